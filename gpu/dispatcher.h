@@ -1,0 +1,60 @@
+/*
+ * The dispatcher gets each batch matched by the engine that will answer soonest: the submitter's own core,
+ * a GPU, or a peer. A batch whose engine fails or is late is matched elsewhere, and the first report counts.
+ */
+#pragma once
+
+#include "gpu/matcher.h"
+
+typedef enum { ENGINE_AUTO, ENGINE_CPU, ENGINE_GPU, ENGINE_PEERS } EngineChoice;
+
+/* Batches by the engine whose report was used. */
+typedef struct {
+    uint64_t cpu, gpu, peers, retried;
+} BatchCounts;
+
+/* One for the process. Safe to use from any thread. */
+typedef struct Dispatcher Dispatcher;
+
+/* Fails only for ENGINE_GPU on a host with no usable GPU. */
+Dispatcher *dispatcher_new(EngineChoice choice, GError **error);
+void dispatcher_free(Dispatcher *dispatcher);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dispatcher, dispatcher_free)
+
+/* Says how much input is coming, so that a GPU that would pay starts in the background. */
+void dispatcher_expect(Dispatcher *dispatcher, uint64_t input_bytes, unsigned threads);
+
+/* One worker's batches, in order. It belongs to one thread, except for queue_cancel(). */
+typedef struct Queue Queue;
+
+typedef struct {
+    uint8_t *buffer; /* BATCH_MAX_SIZE bytes, aligned to a page */
+    size_t target;   /* the size at which the batch is best closed, for the engine that it is likely to get */
+} BatchBuffer;
+
+/* `binding` names the rules to peers (see Engine), or is NULL to keep the work on this host. */
+Queue *queue_new(Dispatcher *dispatcher, Matcher *matcher, void *binding);
+
+/* Returns at once. Batches still out are abandoned; their buffers return to the pool when nothing reads them.
+ */
+void queue_free(Queue *queue);
+
+enum { QUEUE_MAX_DEPTH = 8 }; /* open and unanswered batches together */
+
+/* Whether the oldest batch must be collected before another is opened. */
+bool queue_is_full(const Queue *queue);
+
+/* Lends a buffer to build the next batch in, until queue_submit(). */
+BatchBuffer queue_open(Queue *queue);
+void queue_submit(Queue *queue);
+
+/*
+ * The report of the oldest submitted batch, valid until the next call on the queue. NULL if there is no such
+ * batch, if the queue was cancelled, or if it is not ready and `wait` is false.
+ */
+const Report *queue_collect(Queue *queue, bool wait);
+
+/* Wakes the owner from queue_collect(), for good. From any thread. */
+void queue_cancel(Queue *queue);
+
+BatchCounts queue_counts(const Queue *queue);

@@ -1,0 +1,35 @@
+/* Matching as a pure function: a rule set and a batch give a report. */
+#pragma once
+
+#include <glib.h>
+
+#include "proto/program.h"
+#include "proto/report.h"
+
+typedef enum { FILTER_AUTO, FILTER_QGRAM, FILTER_AC, FILTER_B2G } FilterAlgorithm;
+
+typedef struct {
+    FilterAlgorithm filter;
+    uint32_t pcre_match_limit, pcre_depth_limit;
+    const char *magic_file; /* NULL for the system's */
+} MatcherSettings;
+
+/* A program with its literal tables and regular expressions. Read-only, shared between threads. */
+typedef struct Matcher Matcher;
+
+/* Keeps a reference to `program`, which holds one Program. */
+Matcher *matcher_new(GBytes *program, const MatcherSettings *settings, GError **error);
+Matcher *matcher_ref(Matcher *matcher);
+void matcher_unref(Matcher *matcher);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Matcher, matcher_unref)
+
+const Program *matcher_program(const Matcher *matcher);
+
+/* What one thread needs to run one matcher. It keeps a reference to the matcher. */
+typedef struct MatcherScratch MatcherScratch;
+
+MatcherScratch *matcher_scratch_new(Matcher *matcher);
+void matcher_scratch_free(MatcherScratch *scratch);
+
+/* Matches a valid batch on the calling thread, replacing what `report` held. */
+void matcher_run(MatcherScratch *scratch, const BatchHeader *batch, Report *report);

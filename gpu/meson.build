@@ -1,0 +1,1 @@
+gpu = declare_dependency(dependencies: [proto, magic, openssl, pcre2, psl])

@@ -1,0 +1,41 @@
+project('picket', 'c',
+  version: '0.1.0',
+  meson_version: '>= 1.0.0',
+  default_options: ['c_std=c17', 'warning_level=2', 'optimization=2', 'debug=true', 'b_pie=true'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DPICKET_VERSION="@0@"'.format(meson.project_version()),
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
+  cc.get_supported_arguments(
+    '-Wshadow', '-Wvla', '-Wformat=2', '-Wmissing-prototypes', '-Wstrict-prototypes',
+    '-Wno-missing-field-initializers', '-fstack-protector-strong', '-fstack-clash-protection',
+  ),
+  language: 'c',
+)
+add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
+
+root = include_directories('.')
+glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
+base_deps = [glib, dependency('threads'), cc.find_library('m')]
+archive = dependency('libarchive')
+brotli = dependency('libbrotlidec')
+event = [dependency('libevent'), dependency('libevent_openssl'), dependency('libevent_pthreads')]
+isal = dependency('libisal')
+jansson = dependency('jansson')
+magic = dependency('libmagic')
+openssl = dependency('openssl')
+pcap = dependency('libpcap', include_type: 'system')
+pcre2 = dependency('libpcre2-8')
+psl = dependency('libpsl')
+yaml = dependency('yaml-0.1')
+
+subdir('proto')
+subdir('net')
+subdir('gpu')
+subdir('node')
+subdir('ctl')
+subdir('tests')

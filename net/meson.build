@@ -1,0 +1,1 @@
+net = declare_dependency(dependencies: [proto, event, openssl])

@@ -1,0 +1,156 @@
+/*
+ * What a protocol's parser implements. It is handed each side's bytes in order, cut anywhere, and makes
+ * transactions. Detection then takes steps from them: the buffers of one side, whenever something is new.
+ */
+#pragma once
+
+#include <glib.h>
+
+#include "node/app/settings.h"
+#include "node/base/counters.h"
+#include "node/base/events.h"
+#include "node/base/memory.h"
+#include "node/decode/packet.h"
+#include "proto/batch.h"
+
+typedef struct Parser Parser;
+
+/* The first member of each parser's own transaction. */
+typedef struct Transaction {
+    struct Transaction *next;
+    const Parser *parser;
+    uint64_t id;      /* EVE's tx_id */
+    EventList events; /* the session adds them to the next step; see transaction_raise() */
+    bool due[2];      /* by Direction. The parser sets it when take_step() has something new */
+    bool finished[2]; /* by Direction. The parser sets it when that side will never be due again */
+    Store decided;    /* belongs to detection; the session clears it */
+} Transaction;
+
+typedef struct {
+    Bytes bytes;   /* parts may overlap or contain each other: the batch then holds those bytes once */
+    uint32_t base; /* as Span.base */
+    uint8_t buffer;
+    uint8_t flags; /* SPAN_* */
+} StepPart;
+
+enum { STEP_MAX_PARTS = 512 };
+
+/*
+ * One side of a transaction: every buffer that it has so far, with SPAN_FRESH on those that no earlier step
+ * had. The parts of one buffer are next to each other. The bytes are valid until the next call on the
+ * session.
+ */
+typedef struct {
+    Transaction *transaction;
+    const BufferSet *wanted;        /* there is no need to build another buffer; step_add() drops it */
+    const BufferSet *wanted_absent; /* for these, say so with step_add_absent() once they cannot come */
+    uint32_t progress;              /* the parser's own note of how far it was, for describe() */
+    uint32_t file;                  /* which file of the transaction the file buffers are from */
+    uint32_t count;
+    uint32_t dropped; /* parts that did not fit */
+    StepPart parts[STEP_MAX_PARTS];
+    uint64_t numbers[STEP_MAX_PARTS]; /* storage for step_add_number() */
+} Step;
+
+static inline bool step_wants(const Step *step, Buffer buffer)
+{
+    return buffer_set_has(step->wanted, buffer);
+}
+
+static inline void step_add_part(Step *step, StepPart part)
+{
+    if (!step_wants(step, part.buffer))
+        return;
+    if (step->count < STEP_MAX_PARTS)
+        step->parts[step->count++] = part;
+    else
+        step->dropped++;
+}
+
+static inline void step_add(Step *step, Buffer buffer, Bytes bytes, uint8_t flags)
+{
+    step_add_part(step, (StepPart){ .bytes = bytes, .buffer = buffer, .flags = flags });
+}
+
+static inline void step_add_number(Step *step, Buffer buffer, uint64_t number, uint8_t flags)
+{
+    uint64_t *stored = &step->numbers[step->count % STEP_MAX_PARTS];
+    if (step->count < STEP_MAX_PARTS)
+        *stored = GUINT64_TO_LE(number);
+    step_add(step, buffer, (Bytes){ (const uint8_t *)stored, sizeof *stored }, flags);
+}
+
+static inline void step_add_absent(Step *step, Buffer buffer, uint8_t flags)
+{
+    if (buffer_set_has(step->wanted_absent, buffer))
+        step_add(step, buffer, BYTES(""), flags | SPAN_ABSENT);
+}
+
+/* What the sessions of one worker share. */
+typedef struct {
+    const AppSettings *settings;
+    Pool *pool;
+    Counters *counters;
+    BufferSet wanted;              /* the buffers that the rules read */
+    Instant now;                   /* the time of the packet in hand */
+    Store scratch;                 /* for a parser's use within one call, and for a step's bytes */
+    void *shared[APP_PROTO_COUNT]; /* a parser's state across flows; see Parser.free_shared */
+    Transaction *retired;          /* over, but perhaps still named by a batch that is out */
+} AppContext;
+
+/* The application layer of one flow. Parsers read the first group, and set the second. */
+typedef struct {
+    AppContext *context;
+    const Endpoints *ends;     /* from the client to the server */
+    void *state;               /* Parser.state_size bytes, zero at first */
+    Transaction *first, *last; /* the open transactions, oldest first */
+    uint64_t next_id;
+
+    bool flush_stream[2]; /* a message ended: the raw stream of this side is due, however short */
+    uint32_t
+        stream_depth[2]; /* raw windows of this side reach back at least so far from the parser's place */
+    bool encrypted;      /* neither packets' payloads nor the raw stream are inspected from here on */
+    bool deaf;           /* the parser has failed or has all it needs: it gets no more bytes */
+    bool upgrade;        /* after this call, the protocol is detected anew */
+    AppProto upgrade_to; /* what is expected then, or APP_NONE */
+} Conversation;
+
+struct Parser {
+    size_t state_size;
+    /*
+     * The next bytes of one side, or one whole datagram. The parser keeps what it needs of them. It returns
+     * how many it took, which is fewer than all only if it has set `upgrade`.
+     */
+    size_t (*parse)(Conversation *conversation, Direction direction, Bytes bytes);
+    /* `missing` bytes were never seen. With NULL here, a gap makes the conversation deaf. */
+    void (*gap)(Conversation *conversation, Direction direction, size_t missing);
+    /* Optional. That side sends no more, or the stream's depth was reached: what it holds falls due. */
+    void (*close)(Conversation *conversation, Direction direction);
+    /*
+     * Called while `due[direction]` is set, after clearing it; setting it again asks for a further step at
+     * once. Also called with `step->wanted` narrowed and `recall` true, to repeat buffers of earlier steps
+     * beside a raw window: it must then change nothing, and may leave bodies out.
+     */
+    void (*take_step)(Conversation *conversation, Direction direction, bool recall, Step *step);
+    /* Optional. Appends the members of an EVE alert, such as "http", as they stood at a step's `progress`. */
+    void (*describe)(const Transaction *transaction, Direction direction, uint32_t progress, GString *out);
+    /* A transaction outlives its conversation's state, so neither this nor describe() may refer to that. */
+    void (*free_transaction)(Transaction *transaction, Pool *pool);
+    /* Optional. Releases what the state points to. */
+    void (*free_state)(Conversation *conversation);
+    /* Optional. Releases AppContext.shared of this protocol. */
+    void (*free_shared)(void *shared, Pool *pool);
+};
+
+/*
+ * Appends a zeroed transaction of `size` bytes. Once both sides are finished and neither is due, the session
+ * takes it away, so the parser must drop its pointers when it finishes the second side. Returns NULL at the
+ * memory cap or past the limit on open transactions, which it counts.
+ */
+void *conversation_add(Conversation *conversation, const Parser *parser, size_t size);
+
+static inline void transaction_raise(Transaction *transaction, Direction direction, Event event)
+{
+    event_list_add(&transaction->events, event);
+    transaction->due[direction] = true;
+}

@@ -1,0 +1,51 @@
+/*
+ * Everything that the packet path counts. Each worker has its own Counters, which are summed for a report.
+ * A row of kind BLIND is a reason why something was not inspected, and appears under `not_inspected`.
+ */
+#pragma once
+
+#include <stdint.h>
+
+typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
+
+/* clang-format off */
+#define COUNTERS(ROW) \
+    /* capture and decode */ \
+    ROW(PACKETS, INFO, "packets", "packets read") \
+    ROW(BYTES, INFO, "bytes", "bytes read") \
+    \
+    /* flows and streams */ \
+    ROW(FLOWS, INFO, "flows", "flows") \
+    \
+    /* HTTP */ \
+    ROW(HTTP_TRANSACTIONS, INFO, "http_transactions", "HTTP transactions") \
+    \
+    /* other applications */ \
+    ROW(APP_MEMCAP, BLIND, "app_memcap", "flows whose parser reached the memory cap") \
+    \
+    /* detection and output */ \
+    ROW(ALERTS, INFO, "alerts", "alerts written") \
+    ROW(ALERTS_SUPPRESSED, INFO, "alerts_suppressed", "alerts held back by a threshold") \
+    ROW(ALERT_LIMIT, BLIND, "packet_alert_max", "alerts past packet-alert-max on one packet") \
+    ROW(UNIT_TOO_LARGE, BLIND, "unit_too_large", "buffers cut or left out to fit a batch") \
+    ROW(STEP_LIMIT, BLIND, "rule_step_limit", "rule evaluations that ran out of steps") \
+    ROW(PCRE_LIMIT, BLIND, "pcre_limit", "regular expressions that reached pcre.match-limit") \
+    ROW(THRESHOLD_MEMCAP, BLIND, "threshold_memcap", "thresholds and xbits forgotten at the memory cap")
+/* clang-format on */
+
+#define AS_ENUMERATOR(id, kind, name, meaning) COUNT_##id,
+typedef enum { COUNTERS(AS_ENUMERATOR) COUNTER_COUNT } Counter;
+#undef AS_ENUMERATOR
+
+typedef struct {
+    uint64_t of[COUNTER_COUNT];
+} Counters;
+
+typedef struct {
+    CounterKind kind;
+    const char *name;    /* its key in JSON */
+    const char *meaning; /* reads after a number: "12 packets with a bad checksum" */
+} CounterInfo;
+
+const CounterInfo *counter_info(Counter counter);
+void counters_add(Counters *sum, const Counters *part);

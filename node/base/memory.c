@@ -1,0 +1,172 @@
+#include "node/base/memory.h"
+
+#include <glib.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+/*
+ * Blocks come in classes of 2^n and 1.5 * 2^n bytes, cut from slabs of one huge page. A released block is
+ * the next to be handed out, while it is still in the cache. Larger blocks come from the C library, and so
+ * do all under AddressSanitizer, which then sees each one.
+ */
+enum { SLAB_SIZE = 2 << 20, CACHE_LINE = 64, CLASS_COUNT = 40 };
+
+#ifdef __SANITIZE_ADDRESS__
+enum { LARGEST_POOLED = 0 };
+#else
+enum { LARGEST_POOLED = 256 << 10 };
+#endif
+
+typedef struct Link {
+    struct Link *next;
+} Link;
+
+struct Pool {
+    Link *released[CLASS_COUNT];
+    Link *slabs;
+    size_t slab_used; /* of the newest slab */
+    size_t used, cap;
+};
+
+typedef struct {
+    unsigned index;
+    size_t size;
+} SizeClass;
+
+static SizeClass size_class(size_t size)
+{
+    size = MAX(size, 32);
+    unsigned bits = g_bit_storage(size - 1);
+    size_t whole = (size_t)1 << bits, three_quarters = whole - whole / 4;
+    if (size <= three_quarters && three_quarters % CACHE_LINE == 0)
+        return (SizeClass){ 2 * bits - 1, three_quarters };
+    return (SizeClass){ 2 * bits, whole };
+}
+
+static bool is_pooled(size_t size)
+{
+    return size > 0 && size <= LARGEST_POOLED;
+}
+
+static size_t block_size(size_t size)
+{
+    return is_pooled(size) ? size_class(size).size : size;
+}
+
+Pool *pool_new(size_t cap)
+{
+    Pool *pool = g_new0(Pool, 1);
+    pool->cap = cap;
+    pool->slab_used = SLAB_SIZE;
+    return pool;
+}
+
+void pool_free(Pool *pool)
+{
+    if (!pool)
+        return;
+    g_warn_if_fail(pool->used == 0);
+    while (pool->slabs) {
+        Link *slab = pool->slabs;
+        pool->slabs = slab->next;
+        free(slab);
+    }
+    g_free(pool);
+}
+
+static bool add_slab(Pool *pool)
+{
+    Link *slab = aligned_alloc(SLAB_SIZE, SLAB_SIZE);
+    if (!slab)
+        return false;
+    if (pool->slabs) /* a small scan should not pay for clearing a huge page */
+        madvise(slab, SLAB_SIZE, MADV_HUGEPAGE);
+    slab->next = pool->slabs;
+    pool->slabs = slab;
+    pool->slab_used = CACHE_LINE;
+    return true;
+}
+
+static void *take_pooled(Pool *pool, SizeClass class)
+{
+    Link *block = pool->released[class.index];
+    if (block) {
+        pool->released[class.index] = block->next;
+        return block;
+    }
+    if (class.size >= CACHE_LINE)
+        pool->slab_used = (pool->slab_used + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    if (class.size > SLAB_SIZE - pool->slab_used && !add_slab(pool))
+        return NULL;
+    pool->slab_used += class.size;
+    return (uint8_t *)pool->slabs + pool->slab_used - class.size;
+}
+
+void *pool_alloc(Pool *pool, size_t size)
+{
+    size_t cost = block_size(size);
+    if (cost > pool->cap - pool->used)
+        return NULL;
+    void *block = NULL;
+    if (is_pooled(size))
+        block = take_pooled(pool, size_class(size));
+    else if (posix_memalign(&block, CACHE_LINE, size) != 0)
+        return NULL;
+    if (block)
+        pool->used += cost;
+    return block;
+}
+
+void *pool_alloc0(Pool *pool, size_t size)
+{
+    void *block = pool_alloc(pool, size);
+    return block ? memset(block, 0, size) : NULL;
+}
+
+void pool_release(Pool *pool, void *block, size_t size)
+{
+    if (!block)
+        return;
+    pool->used -= block_size(size);
+    if (!is_pooled(size)) {
+        free(block);
+        return;
+    }
+    Link **list = &pool->released[size_class(size).index], *link = block;
+    link->next = *list;
+    *list = link;
+}
+
+size_t pool_used(const Pool *pool)
+{
+    return pool->used;
+}
+
+bool store_grow(Store *store, Pool *pool, size_t more)
+{
+    if (more > INT32_MAX - store->length)
+        return false;
+    size_t capacity = block_size(MAX(store->length + more, 2 * (size_t)store->length));
+    uint8_t *at = pool_alloc(pool, capacity);
+    if (!at)
+        return false;
+    if (store->length)
+        memcpy(at, store->at, store->length);
+    pool_release(pool, store->at, store->capacity);
+    store->at = at;
+    store->capacity = (uint32_t)capacity;
+    return true;
+}
+
+void store_drop(Store *store, size_t count)
+{
+    store->length -= (uint32_t)count;
+    if (store->length)
+        memmove(store->at, store->at + count, store->length);
+}
+
+void store_clear(Store *store, Pool *pool)
+{
+    pool_release(pool, store->at, store->capacity);
+    *store = (Store){ 0 };
+}

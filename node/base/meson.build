@@ -1,0 +1,6 @@
+node_sources += files(
+  'counters.c',
+  'events.c',
+  'json.c',
+  'memory.c',
+)

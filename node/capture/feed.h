@@ -1,0 +1,58 @@
+/*
+ * A feed turns captures into one stream of decoded packets for each shard. It has no thread of its own:
+ * whichever worker asks for packets reads, decodes and sorts the next chunk of the input for everyone.
+ *
+ * A packet's shard is a hash of its unordered address pair; for an ICMP error, of the packet that it quotes.
+ * The packets and their positions do not depend on the number of shards.
+ */
+#pragma once
+
+#include <glib.h>
+
+#include "node/base/counters.h"
+#include "node/decode/decode.h"
+
+/* A file or pipe, open for reading. */
+typedef struct {
+    char *name; /* for messages */
+    int fd;
+} Input;
+
+/* Opens a file, `-`, or the files of a folder, and adds them to `inputs`, which inputs_new() made. */
+bool inputs_open(GArray *inputs, const char *path, GError **error);
+/* An array of Input that frees their names and closes them. */
+GArray *inputs_new(void);
+
+typedef struct {
+    DecodeSettings decode;
+    const char *filter; /* a BPF expression, or NULL */
+} CaptureSettings;
+
+typedef struct Feed Feed;
+
+/* Borrows both arguments. Fails, with the name and the cause, if no input is a capture. */
+Feed *feed_new(GArray *inputs, const CaptureSettings *settings, unsigned shards, GError **error);
+void feed_free(Feed *feed);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Feed, feed_free)
+
+typedef struct {
+    Packet *const *packets; /* in order; the caller may add events to them */
+    size_t count;           /* may be 0 */
+    Position reached;       /* no later run has a packet before this */
+} PacketRun;
+
+/*
+ * The shard's next packets, valid until its next call. Each shard is asked by one thread, whose `counters`
+ * get whatever it reads and decodes. Returns false at the end of the input, or after feed_cancel().
+ */
+bool feed_next(Feed *feed, unsigned shard, Counters *counters, PacketRun *run);
+
+/* These three are safe from any thread. The size is 0 if it is unknown. */
+void feed_cancel(Feed *feed);
+uint64_t feed_size(const Feed *feed);
+uint64_t feed_bytes_read(const Feed *feed);
+
+/* After the end: a sentence for each input that was cut short, damaged or skipped. The feed owns them. */
+const GPtrArray *feed_faults(const Feed *feed);
+/* After the end: a sentence for each link type that was not decoded, and the like. The feed owns them. */
+const GPtrArray *feed_notices(const Feed *feed);

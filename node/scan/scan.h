@@ -1,0 +1,59 @@
+/* A scan: captures and a rule set in, EVE records out, on a team of workers. */
+#pragma once
+
+#include "gpu/dispatcher.h"
+#include "node/app/settings.h"
+#include "node/capture/feed.h"
+#include "node/detect/settings.h"
+#include "node/flow/settings.h"
+#include "node/output/settings.h"
+#include "node/rules/ruleset.h"
+
+typedef struct {
+    CaptureSettings capture;
+    FlowSettings flow;
+    AppSettings app;
+    DetectSettings detect;
+    OutputSettings output;
+    unsigned threads;
+} ScanSettings;
+
+/* The scan borrows all of it until scan_free(). */
+typedef struct {
+    const ScanSettings *settings;
+    GArray *inputs; /* of Input */
+    Ruleset *ruleset;
+    Matcher *matcher; /* of the rule set's program */
+    Dispatcher *dispatcher;
+    void *binding; /* see queue_new() */
+    int output_fd;
+    const char *output_name; /* for messages */
+} ScanJob;
+
+typedef struct {
+    Counters counters;
+    BatchCounts batches;
+    double seconds;
+    bool cancelled;
+    const GPtrArray *faults;  /* see feed_faults(); with any, the scan is done only in part */
+    const GPtrArray *notices; /* see feed_notices() */
+} ScanResult;
+
+typedef struct {
+    uint64_t bytes_read, bytes_total; /* the total is 0 if it is unknown */
+    uint64_t alerts;
+} ScanProgress;
+
+typedef struct Scan Scan;
+
+/* Opens the inputs. Fails if none is a capture. */
+Scan *scan_new(const ScanJob *job, GError **error);
+void scan_free(Scan *scan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scan, scan_free)
+
+/* Runs to the end, with the calling thread as one worker. Fails if the output cannot be written. */
+bool scan_run(Scan *scan, ScanResult *result, GError **error);
+
+/* These two are safe from any thread. */
+void scan_cancel(Scan *scan);
+ScanProgress scan_progress(const Scan *scan);

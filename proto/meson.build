@@ -1,0 +1,9 @@
+proto_sources = files(
+  'buffers.c',
+)
+proto_deps = [base_deps, openssl]
+proto = declare_dependency(
+  link_with: static_library('proto', proto_sources, include_directories: root, dependencies: proto_deps),
+  include_directories: root,
+  dependencies: proto_deps,
+)

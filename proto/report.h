@@ -1,0 +1,18 @@
+/* A report: what matched in one batch. Every engine gives the same report for the same batch. */
+#pragma once
+
+#include "proto/portable.h"
+
+typedef struct {
+    uint32_t unit;
+    uint32_t rule; /* its place among the rules that loaded, in the order of the source */
+} Match;
+
+/* Evaluations that were given up, and so count as no match. */
+typedef enum { LIMIT_STEPS, LIMIT_PCRE, LIMIT_COUNT } Limit;
+
+typedef struct {
+    Match *matches; /* sorted by unit, then rule, each pair once */
+    uint32_t count, capacity;
+    uint32_t limits[LIMIT_COUNT];
+} Report;

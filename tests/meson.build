@@ -1,0 +1,13 @@
+# Each folder adds its programs to `programs`, as a name and its sources. `meson test NAME` runs one.
+programs = {}
+subdir('support')
+foreach folder : ['proto', 'net', 'gpu', 'node', 'cluster', 'end_to_end']
+  subdir(folder)
+endforeach
+
+# A test finds the built programs through PICKET_BUILD, and conf/ and docs/ through PICKET_SOURCE.
+test_environment = {'PICKET_BUILD': meson.project_build_root(), 'PICKET_SOURCE': meson.project_source_root()}
+foreach name, sources : programs
+  program = executable('test-' + name, sources, dependencies: support)
+  test(name, program, protocol: 'tap', env: test_environment, timeout: 600)
+endforeach

@@ -1,0 +1,49 @@
+/* The pool, the store and the JSON writer. */
+#include "node/base/json.h"
+#include "node/base/memory.h"
+
+static void pool_keeps_to_its_cap(void)
+{
+    Pool *pool = pool_new(4096);
+    void *first = pool_alloc(pool, 4000);
+    g_assert_nonnull(first);
+    g_assert_null(pool_alloc(pool, 4000));
+    pool_release(pool, first, 4000);
+    g_assert_cmpuint(pool_used(pool), ==, 0);
+    pool_free(pool);
+}
+
+static void store_keeps_its_bytes_as_it_grows(void)
+{
+    Pool *pool = pool_new(1 << 24);
+    Store store = { 0 };
+    for (int i = 0; i < 100000; i++)
+        g_assert_true(store_append(&store, pool, BYTES("0123456789")));
+    store_drop(&store, 999993);
+    g_assert_cmpmem(store.at, store.length, "3456789", 7);
+    store_clear(&store, pool);
+    g_assert_cmpuint(pool_used(pool), ==, 0);
+    pool_free(pool);
+}
+
+static void json_is_valid_whatever_the_bytes(void)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    json_open_object(out, NULL);
+    json_put_bytes(out, "a", BYTES("\"\\\n\xc3\xa9\xff"));
+    json_open_array(out, "b");
+    json_put_number(out, NULL, 1);
+    json_put_bool(out, NULL, true);
+    json_close_array(out);
+    json_close_object(out);
+    g_assert_cmpstr(out->str, ==, "{\"a\":\"\\\"\\\\\\n\xc3\xa9\\\\xff\",\"b\":[1,true]}");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/pool/keeps-to-its-cap", pool_keeps_to_its_cap);
+    g_test_add_func("/store/keeps-its-bytes-as-it-grows", store_keeps_its_bytes_as_it_grows);
+    g_test_add_func("/json/is-valid-whatever-the-bytes", json_is_valid_whatever_the_bytes);
+    return g_test_run();
+}

@@ -1,0 +1,2 @@
+# The test programs of this folder.
+programs += {'base': files('base.c')}

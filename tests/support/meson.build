@@ -1,0 +1,6 @@
+support_sources = files(
+)
+support = declare_dependency(
+  link_with: static_library('support', support_sources, dependencies: node),
+  dependencies: node,
+)
