@@ -1,4 +1,5 @@
 support_sources = files(
+  'traffic.c',
 )
 support = declare_dependency(
   link_with: static_library('support', support_sources, dependencies: node),
