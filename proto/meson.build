@@ -1,4 +1,5 @@
 proto_sources = files(
+  'batch_builder.c',
   'buffers.c',
 )
 proto_deps = [base_deps, openssl]
