@@ -2,9 +2,4 @@
 #pragma once
 
 #include "node/decode/packet.h"
-
-typedef struct {
-    bool verify_checksums;
-} DecodeSettings;
-
-extern const DecodeSettings decode_defaults;
+#include "node/decode/settings.h"

@@ -1,2 +1,4 @@
 node_sources += files(
+  'host_policy.c',
+  'settings.c',
 )
