@@ -1,6 +1,7 @@
 proto_sources = files(
   'batch_builder.c',
   'buffers.c',
+  'report.c',
 )
 proto_deps = [base_deps, openssl]
 proto = declare_dependency(

@@ -16,3 +16,13 @@ typedef struct {
     uint32_t count, capacity;
     uint32_t limits[LIMIT_COUNT];
 } Report;
+
+/* A zeroed Report is empty. These are for the host. */
+void report_add(Report *report, uint32_t unit, uint32_t rule);
+/* Empties it and keeps its memory. */
+void report_reset(Report *report);
+/* Frees its memory and leaves it empty. */
+void report_clear(Report *report);
+/* Puts matches that were added in any order into a report's order, and drops repeats. */
+void report_sort(Report *report);
+bool report_equal(const Report *a, const Report *b);
