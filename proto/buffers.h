@@ -50,6 +50,8 @@
     ROW(BUF_SEGMENT, "segment") /* the payload of a TCP packet that will also be in a stream window */ \
     ROW(BUF_PACKET, "packet") /* the payload of any other packet */ \
     ROW(BUF_STREAM, "stream") /* a window of reassembled TCP */ \
+    ROW(BUF_IP_SOURCE, "ip.src") /* 4 or 16 bytes */ \
+    ROW(BUF_IP_DESTINATION, "ip.dst") \
     ROW(BUF_IPV4_HEADER, "ipv4.hdr") \
     ROW(BUF_IPV6_HEADER, "ipv6.hdr") \
     ROW(BUF_TCP_HEADER, "tcp.hdr") \

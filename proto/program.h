@@ -35,6 +35,7 @@ enum { SET_ANY = 0 };
 
 enum {
     RULE_EITHER_WAY = 1 << 0, /* `<>`: also with source and destination swapped */
+    RULE_ONLY_ICMP = 1 << 1,  /* `icmp`, which is ICMP and ICMPv6; `ip_proto` is then 0 */
 };
 
 typedef struct {
@@ -73,9 +74,11 @@ typedef enum {
     TRANSFORM_SHA1,
     TRANSFORM_SHA256,
     TRANSFORM_URL_DECODE,
-    TRANSFORM_XOR,         /* `argument` is the key */
-    TRANSFORM_PCREXFORM,   /* `regex` */
-    TRANSFORM_FROM_BASE64, /* `offset`, `bytes` (0 for all) and `mode` */
+    TRANSFORM_XOR,          /* `argument` is the key */
+    TRANSFORM_PCREXFORM,    /* `regex` */
+    TRANSFORM_FROM_BASE64,  /* `offset`, `bytes` (0 for all) and `mode` */
+    TRANSFORM_GUNZIP,       /* `bytes` caps the output */
+    TRANSFORM_ZLIB_INFLATE, /* `bytes` caps the output */
     TRANSFORM_DOMAIN,
     TRANSFORM_TLD,
     TRANSFORM_MAGIC, /* libmagic's description; the first transform of every section on BUF_FILE_HEAD */

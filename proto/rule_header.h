@@ -50,11 +50,19 @@ PORTABLE bool port_set_has(const Program *program, uint32_t set, const Unit *uni
            ((unit->flags & UNIT_HAS_PORTS) && ranges32_have(program, program_port_sets(program)[set], port));
 }
 
+PORTABLE bool rule_admits_ip_proto(const Rule *rule, uint8_t ip_proto)
+{
+    enum { ICMP = 1, ICMPV6 = 58 };
+    if (rule->flags & RULE_ONLY_ICMP)
+        return ip_proto == ICMP || ip_proto == ICMPV6;
+    return rule->ip_proto == 0 || rule->ip_proto == ip_proto;
+}
+
 PORTABLE bool rule_state_matches(const Rule *rule, const Unit *unit)
 {
     return (unit->flags & rule->required) == rule->required && (rule->app_protos >> unit->app_proto & 1) &&
-           (rule->ip_proto == 0 || rule->ip_proto == unit->ip_proto) &&
-           unit->payload_size >= rule->min_payload && unit->payload_size <= rule->max_payload;
+           rule_admits_ip_proto(rule, unit->ip_proto) && unit->payload_size >= rule->min_payload &&
+           unit->payload_size <= rule->max_payload;
 }
 
 PORTABLE bool rule_ports_match(const Program *program, const Rule *rule, const Unit *unit, bool swapped)

@@ -117,7 +117,10 @@ typedef struct {
     Target target;
     bool silent;           /* noalert */
     bool ip_only;          /* tried only on a flow's first packet each way, and on packets with no flow */
-    bool passes_flow;      /* a `pass` that ends the inspection of its whole flow */
+    bool detection_only;   /* tried only on the packet with which its side's protocol becomes known */
+    bool events_only;      /* tests only decoder events, and so is also tried on a packet that is not IP */
+    bool passes_flow;      /* as a `pass`, `drop` or `reject`, it ends the inspection of its whole flow */
+    bool passes_stream;    /* the same, but only where it matches a window of the stream */
     bool is_transactional; /* it reads a transaction's buffers, and so alerts once for each */
     Run fact_tests, mark_ops, thresholds;
     const char *message, *category; /* the category is "" without a classtype */
@@ -142,9 +145,9 @@ typedef struct {
     Hash digest; /* of the program: equal wherever source and variables compile alike */
 } Ruleset;
 
-/* Site settings that change what a source compiles to. */
+/* Site settings that change what a source compiles to. A variable that is not given has its usual value. */
 typedef struct {
-    GHashTable *address_groups, *port_groups; /* from a name to its text, as under `vars:` */
+    GHashTable *address_groups, *port_groups; /* from a name to its text, as under `vars:`; or NULL */
     uint64_t disabled_protocols;              /* a bit for each AppProto; a rule for one is invalid */
 } RuleSettings;
 
