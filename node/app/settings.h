@@ -11,6 +11,8 @@ typedef struct {
 
 typedef struct {
     BodySettings request_body, response_body;
+    uint32_t layer_limit; /* how many content codings of one body are undone; 0 for no limit */
+    bool double_decode_path, double_decode_query;
 } HttpSettings;
 
 typedef enum { PROTOCOL_OFF, PROTOCOL_DETECTED, PROTOCOL_PARSED } ProtocolMode;

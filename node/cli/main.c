@@ -1,0 +1,62 @@
+/* picket: picks the command that the flags ask for, and turns its outcome into an exit status. */
+#include <locale.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "node/cli/commands.h"
+#include "proto/error.h"
+
+static Command *choose_command(const Options *options)
+{
+    if (options->check)
+        return command_check;
+    if (options->captures)
+        return command_scan;
+    return NULL;
+}
+
+/* Every capture of a folder is open at once. */
+static void raise_file_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static bool run(char **argv, GError **error)
+{
+    g_autoptr(GTimer) timer = g_timer_new();
+    g_auto(Options) options = { 0 };
+    if (!options_parse(&options, argv, error))
+        return false;
+    if (options.version) {
+        puts("picket " PICKET_VERSION);
+        return true;
+    }
+
+    Command *command = choose_command(&options);
+    if (!command) {
+        g_set_error(error, PICKET_ERROR, ERROR_USAGE,
+                    "nothing to do; to scan: picket -r CAPTURE -S RULES -l DIR");
+        return false;
+    }
+    g_autoptr(Config) config = options_configure(&options, error);
+    return config && command(&(Invocation){ &options, config, timer }, error);
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "");
+    raise_file_limit();
+
+    g_autoptr(GError) error = NULL;
+    if (run(argv, &error))
+        return 0;
+    int status = error->domain == PICKET_ERROR ? error->code : ERROR_FAILED;
+    fprintf(stderr, "picket: %s\n", error->message);
+    if (status == ERROR_USAGE)
+        fputs("Try `picket --help`.\n", stderr);
+    return status;
+}

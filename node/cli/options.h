@@ -1,0 +1,24 @@
+/* The command line of `picket`. */
+#pragma once
+
+#include "node/config/config.h"
+
+/* A text or a list is NULL if its flag was not given. All zeros is empty. */
+typedef struct {
+    GStrv captures;        /* -r */
+    GStrv exclusive_rules; /* -S */
+    GStrv added_rules;     /* -s */
+    GStrv assignments;     /* --set */
+    GStrv words;           /* what follows the flags */
+    char *config_file, *log_folder, *summary_file, *filter_file;
+    char *checksums, *engine, *threads;
+    gboolean check, strict, verbose, version;
+} Options;
+
+/* Fails with ERROR_USAGE. For `--help` it prints the flags and exits. */
+bool options_parse(Options *options, char **argv, GError **error);
+void options_clear(Options *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+
+/* The configuration, with the flags that override it. */
+Config *options_configure(const Options *options, GError **error);

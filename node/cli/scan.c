@@ -1,0 +1,126 @@
+/* `picket -r`: scans captures and exits. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "node/cli/commands.h"
+#include "node/cli/watch.h"
+#include "node/config/loading.h"
+#include "node/config/summary.h"
+#include "proto/error.h"
+
+typedef struct {
+    char *path;
+    int fd;
+} Log;
+
+static void log_clear(Log *log)
+{
+    if (log->fd >= 0)
+        close(log->fd);
+    g_free(log->path);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Log, log_clear)
+
+static bool log_open(Log *log, const char *folder, const char *name, GError **error)
+{
+    if (folder && g_mkdir_with_parents(folder, 0777) != 0)
+        return FAIL(error, "cannot make the folder %s: %s", folder, g_strerror(errno));
+    log->path = folder && !g_path_is_absolute(name) ? g_build_filename(folder, name, NULL) : g_strdup(name);
+    bool existed = g_file_test(log->path, G_FILE_TEST_IS_REGULAR);
+    log->fd = open(log->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (log->fd < 0)
+        return FAIL(error, "cannot write %s: %s", log->path, g_strerror(errno));
+    if (existed)
+        fprintf(stderr, "picket: note: %s exists; appending to it\n", log->path);
+    return true;
+}
+
+static GArray *open_captures(char **paths, GError **error)
+{
+    g_autoptr(GArray) inputs = inputs_new();
+    for (; *paths; paths++)
+        if (!inputs_open(inputs, *paths, error))
+            return NULL;
+    return g_steal_pointer(&inputs);
+}
+
+/* A pipe has no size, and counts for nothing. */
+static uint64_t total_size(const GArray *inputs)
+{
+    uint64_t total = 0;
+    for (unsigned i = 0; i < inputs->len; i++) {
+        struct stat status;
+        if (fstat(g_array_index(inputs, Input, i).fd, &status) == 0 && S_ISREG(status.st_mode))
+            total += (uint64_t)status.st_size;
+    }
+    return total;
+}
+
+static bool conclude(const Options *options, const ScanJob *job, double load_seconds,
+                     const ScanResult *result, GError **error)
+{
+    g_autoptr(GString) report = g_string_new(NULL);
+    summary_describe_rules(job->ruleset, load_seconds, report);
+    summary_describe_scan(result, options->verbose, report);
+    if (result->counters.of[COUNT_ALERTS])
+        g_string_append_printf(report, "The alerts are in %s\n", job->output_name);
+    fputs(report->str, stderr);
+
+    json_auto_t *summary = summary_new(job->ruleset, load_seconds, result);
+    if (options->summary_file && !summary_write(summary, options->summary_file, error))
+        return false;
+    if (result->cancelled || result->faults->len > 0) {
+        g_set_error(error, PICKET_ERROR, ERROR_PARTIAL, "done in part: %s",
+                    result->cancelled ? "the scan was interrupted" : "not all of the input could be read");
+        return false;
+    }
+    return true;
+}
+
+static bool run_job(const Invocation *invocation, const ScanJob *job, GError **error)
+{
+    g_autoptr(Scan) scan = scan_new(job, error);
+    if (!scan)
+        return false;
+    Watch *watch = watch_start(scan);
+    double load_seconds = g_timer_elapsed(invocation->timer, NULL);
+    ScanResult result;
+    bool done = scan_run(scan, &result, error);
+    watch_stop(watch);
+    return done && conclude(invocation->options, job, load_seconds, &result, error);
+}
+
+bool command_scan(const Invocation *invocation, GError **error)
+{
+    const Options *options = invocation->options;
+    const Config *config = invocation->config;
+    g_autoptr(GArray) inputs = open_captures(options->captures, error);
+    if (!inputs)
+        return false;
+
+    /* A GPU starts in the background while the rules compile. */
+    g_autoptr(Dispatcher) dispatcher = dispatcher_new(config->engine, error);
+    if (!dispatcher)
+        return false;
+    dispatcher_expect(dispatcher, total_size(inputs), config->scan.threads);
+    g_auto(LoadedRules) rules = { 0 };
+    if (!rules_load(config, &rules, error) || !rules_are_usable(rules.ruleset, options->strict, error))
+        return false;
+
+    g_auto(Log) log = { .fd = -1 };
+    if (!log_open(&log, options->log_folder, config->scan.output.filename, error))
+        return false;
+    ScanJob job = {
+        .settings = &config->scan,
+        .inputs = inputs,
+        .ruleset = rules.ruleset,
+        .matcher = rules.matcher,
+        .dispatcher = dispatcher,
+        .output_fd = log.fd,
+        .output_name = log.path,
+    };
+    return run_job(invocation, &job, error);
+}

@@ -1,0 +1,225 @@
+#include "node/config/config.h"
+
+#include <sched.h>
+
+#include "node/config/document.h"
+#include "node/config/setting.h"
+#include "proto/error.h"
+
+typedef struct {
+    const char *name, *text;
+} Variable;
+
+static const Variable default_address_groups[] = {
+    { "HOME_NET", "[192.168.0.0/16,10.0.0.0/8,172.16.0.0/12]" },
+    { "EXTERNAL_NET", "!$HOME_NET" },
+    { "AIM_SERVERS", "$EXTERNAL_NET" },
+    { "DC_SERVERS", "$HOME_NET" },
+    { "DNP3_CLIENT", "$HOME_NET" },
+    { "DNP3_SERVER", "$HOME_NET" },
+    { "DNS_SERVERS", "$HOME_NET" },
+    { "ENIP_CLIENT", "$HOME_NET" },
+    { "ENIP_SERVER", "$HOME_NET" },
+    { "HTTP_SERVERS", "$HOME_NET" },
+    { "MODBUS_CLIENT", "$HOME_NET" },
+    { "MODBUS_SERVER", "$HOME_NET" },
+    { "SMTP_SERVERS", "$HOME_NET" },
+    { "SQL_SERVERS", "$HOME_NET" },
+    { "TELNET_SERVERS", "$HOME_NET" },
+    { NULL },
+};
+
+static const Variable default_port_groups[] = {
+    { "DNP3_PORTS", "20000" },
+    { "FILE_DATA_PORTS", "[$HTTP_PORTS,110,143]" },
+    { "FTP_PORTS", "21" },
+    { "GENEVE_PORTS", "6081" },
+    { "HTTP_PORTS", "80" },
+    { "MODBUS_PORTS", "502" },
+    { "ORACLE_PORTS", "1521" },
+    { "SHELLCODE_PORTS", "!80" },
+    { "SIP_PORTS", "[5060,5061]" },
+    { "SSH_PORTS", "22" },
+    { "TEREDO_PORTS", "3544" },
+    { "VXLAN_PORTS", "4789" },
+    { NULL },
+};
+
+static GHashTable *variables_new(const Variable *variables)
+{
+    GHashTable *table = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    for (; variables->name; variables++)
+        g_hash_table_insert(table, g_strdup(variables->name), g_strdup(variables->text));
+    return table;
+}
+
+/* A container's share of CPU time, rounded up to whole cores. */
+static unsigned quota_cores(void)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents("/sys/fs/cgroup/cpu.max", &text, NULL, NULL))
+        return UINT_MAX;
+    char *rest;
+    uint64_t quota = g_ascii_strtoull(text, &rest, 10), period = g_ascii_strtoull(rest, NULL, 10);
+    return quota && period ? (unsigned)((quota + period - 1) / period) : UINT_MAX;
+}
+
+static unsigned usable_cores(void)
+{
+    cpu_set_t set;
+    bool known = sched_getaffinity(0, sizeof set, &set) == 0;
+    unsigned allowed = known ? (unsigned)CPU_COUNT(&set) : g_get_num_processors(), quota = quota_cores();
+    return MIN(allowed, quota);
+}
+
+static Config *config_new(void)
+{
+    Config *config = g_new(Config, 1);
+    *config = (Config){
+        .scan = { .capture.decode = decode_defaults,
+                  .flow = flow_defaults,
+                  .app = app_defaults,
+                  .detect = detect_defaults,
+                  .output = output_defaults,
+                  .threads = usable_cores() },
+        .rules = { .address_groups = variables_new(default_address_groups),
+                   .port_groups = variables_new(default_port_groups) },
+        .matcher = { .pcre_match_limit = 3500, .pcre_depth_limit = 1500 },
+        .rule_files = g_ptr_array_new_null_terminated(1, g_free, true),
+        .unused = g_ptr_array_new_with_free_func(g_free),
+        .texts = g_string_chunk_new(256),
+    };
+    return config;
+}
+
+void config_free(Config *config)
+{
+    g_hash_table_unref(config->rules.address_groups);
+    g_hash_table_unref(config->rules.port_groups);
+    g_ptr_array_unref(config->rule_files);
+    g_ptr_array_unref(config->unused);
+    g_string_chunk_free(config->texts);
+    g_free(config);
+}
+
+const char *config_keep(Config *config, const char *text)
+{
+    return g_string_chunk_insert(config->texts, text);
+}
+
+/* Gives what follows in `key` once `pattern` is used up, or NULL. `name` gets what the first `*` stood for.
+ */
+static const char *match_start(const char *pattern, const char *key, Bytes *name)
+{
+    *name = (Bytes){ 0 };
+    for (; *pattern; pattern++) {
+        if (*pattern == '*') {
+            size_t length = strcspn(key, ".");
+            if (!name->at)
+                *name = (Bytes){ (const uint8_t *)key, length };
+            key += length;
+        } else if (*pattern != *key++) {
+            return NULL;
+        }
+    }
+    return key;
+}
+
+static bool eve_log_is_enabled(const Document *document, Bytes number)
+{
+    g_autofree char *key = g_strdup_printf("outputs.%.*s.eve-log.enabled", (int)number.length, number.at);
+    const char *text = document_value(document, key);
+    bool enabled = true;
+    return !text || !parse_bool(text, &enabled) || enabled;
+}
+
+/* Of several `eve-log` outputs, picket follows the first enabled one that lists alerts. Gives its number. */
+static Bytes find_alert_log(const Document *document)
+{
+    for (unsigned i = 0; i < document->entries->len; i++) {
+        const Entry *entry = document->entries->pdata[i];
+        Bytes number;
+        const char *rest = match_start("outputs.*.eve-log.types.*", entry->key, &number);
+        if (rest && (g_str_has_prefix(rest, ".alert") || (!*rest && g_str_equal(entry->value, "alert"))) &&
+            eve_log_is_enabled(document, number))
+            return number;
+    }
+    return (Bytes){ 0 };
+}
+
+static bool is_for_another_log(const Entry *entry, Bytes alert_log)
+{
+    Bytes number;
+    return alert_log.at && match_start("outputs.*.", entry->key, &number) && !bytes_equal(number, alert_log);
+}
+
+/* Applies `entry` if it is `setting`'s, and then sets `used`. */
+static bool apply_entry(Config *config, const Setting *setting, const Entry *entry, bool *used,
+                        GError **error)
+{
+    Bytes part;
+    const char *rest = match_start(setting->key, entry->key, &part);
+    if (!rest)
+        return true;
+    if (rest[0] == '.' && g_ascii_isdigit(rest[1]))
+        return FAIL(error, "%s: %.*s takes one value, not a list; put the value in quotes", entry->origin,
+                    (int)(rest - entry->key), entry->key);
+    if (*rest)
+        return true;
+
+    g_autofree char *name = g_strndup((const char *)part.at, part.length);
+    Value value = { config, setting, (char *)config + setting->offset, name, entry->value };
+    if (!setting->read(&value, error)) {
+        g_autofree char *shown = g_strescape(entry->value, NULL);
+        g_prefix_error(error, "%s: %s is \"%s\": ", entry->origin, entry->key, shown);
+        return false;
+    }
+    *used |= !value.unused;
+    return true;
+}
+
+static bool apply_document(Config *config, const Document *document, GError **error)
+{
+    const GPtrArray *entries = document->entries;
+    Bytes alert_log = find_alert_log(document);
+    g_autofree bool *used = g_new0(bool, entries->len + 1);
+    for (const Setting *setting = config_settings; setting->key; setting++)
+        for (unsigned i = 0; i < entries->len; i++) {
+            const Entry *entry = entries->pdata[i];
+            if (*entry->value && !is_for_another_log(entry, alert_log) &&
+                !apply_entry(config, setting, entry, &used[i], error))
+                return false;
+        }
+
+    for (unsigned i = 0; i < entries->len; i++) {
+        const Entry *entry = entries->pdata[i];
+        if (*entry->value && !used[i])
+            g_ptr_array_add(config->unused, g_strdup_printf("%s: %s", entry->origin, entry->key));
+    }
+    return true;
+}
+
+static uint64_t disabled_protocols(const AppSettings *app)
+{
+    uint64_t set = 0;
+    for (AppProto proto = APP_HTTP; proto < APP_PROTO_COUNT; proto++)
+        if (app->modes[proto] == PROTOCOL_OFF)
+            set |= UINT64_C(1) << proto;
+    return set;
+}
+
+Config *config_load(const char *path, const char *const *assignments, GError **error)
+{
+    g_autoptr(Document) document = document_new();
+    if (path && !document_read(document, path, error))
+        return NULL;
+    for (; assignments && *assignments; assignments++)
+        if (!document_assign(document, *assignments, error))
+            return NULL;
+
+    g_autoptr(Config) config = config_new();
+    if (!apply_document(config, document, error))
+        return NULL;
+    config->rules.disabled_protocols = disabled_protocols(&config->scan.app);
+    return g_steal_pointer(&config);
+}

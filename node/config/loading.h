@@ -1,0 +1,23 @@
+/* From rule files to all that a scan needs of them. */
+#pragma once
+
+#include "node/config/config.h"
+
+/* All zeros is empty. */
+typedef struct {
+    Ruleset *ruleset;
+    Matcher *matcher;
+} LoadedRules;
+
+void loaded_rules_clear(LoadedRules *rules);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LoadedRules, loaded_rules_clear)
+
+/* Binds `source` to this site's variables and compiles it. Skipped rules are added to `problems`. */
+bool rules_compile(const Config *config, const Bundle *source, GArray *problems, LoadedRules *rules,
+                   GError **error);
+
+/* The same for the rule files of `config`, with the problems printed on standard error. */
+bool rules_load(const Config *config, LoadedRules *rules, GError **error);
+
+/* Fails if no rule loaded, or with `strict` if any was skipped. */
+bool rules_are_usable(const Ruleset *ruleset, bool strict, GError **error);

@@ -1,0 +1,134 @@
+#include "node/config/summary.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "proto/error.h"
+
+static json_t *rules_part(const Ruleset *ruleset)
+{
+    HashText hash = hash_text(&ruleset->hash);
+    return json_pack("{sI sI sI ss}", "loaded", (json_int_t)ruleset->count, "invalid",
+                     (json_int_t)ruleset->invalid, "unsupported", (json_int_t)ruleset->unsupported, "hash",
+                     hash.text);
+}
+
+static json_t *batches_part(const BatchCounts *batches)
+{
+    return json_pack("{sI sI sI sI}", "cpu", (json_int_t)batches->cpu, "gpu", (json_int_t)batches->gpu,
+                     "peers", (json_int_t)batches->peers, "retried", (json_int_t)batches->retried);
+}
+
+/* Those of one kind that are not zero. */
+static json_t *counters_part(const Counters *counters, CounterKind kind)
+{
+    json_t *part = json_object();
+    for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
+        if (counters->of[counter] && counter_info(counter)->kind == kind)
+            json_object_set_new(part, counter_info(counter)->name, json_integer(counters->of[counter]));
+    return part;
+}
+
+static json_t *sentences_part(const GPtrArray *sentences)
+{
+    json_t *part = json_array();
+    for (unsigned i = 0; sentences && i < sentences->len; i++) {
+        g_autofree char *valid = g_utf8_make_valid(sentences->pdata[i], -1);
+        json_array_append_new(part, json_string(valid));
+    }
+    return part;
+}
+
+json_t *summary_new(const Ruleset *ruleset, double load_seconds, const ScanResult *result)
+{
+    json_t *summary = json_pack("{so}", "rules", rules_part(ruleset));
+    if (!result)
+        return summary;
+    const Counters *counters = &result->counters;
+    json_object_set_new(summary, "load_seconds", json_real(load_seconds));
+    json_object_set_new(summary, "scan_seconds", json_real(result->seconds));
+    json_object_set_new(summary, "packets", json_integer(counters->of[COUNT_PACKETS]));
+    json_object_set_new(summary, "bytes", json_integer(counters->of[COUNT_BYTES]));
+    json_object_set_new(summary, "alerts", json_integer(counters->of[COUNT_ALERTS]));
+    json_object_set_new(summary, "batches", batches_part(&result->batches));
+    json_object_set_new(summary, "not_inspected", counters_part(counters, COUNTER_BLIND));
+    json_object_set_new(summary, "counters", counters_part(counters, COUNTER_INFO));
+    json_object_set_new(summary, "faults", sentences_part(result->faults));
+    json_object_set_new(summary, "cancelled", json_boolean(result->cancelled));
+    return summary;
+}
+
+bool summary_write(const json_t *summary, const char *path, GError **error)
+{
+    FILE *file = fopen(path, "we");
+    if (!file)
+        return FAIL(error, "cannot write %s: %s", path, g_strerror(errno));
+    bool written =
+        json_dumpf(summary, file, JSON_INDENT(2) | JSON_REAL_PRECISION(9)) == 0 && fputc('\n', file) > 0;
+    if (fclose(file) != 0 || !written)
+        return FAIL(error, "cannot write %s: %s", path, g_strerror(errno));
+    return true;
+}
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+void summary_describe_rules(const Ruleset *ruleset, double load_seconds, GString *out)
+{
+    g_string_append_printf(out, "Loaded %u rule%s in %.2f s", ruleset->count, plural(ruleset->count),
+                           load_seconds);
+    if (ruleset->invalid || ruleset->unsupported)
+        g_string_append_printf(out, "; skipped %u invalid and %u unsupported", ruleset->invalid,
+                               ruleset->unsupported);
+    g_string_append(out, ".\n");
+}
+
+static void describe_totals(const ScanResult *result, GString *out)
+{
+    const uint64_t *counts = result->counters.of;
+    g_autofree char *size = g_format_size(counts[COUNT_BYTES]);
+    g_string_append_printf(out, "%s %" PRIu64 " packet%s (%s) in %.2f s: %" PRIu64 " alert%s.\n",
+                           result->cancelled ? "Stopped after" : "Scanned", counts[COUNT_PACKETS],
+                           plural(counts[COUNT_PACKETS]), size, result->seconds, counts[COUNT_ALERTS],
+                           plural(counts[COUNT_ALERTS]));
+}
+
+static void describe_batches(const BatchCounts *batches, GString *out)
+{
+    g_string_append_printf(out,
+                           "Batches: %" PRIu64 " on the CPU, %" PRIu64 " on a GPU, %" PRIu64
+                           " on peers; %" PRIu64 " retried.\n",
+                           batches->cpu, batches->gpu, batches->peers, batches->retried);
+}
+
+static void describe_counters(const Counters *counters, CounterKind kind, const char *heading, GString *out)
+{
+    for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        const CounterInfo *info = counter_info(counter);
+        if (!counters->of[counter] || info->kind != kind)
+            continue;
+        g_string_append_printf(out, "%s%10" PRIu64 " %s\n", heading, counters->of[counter], info->meaning);
+        heading = "";
+    }
+}
+
+static void describe_sentences(const GPtrArray *sentences, const char *label, GString *out)
+{
+    for (unsigned i = 0; sentences && i < sentences->len; i++)
+        g_string_append_printf(out, "%s: %s\n", label, (const char *)sentences->pdata[i]);
+}
+
+void summary_describe_scan(const ScanResult *result, bool verbose, GString *out)
+{
+    const BatchCounts *batches = &result->batches;
+    describe_totals(result, out);
+    if (verbose || batches->gpu || batches->peers || batches->retried)
+        describe_batches(batches, out);
+    if (verbose)
+        describe_counters(&result->counters, COUNTER_INFO, "Counted:\n", out);
+    describe_counters(&result->counters, COUNTER_BLIND, "Not inspected:\n", out);
+    describe_sentences(result->notices, "Note", out);
+    describe_sentences(result->faults, "Warning", out);
+}

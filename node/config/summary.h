@@ -1,0 +1,15 @@
+/* How a run went: as JSON for scripts, and as a closing report for people. */
+#pragma once
+
+#include <jansson.h>
+
+#include "node/scan/scan.h"
+
+/* What `--summary` writes. Without a `result` it has only the `rules` part. The caller owns it. */
+json_t *summary_new(const Ruleset *ruleset, double load_seconds, const ScanResult *result);
+bool summary_write(const json_t *summary, const char *path, GError **error);
+
+/* Each of these appends whole lines. */
+void summary_describe_rules(const Ruleset *ruleset, double load_seconds, GString *out);
+/* The totals, what was not inspected, and the settings that would help. `verbose` adds every counter. */
+void summary_describe_scan(const ScanResult *result, bool verbose, GString *out);

@@ -1,0 +1,115 @@
+/* Every setting that picket reads. They are applied in the order of the rows. */
+#include "node/config/setting.h"
+
+#include "proto/error.h"
+
+static bool read_variable(Value *value, G_GNUC_UNUSED GError **error)
+{
+    g_hash_table_insert(*(GHashTable **)value->field, g_strdup(value->name), g_strdup(value->text));
+    return true;
+}
+
+static bool read_rule_file(Value *value, G_GNUC_UNUSED GError **error)
+{
+    const char *folder = value->config->rule_folder;
+    bool relative = folder && !g_path_is_absolute(value->text);
+    g_ptr_array_add(value->config->rule_files,
+                    relative ? g_build_filename(folder, value->text, NULL) : g_strdup(value->text));
+    return true;
+}
+
+static bool read_protocol_mode(Value *value, GError **error)
+{
+    AppProto proto = APP_HTTP;
+    while (proto < APP_PROTO_COUNT && !g_str_equal(app_proto_name(proto), value->name))
+        proto++;
+    value->unused = proto == APP_PROTO_COUNT;
+    if (value->unused)
+        return true;
+
+    ProtocolMode *modes = value->field;
+    bool enabled;
+    if (parse_bool(value->text, &enabled))
+        modes[proto] = enabled ? PROTOCOL_PARSED : PROTOCOL_OFF;
+    else if (g_ascii_strcasecmp(value->text, "detection-only") == 0)
+        modes[proto] = PROTOCOL_DETECTED;
+    else
+        return FAIL(error, "expected yes, no or detection-only");
+    return true;
+}
+
+static const Choice engines[] = {
+    { "auto", ENGINE_AUTO },
+    { "cpu", ENGINE_CPU },
+    { "gpu", ENGINE_GPU },
+    { "peers", ENGINE_PEERS },
+    { NULL },
+};
+
+static const Choice filters[] = {
+    { "auto", FILTER_AUTO }, { "qgram", FILTER_QGRAM }, { "ac", FILTER_AC },      { "b2g", FILTER_B2G },
+    { "hs", FILTER_AUTO },   { "ac-ks", FILTER_AUTO },  { "ac-bs", FILTER_AUTO }, { NULL },
+};
+
+#define PROTOCOLS "app-layer.protocols."
+#define HTTP PROTOCOLS "http.libhtp.default-config."
+#define SMTP_FILES PROTOCOLS "smtp.inspected-tracker."
+#define EVE "outputs.*.eve-log."
+
+/* clang-format off */
+const Setting config_settings[] = {
+    /* rules */
+    { SETTING("vars.address-groups.*", read_variable, rules.address_groups) },
+    { SETTING("vars.port-groups.*", read_variable, rules.port_groups) },
+    { SETTING("default-rule-path", read_text, rule_folder) },
+    { SETTING("rule-files.*", read_rule_file, rule_files) },
+    { SETTING("classification-file", read_text, classification_file) },
+    { SETTING("reference-config-file", read_text, reference_file) },
+    { SETTING("threshold-file", read_text, threshold_file) },
+
+    /* capture and decode */
+    { SETTING("bpf-filter", read_text, scan.capture.filter) },
+    { SETTING("stream.checksum-validation", read_bool, scan.capture.decode.verify_checksums) },
+
+    /* flows and streams */
+    { SETTING("flow.memcap", read_size, scan.flow.flow_memcap) },
+    { SETTING("stream.memcap", read_size, scan.flow.stream_memcap) },
+    { SETTING("stream.midstream", read_bool, scan.flow.midstream) },
+    { SETTING("stream.async-oneside", read_bool, scan.flow.async_oneside) },
+    { SETTING("stream.reassembly.memcap", read_size, scan.flow.reassembly_memcap) },
+    { SETTING("stream.reassembly.depth", read_size, scan.flow.depth) },
+
+    /* HTTP */
+    { SETTING(HTTP "request-body-limit", read_size, scan.app.http.request_body.limit) },
+    { SETTING(HTTP "request-body-minimal-inspect-size", read_size, scan.app.http.request_body.minimal_size) },
+    { SETTING(HTTP "request-body-inspect-window", read_size, scan.app.http.request_body.window) },
+    { SETTING(HTTP "response-body-limit", read_size, scan.app.http.response_body.limit) },
+    { SETTING(HTTP "response-body-minimal-inspect-size", read_size, scan.app.http.response_body.minimal_size) },
+    { SETTING(HTTP "response-body-inspect-window", read_size, scan.app.http.response_body.window) },
+    { SETTING(HTTP "response-body-decompress-layer-limit", read_number, scan.app.http.layer_limit) },
+    { SETTING(HTTP "double-decode-path", read_bool, scan.app.http.double_decode_path) },
+    { SETTING(HTTP "double-decode-query", read_bool, scan.app.http.double_decode_query) },
+
+    /* other applications */
+    { SETTING(PROTOCOLS "*.enabled", read_protocol_mode, scan.app.modes) },
+    { SETTING(SMTP_FILES "content-limit", read_size, scan.app.smtp_files.limit) },
+    { SETTING(SMTP_FILES "content-inspect-min-size", read_size, scan.app.smtp_files.minimal_size) },
+    { SETTING(SMTP_FILES "content-inspect-window", read_size, scan.app.smtp_files.window) },
+
+    /* matching */
+    { SETTING("engine", read_choice, engine), .choices = engines },
+    { SETTING("mpm-algo", read_choice, matcher.filter), .choices = filters },
+    { SETTING("pcre.match-limit", read_number, matcher.pcre_match_limit) },
+    { SETTING("pcre.match-limit-recursion", read_number, matcher.pcre_depth_limit) },
+    { SETTING("magic-file", read_text, matcher.magic_file) },
+
+    /* detection and output */
+    { SETTING("packet-alert-max", read_number, scan.detect.packet_alert_max) },
+    { SETTING("detect.thresholds.memcap", read_size, scan.detect.threshold_memcap) },
+    { SETTING(EVE "filename", read_text, scan.output.filename) },
+    { SETTING(EVE "community-id", read_bool, scan.output.community_id) },
+    { SETTING(EVE "community-id-seed", read_number, scan.output.community_id_seed) },
+
+    { NULL },
+};
+/* clang-format on */
