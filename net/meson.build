@@ -1,1 +1,12 @@
-net = declare_dependency(dependencies: [proto, event, openssl])
+net_sources = files(
+  'identity.c',
+  'link.c',
+  'loop.c',
+  'socket.c',
+  'transport.c',
+)
+net_deps = [proto, archive, event, openssl]
+net = declare_dependency(
+  link_with: static_library('net', net_sources, dependencies: net_deps),
+  dependencies: net_deps,
+)

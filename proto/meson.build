@@ -1,6 +1,8 @@
 proto_sources = files(
   'batch_builder.c',
   'buffers.c',
+  'fields.c',
+  'frame.c',
   'report.c',
 )
 proto_deps = [base_deps, openssl]

@@ -1,0 +1,88 @@
+#include "proto/frame.h"
+
+#include "proto/batch.h"
+#include "proto/bundle.h"
+
+enum {
+    KIB = 1 << 10,
+    MIB = 1 << 20,
+    MAX_UNKNOWN_LENGTH = 16 * MIB,
+    UNTRUSTED = CHANNEL_GREETING | CHANNEL_JOINING,
+    TRUSTED = CHANNEL_CONTROL | CHANNEL_WORK | CHANNEL_LOCAL,
+};
+
+typedef struct {
+    const char *name;
+    unsigned channels;
+    uint32_t max_length;
+} FrameKind;
+
+static const FrameKind kinds[UINT8_MAX + 1] = {
+    [FRAME_HELLO] = { "hello", CHANNEL_GREETING, FRAME_MAX_GREETING },
+    [FRAME_GOODBYE] = { "goodbye", UNTRUSTED | TRUSTED, FRAME_MAX_TEXT },
+    [FRAME_REFUSAL] = { "refusal", TRUSTED, FRAME_MAX_TEXT },
+    [FRAME_JOIN] = { "join", CHANNEL_GREETING, KIB },
+    [FRAME_WELCOME] = { "welcome", CHANNEL_JOINING, 16 * MIB },
+    [FRAME_DISMISSAL] = { "dismissal", CHANNEL_GREETING | CHANNEL_CONTROL, FRAME_MAX_GREETING },
+
+    [FRAME_HEARTBEAT] = { "heartbeat", CHANNEL_CONTROL, 16 * KIB },
+    [FRAME_RECORDS] = { "records", CHANNEL_CONTROL, 16 * MIB },
+    [FRAME_FETCH] = { "fetch", CHANNEL_CONTROL, KIB },
+    [FRAME_CHUNK] = { "chunk", CHANNEL_CONTROL, 256 * KIB },
+
+    [FRAME_REQUEST] = { "request", CHANNEL_CONTROL | CHANNEL_LOCAL, 64 * KIB },
+    [FRAME_REPLY] = { "reply", CHANNEL_CONTROL | CHANNEL_LOCAL, 16 * MIB },
+    [FRAME_PROGRESS] = { "progress", CHANNEL_LOCAL, 64 * KIB },
+    [FRAME_DESCRIPTOR] = { "descriptor", CHANNEL_LOCAL, 4 * KIB },
+    [FRAME_BUNDLE] = { "bundle", CHANNEL_LOCAL, BUNDLE_MAX_SIZE },
+
+    [FRAME_CREDIT] = { "credit", CHANNEL_WORK, KIB },
+    [FRAME_BATCH] = { "batch", CHANNEL_WORK, BATCH_MAX_SIZE + KIB },
+    [FRAME_REPORT] = { "report", CHANNEL_WORK, 16 * MIB },
+    [FRAME_CANCEL] = { "cancel", CHANNEL_WORK, KIB },
+};
+
+static uint8_t *put_be(uint8_t *out, uint64_t value, size_t width)
+{
+    while (width-- > 0)
+        *out++ = (uint8_t)(value >> 8 * width);
+    return out;
+}
+
+void frame_header_encode(const FrameHeader *header, uint8_t out[FRAME_HEADER_SIZE])
+{
+    out = put_be(out, header->version, 1);
+    out = put_be(out, header->type, 1);
+    out = put_be(out, header->flags, 2);
+    out = put_be(out, header->length, 4);
+    put_be(out, header->id, 8);
+}
+
+FrameHeader frame_header_decode(const uint8_t bytes[FRAME_HEADER_SIZE])
+{
+    Cursor cursor = cursor_over((Bytes){ bytes, FRAME_HEADER_SIZE });
+    FrameHeader header;
+    header.version = cursor_u8(&cursor);
+    header.type = cursor_u8(&cursor);
+    header.flags = cursor_be(&cursor, 2);
+    header.length = cursor_be(&cursor, 4);
+    header.id = cursor_be(&cursor, 8);
+    return header;
+}
+
+FrameVerdict frame_check(const FrameHeader *header, Channel channel)
+{
+    const FrameKind *kind = &kinds[header->type];
+    if (header->version < PROTOCOL_OLDEST || header->version > PROTOCOL_NEWEST)
+        return FRAME_HAS_BAD_VERSION;
+    if (!kind->name && (channel & TRUSTED))
+        return header->length > MAX_UNKNOWN_LENGTH ? FRAME_IS_OVERSIZED : FRAME_IS_UNKNOWN;
+    if (!(kind->channels & channel))
+        return FRAME_IS_MISPLACED;
+    return header->length > kind->max_length ? FRAME_IS_OVERSIZED : FRAME_IS_GOOD;
+}
+
+const char *frame_type_name(uint8_t type)
+{
+    return kinds[type].name ? kinds[type].name : "unknown";
+}
