@@ -27,6 +27,9 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     ROW(ALERTS, INFO, "alerts", "alerts written") \
     ROW(ALERTS_SUPPRESSED, INFO, "alerts_suppressed", "alerts held back by a threshold") \
     ROW(ALERT_LIMIT, BLIND, "packet_alert_max", "alerts past packet-alert-max on one packet") \
+    ROW(PASSED, BLIND, "passed_flow", "packets in flows that a pass or drop rule had matched") \
+    ROW(RAW_NOT_REPEATED, BLIND, "raw_repeat_limit", "transactions not tried beside the raw stream, past 32 in one packet") \
+    ROW(MARK_MEMCAP, BLIND, "flowbit_memcap", "flowbits and flowints not set at the memory cap") \
     ROW(UNIT_TOO_LARGE, BLIND, "unit_too_large", "buffers cut or left out to fit a batch") \
     ROW(STEP_LIMIT, BLIND, "rule_step_limit", "rule evaluations that ran out of steps") \
     ROW(PCRE_LIMIT, BLIND, "pcre_limit", "regular expressions that reached pcre.match-limit") \

@@ -4,7 +4,7 @@
 
 static void separate(GString *out)
 {
-    if (out->len > 0 && !strchr("{[\n", out->str[out->len - 1]))
+    if (out->len > 0 && !strchr("{[:\n", out->str[out->len - 1]))
         g_string_append_c(out, ',');
 }
 
@@ -83,6 +83,12 @@ void json_put_bytes(GString *out, const char *key, Bytes bytes)
 void json_put_text(GString *out, const char *key, const char *text)
 {
     json_put_bytes(out, key, bytes_of_text(text));
+}
+
+void json_put_key(GString *out, const char *key)
+{
+    json_put_text(out, NULL, key);
+    g_string_append_c(out, ':');
 }
 
 /* g_string_append_printf() allocates twice a call, which would be most of a record's cost. */

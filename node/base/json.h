@@ -18,6 +18,8 @@ void json_close_array(GString *out);
 /* A byte that is not part of valid UTF-8 is written as the text \xNN. */
 void json_put_bytes(GString *out, const char *key, Bytes bytes);
 void json_put_text(GString *out, const char *key, const char *text);
+/* A key that is not trusted. Its value follows, with a NULL key. */
+void json_put_key(GString *out, const char *key);
 void json_put_number(GString *out, const char *key, uint64_t number);
 void json_put_bool(GString *out, const char *key, bool value);
 /* In local time, as EVE has it: 2024-01-31T12:00:00.000000+0000 */

@@ -1,2 +1,15 @@
 node_sources += files(
+  'address_index.c',
+  'arbiter.c',
+  'facts.c',
+  'findings.c',
+  'header_rules.c',
+  'judge.c',
+  'ledger.c',
+  'marks.c',
+  'plan.c',
+  'sheet.c',
+  'thresholds.c',
+  'units.c',
+  'worker.c',
 )

@@ -1,2 +1,4 @@
 node_sources += files(
+  'merge.c',
+  'scan.c',
 )

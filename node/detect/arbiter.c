@@ -1,0 +1,121 @@
+#include "node/detect/arbiter.h"
+
+#include "node/detect/marks.h"
+#include "node/detect/thresholds.h"
+
+struct Arbiter {
+    MarkKeeper keeper;
+    const DetectSettings *settings;
+    Counters *counters;
+    Ledger *ledger;
+    bool has_passed_flows;
+    const Finding *finding; /* in hand */
+    bool moment_passed;
+    uint32_t moment_alerts;
+};
+
+static LedgerKey mark_key(const Finding *finding, MarkScope scope, uint32_t name)
+{
+    static const struct {
+        Track track;
+        uint32_t kind;
+    } scopes[] = {
+        [MARK_FLOWBIT] = { TRACK_FLOW, KEY_FLOWBIT },
+        [MARK_FLOWINT] = { TRACK_FLOW, KEY_FLOWINT },
+        [MARK_SOURCE] = { TRACK_SOURCE, KEY_HOST_BIT },
+        [MARK_DESTINATION] = { TRACK_DESTINATION, KEY_HOST_BIT },
+        [MARK_PAIR] = { TRACK_BOTH, KEY_PAIR_BIT },
+    };
+    LedgerKey key = tracking_key(scopes[scope].track, finding);
+    key.kind = scopes[scope].kind;
+    key.name = name;
+    return key;
+}
+
+static bool read_mark(MarkKeeper *keeper, MarkScope scope, uint32_t name, Mark *mark)
+{
+    Arbiter *arbiter = (Arbiter *)keeper;
+    LedgerKey key = mark_key(arbiter->finding, scope, name);
+    const LedgerEntry *entry = ledger_find(arbiter->ledger, &key, arbiter->finding->time);
+    *mark = (Mark){ entry != NULL, entry ? (uint32_t)entry->count : 0 };
+    return arbiter->finding->has_flow || (scope != MARK_FLOWBIT && scope != MARK_FLOWINT);
+}
+
+static void write_mark(MarkKeeper *keeper, const MarkOp *op, Mark mark)
+{
+    Arbiter *arbiter = (Arbiter *)keeper;
+    Instant now = arbiter->finding->time;
+    Instant expires = mark_is_of_flow(op) ? END_OF_TIME : now + op->expire_seconds * SECOND;
+    LedgerKey key = mark_key(arbiter->finding, op->scope, op->name);
+    *ledger_obtain(arbiter->ledger, &key, now) =
+        (LedgerEntry){ .expires = mark.is_set ? expires : INT64_MIN, .count = mark.value };
+}
+
+Arbiter *arbiter_new(const Plan *plan, const DetectSettings *settings, Counters *counters)
+{
+    Arbiter *arbiter = g_new(Arbiter, 1);
+    *arbiter = (Arbiter){
+        .keeper = { .plan = plan, .is_arbiter = true, .read = read_mark, .write = write_mark },
+        .settings = settings,
+        .counters = counters,
+        .ledger = ledger_new(settings->threshold_memcap, counters),
+    };
+    return arbiter;
+}
+
+void arbiter_free(Arbiter *arbiter)
+{
+    ledger_free(arbiter->ledger);
+    g_free(arbiter);
+}
+
+static LedgerKey passed_key(const Finding *finding)
+{
+    return (LedgerKey){ .kind = KEY_PASSED_FLOW, .flow_id = finding->flow_id };
+}
+
+static void open_moment(Arbiter *arbiter, const Finding *finding)
+{
+    LedgerKey key = passed_key(finding);
+    arbiter->moment_alerts = 0;
+    arbiter->moment_passed =
+        arbiter->has_passed_flows && finding->has_flow && ledger_find(arbiter->ledger, &key, finding->time);
+    arbiter->counters->of[COUNT_PASSED] += arbiter->moment_passed;
+}
+
+static void obey(Arbiter *arbiter, const Finding *finding, const RuleInfo *rule, Action action)
+{
+    arbiter->moment_passed = action == ACTION_PASS;
+    if (action == ACTION_ALERT || !rule->passes_flow || !finding->has_flow)
+        return;
+    LedgerKey key = passed_key(finding);
+    ledger_obtain(arbiter->ledger, &key, finding->time)->expires = END_OF_TIME;
+    arbiter->has_passed_flows = true;
+}
+
+bool arbiter_admits(Arbiter *arbiter, const Finding *finding)
+{
+    const Plan *plan = arbiter->keeper.plan;
+    const RuleInfo *rule = &plan->ruleset->rules[finding->rule];
+    arbiter->finding = finding;
+    if (finding->opens_moment)
+        open_moment(arbiter, finding);
+    if (arbiter->moment_passed || marks_first_failure(&arbiter->keeper, rule))
+        return false;
+    marks_apply(&arbiter->keeper, rule);
+
+    Action action = rule->action;
+    Outcome outcome = thresholds_apply(arbiter->ledger, plan->ruleset, finding, &action);
+    if (outcome != OUTCOME_NOT_YET && (plan->arbitrated_rules[finding->rule] || action != rule->action))
+        obey(arbiter, finding, rule, action);
+    if (rule->silent)
+        return false;
+
+    Counter fate = COUNT_ALERTS;
+    if (outcome != OUTCOME_ALERT || (action == ACTION_PASS && rule->action != ACTION_PASS))
+        fate = COUNT_ALERTS_SUPPRESSED;
+    else if (++arbiter->moment_alerts > arbiter->settings->packet_alert_max)
+        fate = COUNT_ALERT_LIMIT;
+    arbiter->counters->of[fate]++;
+    return fate == COUNT_ALERTS;
+}

@@ -1,0 +1,218 @@
+/*
+ * Rules that list a few addresses, as block lists do, are found by address. The others are narrowed down by
+ * bit vectors: each value of each dimension has a row with a bit for every rule that the value might satisfy.
+ */
+#include "node/detect/header_rules.h"
+
+#include "node/detect/address_index.h"
+#include "node/detect/facts.h"
+#include "proto/rule_header.h"
+
+/* Ports share rows by their remainder, and all large payloads share the last. */
+enum { FOLD = 1024, UNIT_FLAG_VALUES = 2 * UNIT_FIRST, TRAIT_OPENING = 1, TRAIT_HAS_EVENTS = 2 };
+
+/* The first row of each dimension. */
+enum {
+    ROWS_TRAITS = 0,
+    ROWS_IP_PROTO = ROWS_TRAITS + 4,
+    ROWS_APP_PROTO = ROWS_IP_PROTO + 256,
+    ROWS_UNIT_FLAGS = ROWS_APP_PROTO + APP_PROTO_COUNT,
+    ROWS_TCP_FLAGS = ROWS_UNIT_FLAGS + UNIT_FLAG_VALUES,
+    ROWS_SOURCE_PORT = ROWS_TCP_FLAGS + 256,
+    ROWS_DESTINATION_PORT = ROWS_SOURCE_PORT + FOLD,
+    ROWS_PAYLOAD_SIZE = ROWS_DESTINATION_PORT + FOLD,
+    ROW_COUNT = ROWS_PAYLOAD_SIZE + FOLD,
+};
+
+typedef struct {
+    AddressIndex sources, destinations;
+} Listed;
+
+struct HeaderRules {
+    const Ruleset *ruleset;
+    const Program *program;
+    Listed listed[2]; /* by RuleInfo.ip_only */
+    GArray *others;   /* of uint32_t: the rule of each bit */
+    size_t words;     /* in a row */
+    uint64_t *rows;
+};
+
+static bool add_listed(HeaderRules *rules, uint32_t index)
+{
+    const Rule *rule = &program_rules(rules->program)[index];
+    bool by_source = address_set_is_narrow(rules->program, rule->source);
+    if (!by_source && !address_set_is_narrow(rules->program, rule->destination))
+        return false;
+    Listed *listed = &rules->listed[rules->ruleset->rules[index].ip_only];
+    uint32_t set = by_source ? rule->source : rule->destination;
+    if (by_source || (rule->flags & RULE_EITHER_WAY))
+        address_index_add(&listed->sources, rules->program, set, index);
+    if (!by_source || (rule->flags & RULE_EITHER_WAY))
+        address_index_add(&listed->destinations, rules->program, set, index);
+    return true;
+}
+
+static void allow_if(HeaderRules *rules, size_t row, size_t bit, bool allowed)
+{
+    rules->rows[row * rules->words + bit / 64] |= (uint64_t)allowed << bit % 64;
+}
+
+static void allow_ports(HeaderRules *rules, size_t first_row, size_t bit, uint32_t set)
+{
+    static const Range32 all = { 0, UINT16_MAX };
+    Run run = set == SET_ANY ? (Run){ 0, 1 } : program_port_sets(rules->program)[set];
+    const Range32 *ranges = set == SET_ANY ? &all : program_ranges32(rules->program) + run.first;
+    for (uint32_t i = 0; i < run.count; i++)
+        for (uint32_t port = ranges[i].low; port <= MIN(ranges[i].high, ranges[i].low + FOLD); port++)
+            allow_if(rules, first_row + port % FOLD, bit, true);
+}
+
+/* Whether the rule's tests of one fact all hold for a value. */
+static bool fact_allows(const Ruleset *ruleset, const RuleInfo *info, Fact fact, uint64_t value)
+{
+    const FactTest *tests = ruleset->fact_tests + info->fact_tests.first;
+    for (uint32_t i = 0; i < info->fact_tests.count; i++)
+        if (tests[i].fact == fact && !comparison_holds(&tests[i].comparison, value))
+            return false;
+    return true;
+}
+
+static bool tests_fact(const Ruleset *ruleset, const RuleInfo *info, Fact fact)
+{
+    for (uint32_t i = 0; i < info->fact_tests.count; i++)
+        if (ruleset->fact_tests[info->fact_tests.first + i].fact == fact)
+            return true;
+    return false;
+}
+
+static void add_bit(HeaderRules *rules, size_t bit, uint32_t index)
+{
+    const Ruleset *ruleset = rules->ruleset;
+    const Rule *rule = &program_rules(rules->program)[index];
+    const RuleInfo *info = &ruleset->rules[index];
+
+    unsigned traits =
+        (info->ip_only ? TRAIT_OPENING : 0) | (tests_fact(ruleset, info, FACT_EVENT) ? TRAIT_HAS_EVENTS : 0);
+    for (unsigned value = 0; value < 4; value++)
+        allow_if(rules, ROWS_TRAITS + value, bit, (value & traits) == traits);
+    for (unsigned value = 0; value < 256; value++) {
+        allow_if(rules, ROWS_IP_PROTO + value, bit,
+                 (!rule->ip_proto || rule->ip_proto == value) &&
+                     fact_allows(ruleset, info, FACT_IP_PROTO, value));
+        allow_if(rules, ROWS_TCP_FLAGS + value, bit, fact_allows(ruleset, info, FACT_TCP_FLAGS, value));
+    }
+    for (unsigned value = 0; value < APP_PROTO_COUNT; value++)
+        allow_if(rules, ROWS_APP_PROTO + value, bit,
+                 (rule->app_protos >> value & 1) && fact_allows(ruleset, info, FACT_APP_PROTO, value));
+    for (unsigned value = 0; value < UNIT_FLAG_VALUES; value++)
+        allow_if(rules, ROWS_UNIT_FLAGS + value, bit, (value & rule->required) == rule->required);
+    for (unsigned value = 0; value < FOLD; value++)
+        allow_if(rules, ROWS_PAYLOAD_SIZE + value, bit,
+                 value == FOLD - 1 ? rule->max_payload >= value
+                                   : fact_allows(ruleset, info, FACT_PAYLOAD_SIZE, value));
+
+    allow_ports(rules, ROWS_SOURCE_PORT, bit, rule->source_ports);
+    allow_ports(rules, ROWS_DESTINATION_PORT, bit, rule->destination_ports);
+    if (rule->flags & RULE_EITHER_WAY) {
+        allow_ports(rules, ROWS_SOURCE_PORT, bit, rule->destination_ports);
+        allow_ports(rules, ROWS_DESTINATION_PORT, bit, rule->source_ports);
+    }
+}
+
+HeaderRules *header_rules_new(const Ruleset *ruleset)
+{
+    HeaderRules *rules = g_new0(HeaderRules, 1);
+    rules->ruleset = ruleset;
+    rules->program = ruleset_program(ruleset);
+    rules->others = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t i = 0; i < ruleset->count; i++)
+        if (program_rules(rules->program)[i].sections.count == 0 && !add_listed(rules, i))
+            g_array_append_val(rules->others, i);
+    for (size_t i = 0; i < G_N_ELEMENTS(rules->listed); i++) {
+        address_index_seal(&rules->listed[i].sources);
+        address_index_seal(&rules->listed[i].destinations);
+    }
+
+    rules->words = (rules->others->len + 63) / 64;
+    rules->rows = g_new0(uint64_t, ROW_COUNT * rules->words);
+    for (size_t bit = 0; bit < rules->others->len; bit++)
+        add_bit(rules, bit, g_array_index(rules->others, uint32_t, bit));
+    return rules;
+}
+
+void header_rules_free(HeaderRules *rules)
+{
+    if (!rules)
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(rules->listed); i++) {
+        address_index_clear(&rules->listed[i].sources);
+        address_index_clear(&rules->listed[i].destinations);
+    }
+    g_array_unref(rules->others);
+    g_free(rules->rows);
+    g_free(rules);
+}
+
+typedef struct {
+    const HeaderRules *rules;
+    const Unit *unit;
+    const Occasion *occasion;
+    GArray *found;
+} Search;
+
+static void try_rule(const Search *search, uint32_t rule)
+{
+    const HeaderRules *rules = search->rules;
+    if (rule_header_matches(rules->program, &program_rules(rules->program)[rule], search->unit) &&
+        facts_hold(rules->ruleset, &rules->ruleset->rules[rule], search->occasion))
+        g_array_append_val(search->found, rule);
+}
+
+static inline void try_listed(const Search *search, const AddressIndex *index, const Address *address)
+{
+    uint32_t word = address_word(address, 0);
+    Run near = address_index_near(index, word);
+    for (uint32_t i = 0; i < near.count; i++) {
+        const ListedRange *listed = &g_array_index(index->ranges, ListedRange, near.first + i);
+        if (listed->range.low <= word && word <= listed->range.high)
+            try_rule(search, listed->rule);
+    }
+}
+
+static void try_others(const Search *search, bool opening)
+{
+    const HeaderRules *rules = search->rules;
+    const Unit *unit = search->unit;
+    const PacketHeader *packet = &search->occasion->packet;
+    const size_t rows[] = {
+        ROWS_TRAITS + (opening ? TRAIT_OPENING : 0) + (packet->events.count ? TRAIT_HAS_EVENTS : 0),
+        ROWS_IP_PROTO + unit->ip_proto,
+        ROWS_APP_PROTO + unit->app_proto,
+        ROWS_UNIT_FLAGS + unit->flags,
+        ROWS_TCP_FLAGS + (unit->ip_proto == IPPROTO_TCP ? packet->tcp.flags : 0),
+        ROWS_SOURCE_PORT + unit->source_port % FOLD,
+        ROWS_DESTINATION_PORT + unit->destination_port % FOLD,
+        ROWS_PAYLOAD_SIZE + MIN(unit->payload_size, FOLD - 1),
+    };
+    for (size_t word = 0; word < rules->words; word++) {
+        uint64_t bits = UINT64_MAX;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
+            bits &= rules->rows[rows[i] * rules->words + word];
+        for (; bits; bits &= bits - 1)
+            try_rule(search, g_array_index(rules->others, uint32_t, word * 64 + __builtin_ctzll(bits)));
+    }
+}
+
+void header_rules_find(const HeaderRules *rules, const Unit *unit, const Occasion *occasion, bool opening,
+                       GArray *found)
+{
+    Search search = { rules, unit, occasion, found };
+    if (unit->flags & UNIT_IPV4) {
+        for (int ip_only = 0; ip_only <= opening; ip_only++) {
+            try_listed(&search, &rules->listed[ip_only].sources, &unit->source);
+            try_listed(&search, &rules->listed[ip_only].destinations, &unit->destination);
+        }
+    }
+    try_others(&search, opening);
+}

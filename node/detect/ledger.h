@@ -1,0 +1,34 @@
+/* The state that spans flows: counts for thresholds, and xbits. Entries expire by the traffic's clock. */
+#pragma once
+
+#include "node/base/counters.h"
+#include "node/base/instant.h"
+#include "proto/address.h"
+
+/* Compared byte by byte, so it has no padding. */
+typedef struct {
+    Address addresses[2];
+    uint64_t flow_id;
+    uint32_t name; /* of the mark, or the threshold's place in the rule set */
+    uint32_t rule;
+    uint32_t kind;
+    uint32_t ipv6;
+} LedgerKey;
+
+typedef struct {
+    Instant expires; /* after this, the entry is as good as gone */
+    uint64_t count, next;
+} LedgerEntry;
+
+typedef struct Ledger Ledger;
+
+/* At `memcap` bytes, the entries that have waited longest are forgotten and counted. */
+Ledger *ledger_new(uint64_t memcap, Counters *counters);
+void ledger_free(Ledger *ledger);
+
+/* NULL if there is none, or it has expired. */
+LedgerEntry *ledger_find(Ledger *ledger, const LedgerKey *key, Instant now);
+
+/* A new entry, or one that had expired, is all zeros, and the caller sets `expires`. Valid until the next
+ * call. */
+LedgerEntry *ledger_obtain(Ledger *ledger, const LedgerKey *key, Instant now);

@@ -1,0 +1,35 @@
+/* What detection works out from a rule set before the first packet. Read-only, shared between threads. */
+#pragma once
+
+#include "node/detect/header_rules.h"
+
+typedef struct {
+    const Ruleset *ruleset; /* borrowed */
+    HeaderRules *header_rules;
+
+    BufferSet wanted, wanted_absent; /* as in Step */
+    /* Some rules read both the raw stream and a transaction. By Direction: their protocols and their buffers.
+     */
+    uint64_t mixed_protos[2];
+    BufferSet mixed_buffers[2];
+
+    /*
+     * What spans flows is decided after the merge, by the arbiter: xbits, a pass or drop that a threshold may
+     * hold back, and the flowbits and flowints that such rules write. A worker decides all else.
+     */
+    bool *arbitrated_rules; /* by rule */
+    bool *arbitrated_names; /* by mark name */
+} Plan;
+
+Plan *plan_new(const Ruleset *ruleset);
+void plan_free(Plan *plan);
+
+static inline bool mark_is_of_flow(const MarkOp *op)
+{
+    return op->scope == MARK_FLOWBIT || op->scope == MARK_FLOWINT;
+}
+
+static inline bool plan_arbitrates(const Plan *plan, const MarkOp *op)
+{
+    return mark_is_of_flow(op) ? plan->arbitrated_names[op->name] : op->scope != MARK_TRANSACTION;
+}

@@ -1,0 +1,161 @@
+#include "node/detect/units.h"
+
+static_assert(3 + MOMENT_MAX_WINDOWS + STEP_MAX_PARTS <= UNIT_MAX_SPANS, "a unit fits an empty batch");
+
+static Endpoints ends_toward(const Endpoints *ends, Direction direction)
+{
+    if (direction == TO_SERVER)
+        return *ends;
+    return (Endpoints){ ends->destination, ends->source,   ends->destination_port,
+                        ends->source_port, ends->ip_proto, ends->ipv6 };
+}
+
+void occasion_fill(Occasion *occasion, const Moment *moment)
+{
+    if (moment->packet) {
+        occasion->packet = moment->packet->header;
+        if (occasion->packet.flags & PACKET_TUNNELLED)
+            occasion->tunnel = *moment->packet->tunnel;
+    } else {
+        occasion->packet = (PacketHeader){
+            .ends = ends_toward(&moment->flow->ends, moment->direction),
+            .flags = PACKET_HAS_PORTS | (moment->flow->ends.ipv6 ? PACKET_IPV6 : PACKET_IPV4),
+            .time = moment->time,
+        };
+    }
+    occasion->packet.position = moment->position;
+    occasion->flow = moment->flow;
+    if (moment->flow)
+        occasion->state = *moment->state;
+    occasion->cause = moment->cause;
+    occasion->direction = moment->direction;
+    occasion->payload_hidden = moment->payload_hidden;
+}
+
+Unit unit_of(const Moment *moment, const Occasion *occasion)
+{
+    const PacketHeader *packet = &occasion->packet;
+    unsigned flags = UNIT_FIRST | (moment->established ? UNIT_ESTABLISHED : UNIT_NOT_ESTABLISHED);
+    flags |= packet->flags & PACKET_IPV4 ? UNIT_IPV4 : 0;
+    flags |= packet->flags & PACKET_IPV6 ? UNIT_IPV6 : 0;
+    flags |= packet->flags & PACKET_HAS_PORTS ? UNIT_HAS_PORTS : 0;
+    flags |= moment->packet ? UNIT_HAS_PACKET : 0;
+    if (moment->flow)
+        flags |= moment->direction == TO_SERVER ? UNIT_TO_SERVER : UNIT_TO_CLIENT;
+    return (Unit){
+        .source = packet->ends.source,
+        .destination = packet->ends.destination,
+        .source_port = packet->ends.source_port,
+        .destination_port = packet->ends.destination_port,
+        .flags = (uint16_t)flags,
+        .ip_proto = packet->ends.ip_proto,
+        .app_proto = moment->flow ? moment->state->app_proto : APP_NONE,
+        .payload_size = moment->payload_hidden ? 0 : packet->payload_size,
+    };
+}
+
+static inline void add_raw(RawParts *raw, const BufferSet *wanted, Buffer buffer, Bytes bytes)
+{
+    if (bytes.length > 0 && buffer_set_has(wanted, buffer))
+        raw->parts[raw->count++] = (StepPart){ .bytes = bytes, .buffer = buffer, .flags = SPAN_FRESH };
+}
+
+static void add_headers(RawParts *raw, const BufferSet *wanted, const Packet *packet)
+{
+    const PacketHeader *header = &packet->header;
+    if (header->flags & (PACKET_IPV4 | PACKET_IPV6))
+        add_raw(raw, wanted, header->ends.ipv6 ? BUF_IPV6_HEADER : BUF_IPV4_HEADER,
+                (Bytes){ packet->network, packet->network_size });
+    if (!(header->flags & PACKET_HAS_TRANSPORT))
+        return;
+
+    Bytes transport = { packet->transport, packet->transport_size };
+    if (header->ends.ip_proto == IPPROTO_TCP)
+        add_raw(raw, wanted, BUF_TCP_HEADER, transport);
+    else if (header->ends.ip_proto == IPPROTO_UDP)
+        add_raw(raw, wanted, BUF_UDP_HEADER, transport);
+    else if (header->ends.ip_proto == IPPROTO_ICMP)
+        add_raw(raw, wanted, BUF_ICMPV4_HEADER, transport);
+    else if (header->ends.ip_proto == IPPROTO_ICMPV6)
+        add_raw(raw, wanted, BUF_ICMPV6_HEADER, transport);
+}
+
+void raw_parts_fill(RawParts *raw, const Moment *moment, const BufferSet *wanted)
+{
+    raw->count = 0;
+    if (moment->packet && !moment->payload_hidden)
+        add_raw(raw, wanted, moment->streamed ? BUF_SEGMENT : BUF_PACKET, packet_payload(moment->packet));
+    for (unsigned i = 0; i < moment->window_count; i++)
+        add_raw(raw, wanted, BUF_STREAM, moment->windows[i]);
+    if (moment->packet)
+        add_headers(raw, wanted, moment->packet);
+}
+
+size_t unit_parts_size(const UnitParts *parts)
+{
+    size_t size = 0;
+    for (uint32_t i = 0; i < parts->raw_count; i++)
+        size += parts->raw[i].bytes.length;
+    for (uint32_t i = 0; i < parts->step_count; i++)
+        size += parts->step[i].bytes.length;
+    return MIN(size, UNIT_MAX_BYTES);
+}
+
+/* Copying a part this short costs less than looking for its bytes among the earlier ones. */
+enum { SHORT_PART = 64, REMEMBERED_COPIES = 8 };
+
+typedef struct {
+    BatchBuilder *builder;
+    size_t room;
+    unsigned cut_count, copy_count;
+    struct {
+        uintptr_t from;
+        uint32_t length, offset;
+    } copies[REMEMBERED_COPIES];
+} Packer;
+
+/* Returns where the bytes are in the batch, having copied them unless an earlier part holds them. */
+static uint32_t place(Packer *packer, Bytes bytes)
+{
+    if (bytes.length <= SHORT_PART)
+        return batch_add_bytes(packer->builder, bytes);
+    for (unsigned i = 0; i < packer->copy_count; i++) {
+        uintptr_t skipped = (uintptr_t)bytes.at - packer->copies[i].from;
+        if (skipped < packer->copies[i].length && bytes.length <= packer->copies[i].length - skipped)
+            return packer->copies[i].offset + (uint32_t)skipped;
+    }
+    uint32_t offset = batch_add_bytes(packer->builder, bytes);
+    if (packer->copy_count < REMEMBERED_COPIES) {
+        packer->copies[packer->copy_count].from = (uintptr_t)bytes.at;
+        packer->copies[packer->copy_count].length = (uint32_t)bytes.length;
+        packer->copies[packer->copy_count++].offset = offset;
+    }
+    return offset;
+}
+
+static void pack(Packer *packer, const StepPart *parts, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        Bytes bytes = bytes_head(parts[i].bytes, packer->room);
+        packer->room -= bytes.length;
+        packer->cut_count += bytes.length < parts[i].bytes.length;
+        batch_add_span(packer->builder, (Span){ .offset = place(packer, bytes),
+                                                .length = (uint32_t)bytes.length,
+                                                .base = parts[i].base,
+                                                .buffer = parts[i].buffer,
+                                                .flags = parts[i].flags });
+    }
+}
+
+unsigned unit_add(BatchBuilder *builder, const Unit *unit, const UnitParts *parts)
+{
+    Packer packer; /* no initialiser: clearing `copies` for each unit would show in a profile */
+    packer.builder = builder;
+    packer.room = UNIT_MAX_BYTES;
+    packer.cut_count = packer.copy_count = 0;
+
+    batch_add_unit(builder, unit);
+    pack(&packer, parts->raw, parts->raw_count);
+    pack(&packer, parts->step, parts->step_count);
+    return packer.cut_count;
+}

@@ -1,0 +1,251 @@
+#include "node/detect/worker.h"
+
+#include "node/detect/sheet.h"
+#include "node/detect/units.h"
+
+enum {
+    MAX_OPEN_RUNS = 256, /* the merge waits for a quiet shard's open sheet, so it closes after so many runs */
+    MAX_RAW_REPEATS = 32, /* transactions of one moment that are tried beside its raw bytes */
+    FLOWS_PER_ROUND = 256 /* that end between two looks at the queue, after the last packet */
+};
+
+struct Worker {
+    WorkerSetup setup;
+    Pool *pool;
+    FlowTable *flows;
+    Judge *judge;
+    bool cancelled;
+
+    GQueue closed, spare; /* of Sheet: those that await their reports, oldest first, and empty ones */
+    Sheet *open;
+    unsigned open_runs;
+    BatchBuilder builder; /* of the open sheet, if that has a batch */
+    size_t target_size;
+
+    Step step;
+};
+
+static void count(Worker *worker, Counter counter, uint64_t amount)
+{
+    worker->setup.counters->of[counter] += amount;
+}
+
+/* Judges the oldest closed sheet. Returns false if there is none, or its report is not in and `wait` is
+ * false. */
+static bool settle_oldest(Worker *worker, bool wait)
+{
+    static const Report empty = { 0 };
+    Sheet *sheet = g_queue_peek_head(&worker->closed);
+    if (!sheet || worker->cancelled)
+        return false;
+    const Report *report = sheet->has_batch ? queue_collect(worker->setup.queue, wait) : &empty;
+    if (!report) {
+        worker->cancelled = wait;
+        return false;
+    }
+    count(worker, COUNT_STEP_LIMIT, report->limits[LIMIT_STEPS]);
+    count(worker, COUNT_PCRE_LIMIT, report->limits[LIMIT_PCRE]);
+    sheet_judge(sheet, report, worker->setup.plan->ruleset, worker->judge);
+    worker->setup.deliver(worker->setup.context, judge_take_findings(worker->judge), sheet->reached);
+    sheet_reset(sheet, worker->flows);
+    g_queue_push_head_link(&worker->spare, g_queue_pop_head_link(&worker->closed));
+    return true;
+}
+
+static void close_sheet(Worker *worker, Position reached)
+{
+    if (worker->open->has_batch) {
+        batch_finish(&worker->builder);
+        queue_submit(worker->setup.queue);
+    }
+    worker->open->reached = reached;
+    g_queue_push_tail(&worker->closed, worker->open);
+    while (settle_oldest(worker, worker->closed.length >= QUEUE_MAX_DEPTH))
+        ;
+    worker->open = worker->spare.length > 0 ? g_queue_pop_head(&worker->spare) : sheet_new();
+    worker->open_runs = 0;
+    worker->builder.unit_count = 0;
+}
+
+static void open_batch(Worker *worker)
+{
+    while (queue_is_full(worker->setup.queue) && settle_oldest(worker, true))
+        ;
+    if (worker->cancelled)
+        return;
+    BatchBuffer lent = queue_open(worker->setup.queue);
+    batch_begin(&worker->builder, lent.buffer);
+    worker->target_size = lent.target;
+    worker->open->has_batch = true;
+}
+
+/* The note of the moment in hand. It becomes part of the sheet with keep_note(). */
+static Note *current_note(const Worker *worker)
+{
+    return &worker->open->notes[worker->open->note_count];
+}
+
+static void keep_note(Worker *worker, bool continued)
+{
+    Note *note = current_note(worker);
+    note->units_end = worker->builder.unit_count;
+    note->rules_end = worker->open->header_rules->len;
+    note->continued = continued;
+    worker->open->note_count++;
+}
+
+static void continue_on_next_sheet(Worker *worker)
+{
+    Occasion occasion = current_note(worker)->occasion;
+    keep_note(worker, true);
+    close_sheet(worker, occasion.packet.position);
+    current_note(worker)->occasion = occasion;
+}
+
+static void add_unit(Worker *worker, const Unit *unit, const RawParts *raw, const Step *step)
+{
+    UnitParts parts = { raw->parts, step ? step->parts : NULL, raw->count, step ? step->count : 0 };
+    if (worker->open->has_batch &&
+        !batch_has_room(&worker->builder, parts.raw_count + parts.step_count, unit_parts_size(&parts)))
+        continue_on_next_sheet(worker);
+    if (!worker->open->has_batch)
+        open_batch(worker);
+    if (worker->cancelled)
+        return;
+    worker->open->steps[worker->builder.unit_count] =
+        step ? (StepNote){ step->transaction, step->progress, step->file } : (StepNote){ 0 };
+    count(worker, COUNT_UNIT_TOO_LARGE,
+          unit_add(&worker->builder, unit, &parts) + (step ? step->dropped : 0));
+}
+
+/* Adds a unit for each step that is due, and returns how many. The first also has the raw parts. */
+static unsigned add_steps(Worker *worker, const Moment *moment, Unit unit, RawParts *raw, bool is_mixed)
+{
+    Step *step = &worker->step;
+    step->wanted = &worker->setup.plan->wanted;
+    unsigned added = 0;
+    while (flow_next_step(moment, step)) {
+        if (step->count == 0)
+            continue;
+        add_unit(worker, &unit, raw, step);
+        unit.flags &= ~UNIT_FIRST;
+        count(worker, COUNT_RAW_NOT_REPEATED, is_mixed && added >= MAX_RAW_REPEATS);
+        if (++added == MAX_RAW_REPEATS || !is_mixed)
+            raw->count = 0;
+    }
+    return added;
+}
+
+/* The buffers that mixed rules may read beside a raw window, or NULL. */
+static const Step *recall(Worker *worker, const Moment *moment)
+{
+    Step *step = &worker->step;
+    step->wanted = &worker->setup.plan->mixed_buffers[moment->direction];
+    if (!flow_recall_step(moment, step))
+        return NULL;
+    for (uint32_t i = 0; i < step->count; i++)
+        step->parts[i].flags = (step->parts[i].flags & ~SPAN_FRESH) | SPAN_CONTEXT;
+    return step;
+}
+
+/* Returns whether the moment has any unit. */
+static bool add_units(Worker *worker, const Moment *moment, const Unit *unit)
+{
+    const Plan *plan = worker->setup.plan;
+    RawParts raw;
+    raw_parts_fill(&raw, moment, &plan->wanted);
+    bool is_mixed =
+        moment->window_count > 0 && (plan->mixed_protos[moment->direction] >> unit->app_proto & 1);
+    if (moment->has_steps && add_steps(worker, moment, *unit, &raw, is_mixed) > 0)
+        return true;
+    if (raw.count > 0)
+        add_unit(worker, unit, &raw, is_mixed ? recall(worker, moment) : NULL);
+    return raw.count > 0;
+}
+
+static void observe(void *context, const Moment *moment)
+{
+    Worker *worker = context;
+    if (worker->open->note_count == SHEET_MAX_NOTES ||
+        (worker->open->has_batch && batch_size(&worker->builder) >= worker->target_size))
+        close_sheet(worker, moment->position);
+    if (worker->cancelled)
+        return;
+
+    Occasion *occasion = &current_note(worker)->occasion;
+    occasion_fill(occasion, moment);
+    Unit unit = unit_of(moment, occasion);
+
+    GArray *found = worker->open->header_rules;
+    unsigned found_before = found->len;
+    bool opening = moment->packet && (moment->first || !moment->flow);
+    header_rules_find(worker->setup.plan->header_rules, &unit, occasion, opening, found);
+    bool has_header_rules = found->len > found_before;
+
+    if (add_units(worker, moment, &unit) || has_header_rules)
+        keep_note(worker, false);
+}
+
+Worker *worker_new(const WorkerSetup *setup)
+{
+    Worker *worker = g_new0(Worker, 1);
+    worker->setup = *setup;
+    worker->pool = pool_new(setup->memcap);
+    worker->flows = flow_table_new(&(FlowTableSetup){
+        .settings = setup->flow_settings,
+        .app_settings = setup->app_settings,
+        .wanted = setup->plan->wanted,
+        .pool = worker->pool,
+        .counters = setup->counters,
+        .observe = observe,
+        .context = worker,
+    });
+    worker->judge = judge_new(setup->plan, setup->eve, worker->pool, setup->counters);
+    worker->open = sheet_new();
+    worker->step.wanted_absent = &setup->plan->wanted_absent;
+    batch_builder_init(&worker->builder);
+    return worker;
+}
+
+void worker_free(Worker *worker)
+{
+    g_queue_push_tail(&worker->closed, worker->open);
+    for (GList *link = worker->closed.head; link; link = link->next)
+        sheet_reset(link->data, worker->flows);
+    g_queue_clear_full(&worker->closed, (GDestroyNotify)sheet_free);
+    g_queue_clear_full(&worker->spare, (GDestroyNotify)sheet_free);
+    batch_builder_clear(&worker->builder);
+    judge_free(worker->judge);
+    flow_table_free(worker->flows);
+    pool_free(worker->pool);
+    g_free(worker);
+}
+
+static void retire(Worker *worker)
+{
+    Retired retired = flow_table_take_retired(worker->flows);
+    if (retired.flows || retired.transactions)
+        g_array_append_val(worker->open->retired, retired);
+    while (settle_oldest(worker, false))
+        ;
+}
+
+void worker_take(Worker *worker, const PacketRun *run)
+{
+    flow_table_take(worker->flows, run->packets, run->count);
+    flow_table_advance(worker->flows, run->reached.clock);
+    retire(worker);
+    bool is_idle = worker->open->note_count == 0 && worker->closed.length == 0;
+    if (!worker->cancelled && (is_idle || ++worker->open_runs >= MAX_OPEN_RUNS))
+        close_sheet(worker, run->reached);
+}
+
+void worker_finish(Worker *worker)
+{
+    for (unsigned ended = 1; !worker->cancelled && flow_table_end_next(worker->flows); ended++)
+        if (ended % FLOWS_PER_ROUND == 0)
+            retire(worker);
+    close_sheet(worker, POSITION_LAST);
+    while (settle_oldest(worker, true))
+        ;
+}

@@ -1,0 +1,37 @@
+/*
+ * A worker is a function: one shard's packets in, findings in packet order out. It runs ahead of its reports,
+ * with several batches out at once. It belongs to one thread.
+ */
+#pragma once
+
+#include "gpu/dispatcher.h"
+#include "node/capture/feed.h"
+#include "node/detect/findings.h"
+#include "node/detect/plan.h"
+#include "node/output/eve.h"
+
+/* Takes `findings`, which may be NULL. No later finding of this worker is before `reached`. */
+typedef void FindingsSink(void *context, Findings *findings, Position reached);
+
+typedef struct {
+    const Plan *plan;
+    Eve *eve;
+    const FlowSettings *flow_settings;
+    const AppSettings *app_settings;
+    size_t memcap;
+    Queue *queue; /* once this is cancelled, the worker finds nothing more */
+    Counters *counters;
+    FindingsSink *deliver;
+    void *context;
+} WorkerSetup;
+
+typedef struct Worker Worker;
+
+/* Borrows all that `setup` points to. */
+Worker *worker_new(const WorkerSetup *setup);
+void worker_free(Worker *worker);
+
+void worker_take(Worker *worker, const PacketRun *run);
+
+/* Ends the open flows, waits for every report, and delivers the last findings with POSITION_LAST. */
+void worker_finish(Worker *worker);
