@@ -22,7 +22,7 @@ enum {
 enum {
     UNIT_IPV4 = 1 << 0,
     UNIT_IPV6 = 1 << 1,
-    UNIT_TO_SERVER = 1 << 2, /* neither direction is set for a packet with no flow */
+    UNIT_TO_SERVER = 1 << 2, /* also set for a packet with no flow */
     UNIT_TO_CLIENT = 1 << 3,
     UNIT_ESTABLISHED = 1 << 4,
     UNIT_NOT_ESTABLISHED = 1 << 5,

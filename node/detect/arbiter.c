@@ -83,10 +83,10 @@ static void open_moment(Arbiter *arbiter, const Finding *finding)
     arbiter->counters->of[COUNT_PASSED] += arbiter->moment_passed;
 }
 
-static void obey(Arbiter *arbiter, const Finding *finding, const RuleInfo *rule, Action action)
+static void obey(Arbiter *arbiter, const Finding *finding, Action action)
 {
     arbiter->moment_passed = action == ACTION_PASS;
-    if (action == ACTION_ALERT || !rule->passes_flow || !finding->has_flow)
+    if (action == ACTION_ALERT || !finding->takes_flow)
         return;
     LedgerKey key = passed_key(finding);
     ledger_obtain(arbiter->ledger, &key, finding->time)->expires = END_OF_TIME;
@@ -107,7 +107,7 @@ bool arbiter_admits(Arbiter *arbiter, const Finding *finding)
     Action action = rule->action;
     Outcome outcome = thresholds_apply(arbiter->ledger, plan->ruleset, finding, &action);
     if (outcome != OUTCOME_NOT_YET && (plan->arbitrated_rules[finding->rule] || action != rule->action))
-        obey(arbiter, finding, rule, action);
+        obey(arbiter, finding, action);
     if (rule->silent)
         return false;
 

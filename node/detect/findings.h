@@ -15,6 +15,7 @@ typedef struct {
     uint32_t record_length; /* 0 for a rule that writes no alert */
     size_t record_offset;
     bool has_flow, ipv6;
+    bool takes_flow;   /* as a pass or drop, it ends the inspection of its flow */
     bool opens_moment; /* the findings of one moment follow each other, by rank */
 } Finding;
 

@@ -97,7 +97,7 @@ static void add_bit(HeaderRules *rules, size_t bit, uint32_t index)
         allow_if(rules, ROWS_TRAITS + value, bit, (value & traits) == traits);
     for (unsigned value = 0; value < 256; value++) {
         allow_if(rules, ROWS_IP_PROTO + value, bit,
-                 (!rule->ip_proto || rule->ip_proto == value) &&
+                 rule_admits_ip_proto(rule, (uint8_t)value) &&
                      fact_allows(ruleset, info, FACT_IP_PROTO, value));
         allow_if(rules, ROWS_TCP_FLAGS + value, bit, fact_allows(ruleset, info, FACT_TCP_FLAGS, value));
     }
@@ -163,8 +163,11 @@ typedef struct {
 static void try_rule(const Search *search, uint32_t rule)
 {
     const HeaderRules *rules = search->rules;
+    const RuleInfo *info = &rules->ruleset->rules[rule];
+    if (!(search->unit->flags & (UNIT_IPV4 | UNIT_IPV6)) && !info->events_only)
+        return;
     if (rule_header_matches(rules->program, &program_rules(rules->program)[rule], search->unit) &&
-        facts_hold(rules->ruleset, &rules->ruleset->rules[rule], search->occasion))
+        facts_hold(rules->ruleset, info, search->occasion))
         g_array_append_val(search->found, rule);
 }
 

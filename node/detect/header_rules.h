@@ -1,4 +1,4 @@
-/* The rules that read no buffer. They never leave the worker, which tries them on every moment. */
+/* The rules that read no buffer. They never leave the worker, which tries them on every packet. */
 #pragma once
 
 #include "node/output/occasion.h"

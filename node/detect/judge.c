@@ -201,6 +201,11 @@ static void render(Judge *judge, const Candidate *match, const Occasion *occasio
     eve_put_alert(judge->eve, &alert, judge->findings->records);
 }
 
+static bool takes_flow(const RuleInfo *rule, const Occasion *occasion)
+{
+    return occasion->flow && (rule->passes_flow || (rule->passes_stream && occasion->has_windows));
+}
+
 static void add_finding(Judge *judge, const Candidate *match, const Occasion *occasion, bool opens_moment)
 {
     if (!judge->findings)
@@ -221,6 +226,7 @@ static void add_finding(Judge *judge, const Candidate *match, const Occasion *oc
         .record_length = (uint32_t)(judge->findings->records->len - offset),
         .has_flow = occasion->flow != NULL,
         .ipv6 = packet->ends.ipv6,
+        .takes_flow = takes_flow(&judge->ruleset->rules[match->rule], occasion),
         .opens_moment = opens_moment,
     };
     g_array_append_val(judge->findings->list, finding);
@@ -240,7 +246,7 @@ static void act_on_matches(Judge *judge, const Occasion *occasion)
         }
         if (arbitrated || rule->action == ACTION_ALERT)
             continue;
-        if (occasion->flow && rule->passes_flow)
+        if (takes_flow(rule, occasion))
             occasion->flow->passed = true;
         if (rule->action == ACTION_PASS)
             break;

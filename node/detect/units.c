@@ -1,6 +1,6 @@
 #include "node/detect/units.h"
 
-static_assert(3 + MOMENT_MAX_WINDOWS + STEP_MAX_PARTS <= UNIT_MAX_SPANS, "a unit fits an empty batch");
+static_assert(RAW_MAX_PARTS + STEP_MAX_PARTS <= UNIT_MAX_SPANS, "a unit fits an empty batch");
 
 static Endpoints ends_toward(const Endpoints *ends, Direction direction)
 {
@@ -30,6 +30,7 @@ void occasion_fill(Occasion *occasion, const Moment *moment)
     occasion->cause = moment->cause;
     occasion->direction = moment->direction;
     occasion->payload_hidden = moment->payload_hidden;
+    occasion->has_windows = moment->window_count > 0;
 }
 
 Unit unit_of(const Moment *moment, const Occasion *occasion)
@@ -40,8 +41,7 @@ Unit unit_of(const Moment *moment, const Occasion *occasion)
     flags |= packet->flags & PACKET_IPV6 ? UNIT_IPV6 : 0;
     flags |= packet->flags & PACKET_HAS_PORTS ? UNIT_HAS_PORTS : 0;
     flags |= moment->packet ? UNIT_HAS_PACKET : 0;
-    if (moment->flow)
-        flags |= moment->direction == TO_SERVER ? UNIT_TO_SERVER : UNIT_TO_CLIENT;
+    flags |= moment->flow && moment->direction == TO_CLIENT ? UNIT_TO_CLIENT : UNIT_TO_SERVER;
     return (Unit){
         .source = packet->ends.source,
         .destination = packet->ends.destination,
@@ -80,7 +80,7 @@ static void add_headers(RawParts *raw, const BufferSet *wanted, const Packet *pa
         add_raw(raw, wanted, BUF_ICMPV6_HEADER, transport);
 }
 
-void raw_parts_fill(RawParts *raw, const Moment *moment, const BufferSet *wanted)
+void raw_parts_fill(RawParts *raw, const Moment *moment, const Unit *unit, const BufferSet *wanted)
 {
     raw->count = 0;
     if (moment->packet && !moment->payload_hidden)
@@ -89,6 +89,10 @@ void raw_parts_fill(RawParts *raw, const Moment *moment, const BufferSet *wanted
         add_raw(raw, wanted, BUF_STREAM, moment->windows[i]);
     if (moment->packet)
         add_headers(raw, wanted, moment->packet);
+
+    size_t width = unit->flags & UNIT_IPV6 ? 16 : unit->flags & UNIT_IPV4 ? 4 : 0;
+    add_raw(raw, wanted, BUF_IP_SOURCE, (Bytes){ unit->source.bytes, width });
+    add_raw(raw, wanted, BUF_IP_DESTINATION, (Bytes){ unit->destination.bytes, width });
 }
 
 size_t unit_parts_size(const UnitParts *parts)

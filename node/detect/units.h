@@ -9,13 +9,17 @@ void occasion_fill(Occasion *occasion, const Moment *moment);
 /* The header of the moment's first unit. */
 Unit unit_of(const Moment *moment, const Occasion *occasion);
 
-/* The buffers of a moment that belong to no transaction: a payload, two headers and the windows. */
+/* The buffers of a moment that belong to no transaction: a payload, two headers, two addresses, the windows.
+ */
+enum { RAW_MAX_PARTS = 5 + MOMENT_MAX_WINDOWS };
+
 typedef struct {
     uint32_t count;
-    StepPart parts[3 + MOMENT_MAX_WINDOWS];
+    StepPart parts[RAW_MAX_PARTS];
 } RawParts;
 
-void raw_parts_fill(RawParts *raw, const Moment *moment, const BufferSet *wanted);
+/* The parts borrow from `moment` and `unit`. */
+void raw_parts_fill(RawParts *raw, const Moment *moment, const Unit *unit, const BufferSet *wanted);
 
 /* The parts of one unit, in two runs. */
 typedef struct {

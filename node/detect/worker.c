@@ -153,7 +153,7 @@ static bool add_units(Worker *worker, const Moment *moment, const Unit *unit)
 {
     const Plan *plan = worker->setup.plan;
     RawParts raw;
-    raw_parts_fill(&raw, moment, &plan->wanted);
+    raw_parts_fill(&raw, moment, unit, &plan->wanted);
     bool is_mixed =
         moment->window_count > 0 && (plan->mixed_protos[moment->direction] >> unit->app_proto & 1);
     if (moment->has_steps && add_steps(worker, moment, *unit, &raw, is_mixed) > 0)
@@ -178,8 +178,9 @@ static void observe(void *context, const Moment *moment)
 
     GArray *found = worker->open->header_rules;
     unsigned found_before = found->len;
-    bool opening = moment->packet && (moment->first || !moment->flow);
-    header_rules_find(worker->setup.plan->header_rules, &unit, occasion, opening, found);
+    if (moment->packet)
+        header_rules_find(worker->setup.plan->header_rules, &unit, occasion, moment->first || !moment->flow,
+                          found);
     bool has_header_rules = found->len > found_before;
 
     if (add_units(worker, moment, &unit) || has_header_rules)
