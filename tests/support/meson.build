@@ -1,4 +1,5 @@
 support_sources = files(
+  'scanning.c',
   'traffic.c',
 )
 support = declare_dependency(

@@ -1,0 +1,93 @@
+#include "tests/support/scanning.h"
+
+#include <glib/gstdio.h>
+
+static void write_file(const char *folder, const char *name, const char *text)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_assert_true(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+}
+
+static char *read_file(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    char *text = NULL;
+    g_assert_true(g_file_get_contents(path, &text, NULL, NULL));
+    return text;
+}
+
+static void remove_folder(const char *folder)
+{
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+    for (const char *name; (name = g_dir_read_name(dir));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        g_assert_no_errno(g_remove(path));
+    }
+    g_assert_no_errno(g_rmdir(folder));
+}
+
+static void run_picket(const char *folder, const char *flags)
+{
+    g_autofree char *program = g_build_filename(g_getenv("PICKET_BUILD"), "picket", NULL);
+    g_autofree char *quoted = g_shell_quote(program);
+    g_autofree char *command =
+        g_strdup_printf("%s -r capture -S rules -l . --summary summary --init-errors-fatal "
+                        "--set threshold-file=thresholds %s",
+                        quoted, flags ? flags : "");
+    g_auto(GStrv) argv = NULL;
+    g_autofree char *messages = NULL;
+    int status;
+    g_assert_true(g_shell_parse_argv(command, NULL, &argv, NULL));
+    g_assert_true(
+        g_spawn_sync(folder, argv, NULL, G_SPAWN_DEFAULT, NULL, NULL, NULL, &messages, &status, NULL));
+    if (status != 0)
+        g_error("picket failed: %s", messages);
+}
+
+static void parse_alerts(Scanned *scanned)
+{
+    GString *sids = g_string_new(NULL);
+    scanned->alerts = json_array();
+    for (const char *line = scanned->eve; *line; line = strchr(line, '\n') + 1) {
+        json_t *alert =
+            json_loads(line, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, NULL);
+        g_assert_nonnull(alert);
+        json_array_append_new(scanned->alerts, alert);
+        g_string_append_printf(
+            sids, "%s%" JSON_INTEGER_FORMAT, sids->len ? " " : "",
+            json_integer_value(json_object_get(json_object_get(alert, "alert"), "signature_id")));
+    }
+    scanned->sids = g_string_free(sids, false);
+}
+
+Scanned *scan_traffic(const Traffic *traffic, Scanning scanning)
+{
+    g_autofree char *folder = g_dir_make_tmp("picket-XXXXXX", NULL);
+    g_autofree char *capture = g_build_filename(folder, "capture", NULL);
+    traffic_save(traffic, capture);
+    write_file(folder, "rules", scanning.rules);
+    write_file(folder, "thresholds", scanning.thresholds ? scanning.thresholds : "");
+    run_picket(folder, scanning.flags);
+
+    Scanned *scanned = g_new0(Scanned, 1);
+    g_autofree char *summary = read_file(folder, "summary");
+    scanned->summary = json_loads(summary, 0, NULL);
+    scanned->eve = read_file(folder, "eve.json");
+    parse_alerts(scanned);
+    remove_folder(folder);
+    return scanned;
+}
+
+void scanned_free(Scanned *scanned)
+{
+    g_free(scanned->eve);
+    g_free(scanned->sids);
+    json_decref(scanned->alerts);
+    json_decref(scanned->summary);
+    g_free(scanned);
+}
+
+json_int_t scanned_blind(const Scanned *scanned, const char *reason)
+{
+    return json_integer_value(json_object_get(json_object_get(scanned->summary, "not_inspected"), reason));
+}

@@ -1,0 +1,27 @@
+/* Capture + rules = alerts: runs the built `picket` on a test's traffic. */
+#pragma once
+
+#include <jansson.h>
+
+#include "tests/support/traffic.h"
+
+typedef struct {
+    const char *rules;
+    const char *thresholds; /* the text of a threshold.config, or NULL */
+    const char *flags;      /* more of picket's, as a shell would split them; or NULL */
+} Scanning;
+
+typedef struct {
+    char *eve;      /* the file, byte for byte */
+    json_t *alerts; /* its records, as an array */
+    char *sids;     /* theirs, in order: "1 2 2" */
+    json_t *summary;
+} Scanned;
+
+/* Fails the test unless every rule loads and picket exits 0. */
+Scanned *scan_traffic(const Traffic *traffic, Scanning scanning);
+void scanned_free(Scanned *scanned);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scanned, scanned_free)
+
+/* The summary's count for a reason under `not_inspected`. */
+json_int_t scanned_blind(const Scanned *scanned, const char *reason);
