@@ -1,0 +1,177 @@
+/*
+ * The rule interpreter, for host and device alike: no recursion, and under a kilobyte of stack.
+ *
+ * A rule is evaluated in up to two passes. The first, which every engine runs with the same budget, passes
+ * over transforms, regular expressions and whatever depends on them. If it finds nothing wrong but passed
+ * something over, a CPU runs the rule again whole (see host_interpreter.h). So verdicts, and the limits that
+ * are reached, do not depend on the engine.
+ */
+#pragma once
+
+#include "gpu/interpreter/byte_ops.h"
+#include "gpu/interpreter/conditions.h"
+#include "gpu/interpreter/content.h"
+
+/* The places to go back to: a stack that forgets its oldest entry when it is full. */
+typedef struct {
+    Place places[MAX_RETRIES];
+    uint32_t top, count;
+} Retries;
+
+PORTABLE Step machine_step(Machine *machine, const Subject *subject, Place *place, uint32_t end)
+{
+    const Op *op = &program_ops(machine->program)[place->op];
+    if (op->code == OP_CONTENT)
+        return step_content(machine, subject, place, end);
+    if (op_is_byte_op(op))
+        return step_byte_op(machine, op, subject, place);
+    if (op_is_for_host(op))
+        return machine->host->step(machine, subject, place, end);
+    return step_if(condition_holds(machine, op, subject, place->cursor) != op_is_negated(op));
+}
+
+/* In the first pass: the next operation from `from` on that can be judged, or `end`. */
+PORTABLE uint32_t machine_pass_over(Machine *machine, uint32_t from, uint32_t end, bool *cursor_known)
+{
+    for (; from < end; from++) {
+        const Op *op = &program_ops(machine->program)[from];
+        if (!op_is_for_host(op) && (*cursor_known || !(op->flags & OP_RELATIVE)) &&
+            !(machine->unsure && op_reads_variable(op))) {
+            *cursor_known |= op->code == OP_CONTENT && !op_is_negated(op);
+            return from;
+        }
+        machine->unsure = true;
+        *cursor_known = false;
+        if (op->code == OP_BASE64_DECODE)
+            break;
+    }
+    return end;
+}
+
+/* Whether the operations from `first` up to `end` hold on the subject, for some choice of their matches. */
+PORTABLE bool machine_run_ops(Machine *machine, const Subject *subject, uint32_t first, uint32_t end)
+{
+    Retries retries;
+    retries.top = retries.count = 0;
+    bool cursor_known = true;
+    for (Place place = { first, 0, 0 };;) {
+        uint32_t next = machine->host ? place.op : machine_pass_over(machine, place.op, end, &cursor_known);
+        if (next == end)
+            return true;
+        if (next != place.op)
+            retries.count = 0;
+        if (machine->steps_left == 0) {
+            machine->failure = VERDICT_OUT_OF_STEPS;
+            return false;
+        }
+        machine->steps_left--;
+
+        place.op = next;
+        Place tried = place;
+        Step step = machine_step(machine, subject, &place, end);
+        if (step == STEP_FINISHED)
+            return true;
+        if (step == STEP_COMMITTED || step == STEP_HOPELESS)
+            retries.count = 0;
+        if (step == STEP_FAILED || step == STEP_HOPELESS) {
+            if (machine->host && machine->host->failed)
+                machine->host->failed(machine, subject, tried);
+            if (retries.count == 0)
+                return false;
+            retries.count--;
+            place = retries.places[--retries.top % MAX_RETRIES];
+            continue;
+        }
+        if (place.resume) {
+            tried.resume = place.resume;
+            retries.places[retries.top++ % MAX_RETRIES] = tried;
+            retries.count += retries.count < MAX_RETRIES;
+        }
+        place.op++;
+        place.resume = 0;
+    }
+}
+
+PORTABLE bool section_reads(const Section *section, const Span *span)
+{
+    return span->buffer >= section->first_buffer && span->buffer <= section->last_buffer;
+}
+
+PORTABLE bool machine_run_span(Machine *machine, const BatchHeader *batch, const Section *section, const Span *span)
+{
+    if (span->flags & SPAN_ABSENT)
+        return section->flags & (SECTION_IF_ABSENT | SECTION_ONLY_ABSENT);
+    if (section->flags & SECTION_ONLY_ABSENT)
+        return false;
+
+    Subject subject = { batch_span_bytes(batch, span), span->length, span->base,
+                        (span->flags & SPAN_UNFINISHED) != 0 };
+    if (section->transforms.count > 0) {
+        if (!machine->host) {
+            machine->unsure = true;
+            return true;
+        }
+        machine->host->transform(machine, section, &subject);
+    }
+    machine->steps_left = MAX_STEPS;
+    return machine_run_ops(machine, &subject, section->ops.first, section->ops.first + section->ops.count);
+}
+
+/* Whether the section matches one of the unit's spans. */
+PORTABLE bool machine_run_section(Machine *machine, const BatchHeader *batch, const Unit *unit,
+                                  const Section *section)
+{
+    const Span *spans = batch_spans(batch) + unit->first_span;
+    for (uint32_t i = 0; i < unit->span_count; i++)
+        if (section_reads(section, &spans[i]) && machine_run_span(machine, batch, section, &spans[i]))
+            return true;
+    return false;
+}
+
+/* Whether each section has a span to read, and one of those spans is fresh. */
+PORTABLE bool rule_is_due(const Program *program, const BatchHeader *batch, const Unit *unit, const Rule *rule)
+{
+    const Section *sections = program_sections(program) + rule->sections.first;
+    const Span *spans = batch_spans(batch) + unit->first_span;
+    uint32_t flags = 0;
+    for (uint32_t s = 0; s < rule->sections.count; s++) {
+        bool present = false;
+        for (uint32_t i = 0; i < unit->span_count; i++)
+            if (section_reads(&sections[s], &spans[i])) {
+                present = true;
+                flags |= spans[i].flags;
+            }
+        if (!present)
+            return false;
+    }
+    return flags & SPAN_FRESH;
+}
+
+PORTABLE void machine_start(Machine *machine, const Program *program, const Host *host)
+{
+    machine->program = program;
+    machine->host = host;
+    machine->unsure = false;
+    machine->failure = VERDICT_NO_MATCH;
+    for (int i = 0; i <= MAX_VARIABLES; i++)
+        machine->variables[i] = 0;
+}
+
+PORTABLE Verdict machine_run_rule(Machine *machine, const BatchHeader *batch, const Unit *unit, const Rule *rule)
+{
+    const Section *sections = program_sections(machine->program) + rule->sections.first;
+    for (uint32_t i = 0; i < rule->sections.count; i++)
+        if (!machine_run_section(machine, batch, unit, &sections[i]))
+            return machine->failure;
+    return machine->unsure ? VERDICT_NEEDS_HOST : VERDICT_MATCH;
+}
+
+/* The first pass. The caller has checked rule_header_matches(). */
+PORTABLE Verdict interpret_rule(const Program *program, const BatchHeader *batch, const Unit *unit, const Rule *rule)
+{
+    if (!rule_is_due(program, batch, unit, rule))
+        return VERDICT_NO_MATCH;
+    Machine machine;
+    machine_start(&machine, program, NULL);
+    return machine_run_rule(&machine, batch, unit, rule);
+}

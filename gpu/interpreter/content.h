@@ -1,0 +1,69 @@
+/* `content` and its modifiers. */
+#pragma once
+
+#include "gpu/interpreter/machine.h"
+#include "gpu/interpreter/search.h"
+
+/* The bytes from `start` up to `end` that a match must lie in. */
+typedef struct {
+    int64_t start, end;
+} Window;
+
+/*
+ * False if the content's limit ends before this window of a body begins. As in Suricata, the limit counts from
+ * the start of the body, while the offset counts from the start of the subject.
+ */
+PORTABLE bool content_window(const Machine *machine, const Op *op, const Subject *subject, Place place,
+                             Window *window)
+{
+    uint32_t anchor = op->flags & OP_RELATIVE ? place.cursor : 0;
+    int64_t start = anchor + operand_value(machine, op->content.start);
+    int64_t end = subject->length;
+    if (op->flags & OP_HAS_LIMIT) {
+        int64_t limit = start + operand_value(machine, op->content.limit);
+        if (subject->base > 0 && anchor == 0) {
+            limit -= subject->base;
+            if (limit <= 0)
+                return false;
+        }
+        end = limit < end ? limit : end;
+    }
+    window->start = start > place.resume ? start : place.resume;
+    window->end = end;
+    return true;
+}
+
+PORTABLE uint32_t content_find(const Machine *machine, const Op *op, const Subject *subject, Window window)
+{
+    Pattern pattern = { program_bytes(machine->program) + op->content.pattern.first, op->content.pattern.count,
+                        (op->flags & OP_NOCASE) != 0 };
+    int64_t last = window.end - pattern.length;
+    if (last < window.start)
+        return NOT_FOUND;
+    if (!(op->flags & OP_ENDS_WITH))
+        return pattern_search(pattern, subject->at, (uint32_t)window.start, (uint32_t)last);
+    if (window.end < subject->length)
+        return NOT_FOUND;
+    return pattern_search(pattern, subject->at, (uint32_t)last, (uint32_t)last);
+}
+
+PORTABLE Step step_content(const Machine *machine, const Subject *subject, Place *place, uint32_t end)
+{
+    const Op *ops = program_ops(machine->program), *op = &ops[place->op];
+    Window window;
+    if (!content_window(machine, op, subject, *place, &window))
+        return STEP_FAILED;
+    uint32_t found = content_find(machine, op, subject, window);
+    place->resume = 0;
+    if (op_is_negated(op))
+        return step_if(found == NOT_FOUND);
+    if (found == NOT_FOUND)
+        return (op->flags & OP_RELATIVE) || window.start > window.end ? STEP_FAILED : STEP_HOPELESS;
+
+    place->cursor = found + op->content.pattern.count;
+    if (!op_is_retried(op, ops + end))
+        return STEP_COMMITTED;
+    if (place->cursor < window.end)
+        place->resume = found + 1;
+    return op->flags & OP_RELATIVE ? STEP_PASSED : STEP_COMMITTED;
+}
