@@ -5,6 +5,8 @@
  * over transforms, regular expressions and whatever depends on them. If it finds nothing wrong but passed
  * something over, a CPU runs the rule again whole (see host_interpreter.h). So verdicts, and the limits that
  * are reached, do not depend on the engine.
+ *
+ * It writes nothing but its own locals, so the lanes of a warp can run it together (see search.h).
  */
 #pragma once
 
@@ -97,7 +99,8 @@ PORTABLE bool section_reads(const Section *section, const Span *span)
     return span->buffer >= section->first_buffer && span->buffer <= section->last_buffer;
 }
 
-PORTABLE bool machine_run_span(Machine *machine, const BatchHeader *batch, const Section *section, const Span *span)
+PORTABLE bool machine_run_span(Machine *machine, const BatchHeader *batch, const Section *section,
+                               const Span *span)
 {
     if (span->flags & SPAN_ABSENT)
         return section->flags & (SECTION_IF_ABSENT | SECTION_ONLY_ABSENT);
@@ -129,7 +132,8 @@ PORTABLE bool machine_run_section(Machine *machine, const BatchHeader *batch, co
 }
 
 /* Whether each section has a span to read, and one of those spans is fresh. */
-PORTABLE bool rule_is_due(const Program *program, const BatchHeader *batch, const Unit *unit, const Rule *rule)
+PORTABLE bool rule_is_due(const Program *program, const BatchHeader *batch, const Unit *unit,
+                          const Rule *rule)
 {
     const Section *sections = program_sections(program) + rule->sections.first;
     const Span *spans = batch_spans(batch) + unit->first_span;
@@ -157,7 +161,8 @@ PORTABLE void machine_start(Machine *machine, const Program *program, const Host
         machine->variables[i] = 0;
 }
 
-PORTABLE Verdict machine_run_rule(Machine *machine, const BatchHeader *batch, const Unit *unit, const Rule *rule)
+PORTABLE Verdict machine_run_rule(Machine *machine, const BatchHeader *batch, const Unit *unit,
+                                  const Rule *rule)
 {
     const Section *sections = program_sections(machine->program) + rule->sections.first;
     for (uint32_t i = 0; i < rule->sections.count; i++)
@@ -167,7 +172,8 @@ PORTABLE Verdict machine_run_rule(Machine *machine, const BatchHeader *batch, co
 }
 
 /* The first pass. The caller has checked rule_header_matches(). */
-PORTABLE Verdict interpret_rule(const Program *program, const BatchHeader *batch, const Unit *unit, const Rule *rule)
+PORTABLE Verdict interpret_rule(const Program *program, const BatchHeader *batch, const Unit *unit,
+                                const Rule *rule)
 {
     if (!rule_is_due(program, batch, unit, rule))
         return VERDICT_NO_MATCH;

@@ -88,3 +88,9 @@ PORTABLE const uint8_t *batch_span_bytes(const BatchHeader *batch, const Span *s
 {
     return (const uint8_t *)batch + span->offset;
 }
+
+/*
+ * The one gate for a batch that a peer sent: `size` bytes at `batch`, which is aligned to 16. Returns what is
+ * wrong with it, or NULL if every engine can safely read it.
+ */
+const char *batch_check(const BatchHeader *batch, size_t size);

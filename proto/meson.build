@@ -1,4 +1,5 @@
 proto_sources = files(
+  'batch.c',
   'batch_builder.c',
   'buffers.c',
   'fields.c',

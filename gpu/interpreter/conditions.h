@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/interpreter/machine.h"
-#include "gpu/interpreter/search.h"
+#include "gpu/search.h"
 
 /* A relative position counts bytes from the cursor, so `isdataat:!1,relative` means "at the end". */
 PORTABLE bool has_data_at(const Machine *machine, const Op *op, const Subject *subject, uint32_t cursor)
@@ -34,8 +34,8 @@ PORTABLE bool list_holds(const Program *program, const ListOp *op, const Subject
         const ListSlot *slot = &program_list_slots(program)[slots.first + (i & (slots.count - 1))];
         if (slot->length == 0)
             return false;
-        Pattern entry = { program_bytes(program) + slot->offset, slot->length, false };
-        if (slot->length == subject->length && pattern_is_at(entry, subject->at))
+        Literal entry = { program_bytes(program) + slot->offset, slot->length, false };
+        if (slot->length == subject->length && literal_is_at(entry, subject->at))
             return !op->has_reputation || comparison_holds(&op->comparison, slot->reputation);
     }
 }

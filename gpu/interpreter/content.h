@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/interpreter/machine.h"
-#include "gpu/interpreter/search.h"
+#include "gpu/search.h"
 
 /* The bytes from `start` up to `end` that a match must lie in. */
 typedef struct {
@@ -10,8 +10,8 @@ typedef struct {
 } Window;
 
 /*
- * False if the content's limit ends before this window of a body begins. As in Suricata, the limit counts from
- * the start of the body, while the offset counts from the start of the subject.
+ * False if the content's limit ends before this window of a body begins. As in Suricata, the limit counts
+ * from the start of the body, while the offset counts from the start of the subject.
  */
 PORTABLE bool content_window(const Machine *machine, const Op *op, const Subject *subject, Place place,
                              Window *window)
@@ -35,16 +35,14 @@ PORTABLE bool content_window(const Machine *machine, const Op *op, const Subject
 
 PORTABLE uint32_t content_find(const Machine *machine, const Op *op, const Subject *subject, Window window)
 {
-    Pattern pattern = { program_bytes(machine->program) + op->content.pattern.first, op->content.pattern.count,
-                        (op->flags & OP_NOCASE) != 0 };
-    int64_t last = window.end - pattern.length;
-    if (last < window.start)
-        return NOT_FOUND;
-    if (!(op->flags & OP_ENDS_WITH))
-        return pattern_search(pattern, subject->at, (uint32_t)window.start, (uint32_t)last);
-    if (window.end < subject->length)
-        return NOT_FOUND;
-    return pattern_search(pattern, subject->at, (uint32_t)last, (uint32_t)last);
+    Literal literal = { program_bytes(machine->program) + op->content.pattern.first,
+                        op->content.pattern.count, (op->flags & OP_NOCASE) != 0 };
+    int64_t last = window.end - literal.length;
+    if (last < window.start || ((op->flags & OP_ENDS_WITH) && window.end < subject->length))
+        return SEARCH_NONE;
+    uint32_t first = (uint32_t)(op->flags & OP_ENDS_WITH ? last : window.start);
+    uint32_t found = search_literal(literal, subject->at + first, (uint32_t)window.end - first);
+    return found == SEARCH_NONE ? found : first + found;
 }
 
 PORTABLE Step step_content(const Machine *machine, const Subject *subject, Place *place, uint32_t end)
@@ -56,8 +54,8 @@ PORTABLE Step step_content(const Machine *machine, const Subject *subject, Place
     uint32_t found = content_find(machine, op, subject, window);
     place->resume = 0;
     if (op_is_negated(op))
-        return step_if(found == NOT_FOUND);
-    if (found == NOT_FOUND)
+        return step_if(found == SEARCH_NONE);
+    if (found == SEARCH_NONE)
         return (op->flags & OP_RELATIVE) || window.start > window.end ? STEP_FAILED : STEP_HOPELESS;
 
     place->cursor = found + op->content.pattern.count;

@@ -1,12 +1,12 @@
 #include "gpu/interpreter/transforms.h"
 
+#include <isa-l/igzip_lib.h>
 #include <libpsl.h>
 #include <magic.h>
 #include <openssl/evp.h>
 
 #include "gpu/interpreter/byte_ops.h"
 #include "gpu/interpreter/encodings.h"
-#include "gpu/interpreter/search.h"
 
 enum {
     CACHE_SIZE = 8,
@@ -26,12 +26,13 @@ struct Transformer {
     magic_t magic;
     bool magic_tried;
     EVP_MD_CTX *digest;
+    struct inflate_state *inflater;
     Room spare;
     Result cache[CACHE_SIZE];
     unsigned next_victim;
 };
 
-/* One use of a transform. `out` has room for MAX_GROWTH bytes more than `in`, which is not empty. */
+/* One use of a transform. `in` is not empty, and `out` has room for output_bound() bytes. */
 typedef struct {
     Transformer *transformer;
     const Transform *transform;
@@ -47,6 +48,11 @@ uint8_t *room_for(Room *room, size_t length)
         room->at = g_malloc0(room->capacity);
     }
     return room->at;
+}
+
+static uint8_t ascii_lower(uint8_t byte)
+{
+    return (uint8_t)(byte - 'A') < 26 ? byte + 0x20 : byte;
 }
 
 static size_t emit(Call call, Bytes bytes)
@@ -125,7 +131,9 @@ static size_t compress_whitespace(Call call)
 static size_t digest(Call call)
 {
     uint8_t code = call.transform->code;
-    const EVP_MD *type = code == TRANSFORM_MD5 ? EVP_md5() : code == TRANSFORM_SHA1 ? EVP_sha1() : EVP_sha256();
+    const EVP_MD *type = code == TRANSFORM_MD5    ? EVP_md5()
+                         : code == TRANSFORM_SHA1 ? EVP_sha1()
+                                                  : EVP_sha256();
     Transformer *transformer = call.transformer;
     if (!transformer->digest)
         transformer->digest = EVP_MD_CTX_new();
@@ -141,7 +149,8 @@ static size_t url_decode(Call call)
     const uint8_t *in = call.in.at;
     size_t length = 0;
     for (size_t i = 0; i < call.in.length; i++) {
-        if (in[i] == '%' && i + 2 < call.in.length && digit_value(in[i + 1]) < 16 && digit_value(in[i + 2]) < 16) {
+        if (in[i] == '%' && i + 2 < call.in.length && digit_value(in[i + 1]) < 16 &&
+            digit_value(in[i + 2]) < 16) {
             call.out[length++] = digit_value(in[i + 1]) << 4 | digit_value(in[i + 2]);
             i += 2;
         } else {
@@ -171,8 +180,26 @@ static size_t from_base64(Call call)
     const Transform *transform = call.transform;
     Bytes text = bytes_after(call.in, transform->offset);
     size_t wanted = transform->bytes ? transform->bytes : text.length;
-    size_t length = wanted <= text.length ? base64_decode(bytes_head(text, wanted), transform->mode, call.out) : 0;
+    size_t length =
+        wanted <= text.length ? base64_decode(bytes_head(text, wanted), transform->mode, call.out) : 0;
     return length > 0 ? length : emit(call, call.in);
+}
+
+/* What is there before an error, or before the cap, is kept. */
+static size_t inflate_data(Call call)
+{
+    Transformer *transformer = call.transformer;
+    if (!transformer->inflater)
+        transformer->inflater = g_new(struct inflate_state, 1);
+    struct inflate_state *state = transformer->inflater;
+    isal_inflate_init(state);
+    state->crc_flag = call.transform->code == TRANSFORM_GUNZIP ? ISAL_GZIP : ISAL_ZLIB;
+    state->next_in = (uint8_t *)call.in.at;
+    state->avail_in = call.in.length;
+    state->next_out = call.out;
+    state->avail_out = call.transform->bytes;
+    isal_inflate(state);
+    return call.transform->bytes - state->avail_out;
 }
 
 /* `domain` gives the name that was registered, and `tld` the public suffix that it was registered under. */
@@ -180,8 +207,9 @@ static size_t domain_part(Call call)
 {
     call.out[emit(call, call.in)] = '\0';
     const char *name = (const char *)call.out;
-    const char *part = call.transform->code == TRANSFORM_DOMAIN ? psl_registrable_domain(psl_builtin(), name)
-                                                                : psl_unregistrable_domain(psl_builtin(), name);
+    const char *part = call.transform->code == TRANSFORM_DOMAIN
+                           ? psl_registrable_domain(psl_builtin(), name)
+                           : psl_unregistrable_domain(psl_builtin(), name);
     return part ? emit(call, bytes_of_text(part)) : 0;
 }
 
@@ -204,7 +232,8 @@ static size_t describe_file(Call call)
     if (!transformer->magic_tried)
         transformer->magic = open_magic(transformer->magic_file);
     transformer->magic_tried = true;
-    const char *text = transformer->magic ? magic_buffer(transformer->magic, call.in.at, call.in.length) : NULL;
+    const char *text =
+        transformer->magic ? magic_buffer(transformer->magic, call.in.at, call.in.length) : NULL;
     return text ? emit(call, bytes_head(bytes_of_text(text), MAX_GROWTH)) : 0;
 }
 
@@ -224,6 +253,8 @@ static size_t (*const transforms[])(Call call) = {
     [TRANSFORM_XOR] = xor_with_key,
     [TRANSFORM_PCREXFORM] = pcrexform,
     [TRANSFORM_FROM_BASE64] = from_base64,
+    [TRANSFORM_GUNZIP] = inflate_data,
+    [TRANSFORM_ZLIB_INFLATE] = inflate_data,
     [TRANSFORM_DOMAIN] = domain_part,
     [TRANSFORM_TLD] = domain_part,
     [TRANSFORM_MAGIC] = describe_file,
@@ -242,6 +273,7 @@ void transformer_free(Transformer *transformer)
         g_free(transformer->cache[i].room.at);
     g_free(transformer->spare.at);
     g_clear_pointer(&transformer->magic, magic_close);
+    g_free(transformer->inflater);
     EVP_MD_CTX_free(transformer->digest);
     g_free(transformer);
 }
@@ -255,17 +287,24 @@ void transformer_forget(Transformer *transformer)
 static bool transform_equal(const Transform *a, const Transform *b)
 {
     return a->code == b->code && a->mode == b->mode && a->regex == b->regex && a->offset == b->offset &&
-           a->bytes == b->bytes && a->argument.first == b->argument.first && a->argument.count == b->argument.count;
+           a->bytes == b->bytes && a->argument.first == b->argument.first &&
+           a->argument.count == b->argument.count;
 }
 
 static bool result_is_of(const Result *result, const Transform *table, Run chain, Bytes input)
 {
-    if (result->input.at != input.at || result->input.length != input.length || result->transforms.count != chain.count)
+    if (result->input.at != input.at || result->input.length != input.length ||
+        result->transforms.count != chain.count)
         return false;
     for (uint32_t i = 0; i < chain.count; i++)
         if (!transform_equal(&table[result->transforms.first + i], &table[chain.first + i]))
             return false;
     return true;
+}
+
+static size_t output_bound(const Transform *transform, Bytes input)
+{
+    return transforms[transform->code] == inflate_data ? transform->bytes : input.length + MAX_GROWTH;
 }
 
 Bytes transformer_apply(Transformer *transformer, Run chain, Bytes input)
@@ -281,8 +320,8 @@ Bytes transformer_apply(Transformer *transformer, Run chain, Bytes input)
     /* As in Suricata, no transform changes an empty buffer. */
     for (uint32_t i = 0; i < chain.count && result->output.length > 0; i++) {
         Room written = transformer->spare;
-        Call call = { transformer, &table[chain.first + i], result->output,
-                      room_for(&written, result->output.length + MAX_GROWTH) };
+        Call call = { transformer, &table[chain.first + i], result->output };
+        call.out = room_for(&written, output_bound(call.transform, call.in));
         result->output = (Bytes){ call.out, transforms[call.transform->code](call) };
         transformer->spare = result->room;
         result->room = written;
