@@ -13,6 +13,22 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     /* capture and decode */ \
     ROW(PACKETS, INFO, "packets", "packets read") \
     ROW(BYTES, INFO, "bytes", "bytes read") \
+    ROW(FRAGMENTS, INFO, "fragments", "IP fragments") \
+    ROW(REASSEMBLED, INFO, "reassembled", "datagrams reassembled from fragments") \
+    ROW(FILTERED, BLIND, "filtered", "packets that the BPF filter left out") \
+    ROW(DAMAGED_BYTES, BLIND, "damaged_bytes", "bytes of a capture after a cut or damage") \
+    ROW(LINK_TYPE, BLIND, "link_type", "packets of a link type that is not decoded") \
+    ROW(NOT_IP, BLIND, "not_ip", "frames that carry no IP, such as ARP") \
+    ROW(OTHER_IP_PROTOCOL, BLIND, "other_ip_protocol", "payloads of other IP protocols, such as IGMP") \
+    ROW(SNAP_LENGTH, BLIND, "snap_length", "packets cut short by a snap length") \
+    ROW(MALFORMED_LINK, BLIND, "malformed_link", "packets with a malformed link header") \
+    ROW(MALFORMED_IP, BLIND, "malformed_ip", "packets with a malformed IP header") \
+    ROW(MALFORMED_TRANSPORT, BLIND, "malformed_transport", "packets with a malformed transport header") \
+    ROW(MALFORMED_TUNNEL, BLIND, "malformed_tunnel", "packets with a malformed tunnel header") \
+    ROW(TOO_MANY_LAYERS, BLIND, "too_many_layers", "packets nested in too many tags or tunnels") \
+    ROW(BAD_CHECKSUM, BLIND, "bad_checksum", "TCP segments with a bad checksum") \
+    ROW(FRAGMENTS_INCOMPLETE, BLIND, "fragments_incomplete", "fragments whose datagram was never completed") \
+    ROW(DEFRAG_MEMCAP, BLIND, "defrag_memcap", "fragments dropped at defrag.memcap") \
     \
     /* flows and streams */ \
     ROW(FLOWS, INFO, "flows", "flows") \

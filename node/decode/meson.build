@@ -1,4 +1,15 @@
 node_sources += files(
+  'arena.c',
+  'checksum.c',
+  'decode.c',
+  'defrag.c',
   'host_policy.c',
+  'icmp.c',
+  'ipv4.c',
+  'ipv6.c',
+  'link.c',
+  'ppp.c',
   'settings.c',
+  'transport.c',
+  'tunnel.c',
 )

@@ -1,4 +1,4 @@
-/* One decoded packet. A tunnel gives a packet for each layer, and reassembled fragments give one more. */
+/* One decoded packet. A tunnel gives a packet for each layer, innermost first, as does reassembly. */
 #pragma once
 
 #include <netinet/in.h>
@@ -11,7 +11,7 @@
 enum {
     PACKET_IPV4 = 1 << 0, /* neither family is set for a packet that is only there for its events */
     PACKET_IPV6 = 1 << 1,
-    PACKET_HAS_TRANSPORT = 1 << 2, /* a whole TCP, UDP, SCTP or ICMP header was decoded */
+    PACKET_HAS_TRANSPORT = 1 << 2, /* a whole TCP, UDP, SCTP, ESP or ICMP header was decoded */
     PACKET_HAS_PORTS = 1 << 3,
     PACKET_FRAGMENT = 1 << 4,
     PACKET_REASSEMBLED = 1 << 5,  /* made of fragments */
@@ -19,8 +19,9 @@ enum {
     PACKET_INVALID = 1 << 7,      /* malformed: it joins no flow */
     PACKET_BAD_CHECKSUM = 1 << 8, /* of the transport layer; never set with `-k none` */
     PACKET_BAD_IP_CHECKSUM = 1 << 9,
-    PACKET_QUOTES = 1 << 10,      /* an ICMP error: `quoted` is set */
+    PACKET_QUOTES = 1 << 10,      /* an ICMP "unreachable" about TCP or UDP: `quoted` is set */
     PACKET_HAS_ICMP_ID = 1 << 11, /* `icmp.id` and `icmp.sequence` are set */
+    PACKET_CARRIER = 1 << 12,     /* it carries a tunnelled packet */
 };
 
 enum {
@@ -105,11 +106,14 @@ typedef struct {
     EventList events;
 } PacketHeader;
 
+typedef enum { TUNNEL_IPV4, TUNNEL_IPV6, TUNNEL_GRE, TUNNEL_TEREDO, TUNNEL_VXLAN, TUNNEL_GENEVE } TunnelKind;
+
 /* The packet that carried a tunnelled one. */
 typedef struct {
     Endpoints ends; /* of the outermost layer */
     bool has_ports;
     uint8_t depth;
+    uint8_t kind; /* the TunnelKind of the innermost */
 } Tunnel;
 
 typedef struct {

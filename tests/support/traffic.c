@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <net/ethernet.h>
 
+#include "node/decode/defrag.h"
+
 enum { IPV4_SIZE = 20, IPV6_SIZE = 40, IPV4_CHECKSUM_AT = 10, MORE_FRAGMENTS = 0x2000 };
 
 static void put_be(GByteArray *out, uint64_t value, unsigned width)
@@ -68,10 +70,11 @@ Traffic *traffic_new(void)
     *traffic = (Traffic){
         .now = TRAFFIC_START,
         .tick = SECOND / 1000,
-        .link_type = 1,
+        .link_type = LINK_ETHERNET,
         .ip_id = 1,
         .ttl = 64,
         .frames = g_array_new(false, false, sizeof(TrafficFrame)),
+        .decoder.settings = &decode_defaults,
         .owned = g_ptr_array_new_with_free_func(g_free),
     };
     g_array_set_clear_func(traffic->frames, clear_frame);
@@ -82,6 +85,7 @@ void traffic_free(Traffic *traffic)
 {
     g_array_unref(traffic->frames);
     g_ptr_array_unref(traffic->owned);
+    decoder_clear(&traffic->decoder);
     g_free(traffic);
 }
 
@@ -350,6 +354,28 @@ void traffic_close(TrafficTcp *tcp)
     send_control(tcp, TO_SERVER, TCP_FIN | TCP_ACK);
     send_control(tcp, TO_CLIENT, TCP_FIN | TCP_ACK);
     traffic_ack(tcp, TO_SERVER);
+}
+
+Packet *const *traffic_packets(Traffic *traffic, size_t *count)
+{
+    Decoder *decoder = &traffic->decoder;
+    decoder_reset(decoder);
+    Frame frame = { .link_type = traffic->link_type };
+    for (unsigned i = 0; i < traffic->frames->len; i++) {
+        const TrafficFrame *built = &g_array_index(traffic->frames, TrafficFrame, i);
+        frame.bytes = bytes_of(built->bytes);
+        frame.cut = built->missing > 0;
+        frame.time = built->time;
+        frame.clock = MAX(frame.clock, built->time);
+        frame.number++;
+        decode_frame(decoder, &frame);
+    }
+    Defrag *defrag = defrag_new(decoder->settings);
+    defrag_take(defrag, decoder, 0);
+    defrag_finish(defrag, &decoder->counters);
+    defrag_free(defrag);
+    *count = decoder->count;
+    return decoder->packets;
 }
 
 GBytes *traffic_pcap(const Traffic *traffic)

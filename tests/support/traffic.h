@@ -12,7 +12,7 @@
 
 #include <glib.h>
 
-#include "node/decode/packet.h"
+#include "node/decode/decode.h"
 #include "proto/buffers.h"
 
 #define TRAFFIC_START (1700000000 * SECOND)
@@ -33,6 +33,7 @@ typedef struct {
     uint8_t ttl;        /* 64 */
     bool bad_checksums; /* spoils those of TCP, UDP and ICMP */
     GArray *frames;     /* of TrafficFrame; they may be edited, moved or removed */
+    Decoder decoder;    /* of traffic_packets(), with the default settings */
     GPtrArray *owned;   /* whatever is freed with the traffic */
 } Traffic;
 
@@ -92,6 +93,9 @@ typedef struct {
 
 /* Any segment at all. It does not move `next`. */
 void traffic_segment(TrafficTcp *tcp, Direction direction, TrafficSegment segment);
+
+/* Decodes and reassembles all the frames. The packets last until the next call, and the frames must too. */
+Packet *const *traffic_packets(Traffic *traffic, size_t *count);
 
 /* The frames as a pcap file. */
 GBytes *traffic_pcap(const Traffic *traffic);
