@@ -8,6 +8,8 @@ typedef struct {
     const char *classification_file, *reference_file, *threshold_file; /* each may be NULL */
 } RulePaths;
 
-/* Also takes in the lists that the rules load. One that is missing is left out, which makes its rule invalid.
+/*
+ * A folder or an archive gives its *.rules, and its classification, reference and threshold files. The lists
+ * that the rules load are taken in too. One that is missing is left out, which makes its rule invalid.
  */
 Bundle *bundle_gather(const RulePaths *paths, GError **error);

@@ -1,4 +1,5 @@
 net_sources = files(
+  'gather.c',
   'identity.c',
   'link.c',
   'loop.c',

@@ -1,6 +1,10 @@
 /*
  * A rule set as it travels and is stored: rule files with their lists, classification and thresholds, in one
  * closed block. It is named by the SHA-256 of that block, which does not depend on where the files were.
+ *
+ *     "PKRS" | version u16 | count u32 | count * (kind u8 | length u16 | name | length u32 | content)
+ *
+ * Numbers are big-endian, and no two entries have the same name.
  */
 #pragma once
 
@@ -35,6 +39,9 @@ typedef struct {
     GBytes *encoded;
     Hash hash;
 } Bundle;
+
+/* The name under which a bundle holds the file at `path`: relative, printable and free of `..`. */
+char *bundle_name_for(const char *path);
 
 /* An array of BundleEntry that frees their names and contents. */
 GArray *bundle_entries_new(void);

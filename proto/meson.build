@@ -2,6 +2,7 @@ proto_sources = files(
   'batch.c',
   'batch_builder.c',
   'buffers.c',
+  'bundle.c',
   'fields.c',
   'frame.c',
   'report.c',
