@@ -1,0 +1,221 @@
+#include "gpu/filter/build.h"
+
+#include <netinet/in.h>
+
+#include "gpu/filter/keys.h"
+#include "gpu/filter/tables.h"
+
+/* Up to this many rules, searching a segment for each is faster than one more pass of a filter. */
+enum { FEW_RULES = 6 };
+
+typedef struct {
+    const Program *program;
+    const Rarity *rarity;
+    FilterAlgorithm algorithm;
+    GByteArray *block;
+    GArray *keys; /* of Key, from every plan */
+    Sorter rules; /* by key */
+} Builder;
+
+static Range16 port_bounds(const Program *program, uint32_t set)
+{
+    Run run = set == SET_ANY ? (Run){ 0, 0 } : program_port_sets(program)[set];
+    if (run.count == 0)
+        return (Range16){ 0, UINT16_MAX };
+    const Range32 *ranges = program_ranges32(program) + run.first;
+    return (Range16){ (uint16_t)ranges[0].low, (uint16_t)ranges[run.count - 1].high };
+}
+
+static Gate gate_for(const Program *program, const Rule *rule)
+{
+    bool either_way = rule->flags & RULE_EITHER_WAY;
+    return (Gate){
+        .app_protos = rule->app_protos,
+        .source_ports = port_bounds(program, either_way ? SET_ANY : rule->source_ports),
+        .destination_ports = port_bounds(program, either_way ? SET_ANY : rule->destination_ports),
+        .payload_size = { rule->min_payload, rule->max_payload },
+    };
+}
+
+static uint32_t add_key(Builder *builder, const Key *key)
+{
+    g_array_append_vals(builder->keys, key, 1);
+    return builder->keys->len - 1;
+}
+
+/* Rules with the same bounds share a gate. */
+static void add_gates(Builder *builder, const GPtrArray *choices, Plan *plan)
+{
+    g_autoptr(GArray) gates = g_array_new(false, false, sizeof(Gate));
+    for (guint i = 0; i < choices->len; i++) {
+        const Choice *choice = choices->pdata[i];
+        Gate gate = gate_for(builder->program, &program_rules(builder->program)[choice->rule]);
+        guint at = 0;
+        while (at < gates->len && memcmp(&g_array_index(gates, Gate, at), &gate, offsetof(Gate, key)) != 0)
+            at++;
+        if (at == gates->len) {
+            gate.key = add_key(builder, &(Key){ 0 });
+            g_array_append_val(gates, gate);
+        }
+        sorter_add(&builder->rules, g_array_index(gates, Gate, at).key, &choice->rule);
+    }
+    plan->gate_count = gates->len;
+    plan->gates = block_add(builder->block, gates->data, gates->len * sizeof(Gate));
+}
+
+static guint key_hash(const void *key)
+{
+    return probe_hash((Probe){ .width = sizeof(Key) }, key);
+}
+
+static gboolean keys_equal(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(Key)) == 0;
+}
+
+/* Rules with the same key share it. Returns the numbers of the keys. */
+static GArray *add_keys(Builder *builder, const GPtrArray *choices)
+{
+    g_autoptr(GHashTable) known = g_hash_table_new(key_hash, keys_equal);
+    GArray *numbers = g_array_new(false, false, sizeof(uint32_t));
+    for (guint i = 0; i < choices->len; i++) {
+        Choice *choice = choices->pdata[i];
+        void *value = NULL;
+        if (!g_hash_table_lookup_extended(known, &choice->key, NULL, &value)) {
+            uint32_t number = add_key(builder, &choice->key);
+            g_array_append_val(numbers, number);
+            value = GUINT_TO_POINTER(number);
+            g_hash_table_insert(known, &choice->key, value);
+        }
+        sorter_add(&builder->rules, GPOINTER_TO_UINT(value), &choice->rule);
+    }
+    return numbers;
+}
+
+static Filter build_filter(const Builder *builder, const KeySet *set)
+{
+    static void (*const builders[])(const KeySet *, GByteArray *, Filter *) = {
+        [FILTER_QGRAM] = qgram_build,
+        [FILTER_AC] = ac_build,
+        [FILTER_B2G] = b2g_build,
+    };
+    Filter filter = { .algorithm = builder->algorithm };
+    for (uint32_t i = 0; i < set->count; i++)
+        filter.reach = MAX(filter.reach, set->keys[set->numbers[i]].reach);
+    builders[filter.algorithm](set, builder->block, &filter);
+    return filter;
+}
+
+static void add_finder(Builder *builder, Finder finder, const GPtrArray *choices, Plan *plan)
+{
+    if (finder == FIND_BY_GATE) {
+        add_gates(builder, choices, plan);
+        return;
+    }
+    g_autoptr(GArray) numbers = add_keys(builder, choices);
+    KeySet set = { (const Key *)builder->keys->data, (const uint32_t *)numbers->data, numbers->len, builder->rarity };
+    if (finder == FIND_BY_PROBE)
+        plan->probes = probes_build(&set, builder->block);
+    else
+        plan->filters[finder] = build_filter(builder, &set);
+}
+
+/* The bits of a view that pay for plans of their own. */
+static uint32_t views_that_matter(Buffer buffer)
+{
+    if (buffer <= BUF_STREAM)
+        return VIEW_TO_CLIENT | VIEW_REPEATED | VIEW_NOT_TCP;
+    bool is_two_way = buffer == BUF_FILE_DATA || (buffer >= BUF_HTTP_START && buffer <= BUF_HTTP_HEADER_NAMES);
+    return is_two_way ? VIEW_TO_CLIENT : 0;
+}
+
+/* The bits of `view` that rule it out. */
+static uint32_t view_conflicts(const Rule *rule, uint32_t view)
+{
+    uint32_t conflicts = 0;
+    if (rule->required & (view & VIEW_TO_CLIENT ? UNIT_TO_SERVER : UNIT_TO_CLIENT))
+        conflicts |= VIEW_TO_CLIENT;
+    if ((view & VIEW_REPEATED) && (rule->required & UNIT_FIRST))
+        conflicts |= VIEW_REPEATED;
+    if (rule->ip_proto != 0 && (rule->ip_proto != IPPROTO_TCP) != ((view & VIEW_NOT_TCP) != 0))
+        conflicts |= VIEW_NOT_TCP;
+    return conflicts;
+}
+
+static void add_companions(const Program *program, const Rule *rule, BufferSet *companions)
+{
+    const Section *sections = program_sections(program) + rule->sections.first;
+    for (const Section *section = sections; section < sections + rule->sections.count; section++)
+        for (Buffer buffer = section->first_buffer; buffer <= section->last_buffer; buffer++)
+            buffer_set_add(companions, buffer);
+}
+
+/* Returns its offset, or 0 if no rule is left in the view. */
+static uint32_t add_plan(Builder *builder, Buffer buffer, uint32_t view, GArray *choices)
+{
+    Plan plan = { 0 };
+    GPtrArray *by_finder[FIND_BY_GATE + 1];
+    for (Finder finder = 0; finder <= FIND_BY_GATE; finder++)
+        by_finder[finder] = g_ptr_array_new();
+
+    for (guint i = 0; i < choices->len; i++) {
+        Choice *choice = &g_array_index(choices, Choice, i);
+        const Rule *rule = &program_rules(builder->program)[choice->rule];
+        if (view_conflicts(rule, view) & views_that_matter(buffer))
+            continue;
+        g_ptr_array_add(by_finder[choice->finder], choice);
+        add_companions(builder->program, rule, &plan.companions);
+    }
+    if (buffer == BUF_SEGMENT && by_finder[FIND_IN_WHOLE]->len <= FEW_RULES) {
+        g_ptr_array_extend(by_finder[FIND_BY_GATE], by_finder[FIND_IN_WHOLE], NULL, NULL);
+        g_ptr_array_set_size(by_finder[FIND_IN_WHOLE], 0);
+    }
+
+    for (Finder finder = 0; finder <= FIND_BY_GATE; finder++) {
+        if (by_finder[finder]->len > 0)
+            add_finder(builder, finder, by_finder[finder], &plan);
+        g_ptr_array_unref(by_finder[finder]);
+    }
+    return buffer_set_is_empty(&plan.companions) ? 0 : block_add(builder->block, &plan, sizeof plan);
+}
+
+static void add_plans(Builder *builder, Index *index)
+{
+    GArray *choices[BUFFER_COUNT];
+    for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++)
+        choices[buffer] = g_array_new(false, false, sizeof(Choice));
+    keys_choose(builder->program, builder->rarity, choices);
+
+    for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++) {
+        for (uint32_t view = 0; view < VIEW_COUNT; view++) {
+            uint32_t shared = view & views_that_matter(buffer);
+            index->plans[view][buffer] =
+                shared == view ? add_plan(builder, buffer, view, choices[buffer]) : index->plans[shared][buffer];
+        }
+        g_array_unref(choices[buffer]);
+    }
+}
+
+Index *index_build(const Program *program, FilterAlgorithm algorithm)
+{
+    g_autoptr(Rarity) rarity = rarity_new(program);
+    g_autoptr(GArray) keys = g_array_new(false, false, sizeof(Key));
+    Builder builder = {
+        .program = program,
+        .rarity = rarity,
+        .algorithm = algorithm == FILTER_AUTO ? FILTER_QGRAM : algorithm,
+        .block = g_byte_array_new(),
+        .keys = keys,
+        .rules = sorter_new(sizeof(uint32_t)),
+    };
+    Index index = { 0 };
+    block_add(builder.block, &index, sizeof index);
+    add_plans(&builder, &index);
+
+    index.key_count = keys->len;
+    index.keys = block_add(builder.block, keys->data, keys->len * sizeof(Key));
+    index.rules = sorter_finish(&builder.rules, keys->len, builder.block);
+    index.size = builder.block->len;
+    memcpy(builder.block->data, &index, sizeof index);
+    return (Index *)g_byte_array_free(builder.block, false);
+}

@@ -1,0 +1,160 @@
+/*
+ * The index: which rules are worth evaluating on a span. One read-only block linked by offsets, read as it is
+ * by host and device.
+ *
+ * Each rule has one key for each buffer that can make it a candidate: a literal that it cannot match without,
+ * and the place where that must be. A plan holds the keys of one buffer, and finds each in one of three ways:
+ *
+ *     a filter   searches the span for keys that may be anywhere, or anywhere in its head;
+ *     a probe    hashes the bytes at the one place where some keys must be;
+ *     a gate     reads only the unit's header, for keys with no literal.
+ */
+#pragma once
+
+#include "proto/batch.h"
+
+enum {
+    KEY_MAX_LENGTH = 32,
+    HEAD_SIZE = 128, /* in long buffers, keys that end within this have a filter of their own */
+};
+
+/* Tables ignore bit 5 of every byte, which tells the cases of a letter apart. */
+#define FOLD_MASK UINT64_C(0xdfdfdfdfdfdfdfdf)
+
+enum {
+    KEY_NOCASE = 1 << 0, /* bit 5 is ignored in the comparison too */
+    KEY_AT_END = 1 << 1,
+};
+
+typedef struct {
+    uint8_t bytes[KEY_MAX_LENGTH];
+    uint32_t reach;    /* it ends at or before this offset */
+    uint16_t earliest; /* it starts at or after this offset, which for a filter's key is at most HEAD_SIZE */
+    uint8_t length;    /* 0 behind a gate */
+    uint8_t flags;     /* KEY_* */
+} Key;
+
+/* A key that may be near some place in a span, with up to eight of its bytes to try first. */
+typedef struct {
+    uint64_t sample; /* folded, and shifted left by `unused_bits` */
+    uint32_t key;
+    int8_t key_at, sample_at; /* from that place */
+    uint8_t unused_bits;
+} Clue;
+
+/* Bucket n holds items starts[n] up to starts[n + 1]. Here and below, a table is named by its offset. */
+typedef struct {
+    uint32_t starts, items;
+} Buckets;
+
+typedef struct {
+    uint32_t words; /* of 32 bits, one for each bucket */
+    uint32_t shift; /* from a hash to its bucket */
+} QgramTables;
+
+typedef struct {
+    uint32_t classes;     /* uint8_t: each byte's column */
+    uint32_t transitions; /* a row for each state. The top bit marks a target at which some key may end */
+    uint32_t suffixes;    /* uint32_t: each state's longest proper suffix that has clues, or 0 */
+    uint16_t class_count;
+    bool is_wide; /* transitions have 32 bits, not 16 */
+} AcTables;
+
+typedef struct {
+    uint32_t places; /* uint16_t: for each hash of two bytes, where in the window they may be */
+    uint32_t guards; /* B2gGuard: one for each bucket */
+    uint32_t shift;
+    uint32_t window;
+} B2gTables;
+
+typedef enum { FILTER_AUTO, FILTER_QGRAM, FILTER_AC, FILTER_B2G } FilterAlgorithm;
+
+typedef struct {
+    uint32_t reach;     /* the highest of its keys; 0 if it has none */
+    uint32_t algorithm; /* FilterAlgorithm */
+    Buckets clues;
+    union {
+        QgramTables qgram;
+        AcTables ac;
+        B2gTables b2g;
+    };
+} Filter;
+
+typedef struct {
+    uint16_t offset; /* from the start; 0 with `at_end` */
+    uint8_t width;
+    bool at_end;
+} Probe;
+
+/* Sorted by offset plus width, so that a short span ends the list early. */
+typedef struct {
+    uint32_t list, count;
+    uint32_t words, shift; /* 32 bits for each bucket, which spare most look-ups */
+    Buckets keys;          /* of uint32_t */
+} Probes;
+
+typedef struct {
+    uint16_t low, high;
+} Range16;
+
+/* Bounds on the header of some rules. */
+typedef struct {
+    uint64_t app_protos;
+    Range16 source_ports, destination_ports, payload_size;
+    uint32_t key;
+} Gate;
+
+enum { FILTER_HEAD, FILTER_WHOLE, PLAN_FILTERS };
+
+typedef struct {
+    BufferSet companions; /* a span that is not fresh matters only beside a fresh one of these buffers */
+    uint32_t gates, gate_count;
+    Probes probes;
+    Filter filters[PLAN_FILTERS];
+} Plan;
+
+/* A buffer may have a plan for each view, without the rules that such units cannot match. */
+enum { VIEW_TO_CLIENT = 1 << 0, VIEW_REPEATED = 1 << 1, VIEW_NOT_TCP = 1 << 2, VIEW_COUNT = 1 << 3 };
+
+typedef struct {
+    uint32_t size; /* of the whole block */
+    uint32_t keys, key_count;
+    Buckets rules;                            /* of uint32_t, by key */
+    uint32_t plans[VIEW_COUNT][BUFFER_COUNT]; /* 0 for none */
+} Index;
+
+static_assert(sizeof(Key) == 40 && sizeof(Clue) == 16 && sizeof(Filter) == 32 && sizeof(Gate) == 24 &&
+                  sizeof(Plan) == 112,
+              "the layout is the same on host and device");
+
+#define INDEX_TABLE(index, Type, offset) ((const Type *)((const uint8_t *)(index) + (offset)))
+
+PORTABLE uint32_t unit_view(const Unit *unit)
+{
+    enum { TCP = 6 };
+    return (unit->flags & UNIT_TO_CLIENT ? VIEW_TO_CLIENT : 0) | (unit->flags & UNIT_FIRST ? 0 : VIEW_REPEATED) |
+           (unit->ip_proto == TCP ? 0 : VIEW_NOT_TCP);
+}
+
+PORTABLE bool span_is_fresh(const Span *span)
+{
+    return span->flags & SPAN_FRESH;
+}
+
+PORTABLE BufferSet unit_fresh_buffers(const BatchHeader *batch, const Unit *unit)
+{
+    const Span *spans = batch_spans(batch) + unit->first_span;
+    BufferSet fresh = { { 0, 0 } };
+    for (uint32_t i = 0; i < unit->span_count; i++)
+        if (span_is_fresh(&spans[i]))
+            buffer_set_add(&fresh, (Buffer)spans[i].buffer);
+    return fresh;
+}
+
+/* NULL if no rule can match because of this span. `fresh` is unit_fresh_buffers(). */
+PORTABLE const Plan *index_plan(const Index *index, const Unit *unit, const BufferSet *fresh, const Span *span)
+{
+    uint32_t offset = index->plans[unit_view(unit)][span->buffer];
+    const Plan *plan = INDEX_TABLE(index, Plan, offset);
+    return offset && (span_is_fresh(span) || buffer_sets_meet(&plan->companions, fresh)) ? plan : NULL;
+}

@@ -1,0 +1,359 @@
+#include "gpu/filter/keys.h"
+
+#include "proto/rule_header.h"
+
+#define UNBOUNDED UINT32_MAX
+
+/* What counts for and against a key, in bits of rarity. */
+enum {
+    BONUS_HINT = 5,         /* the rule's author named it */
+    COST_ANY_PLACE = 3,     /* a fixed place says less than it seems to: formats repeat themselves there */
+    COST_FEW_VALUES = 10,   /* the buffer has few values, so that each is usual */
+    COST_SHORT = 4,         /* a key shorter than a gram loads its filter like hundreds of others */
+    COST_SECOND_PASS = 16,  /* a segment's bytes are searched again in their stream */
+    COST_NOT_RAW = 64,      /* a transaction's buffers come back with every window of the stream */
+};
+
+/* A content, and where in the untransformed buffer it must lie. */
+typedef struct {
+    Bytes bytes;
+    uint32_t earliest, reach;
+    bool nocase, at_end, is_hinted;
+} Content;
+
+typedef struct {
+    const Program *program;
+    const Rarity *rarity;
+    const Rule *rule;
+    Buffer buffer;
+    int score;
+    Content best; /* with no bytes if there is none */
+} Contest;
+
+bool buffer_is_long(Buffer buffer)
+{
+    return buffer <= BUF_STREAM || buffer == BUF_FILE_DATA || buffer == BUF_HTTP_REQUEST_BODY;
+}
+
+static uint32_t usual_length(Buffer buffer)
+{
+    switch (buffer) {
+    case BUF_FILE_DATA:
+        return 16384;
+    case BUF_HTTP_START:
+    case BUF_HTTP_HEADER:
+    case BUF_HTTP_HEADER_RAW:
+        return 256;
+    default:
+        return buffer_is_long(buffer) || buffer == BUF_TLS_CERTS ? 1024 : 32;
+    }
+}
+
+static bool has_few_values(Buffer buffer)
+{
+    switch (buffer) {
+    case BUF_HTTP_METHOD:
+    case BUF_HTTP_PROTOCOL:
+    case BUF_HTTP_RESPONSE_LINE:
+    case BUF_HTTP_STAT_CODE:
+    case BUF_HTTP_STAT_MSG:
+    case BUF_HTTP_HEADER_NAMES:
+    case BUF_HTTP_ACCEPT:
+    case BUF_HTTP_ACCEPT_ENC:
+    case BUF_HTTP_ACCEPT_LANG:
+    case BUF_HTTP_CONNECTION:
+    case BUF_HTTP_CONTENT_TYPE:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void let_float(Content *content)
+{
+    content->earliest = 0;
+    content->reach = UNBOUNDED;
+    content->at_end = false;
+}
+
+/* Keeps only `part` of a content's bytes. */
+static void narrow(Content *content, Bytes part)
+{
+    uint32_t before = (uint32_t)(part.at - content->bytes.at);
+    uint32_t after = (uint32_t)(content->bytes.length - part.length) - before;
+    content->bytes = part;
+    content->earliest += before;
+    content->at_end = content->at_end && after == 0;
+    if (content->reach != UNBOUNDED)
+        content->reach -= MIN(after, content->reach);
+}
+
+static Bytes longest_word(Bytes bytes)
+{
+    Bytes longest = { bytes.at, 0 };
+    for (size_t start = 0, at = 0; at < bytes.length; at++) {
+        if (bytes.at[at] <= ' ')
+            start = at + 1;
+        else if (at + 1 - start > longest.length)
+            longest = (Bytes){ bytes.at + start, at + 1 - start };
+    }
+    return longest;
+}
+
+/* From what a transform's output must hold to what its input must. The content may be left with no bytes. */
+static void undo_transform(Content *content, TransformCode code)
+{
+    switch (code) {
+    case TRANSFORM_DOTPREFIX:
+        if (content->bytes.length > 0 && content->bytes.at[0] == '.')
+            narrow(content, bytes_after(content->bytes, 1));
+        content->earliest -= content->earliest > 0;
+        content->reach -= content->reach > 0 && content->reach != UNBOUNDED;
+        break;
+    case TRANSFORM_LOWERCASE:
+    case TRANSFORM_UPPERCASE:
+    case TRANSFORM_HEADER_LOWERCASE:
+        content->nocase = true;
+        break;
+    case TRANSFORM_COMPRESS_WHITESPACE:
+    case TRANSFORM_STRIP_PSEUDO_HEADERS:
+        content->bytes = longest_word(content->bytes);
+        let_float(content);
+        break;
+    case TRANSFORM_PCREXFORM:
+    case TRANSFORM_DOMAIN:
+    case TRANSFORM_TLD:
+        content->nocase = true;
+        let_float(content);
+        break;
+    default:
+        content->bytes.length = 0;
+    }
+}
+
+/* How many places the content may start at, in a span of the usual length. */
+static uint32_t place_count(const Content *content, Buffer buffer)
+{
+    uint64_t first_end = (uint64_t)content->earliest + content->bytes.length;
+    if (content->at_end || content->reach <= first_end)
+        return 1;
+    return (uint32_t)MIN(content->reach - first_end + 1, usual_length(buffer));
+}
+
+static int cost_in_bits(const Content *content, Buffer buffer)
+{
+    uint32_t places = place_count(content, buffer);
+    int cost = MAX((int)g_bit_storage(places), COST_ANY_PLACE) - (content->is_hinted ? BONUS_HINT : 0);
+    if (has_few_values(buffer))
+        cost += COST_FEW_VALUES;
+    if (places > 1 && content->bytes.length < GRAM_SIZE)
+        cost += COST_SHORT;
+    if (places > 1 && buffer == BUF_SEGMENT && content->reach > HEAD_SIZE)
+        cost += COST_SECOND_PASS;
+    return cost;
+}
+
+static void enter(Contest *contest, const Section *section, Content content, int handicap)
+{
+    const Transform *transforms = program_transforms(contest->program) + section->transforms.first;
+    for (uint32_t left = section->transforms.count; left > 0; left--)
+        undo_transform(&content, transforms[left - 1].code);
+    if (content.bytes.length == 0)
+        return;
+
+    if (content.at_end && content.bytes.length > KEY_MAX_LENGTH && !buffer_is_long(contest->buffer) &&
+        content.reach != content.bytes.length)
+        narrow(&content, bytes_after(content.bytes, content.bytes.length - KEY_MAX_LENGTH));
+    narrow(&content, rarity_best_part(contest->rarity, content.bytes, KEY_MAX_LENGTH));
+
+    int score = rarity_of_literal(contest->rarity, content.bytes) -
+                (cost_in_bits(&content, contest->buffer) + handicap) * RARITY_BIT;
+    if (contest->best.bytes.length == 0 || score > contest->score) {
+        contest->best = content;
+        contest->score = score;
+    }
+}
+
+static uint32_t clamp_offset(int64_t offset)
+{
+    return (uint32_t)CLAMP(offset, 0, UNBOUNDED);
+}
+
+/* Bounds on where the last match ended. */
+typedef struct {
+    uint32_t low, high;
+} Mark;
+
+static Content place_content(const Program *program, const Op *op, Mark mark)
+{
+    const ContentOp *given = &op->content;
+    Content content = {
+        .bytes = { program_bytes(program) + given->pattern.first, given->pattern.count },
+        .reach = UNBOUNDED,
+        .nocase = op->flags & OP_NOCASE,
+        .at_end = op->flags & OP_ENDS_WITH,
+        .is_hinted = op->flags & OP_FAST_PATTERN,
+    };
+    if (given->start.variable)
+        return content;
+    Mark from = op->flags & OP_RELATIVE ? mark : (Mark){ 0, 0 };
+    content.earliest = (uint32_t)CLAMP((int64_t)from.low + given->start.value, 0, UINT16_MAX);
+    if ((op->flags & OP_HAS_LIMIT) && !given->limit.variable && given->limit.value > 0 && from.high != UNBOUNDED)
+        content.reach = clamp_offset((int64_t)from.high + MAX(given->start.value, 0) + given->limit.value);
+    return content;
+}
+
+/* `isdataat:!1,relative` is the older way to write `endswith`. */
+static bool demands_the_end(const Op *op)
+{
+    return op->code == OP_ISDATAAT && (op->flags & OP_NEGATED) && (op->flags & OP_RELATIVE) &&
+           !op->position.variable && op->position.value == 0;
+}
+
+/* The greatest length of a span that the section can match. */
+static uint32_t length_limit(const Contest *contest, const Op *ops, const Op *end)
+{
+    bool is_payload = contest->buffer == BUF_SEGMENT || contest->buffer == BUF_PACKET;
+    uint64_t limit = is_payload && contest->rule->max_payload < UINT16_MAX ? contest->rule->max_payload : UNBOUNDED;
+    for (const Op *op = ops; op < end; op++)
+        if (op->code == OP_SIZE && !(op->flags & OP_NEGATED) && !op->comparison.inverted &&
+            op->comparison.mask == UINT64_MAX)
+            limit = MIN(limit, op->comparison.high);
+    return (uint32_t)limit;
+}
+
+static bool keeps_the_mark(const Op *op)
+{
+    return op->code == OP_BYTE_TEST || op->code == OP_ISDATAAT || op->code == OP_SIZE;
+}
+
+static void enter_section(Contest *contest, const Section *section, int handicap)
+{
+    const Op *ops = program_ops(contest->program) + section->ops.first, *end = ops;
+    while (end < ops + section->ops.count && end->code != OP_BASE64_DECODE)
+        end++;
+    uint32_t limit = length_limit(contest, ops, end);
+    bool is_window = contest->buffer == BUF_FILE_DATA || contest->buffer == BUF_HTTP_REQUEST_BODY;
+
+    Mark mark = { 0, 0 };
+    for (const Op *op = ops; op < end; op++) {
+        if (op->code != OP_CONTENT || (op->flags & OP_NEGATED)) {
+            mark = keeps_the_mark(op) ? mark : (Mark){ 0, UNBOUNDED };
+            continue;
+        }
+        Content content = place_content(contest->program, op, mark);
+        if (is_window) /* offsets count from the start of the body, which may lie before the span */
+            content.earliest = 0;
+        content.reach = MIN(content.reach, limit);
+        content.at_end |= content.bytes.length == limit || (op + 1 < end && demands_the_end(op + 1));
+        mark = (Mark){ content.earliest + (uint32_t)content.bytes.length, content.reach };
+        enter(contest, section, content, handicap);
+    }
+}
+
+/* Whether the set is a few ports, none of which carries the bulk of a link's bytes. */
+static bool ports_are_quiet(const Program *program, uint32_t set)
+{
+    enum { FEW = 512, HTTP = 80, HTTPS = 443 };
+    if (set == SET_ANY)
+        return false;
+    Run run = program_port_sets(program)[set];
+    const Range32 *ranges = program_ranges32(program) + run.first;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < run.count; i++)
+        count += ranges[i].high - ranges[i].low + 1;
+    return count <= FEW && !ranges32_have(program, run, HTTP) && !ranges32_have(program, run, HTTPS);
+}
+
+static bool header_is_quiet(const Program *program, const Rule *rule)
+{
+    const uint64_t busy = UINT64_C(1) << APP_HTTP | UINT64_C(1) << APP_TLS;
+    return !(rule->app_protos & busy) || ports_are_quiet(program, rule->source_ports) ||
+           ports_are_quiet(program, rule->destination_ports);
+}
+
+static Finder finder_for(const Contest *contest)
+{
+    enum { PROBED_PREFIX = 8 }; /* longer ones are often shared, and their rarest gram tells them apart better */
+    const Content *content = &contest->best;
+    size_t length = content->bytes.length;
+    if (length == 0)
+        return FIND_BY_GATE;
+
+    bool is_pinned = content->earliest <= UINT16_MAX && content->earliest + length == content->reach;
+    if (content->at_end || (is_pinned && length < (content->earliest == 0 ? PROBED_PREFIX : GRAM_SIZE)))
+        return FIND_BY_PROBE;
+
+    bool is_long = buffer_is_long(contest->buffer), in_head = is_long && content->reach <= HEAD_SIZE;
+    bool is_dear = length < GRAM_SIZE || (contest->buffer == BUF_SEGMENT && !in_head);
+    if (length == 1 || (is_dear && is_long && header_is_quiet(contest->program, contest->rule)))
+        return FIND_BY_GATE;
+    return in_head ? FIND_IN_HEAD : FIND_IN_WHOLE;
+}
+
+static void add_choice(const Contest *contest, GArray *choices[BUFFER_COUNT])
+{
+    const Content *content = &contest->best;
+    Choice choice = { .rule = (uint32_t)(contest->rule - program_rules(contest->program)), .finder = finder_for(contest) };
+    if (choice.finder != FIND_BY_GATE) {
+        choice.key = (Key){
+            .reach = content->reach,
+            .earliest = (uint16_t)MIN(content->earliest, choice.finder == FIND_BY_PROBE ? UINT16_MAX : HEAD_SIZE),
+            .length = (uint8_t)content->bytes.length,
+            .flags = (content->nocase ? KEY_NOCASE : 0) | (content->at_end ? KEY_AT_END : 0),
+        };
+        memcpy(choice.key.bytes, content->bytes.at, content->bytes.length);
+    }
+    g_array_append_val(choices[contest->buffer], choice);
+}
+
+static bool is_raw(const Section *section)
+{
+    return section->first_buffer <= BUF_STREAM;
+}
+
+/* The section with the best key. If none has a key, one whose buffer is not in every packet. */
+static const Section *best_section(Contest *best)
+{
+    const Section *sections = program_sections(best->program) + best->rule->sections.first;
+    const Section *end = sections + best->rule->sections.count, *winner = sections;
+    bool has_raw = false;
+    for (const Section *section = sections; section < end; section++)
+        has_raw |= is_raw(section);
+
+    const Contest blank = *best;
+    for (const Section *section = sections; section < end; section++) {
+        Contest contest = blank;
+        contest.buffer = section->last_buffer;
+        if (!(section->flags & (SECTION_IF_ABSENT | SECTION_ONLY_ABSENT)))
+            enter_section(&contest, section, has_raw && !is_raw(section) ? COST_NOT_RAW : 0);
+        bool wins = best->best.bytes.length > 0 ? contest.best.bytes.length > 0 && contest.score > best->score
+                                                : contest.best.bytes.length > 0 || section == sections || !is_raw(section);
+        if (wins) {
+            *best = contest;
+            winner = section;
+        }
+    }
+    return winner;
+}
+
+void keys_choose(const Program *program, const Rarity *rarity, GArray *choices[BUFFER_COUNT])
+{
+    const Rule *rules = program_rules(program);
+    for (const Rule *rule = rules; rule < rules + program_rule_count(program); rule++) {
+        if (rule->sections.count == 0)
+            continue;
+        const Contest blank = { .program = program, .rarity = rarity, .rule = rule };
+        Contest contest = blank;
+        const Section *section = best_section(&contest);
+        add_choice(&contest, choices);
+
+        /* Raw contents read several buffers, and the best key may differ between them. */
+        for (Buffer buffer = section->first_buffer; buffer < section->last_buffer; buffer++) {
+            contest = blank;
+            contest.buffer = buffer;
+            enter_section(&contest, section, 0);
+            add_choice(&contest, choices);
+        }
+    }
+}

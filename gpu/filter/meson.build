@@ -1,0 +1,11 @@
+gpu_sources += files(
+  'ac.c',
+  'b2g.c',
+  'build.c',
+  'keys.c',
+  'probes.c',
+  'qgram.c',
+  'rarity.c',
+  'tables.c',
+  'vector.c',
+)

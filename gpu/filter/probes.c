@@ -1,0 +1,53 @@
+/* Builds the hash table of the keys that have one possible place. */
+#include "gpu/filter/tables.h"
+
+enum { MAX_BUCKET_BITS = 22 };
+
+/* Keys of many lengths share a few widths, so that a span needs few probes. */
+static Probe probe_for(const Key *key)
+{
+    static const uint8_t widths[] = { 24, 16, 12, 8, 4, 3, 2, 1 };
+    const uint8_t *width = widths;
+    while (*width > key->length)
+        width++;
+    bool at_end = key->flags & KEY_AT_END;
+    return (Probe){ .offset = at_end ? 0 : key->earliest, .width = *width, .at_end = at_end };
+}
+
+/* Equal only for equal probes, and rising with the length of span that a probe needs. */
+static int probe_rank(const Probe *probe)
+{
+    return (probe->offset + probe->width) << 9 | probe->width << 1 | probe->at_end;
+}
+
+static void list_probe(GArray *list, Probe probe)
+{
+    guint at = 0;
+    while (at < list->len && probe_rank(&g_array_index(list, Probe, at)) < probe_rank(&probe))
+        at++;
+    if (at == list->len || probe_rank(&g_array_index(list, Probe, at)) != probe_rank(&probe))
+        g_array_insert_val(list, at, probe);
+}
+
+Probes probes_build(const KeySet *set, GByteArray *block)
+{
+    Probes probes = { .shift = hash_shift_for(2 * (size_t)set->count, MAX_BUCKET_BITS) };
+    uint32_t bucket_count = 1U << (32 - probes.shift);
+    g_autofree uint32_t *words = g_new0(uint32_t, bucket_count);
+    g_autoptr(GArray) list = g_array_new(false, false, sizeof(Probe));
+    Sorter sorter = sorter_new(sizeof(uint32_t));
+
+    for (uint32_t i = 0; i < set->count; i++) {
+        const Key *key = &set->keys[set->numbers[i]];
+        Probe probe = probe_for(key);
+        uint32_t hash = probe_hash(probe, key->bytes + (probe.at_end ? key->length - probe.width : 0));
+        words[hash >> probes.shift] |= probe_bit(hash, probes.shift);
+        sorter_add(&sorter, hash >> probes.shift, &set->numbers[i]);
+        list_probe(list, probe);
+    }
+    probes.count = list->len;
+    probes.list = block_add(block, list->data, list->len * sizeof(Probe));
+    probes.words = block_add(block, words, bucket_count * sizeof *words);
+    probes.keys = sorter_finish(&sorter, bucket_count, block);
+    return probes;
+}

@@ -1,0 +1,170 @@
+#include "gpu/filter/rarity.h"
+
+#include "gpu/filter/index.h"
+
+enum {
+    MAX_COUNTER_BITS = 20,
+    USUAL_ONE_IN = 2048, /* the share of all grams that one of usual_strings is taken to have */
+    MIN_GRAM_TOTAL = 1 << 18, /* a few rules say little about traffic */
+};
+
+struct Rarity {
+    uint8_t of_byte[256];
+    int of_one_mention; /* of a gram that was counted once */
+    uint32_t shift;
+    uint16_t *mentions; /* by the hash of a gram */
+};
+
+/* Bytes that are not listed are as rare as in random data, which is much of what links carry. */
+static const struct {
+    const char *bytes;
+    uint8_t rarity;
+} usual_bytes[] = {
+    { " ", 3 * RARITY_BIT },
+    { "etaoinsr", 4 * RARITY_BIT },
+    { "lcdhupm0\xff", 5 * RARITY_BIT },
+    { "fgybwv123456789\"/.=<>-:;,()_\r\n\t\x01", 6 * RARITY_BIT },
+    { "kx'&%{}\x02\x03\x04\x08\x10\x80\x8b\x89\xe8", 7 * RARITY_BIT },
+};
+
+static const char *const usual_strings[] = {
+    " the and that with for this from have you are not was will which their about more there other ation ",
+    "ing tion ment ould ight ence able ally ther ions ers ted est ness what when been your can all our has ",
+    "<!DOCTYPE html><html lang=\"en\"><head><title></title><meta name=\"content=\"<link rel=\"stylesheet\" ",
+    "</head><body></body></html></div><div class=\"<span id=\"</span></a></li><li><a href=\"https://www.",
+    "<script type=\"text/javascript\" src=\"http://</script><style></style><img alt=\"width=\"height=\"",
+    "<table><tr><td></td></tr></table><br /></p><p></ul><form action=\"<input value=\"<option<!-- -->&nbsp;",
+    "function(){return this.var if (typeof null, true; false) else {for (new undefined.length.prototype.",
+    "document.window.getElementById(createElement(.push(.call(.replace(.indexOf(Object String Array data",
+    "background-color:#fff;font-size:margin:0;padding:border:1px solid display:none;position:left right top",
+    "<?xml version=\"1.0\" encoding=\"UTF-8\"?> xmlns=\"\":\"\",\"\":{\"\"},{\"error status message user",
+    "GET / HTTP/1.1\r\nHost: POST HTTP/1.0 200 OK\r\nDate: GMT\r\nServer: Apache nginx Microsoft-IIS/",
+    "\r\nUser-Agent: Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) ",
+    "Chrome/ Safari/ Firefox/ Mozilla/4.0 (compatible; MSIE Trident/ (X11; Linux x86_64) Macintosh",
+    "\r\nAccept: */*\r\nAccept-Encoding: gzip, deflate\r\nAccept-Language: en-US,en;q=0.9\r\nReferer: ",
+    "\r\nConnection: keep-alive close\r\nCache-Control: no-cache, max-age=\r\nPragma: \r\nSet-Cookie: path=/",
+    "\r\nContent-Type: text/html; charset=utf-8 text/plain image/ application/json octet-stream xhtml+xml",
+    "\r\nContent-Length: \r\nTransfer-Encoding: chunked\r\nLast-Modified: \r\nExpires: \r\nLocation: \r\n\r\n",
+    "x-www-form-urlencoded multipart/form-data; boundary=\r\nContent-Disposition: filename=\"",
+    ".com/.net/.org/index.html.php?id=.aspx.css.js?.png.jpg.gif/images/static/api/google",
+};
+
+static uint16_t *mentions_of(const Rarity *rarity, Bytes gram)
+{
+    uint32_t word = 0;
+    if (gram.length == GRAM_SIZE)
+        memcpy(&word, gram.at, GRAM_SIZE);
+    else
+        memcpy(&word, gram.at, gram.length);
+    uint32_t hash = ((word & (uint32_t)FOLD_MASK) + (uint32_t)gram.length) * UINT32_C(0x9e3779b1);
+    return &rarity->mentions[hash >> rarity->shift];
+}
+
+static size_t gram_count(Bytes literal)
+{
+    return literal.length > GRAM_SIZE ? literal.length - GRAM_SIZE + 1 : 1;
+}
+
+static Bytes gram_at(Bytes literal, size_t offset)
+{
+    return (Bytes){ literal.at + offset, MIN(literal.length, GRAM_SIZE) };
+}
+
+static void mention(Rarity *rarity, Bytes literal, uint32_t times)
+{
+    for (size_t i = 0; i < gram_count(literal); i++) {
+        uint16_t *mentions = mentions_of(rarity, gram_at(literal, i));
+        *mentions = (uint16_t)MIN(*mentions + times, UINT16_MAX);
+    }
+}
+
+/* log2 in fractions of a bit, linear between the powers of two. */
+static int log2_of(uint32_t number)
+{
+    int whole = 31 - __builtin_clz(number);
+    return (whole - 1) * RARITY_BIT + (int)((uint64_t)number * RARITY_BIT >> whole);
+}
+
+static void rate_bytes(Rarity *rarity)
+{
+    memset(rarity->of_byte, 8 * RARITY_BIT, sizeof rarity->of_byte);
+    rarity->of_byte[0] = 2 * RARITY_BIT;
+    for (size_t row = 0; row < G_N_ELEMENTS(usual_bytes); row++)
+        for (const char *byte = usual_bytes[row].bytes; *byte; byte++) {
+            rarity->of_byte[(uint8_t)*byte] = usual_bytes[row].rarity;
+            rarity->of_byte[(uint8_t)g_ascii_toupper(*byte)] = usual_bytes[row].rarity;
+        }
+}
+
+Rarity *rarity_new(const Program *program)
+{
+    const Op *ops = program_ops(program), *end = ops + program->tables[TABLE_OPS].count;
+    uint32_t total = MIN_GRAM_TOTAL;
+    for (const Op *op = ops; op < end; op++)
+        total += op->code == OP_CONTENT ? op->content.pattern.count : 0;
+
+    Rarity *rarity = g_new(Rarity, 1);
+    uint32_t counter_bits = MIN(g_bit_storage(total) - 1, MAX_COUNTER_BITS);
+    rarity->shift = 32 - counter_bits;
+    rarity->mentions = g_new0(uint16_t, (size_t)1 << counter_bits);
+    rarity->of_one_mention = log2_of(total) + 2 * RARITY_BIT;
+    rate_bytes(rarity);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(usual_strings); i++)
+        mention(rarity, bytes_of_text(usual_strings[i]), total / USUAL_ONE_IN);
+    for (const Op *op = ops; op < end; op++)
+        if (op->code == OP_CONTENT)
+            mention(rarity, (Bytes){ program_bytes(program) + op->content.pattern.first, op->content.pattern.count }, 1);
+    return rarity;
+}
+
+void rarity_free(Rarity *rarity)
+{
+    g_free(rarity->mentions);
+    g_free(rarity);
+}
+
+int rarity_of_gram(const Rarity *rarity, Bytes gram)
+{
+    /* Runs are far more usual than their bytes suggest. */
+    int of_bytes = rarity->of_byte[gram.at[0]];
+    for (size_t i = 1; i < gram.length; i++)
+        of_bytes += gram.at[i] == gram.at[i - 1] ? 2 * RARITY_BIT : rarity->of_byte[gram.at[i]];
+
+    /* One mention is the rule's own. Mentions count for more than bytes, as they know which bytes go together. */
+    uint32_t mentions = *mentions_of(rarity, gram);
+    int of_mentions = rarity->of_one_mention - log2_of(MAX(mentions, 1));
+    return (3 * MIN(of_bytes + 2 * RARITY_BIT, of_mentions) + of_bytes) / 4;
+}
+
+/* The rarest gram, and a little for each other that is not usual: usual grams tend to come together. */
+int rarity_of_literal(const Rarity *rarity, Bytes literal)
+{
+    enum { USUAL = 14 * RARITY_BIT, SHARE = 4 };
+    int best = 0, others = 0;
+    for (size_t i = 0; i < gram_count(literal); i++) {
+        int gram = rarity_of_gram(rarity, gram_at(literal, i));
+        others += MAX(MIN(gram, best) - USUAL, 0) + (i > 0 ? RARITY_BIT / 2 : 0);
+        best = MAX(best, gram);
+    }
+    return best + others / SHARE;
+}
+
+Bytes rarity_best_part(const Rarity *rarity, Bytes literal, size_t width)
+{
+    if (literal.length <= width)
+        return literal;
+
+    /* Only the changes of the sum matter, as the part slides along. */
+    size_t best = 0;
+    int sum = 0, best_sum = 0;
+    for (size_t start = 1; start + width <= literal.length; start++) {
+        sum += rarity_of_gram(rarity, gram_at(literal, start + width - GRAM_SIZE)) -
+               rarity_of_gram(rarity, gram_at(literal, start - 1));
+        if (sum > best_sum) {
+            best_sum = sum;
+            best = start;
+        }
+    }
+    return (Bytes){ literal.at + best, width };
+}

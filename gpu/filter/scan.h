@@ -1,0 +1,140 @@
+/* The search of one span for the keys of its plan: what gates, probes and all three filters share. */
+#pragma once
+
+#include <string.h>
+
+#include "gpu/filter/index.h"
+
+typedef struct Scan Scan;
+struct Scan {
+    const Index *index;
+    const uint8_t *text; /* with BATCH_PADDING readable bytes on either side */
+    uint32_t length;
+    uint32_t unit;
+
+    /* Told of each key that is in the span, at least once. */
+    void (*found)(const Scan *scan, uint32_t key);
+    void *context;
+};
+
+/* load_u64() by aligned loads alone. It reads the two aligned words that hold `at` and `at + 8`. */
+PORTABLE uint64_t load_u64_in_halves(const uint8_t *at)
+{
+    uint32_t skew = (uint32_t)((uintptr_t)at % sizeof(uint64_t));
+    const uint64_t *words = (const uint64_t *)(at - skew);
+    return words[0] >> 8 * skew | words[1] << 1 << (63 - 8 * skew);
+}
+
+/* Eight bytes from any address, the first one lowest. */
+PORTABLE uint64_t load_u64(const uint8_t *at)
+{
+#ifdef __CUDA_ARCH__
+    return load_u64_in_halves(at);
+#else
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return word;
+#endif
+}
+
+/* The left shift that keeps only the first `count` bytes of a word. `count` is at least 1. */
+PORTABLE uint32_t bits_beyond(uint32_t count)
+{
+    return count < sizeof(uint64_t) ? 64 - 8 * count : 0;
+}
+
+PORTABLE uint32_t lowest_bit(uint32_t bits)
+{
+#ifdef __CUDA_ARCH__
+    return (uint32_t)__ffs((int)bits) - 1;
+#else
+    return (uint32_t)__builtin_ctz(bits);
+#endif
+}
+
+/* The one test that decides whether a key is found, so every way of searching finds the same. */
+PORTABLE bool key_is_at(const Key *key, const Scan *scan, int32_t start)
+{
+    uint32_t end = (uint32_t)start + key->length;
+    if (start < key->earliest || end > key->reach || end > scan->length)
+        return false;
+    uint64_t differences = 0;
+    for (uint32_t i = 0; i < key->length; i += sizeof(uint64_t))
+        differences |= (load_u64(scan->text + start + i) ^ load_u64(key->bytes + i)) << bits_beyond(key->length - i);
+    return (key->flags & KEY_NOCASE ? differences & FOLD_MASK : differences) == 0;
+}
+
+/* Tries each clue of a bucket at `place`. */
+PORTABLE void scan_follow(const Scan *scan, const Filter *filter, uint32_t bucket, int32_t place)
+{
+    const uint32_t *starts = INDEX_TABLE(scan->index, uint32_t, filter->clues.starts);
+    const Clue *clues = INDEX_TABLE(scan->index, Clue, filter->clues.items);
+    const Key *keys = INDEX_TABLE(scan->index, Key, scan->index->keys);
+    for (const Clue *clue = clues + starts[bucket], *end = clues + starts[bucket + 1]; clue < end; clue++)
+        if ((load_u64(scan->text + place + clue->sample_at) & FOLD_MASK) << clue->unused_bits == clue->sample &&
+            key_is_at(&keys[clue->key], scan, place + clue->key_at))
+            scan->found(scan, clue->key);
+}
+
+/* How many bytes of the span a filter must read. */
+PORTABLE uint32_t scan_extent(const Scan *scan, const Filter *filter)
+{
+    return scan->length < filter->reach ? scan->length : filter->reach;
+}
+
+PORTABLE bool range16_has(Range16 range, uint16_t value)
+{
+    return (uint16_t)(value - range.low) <= (uint16_t)(range.high - range.low);
+}
+
+PORTABLE void scan_gates(const Scan *scan, const Plan *plan, const Unit *unit)
+{
+    const Gate *gates = INDEX_TABLE(scan->index, Gate, plan->gates);
+    for (const Gate *gate = gates, *end = gates + plan->gate_count; gate < end; gate++)
+        if (range16_has(gate->destination_ports, unit->destination_port) &&
+            range16_has(gate->source_ports, unit->source_port) && (gate->app_protos >> unit->app_proto & 1) &&
+            range16_has(gate->payload_size, unit->payload_size))
+            scan->found(scan, gate->key);
+}
+
+/* The hash of the probe's `width` bytes from `at`. */
+PORTABLE uint32_t probe_hash(Probe probe, const uint8_t *at)
+{
+    const uint64_t multiplier = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = (uint64_t)probe.offset << 1 | probe.at_end;
+    for (uint32_t i = 0; i < probe.width; i += sizeof(uint64_t)) {
+        uint64_t word = load_u64(at + i) & FOLD_MASK & UINT64_MAX >> bits_beyond(probe.width - i);
+        hash = ((hash << 32 | hash >> 32) ^ word) * multiplier;
+    }
+    return (uint32_t)(hash >> 32);
+}
+
+/* The bit that a hash has in its bucket's word. */
+PORTABLE uint32_t probe_bit(uint32_t hash, uint32_t shift)
+{
+    return UINT32_C(1) << (hash >> (shift - 5) & 31);
+}
+
+PORTABLE void scan_probed_keys(const Scan *scan, const Probes *probes, uint32_t bucket)
+{
+    const uint32_t *starts = INDEX_TABLE(scan->index, uint32_t, probes->keys.starts);
+    const uint32_t *numbers = INDEX_TABLE(scan->index, uint32_t, probes->keys.items);
+    for (uint32_t i = starts[bucket]; i < starts[bucket + 1]; i++) {
+        const Key *key = INDEX_TABLE(scan->index, Key, scan->index->keys) + numbers[i];
+        if (key_is_at(key, scan, key->flags & KEY_AT_END ? (int32_t)scan->length - key->length : key->earliest))
+            scan->found(scan, numbers[i]);
+    }
+}
+
+PORTABLE void scan_probes(const Scan *scan, const Plan *plan)
+{
+    const Probes *probes = &plan->probes;
+    const Probe *list = INDEX_TABLE(scan->index, Probe, probes->list);
+    const uint32_t *words = INDEX_TABLE(scan->index, uint32_t, probes->words);
+    for (uint32_t i = 0; i < probes->count && (uint32_t)list[i].offset + list[i].width <= scan->length; i++) {
+        uint32_t offset = list[i].at_end ? scan->length - list[i].width : list[i].offset;
+        uint32_t hash = probe_hash(list[i], scan->text + offset);
+        if (words[hash >> probes->shift] & probe_bit(hash, probes->shift))
+            scan_probed_keys(scan, probes, hash >> probes->shift);
+    }
+}

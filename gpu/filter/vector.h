@@ -1,0 +1,16 @@
+/* The host's search of a whole span, with the q-gram kernel that suits its processor. */
+#pragma once
+
+#include "gpu/filter/scan.h"
+
+/* Does as qgram_mark() for each of `count` blocks. */
+typedef void QgramKernel(const uint32_t *words, uint32_t shift, const uint8_t *text, uint32_t count, uint32_t *marks);
+
+typedef enum { VECTORS_NONE, VECTORS_AVX2, VECTORS_AVX512, VECTORS_COUNT } Vectors;
+
+/* NULL if this processor lacks the instructions. */
+QgramKernel *qgram_kernel(Vectors vectors);
+QgramKernel *qgram_best_kernel(void);
+
+/* Finds what filter_scan() finds in all of scan_extent(). */
+void filter_scan_span(const Scan *scan, const Filter *filter, QgramKernel *kernel);
