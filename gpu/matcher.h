@@ -3,10 +3,9 @@
 
 #include <glib.h>
 
+#include "gpu/filter/algorithm.h"
 #include "proto/program.h"
 #include "proto/report.h"
-
-typedef enum { FILTER_AUTO, FILTER_QGRAM, FILTER_AC, FILTER_B2G } FilterAlgorithm;
 
 typedef struct {
     FilterAlgorithm filter;
@@ -24,6 +23,7 @@ void matcher_unref(Matcher *matcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Matcher, matcher_unref)
 
 const Program *matcher_program(const Matcher *matcher);
+const struct Index *matcher_index(const Matcher *matcher);
 
 /* What one thread needs to run one matcher. It keeps a reference to the matcher. */
 typedef struct MatcherScratch MatcherScratch;
@@ -33,3 +33,6 @@ void matcher_scratch_free(MatcherScratch *scratch);
 
 /* Matches a valid batch on the calling thread, replacing what `report` held. */
 void matcher_run(MatcherScratch *scratch, const BatchHeader *batch, Report *report);
+
+/* Completes a device's report: decides the candidates that it left to a CPU, and sorts the matches. */
+void matcher_finish(MatcherScratch *scratch, const BatchHeader *batch, const Report *undecided, Report *report);

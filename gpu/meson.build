@@ -3,10 +3,15 @@ gpu_sources = files(
   'interpreter/encodings.c',
   'interpreter/regexes.c',
   'interpreter/transforms.c',
+  'matcher.c',
   'search.c',
 )
 gpu_deps = [proto, isal, magic, openssl, pcre2, psl]
+gpu_c_args = []
+subdir('filter')
+subdir('cuda')
+
 gpu = declare_dependency(
-  link_with: static_library('gpu', gpu_sources, dependencies: gpu_deps),
+  link_with: static_library('gpu', gpu_sources, c_args: gpu_c_args, dependencies: gpu_deps),
   dependencies: gpu_deps,
 )

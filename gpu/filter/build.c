@@ -137,7 +137,7 @@ static uint32_t view_conflicts(const Rule *rule, uint32_t view)
         conflicts |= VIEW_TO_CLIENT;
     if ((view & VIEW_REPEATED) && (rule->required & UNIT_FIRST))
         conflicts |= VIEW_REPEATED;
-    if (rule->ip_proto != 0 && (rule->ip_proto != IPPROTO_TCP) != ((view & VIEW_NOT_TCP) != 0))
+    if (view & VIEW_NOT_TCP ? rule->ip_proto == IPPROTO_TCP : !rule_admits_ip_proto(rule, IPPROTO_TCP))
         conflicts |= VIEW_NOT_TCP;
     return conflicts;
 }

@@ -11,7 +11,8 @@
  */
 #pragma once
 
-#include "proto/batch.h"
+#include "gpu/filter/algorithm.h"
+#include "proto/rule_header.h"
 
 enum {
     KEY_MAX_LENGTH = 32,
@@ -67,8 +68,6 @@ typedef struct {
     uint32_t window;
 } B2gTables;
 
-typedef enum { FILTER_AUTO, FILTER_QGRAM, FILTER_AC, FILTER_B2G } FilterAlgorithm;
-
 typedef struct {
     uint32_t reach;     /* the highest of its keys; 0 if it has none */
     uint32_t algorithm; /* FilterAlgorithm */
@@ -116,7 +115,7 @@ typedef struct {
 /* A buffer may have a plan for each view, without the rules that such units cannot match. */
 enum { VIEW_TO_CLIENT = 1 << 0, VIEW_REPEATED = 1 << 1, VIEW_NOT_TCP = 1 << 2, VIEW_COUNT = 1 << 3 };
 
-typedef struct {
+typedef struct Index {
     uint32_t size; /* of the whole block */
     uint32_t keys, key_count;
     Buckets rules;                            /* of uint32_t, by key */
@@ -136,25 +135,44 @@ PORTABLE uint32_t unit_view(const Unit *unit)
            (unit->ip_proto == TCP ? 0 : VIEW_NOT_TCP);
 }
 
-PORTABLE bool span_is_fresh(const Span *span)
-{
-    return span->flags & SPAN_FRESH;
-}
+typedef struct {
+    BufferSet present, fresh;
+} UnitBuffers;
 
-PORTABLE BufferSet unit_fresh_buffers(const BatchHeader *batch, const Unit *unit)
+PORTABLE UnitBuffers unit_buffers(const BatchHeader *batch, const Unit *unit)
 {
     const Span *spans = batch_spans(batch) + unit->first_span;
-    BufferSet fresh = { { 0, 0 } };
-    for (uint32_t i = 0; i < unit->span_count; i++)
-        if (span_is_fresh(&spans[i]))
-            buffer_set_add(&fresh, (Buffer)spans[i].buffer);
-    return fresh;
+    uint64_t present_low = 0, present_high = 0, fresh_low = 0, fresh_high = 0;
+    for (uint32_t i = 0; i < unit->span_count; i++) {
+        uint64_t bit = UINT64_C(1) << spans[i].buffer % 64, low = spans[i].buffer < 64 ? bit : 0, high = bit ^ low;
+        uint64_t if_fresh = spans[i].flags & SPAN_FRESH ? UINT64_MAX : 0;
+        present_low |= low;
+        present_high |= high;
+        fresh_low |= low & if_fresh;
+        fresh_high |= high & if_fresh;
+    }
+    UnitBuffers buffers = { { { present_low, present_high } }, { { fresh_low, fresh_high } } };
+    return buffers;
 }
 
-/* NULL if no rule can match because of this span. `fresh` is unit_fresh_buffers(). */
-PORTABLE const Plan *index_plan(const Index *index, const Unit *unit, const BufferSet *fresh, const Span *span)
+/* NULL if no rule can match because of this span. */
+PORTABLE const Plan *index_plan(const Index *index, const Unit *unit, const UnitBuffers *buffers, const Span *span)
 {
     uint32_t offset = index->plans[unit_view(unit)][span->buffer];
     const Plan *plan = INDEX_TABLE(index, Plan, offset);
-    return offset && (span_is_fresh(span) || buffer_sets_meet(&plan->companions, fresh)) ? plan : NULL;
+    return offset && ((span->flags & SPAN_FRESH) || buffer_sets_meet(&plan->companions, &buffers->fresh)) ? plan : NULL;
+}
+
+/* The numbers of the rules that have a key. */
+PORTABLE const uint32_t *index_rules(const Index *index, uint32_t key, uint32_t *count)
+{
+    const uint32_t *starts = INDEX_TABLE(index, uint32_t, index->rules.starts);
+    *count = starts[key + 1] - starts[key];
+    return INDEX_TABLE(index, uint32_t, index->rules.items) + starts[key];
+}
+
+/* Whether a rule whose key was found is worth the interpreter's time. */
+PORTABLE bool rule_is_candidate(const Program *program, const Rule *rule, const Unit *unit, const UnitBuffers *buffers)
+{
+    return buffer_set_covers(&buffers->present, &rule->needs) && rule_header_matches(program, rule, unit);
 }

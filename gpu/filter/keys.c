@@ -1,7 +1,5 @@
 #include "gpu/filter/keys.h"
 
-#include "proto/rule_header.h"
-
 #define UNBOUNDED UINT32_MAX
 
 /* What counts for and against a key, in bits of rarity. */
@@ -207,13 +205,13 @@ static Content place_content(const Program *program, const Op *op, Mark mark)
 static bool demands_the_end(const Op *op)
 {
     return op->code == OP_ISDATAAT && (op->flags & OP_NEGATED) && (op->flags & OP_RELATIVE) &&
-           !op->position.variable && op->position.value == 0;
+           !op->position.variable && op->position.value == 1;
 }
 
 /* The greatest length of a span that the section can match. */
-static uint32_t length_limit(const Contest *contest, const Op *ops, const Op *end)
+static uint32_t length_limit(const Contest *contest, const Section *section, const Op *ops, const Op *end)
 {
-    bool is_payload = contest->buffer == BUF_SEGMENT || contest->buffer == BUF_PACKET;
+    bool is_payload = contest->buffer <= BUF_PACKET && section->transforms.count == 0;
     uint64_t limit = is_payload && contest->rule->max_payload < UINT16_MAX ? contest->rule->max_payload : UNBOUNDED;
     for (const Op *op = ops; op < end; op++)
         if (op->code == OP_SIZE && !(op->flags & OP_NEGATED) && !op->comparison.inverted &&
@@ -232,7 +230,7 @@ static void enter_section(Contest *contest, const Section *section, int handicap
     const Op *ops = program_ops(contest->program) + section->ops.first, *end = ops;
     while (end < ops + section->ops.count && end->code != OP_BASE64_DECODE)
         end++;
-    uint32_t limit = length_limit(contest, ops, end);
+    uint32_t limit = length_limit(contest, section, ops, end);
     bool is_window = contest->buffer == BUF_FILE_DATA || contest->buffer == BUF_HTTP_REQUEST_BODY;
 
     Mark mark = { 0, 0 };
