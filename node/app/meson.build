@@ -1,2 +1,3 @@
 node_sources += files(
+  'session.c',
 )

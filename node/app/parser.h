@@ -23,6 +23,7 @@ typedef struct Transaction {
     EventList events; /* the session adds them to the next step; see transaction_raise() */
     bool due[2];      /* by Direction. The parser sets it when take_step() has something new */
     bool finished[2]; /* by Direction. The parser sets it when that side will never be due again */
+    uint8_t events_told[2]; /* belongs to the session */
     Store decided;    /* belongs to detection; the session clears it */
 } Transaction;
 
@@ -105,10 +106,9 @@ typedef struct {
     void *state;               /* Parser.state_size bytes, zero at first */
     Transaction *first, *last; /* the open transactions, oldest first */
     uint64_t next_id;
+    uint32_t open_count;
 
     bool flush_stream[2]; /* a message ended: the raw stream of this side is due, however short */
-    uint32_t
-        stream_depth[2]; /* raw windows of this side reach back at least so far from the parser's place */
     bool encrypted;      /* neither packets' payloads nor the raw stream are inspected from here on */
     bool deaf;           /* the parser has failed or has all it needs: it gets no more bytes */
     bool upgrade;        /* after this call, the protocol is detected anew */

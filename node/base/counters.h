@@ -32,6 +32,19 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     \
     /* flows and streams */ \
     ROW(FLOWS, INFO, "flows", "flows") \
+    ROW(TCP_FLOWS, INFO, "tcp_flows", "TCP flows") \
+    ROW(TCP_NO_HANDSHAKE, BLIND, "tcp_no_handshake", "TCP flows not reassembled for lack of a handshake") \
+    ROW(TCP_ONE_SIDED, BLIND, "tcp_one_sided", "TCP flows not reassembled because only one direction was captured") \
+    ROW(TCP_REJECTED, BLIND, "tcp_rejected", "TCP segments left out of their stream as invalid") \
+    ROW(STREAM_GAP, BLIND, "stream_gap", "bytes of TCP streams that the capture lacks") \
+    ROW(STREAM_DEPTH, BLIND, "stream_depth", "TCP streams that went past stream.reassembly.depth") \
+    ROW(STREAM_SCATTERED, BLIND, "stream_scattered", "TCP segments too far out of order to be reassembled") \
+    ROW(STREAM_MEMCAP, BLIND, "stream_memcap", "packets not reassembled or parsed at the memory cap") \
+    ROW(FLOW_MEMCAP, BLIND, "flow_memcap", "packets left without a flow at the memory cap") \
+    ROW(FLOW_EVICTED, BLIND, "flow_evicted", "flows ended early near the memory cap") \
+    ROW(ENCRYPTED_BYTES, BLIND, "encrypted_bytes", "bytes of encrypted payload") \
+    ROW(APP_GAP, BLIND, "app_gap", "flows whose parser stopped at a gap") \
+    ROW(TRANSACTION_LIMIT, BLIND, "transaction_limit", "transactions past the limit on those open in one flow") \
     \
     /* HTTP */ \
     ROW(HTTP_TRANSACTIONS, INFO, "http_transactions", "HTTP transactions") \

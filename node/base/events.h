@@ -133,6 +133,57 @@ typedef enum { SCOPE_PACKET, SCOPE_TRANSACTION } EventScope;
     ROW(VXLAN_UNKNOWN_PAYLOAD_TYPE, PACKET, "decoder.vxlan.unknown_payload_type") \
     \
     /* streams and protocol detection */ \
+    ROW(STREAM_3WHS_ASYNC_WRONG_SEQ, PACKET, "stream.3whs_async_wrong_seq") \
+    ROW(STREAM_3WHS_RIGHT_SEQ_WRONG_ACK_EVASION, PACKET, "stream.3whs_right_seq_wrong_ack_evasion") \
+    ROW(STREAM_3WHS_SYNACK_IN_WRONG_DIRECTION, PACKET, "stream.3whs_synack_in_wrong_direction") \
+    ROW(STREAM_3WHS_SYNACK_RESEND_WITH_DIFFERENT_ACK, PACKET, "stream.3whs_synack_resend_with_different_ack") \
+    ROW(STREAM_3WHS_SYNACK_TFO_DATA_IGNORED, PACKET, "stream.3whs_synack_tfo_data_ignored") \
+    ROW(STREAM_3WHS_SYNACK_TOSERVER_ON_SYN_RECV, PACKET, "stream.3whs_synack_toserver_on_syn_recv") \
+    ROW(STREAM_3WHS_SYNACK_WITH_WRONG_ACK, PACKET, "stream.3whs_synack_with_wrong_ack") \
+    ROW(STREAM_3WHS_SYN_RESEND_DIFF_SEQ_ON_SYN_RECV, PACKET, "stream.3whs_syn_resend_diff_seq_on_syn_recv") \
+    ROW(STREAM_3WHS_SYN_TOCLIENT_ON_SYN_RECV, PACKET, "stream.3whs_syn_toclient_on_syn_recv") \
+    ROW(STREAM_3WHS_WRONG_SEQ_WRONG_ACK, PACKET, "stream.3whs_wrong_seq_wrong_ack") \
+    ROW(STREAM_4WHS_SYNACK_WITH_WRONG_ACK, PACKET, "stream.4whs_synack_with_wrong_ack") \
+    ROW(STREAM_4WHS_SYNACK_WITH_WRONG_SYN, PACKET, "stream.4whs_synack_with_wrong_syn") \
+    ROW(STREAM_CLOSEWAIT_ACK_OUT_OF_WINDOW, PACKET, "stream.closewait_ack_out_of_window") \
+    ROW(STREAM_CLOSEWAIT_INVALID_ACK, PACKET, "stream.closewait_invalid_ack") \
+    ROW(STREAM_CLOSEWAIT_PKT_BEFORE_LAST_ACK, PACKET, "stream.closewait_pkt_before_last_ack") \
+    ROW(STREAM_EST_INVALID_ACK, PACKET, "stream.est_invalid_ack") \
+    ROW(STREAM_EST_PACKET_OUT_OF_WINDOW, PACKET, "stream.est_packet_out_of_window") \
+    ROW(STREAM_EST_PKT_BEFORE_LAST_ACK, PACKET, "stream.est_pkt_before_last_ack") \
+    ROW(STREAM_EST_SYNACK_RESEND_WITH_DIFFERENT_ACK, PACKET, "stream.est_synack_resend_with_different_ack") \
+    ROW(STREAM_EST_SYNACK_RESEND_WITH_DIFF_SEQ, PACKET, "stream.est_synack_resend_with_diff_seq") \
+    ROW(STREAM_EST_SYNACK_TOSERVER, PACKET, "stream.est_synack_toserver") \
+    ROW(STREAM_EST_SYN_RESEND, PACKET, "stream.est_syn_resend") \
+    ROW(STREAM_EST_SYN_RESEND_DIFF_SEQ, PACKET, "stream.est_syn_resend_diff_seq") \
+    ROW(STREAM_EST_SYN_TOCLIENT, PACKET, "stream.est_syn_toclient") \
+    ROW(STREAM_FIN1_ACK_WRONG_SEQ, PACKET, "stream.fin1_ack_wrong_seq") \
+    ROW(STREAM_FIN1_INVALID_ACK, PACKET, "stream.fin1_invalid_ack") \
+    ROW(STREAM_FIN_BUT_NO_SESSION, PACKET, "stream.fin_but_no_session") \
+    ROW(STREAM_FIN_INVALID_ACK, PACKET, "stream.fin_invalid_ack") \
+    ROW(STREAM_FIN_OUT_OF_WINDOW, PACKET, "stream.fin_out_of_window") \
+    ROW(STREAM_FIN_SYN, PACKET, "stream.fin_syn") \
+    ROW(STREAM_LASTACK_ACK_WRONG_SEQ, PACKET, "stream.lastack_ack_wrong_seq") \
+    ROW(STREAM_LASTACK_INVALID_ACK, PACKET, "stream.lastack_invalid_ack") \
+    ROW(STREAM_PKT_BROKEN_ACK, PACKET, "stream.pkt_broken_ack") \
+    ROW(STREAM_PKT_INVALID_ACK, PACKET, "stream.pkt_invalid_ack") \
+    ROW(STREAM_PKT_INVALID_TIMESTAMP, PACKET, "stream.pkt_invalid_timestamp") \
+    ROW(STREAM_PKT_SPURIOUS_RETRANSMISSION, PACKET, "stream.pkt_spurious_retransmission") \
+    ROW(STREAM_REASSEMBLY_DEPTH_REACHED, PACKET, "stream.reassembly_depth_reached") \
+    ROW(STREAM_REASSEMBLY_OVERLAP_DIFFERENT_DATA, PACKET, "stream.reassembly_overlap_different_data") \
+    ROW(STREAM_REASSEMBLY_SEQ_GAP, PACKET, "stream.reassembly_seq_gap") \
+    ROW(STREAM_REASSEMBLY_URGENT_OOB_LIMIT_REACHED, PACKET, "stream.reassembly_urgent_oob_limit_reached") \
+    ROW(STREAM_RST_BUT_NO_SESSION, PACKET, "stream.rst_but_no_session") \
+    ROW(STREAM_RST_INVALID_ACK, PACKET, "stream.rst_invalid_ack") \
+    ROW(STREAM_SHUTDOWN_SYN_RESEND, PACKET, "stream.shutdown_syn_resend") \
+    ROW(STREAM_SUSPECTED_RST_INJECT, PACKET, "stream.suspected_rst_inject") \
+    ROW(STREAM_TIMEWAIT_ACK_WRONG_SEQ, PACKET, "stream.timewait_ack_wrong_seq") \
+    ROW(STREAM_TIMEWAIT_INVALID_ACK, PACKET, "stream.timewait_invalid_ack") \
+    ROW(WRONG_DIRECTION_FIRST_DATA, PACKET, "applayer_wrong_direction_first_data") \
+    ROW(PROTOCOL_ONLY_ONE_DIRECTION, PACKET, "applayer_detect_protocol_only_one_direction") \
+    ROW(PROTO_DETECTION_SKIPPED, PACKET, "applayer_proto_detection_skipped") \
+    ROW(NO_TLS_AFTER_STARTTLS, PACKET, "applayer_no_tls_after_starttls") \
+    ROW(UNEXPECTED_PROTOCOL, PACKET, "applayer_unexpected_protocol") \
     ROW(MISMATCH_PROTOCOL, PACKET, "applayer_mismatch_protocol_both_directions") \
     \
     /* HTTP */ \

@@ -142,6 +142,11 @@ size_t pool_used(const Pool *pool)
     return pool->used;
 }
 
+size_t pool_cap(const Pool *pool)
+{
+    return pool->cap;
+}
+
 bool store_grow(Store *store, Pool *pool, size_t more)
 {
     if (more > INT32_MAX - store->length)

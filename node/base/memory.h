@@ -19,6 +19,7 @@ void *pool_alloc0(Pool *pool, size_t size);
 /* `size` is what was asked for. NULL is ignored. */
 void pool_release(Pool *pool, void *block, size_t size);
 size_t pool_used(const Pool *pool);
+size_t pool_cap(const Pool *pool);
 
 /* All zeros is an empty store. */
 typedef struct {

@@ -51,6 +51,10 @@ static const Choice filters[] = {
     { "hs", FILTER_AUTO },   { "ac-ks", FILTER_AUTO },  { "ac-bs", FILTER_AUTO }, { NULL },
 };
 
+static const Choice urgent_policies[] = {
+    { "oob", URGENT_OUT_OF_BAND }, { "inline", URGENT_INLINE }, { "drop", URGENT_DROP }, { "gap", URGENT_GAP }, { NULL },
+};
+
 #define PROTOCOLS "app-layer.protocols."
 #define HTTP PROTOCOLS "http.libhtp.default-config."
 #define SMTP_FILES PROTOCOLS "smtp.inspected-tracker."
@@ -73,11 +77,25 @@ const Setting config_settings[] = {
 
     /* flows and streams */
     { SETTING("flow.memcap", read_size, scan.flow.flow_memcap) },
+    { SETTING("flow-timeouts.default.new", read_number, scan.flow.default_timeouts.new_s) },
+    { SETTING("flow-timeouts.default.established", read_number, scan.flow.default_timeouts.established_s) },
+    { SETTING("flow-timeouts.default.closed", read_number, scan.flow.default_timeouts.closed_s) },
+    { SETTING("flow-timeouts.icmp.new", read_number, scan.flow.icmp_timeouts.new_s) },
+    { SETTING("flow-timeouts.icmp.established", read_number, scan.flow.icmp_timeouts.established_s) },
+    { SETTING("flow-timeouts.tcp.new", read_number, scan.flow.tcp_timeouts.new_s) },
+    { SETTING("flow-timeouts.tcp.established", read_number, scan.flow.tcp_timeouts.established_s) },
+    { SETTING("flow-timeouts.tcp.closed", read_number, scan.flow.tcp_timeouts.closed_s) },
+    { SETTING("flow-timeouts.udp.new", read_number, scan.flow.udp_timeouts.new_s) },
+    { SETTING("flow-timeouts.udp.established", read_number, scan.flow.udp_timeouts.established_s) },
+    { SETTING("vlan.use-for-tracking", read_bool, scan.flow.track_vlans) },
     { SETTING("stream.memcap", read_size, scan.flow.stream_memcap) },
     { SETTING("stream.midstream", read_bool, scan.flow.midstream) },
     { SETTING("stream.async-oneside", read_bool, scan.flow.async_oneside) },
     { SETTING("stream.reassembly.memcap", read_size, scan.flow.reassembly_memcap) },
     { SETTING("stream.reassembly.depth", read_size, scan.flow.depth) },
+    { SETTING("stream.reassembly.toserver-chunk-size", read_size, scan.flow.chunk_size[TO_SERVER]) },
+    { SETTING("stream.reassembly.toclient-chunk-size", read_size, scan.flow.chunk_size[TO_CLIENT]) },
+    { SETTING("stream.reassembly.urgent.policy", read_choice, scan.flow.urgent_policy), .choices = urgent_policies },
 
     /* HTTP */
     { SETTING(HTTP "request-body-limit", read_size, scan.app.http.request_body.limit) },

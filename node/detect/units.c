@@ -2,14 +2,6 @@
 
 static_assert(RAW_MAX_PARTS + STEP_MAX_PARTS <= UNIT_MAX_SPANS, "a unit fits an empty batch");
 
-static Endpoints ends_toward(const Endpoints *ends, Direction direction)
-{
-    if (direction == TO_SERVER)
-        return *ends;
-    return (Endpoints){ ends->destination, ends->source,   ends->destination_port,
-                        ends->source_port, ends->ip_proto, ends->ipv6 };
-}
-
 void occasion_fill(Occasion *occasion, const Moment *moment)
 {
     if (moment->packet) {

@@ -195,6 +195,7 @@ Worker *worker_new(const WorkerSetup *setup)
     worker->flows = flow_table_new(&(FlowTableSetup){
         .settings = setup->flow_settings,
         .app_settings = setup->app_settings,
+.host_policy = setup->host_policy,
         .wanted = setup->plan->wanted,
         .pool = worker->pool,
         .counters = setup->counters,

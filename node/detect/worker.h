@@ -18,6 +18,7 @@ typedef struct {
     Eve *eve;
     const FlowSettings *flow_settings;
     const AppSettings *app_settings;
+    const HostPolicy *host_policy;
     size_t memcap;
     Queue *queue; /* once this is cancelled, the worker finds nothing more */
     Counters *counters;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "node/app/parser.h"
+#include "node/decode/host_policy.h"
 #include "node/flow/settings.h"
 
 /* The part of a flow that detection and output see. */
@@ -15,6 +16,7 @@ typedef struct {
     uint16_t vlans[MAX_VLANS];
     uint8_t vlan_count;
     uint8_t icmp_type, icmp_code; /* of its first packet */
+    bool reversed; /* client and server have changed places since that packet */
     bool passed;                  /* this and `marks` belong to detection; the table clears the store */
     Store marks;
 } Flow;
@@ -24,15 +26,31 @@ typedef struct {
     uint64_t packets[2], bytes[2];
     uint32_t stream_size[2]; /* as the keyword counts; set only with `has_stream` */
     bool has_stream;
+    bool reversed; /* as Flow.reversed was at the time */
     uint8_t app_proto;      /* AppProto, as are the next three */
     uint8_t side_proto[2];  /* what each side was recognised as */
     uint8_t original_proto; /* before an upgrade, else APP_NONE */
     uint8_t expected_proto; /* what an upgrade announced, else APP_NONE */
 } FlowState;
 
+/* The ends as a packet in that direction has them. */
+static inline Endpoints ends_toward(const Endpoints *ends, Direction direction)
+{
+    if (direction == TO_SERVER)
+        return *ends;
+    return (Endpoints){ ends->destination, ends->source,   ends->destination_port,
+                        ends->source_port, ends->ip_proto, ends->ipv6 };
+}
+
+/* From the client to the server, as they were at the time of `state`. */
+static inline Endpoints flow_ends(const Flow *flow, const FlowState *state)
+{
+    return ends_toward(&flow->ends, flow->reversed == state->reversed ? TO_SERVER : TO_CLIENT);
+}
+
 typedef enum {
     CAUSE_PACKET,
-    CAUSE_FLUSH,   /* before a change of protocol, or as a stream closes */
+    CAUSE_FLUSH,   /* before a change of protocol, or as encryption starts */
     CAUSE_TIMEOUT, /* the flow ends */
 } Cause;
 
@@ -49,6 +67,7 @@ typedef struct {
     Direction direction;
     bool established;
     bool first;          /* the flow's first packet in this direction */
+    bool recognised; /* the packet has made a protocol known, or shown that there is none */
     bool streamed;       /* the packet's payload went into the stream */
     bool payload_hidden; /* the packet's payload is not to be inspected: it is encrypted */
     bool has_steps;      /* if false, flow_next_step() would find none */
@@ -63,6 +82,7 @@ typedef struct FlowTable FlowTable;
 typedef struct {
     const FlowSettings *settings;
     const AppSettings *app_settings;
+    const HostPolicy *host_policy;
     BufferSet wanted; /* the buffers that the rules read */
     Pool *pool;
     Counters *counters;

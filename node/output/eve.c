@@ -184,17 +184,18 @@ static void put_app_protos(GString *out, const FlowState *state)
 
 static void put_flow(GString *out, const Flow *flow, const FlowState *state)
 {
+    Endpoints ends = flow_ends(flow, state);
     json_open_object(out, "flow");
     json_put_number(out, "pkts_toserver", state->packets[TO_SERVER]);
     json_put_number(out, "pkts_toclient", state->packets[TO_CLIENT]);
     json_put_number(out, "bytes_toserver", state->bytes[TO_SERVER]);
     json_put_number(out, "bytes_toclient", state->bytes[TO_CLIENT]);
     json_put_time(out, "start", flow->start);
-    json_put_address(out, "src_ip", &flow->ends.source, flow->ends.ipv6);
-    json_put_address(out, "dest_ip", &flow->ends.destination, flow->ends.ipv6);
-    if (has_ports(&flow->ends)) {
-        json_put_number(out, "src_port", flow->ends.source_port);
-        json_put_number(out, "dest_port", flow->ends.destination_port);
+    json_put_address(out, "src_ip", &ends.source, ends.ipv6);
+    json_put_address(out, "dest_ip", &ends.destination, ends.ipv6);
+    if (has_ports(&ends)) {
+        json_put_number(out, "src_port", ends.source_port);
+        json_put_number(out, "dest_port", ends.destination_port);
     }
     json_close_object(out);
 }

@@ -85,6 +85,7 @@ static void *run_lane(void *context)
         .plan = scan->plan,
         .eve = scan->eve,
         .flow_settings = flow,
+.host_policy = &scan->job.settings->capture.decode.host_policy,
         .app_settings = &scan->job.settings->app,
         .memcap = (flow->flow_memcap + flow->stream_memcap + flow->reassembly_memcap) / scan->lane_count,
         .queue = lane->queue,

@@ -1,0 +1,327 @@
+/* The life of flows: found or opened by a packet, ended by silence, by a successor or for lack of memory. */
+#include "node/flow/flows.h"
+
+#include "node/flow/agenda.h"
+#include "node/flow/index.h"
+#include "node/flow/moments.h"
+
+enum {
+    VECTOR_SIZE = 32,     /* packets whose flows are prefetched together */
+    EVICTION_SAMPLE = 16, /* flows among which the least harmful to lose is chosen */
+    MEMORY_RESERVE = 16,  /* flows are evicted once less than this fraction of the cap is free */
+};
+
+struct FlowTable {
+    FlowTableSetup setup;
+    AppContext app;
+    HashSeed seed;
+    FlowIndex index;
+    Agenda agenda; /* holds each flow once, no later than its deadline */
+    FlowRecord *retired;
+    Instant clock;
+    size_t crowded;         /* the pool's use at which eviction starts */
+    size_t eviction_cursor; /* in the agenda */
+    bool ending;
+};
+
+FlowTable *flow_table_new(const FlowTableSetup *setup)
+{
+    FlowTable *table = g_new0(FlowTable, 1);
+    table->setup = *setup;
+    table->app = (AppContext){
+        .settings = setup->app_settings, .pool = setup->pool, .counters = setup->counters, .wanted = setup->wanted
+    };
+    table->seed = hash_seed_random();
+    table->crowded = pool_cap(setup->pool) - pool_cap(setup->pool) / MEMORY_RESERVE;
+    return table;
+}
+
+static Visit visit_to(FlowTable *table, FlowRecord *record)
+{
+    return (Visit){ .setup = &table->setup, .app = &table->app, .record = record };
+}
+
+static size_t record_size(uint8_t ip_proto)
+{
+    return sizeof(FlowRecord) + (ip_proto == IPPROTO_TCP ? sizeof(Tcp) : 0);
+}
+
+/* Deadlines */
+
+static const FlowTimeouts *timeouts_of(const FlowTable *table, const FlowRecord *record)
+{
+    const FlowSettings *settings = table->setup.settings;
+    switch (record->flow.ends.ip_proto) {
+    case IPPROTO_TCP:
+        return &settings->tcp_timeouts;
+    case IPPROTO_UDP:
+        return &settings->udp_timeouts;
+    case IPPROTO_ICMP:
+        return &settings->icmp_timeouts;
+    default:
+        return &settings->default_timeouts;
+    }
+}
+
+static Instant after_seconds(Instant clock, uint32_t seconds)
+{
+    Instant sum;
+    return __builtin_add_overflow(clock, MAX(seconds, 1) * SECOND, &sum) ? END_OF_TIME : sum;
+}
+
+static Instant deadline_of(const FlowTable *table, const FlowRecord *record)
+{
+    const FlowTimeouts *timeouts = timeouts_of(table, record);
+    bool established = record_is_tcp(record) ? record->tcp->phase >= PHASE_ESTABLISHED
+                                             : record->seen[TO_SERVER] && record->seen[TO_CLIENT];
+    if (record_is_tcp(record) && record->tcp->phase >= PHASE_TIME_WAIT)
+        return after_seconds(table->clock, timeouts->closed_s);
+    return after_seconds(table->clock, established ? timeouts->established_s : timeouts->new_s);
+}
+
+/*
+ * The earliest deadline that any packet from now on could give the flow. An appointment that is no later
+ * stays right whatever happens, so that packets never touch the agenda.
+ */
+static Instant earliest_deadline(const FlowTable *table, const FlowRecord *record)
+{
+    const FlowTimeouts *timeouts = timeouts_of(table, record);
+    uint32_t seconds = MIN(timeouts->new_s, timeouts->established_s);
+    return after_seconds(table->clock, record_is_tcp(record) ? MIN(seconds, timeouts->closed_s) : seconds);
+}
+
+/* Ending */
+
+/* A connection that carried payload but was never reassembled is why most scans miss alerts. */
+static void count_untracked(const Visit *visit)
+{
+    const FlowRecord *record = visit->record;
+    if (!record_is_tcp(record) || !record->carried_payload || record->tcp->phase >= PHASE_ESTABLISHED)
+        return;
+    bool one_sided = !record->seen[TO_SERVER] || !record->seen[TO_CLIENT];
+    visit_count(visit, COUNT_TCP_NO_HANDSHAKE, record->tcp->phase == PHASE_NONE || !one_sided);
+    visit_count(visit, COUNT_TCP_ONE_SIDED, one_sided);
+}
+
+static void end_flow(FlowTable *table, FlowRecord *record, Position position)
+{
+    if (record->ended)
+        return;
+    Visit visit = visit_to(table, record);
+    Instant time = MIN(position.clock, table->clock);
+    table->app.now = time;
+    count_untracked(&visit);
+    moments_of_end(&visit, position, time);
+    if (!table->ending)
+        flow_index_remove(&table->index, record);
+    record->ended = true;
+}
+
+/* The flow must be out of the agenda. */
+static void retire(FlowTable *table, FlowRecord *record, Position position)
+{
+    end_flow(table, record, position);
+    record->next_retired = table->retired;
+    table->retired = record;
+}
+
+void flow_table_advance(FlowTable *table, Instant clock)
+{
+    table->clock = MAX(table->clock, clock);
+    while (agenda_count(&table->agenda) > 0 && agenda_at(&table->agenda, 0)->when.clock < clock) {
+        Appointment next = agenda_take(&table->agenda, 0);
+        if (next.record->ended || next.record->deadline <= next.when.clock) {
+            retire(table, next.record, next.when);
+        } else {
+            next.when.clock = MIN(next.record->deadline, earliest_deadline(table, next.record));
+            agenda_add(&table->agenda, next);
+        }
+    }
+}
+
+/* Flows with nothing left to tell end in any order, which spares sorting them. */
+static void begin_ending(FlowTable *table)
+{
+    size_t kept = 0, count = agenda_count(&table->agenda);
+    table->ending = true;
+    flow_index_clear(&table->index, table->setup.pool);
+    for (size_t i = 0; i < count; i++) {
+        Appointment appointment = *agenda_at(&table->agenda, i);
+        appointment.when.clock = END_OF_TIME;
+        if (moments_remain(appointment.record))
+            *agenda_at(&table->agenda, kept++) = appointment;
+        else
+            retire(table, appointment.record, appointment.when);
+    }
+    agenda_rebuild(&table->agenda, kept);
+}
+
+bool flow_table_end_next(FlowTable *table)
+{
+    if (!table->ending)
+        begin_ending(table);
+    if (agenda_count(&table->agenda) == 0)
+        return false;
+    Appointment next = agenda_take(&table->agenda, 0);
+    retire(table, next.record, next.when);
+    return true;
+}
+
+/* A flow that holds nothing is the first to go, and among equals the one that would time out first. */
+static bool is_less_harmful(const FlowRecord *a, const FlowRecord *b)
+{
+    if (a->ended != b->ended)
+        return a->ended;
+    return a->deadline < b->deadline;
+}
+
+/* What an evicted flow holds is still inspected. Only its later packets lose their context. */
+static void evict(FlowTable *table, Position position)
+{
+    size_t count = agenda_count(&table->agenda);
+    if (count == 0)
+        return;
+    size_t victim = table->eviction_cursor % count;
+    for (size_t i = 0; i < EVICTION_SAMPLE; i++) {
+        size_t other = ++table->eviction_cursor % count;
+        if (is_less_harmful(agenda_at(&table->agenda, other)->record, agenda_at(&table->agenda, victim)->record))
+            victim = other;
+    }
+    FlowRecord *record = agenda_take(&table->agenda, victim).record;
+    table->setup.counters->of[COUNT_FLOW_EVICTED] += !record->ended;
+    retire(table, record, position);
+}
+
+/* Packets */
+
+static FlowRecord *open_flow(FlowTable *table, const FlowKey *key, const PacketHeader *header)
+{
+    Pool *pool = table->setup.pool;
+    Counters *counters = table->setup.counters;
+    uint8_t ip_proto = header->ends.ip_proto;
+    bool has_room = flow_index_reserve(&table->index, pool) && agenda_reserve(&table->agenda, pool);
+    FlowRecord *record = has_room ? pool_alloc0(pool, record_size(ip_proto)) : NULL;
+    if (!record) {
+        counters->of[COUNT_FLOW_MEMCAP]++;
+        evict(table, header->position);
+        return NULL;
+    }
+    Flow *flow = &record->flow;
+    flow->ends = header->ends;
+    flow->id = flow_id_of(key, header->time);
+    flow->start = header->time;
+    memcpy(flow->vlans, header->vlans, sizeof flow->vlans);
+    flow->vlan_count = header->vlan_count;
+    if (ip_proto == IPPROTO_ICMP || ip_proto == IPPROTO_ICMPV6) {
+        flow->icmp_type = header->icmp.type;
+        flow->icmp_code = header->icmp.code;
+    }
+    record->hash = key->hash;
+    record->scope = key->scope;
+    memcpy(record->ports, key->ports, sizeof record->ports);
+
+    flow_index_insert(&table->index, record);
+    Position when = { earliest_deadline(table, record), SERIAL_FLOW_END + header->position.serial };
+    agenda_add(&table->agenda, (Appointment){ when, record });
+    counters->of[COUNT_FLOWS]++;
+    counters->of[COUNT_TCP_FLOWS] += ip_proto == IPPROTO_TCP;
+    return record;
+}
+
+/* The packet's flow, which it may have to open, or NULL. */
+static FlowRecord *flow_of(FlowTable *table, const FlowKey *key, const PacketHeader *header, Direction *direction)
+{
+    if (key->kind == KEY_NONE)
+        return NULL;
+    FlowRecord *record = flow_index_find(&table->index, key, direction);
+    if (key->kind == KEY_QUOTED) {
+        *direction = record && address_equal(&header->ends.source, &record->flow.ends.source) ? TO_SERVER : TO_CLIENT;
+        return record;
+    }
+    if (record) {
+        if (!record_is_tcp(record) || !(header->tcp.flags & TCP_SYN) ||
+            !tcp_is_superseded(record->tcp, table->setup.settings, header, *direction))
+            return record;
+        end_flow(table, record, header->position);
+    }
+    *direction = TO_SERVER;
+    return open_flow(table, key, header);
+}
+
+static void take_packet(FlowTable *table, Packet *packet, const FlowKey *key)
+{
+    const PacketHeader *header = &packet->header;
+    flow_table_advance(table, header->position.clock);
+    if (pool_used(table->setup.pool) > table->crowded)
+        evict(table, header->position);
+
+    Visit visit = visit_to(table, NULL);
+    visit.packet = packet;
+    visit.record = flow_of(table, key, header, &visit.direction);
+    if (!visit.record) {
+        moment_without_flow(&table->setup, packet);
+        return;
+    }
+    table->app.now = header->time;
+    moments_of_packet(&visit, key->kind == KEY_QUOTED);
+    visit.record->deadline = deadline_of(table, visit.record);
+}
+
+static void take_vector(FlowTable *table, Packet *const *packets, size_t count)
+{
+    FlowKey keys[VECTOR_SIZE];
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = flow_key_of(packets[i], table->setup.settings->track_vlans, &table->seed);
+        flow_index_prefetch_slot(&table->index, keys[i].hash);
+    }
+    for (size_t i = 0; i < count; i++)
+        flow_index_prefetch_flow(&table->index, keys[i].hash);
+    for (size_t i = 0; i < count; i++)
+        take_packet(table, packets[i], &keys[i]);
+}
+
+void flow_table_take(FlowTable *table, Packet *const *packets, size_t count)
+{
+    for (size_t done = 0; done < count; done += VECTOR_SIZE)
+        take_vector(table, packets + done, MIN(count - done, VECTOR_SIZE));
+}
+
+/* Memory */
+
+Retired flow_table_take_retired(FlowTable *table)
+{
+    FlowRecord *flows = g_steal_pointer(&table->retired);
+    return (Retired){ flows ? &flows->flow : NULL, g_steal_pointer(&table->app.retired) };
+}
+
+static void free_record(FlowRecord *record, Pool *pool)
+{
+    store_clear(&record->flow.marks, pool);
+    pool_release(pool, record, record_size(record->flow.ends.ip_proto));
+}
+
+void flow_table_release(FlowTable *table, Retired retired)
+{
+    transactions_free(retired.transactions, table->setup.pool);
+    for (FlowRecord *record = (FlowRecord *)retired.flows, *next; record; record = next) {
+        next = record->next_retired;
+        free_record(record, table->setup.pool);
+    }
+}
+
+void flow_table_free(FlowTable *table)
+{
+    if (!table)
+        return;
+    Pool *pool = table->setup.pool;
+    for (size_t i = 0; i < agenda_count(&table->agenda); i++) {
+        Visit visit = visit_to(table, agenda_at(&table->agenda, i)->record);
+        visit_drop_content(&visit);
+        free_record(visit.record, pool);
+    }
+    flow_table_release(table, flow_table_take_retired(table));
+    app_context_clear(&table->app);
+    flow_index_clear(&table->index, pool);
+    store_clear(&table->agenda.heap, pool);
+    g_free(table);
+}

@@ -1,0 +1,197 @@
+#include "node/flow/moments.h"
+
+#include "node/flow/application.h"
+#include "node/flow/connection.h"
+
+static Session *session_of(const Moment *moment)
+{
+    Content *content = moment->flow ? ((FlowRecord *)moment->flow)->content : NULL;
+    return content ? &content->session : NULL;
+}
+
+bool flow_next_step(const Moment *moment, Step *step)
+{
+    return moment->has_steps && session_next_step(session_of(moment), moment->direction, step);
+}
+
+bool flow_recall_step(const Moment *moment, Step *step)
+{
+    Session *session = session_of(moment);
+    return session && session_recall_step(session, moment->direction, step);
+}
+
+/* A parser moves on only as its steps are taken, so those that the observer left are taken for nothing. */
+G_GNUC_NO_INLINE static void discard_steps(const Moment *moment)
+{
+    static const BufferSet none;
+    Step step;
+    step.wanted = step.wanted_absent = &none;
+    while (flow_next_step(moment, &step))
+        continue;
+}
+
+static void tell(const Visit *visit, const Moment *moment)
+{
+    visit->setup->observe(visit->setup->context, moment);
+    if (moment->has_steps && session_of(moment)->cursor)
+        discard_steps(moment);
+}
+
+/* Sets all but the windows, which are most of a moment's size and are read only up to their count. */
+static void begin(Moment *moment, FlowRecord *record, Cause cause, Position position, Instant time)
+{
+    memset(moment, 0, offsetof(Moment, windows));
+    moment->cause = cause;
+    moment->position = position;
+    moment->time = time;
+    moment->flow = record ? &record->flow : NULL;
+    moment->state = record ? &record->state : NULL;
+}
+
+/* Tells of all that is due on one side, where no packet goes that way. */
+static void flush(const Visit *visit, Direction side, Cause cause, Position position, Instant time)
+{
+    Content *content = visit->record->content;
+    Moment moment;
+    do {
+        begin(&moment, visit->record, cause, position, time);
+        moment.direction = side;
+        moment.established = true;
+        moment.has_steps = session_find_steps(&content->session, side);
+        content->halves[side].flush = true;
+        connection_cut_windows(visit, &moment, cause == CAUSE_TIMEOUT);
+        if (moment.has_steps || moment.window_count > 0)
+            tell(visit, &moment);
+    } while (moment.window_count == MOMENT_MAX_WINDOWS);
+}
+
+static void flush_both(const Visit *visit, Direction first, Position position, Instant time)
+{
+    flush(visit, first, CAUSE_FLUSH, position, time);
+    flush(visit, direction_opposite(first), CAUSE_FLUSH, position, time);
+}
+
+/* Acts on what the parser has asked for. Returns whether this packet's window is the flow's last. */
+static bool heed_parser(Visit *visit)
+{
+    const PacketHeader *header = &visit->packet->header;
+    Content *content = visit->record->content;
+    const Conversation *conversation = &content->session.conversation;
+    bool encrypts = conversation->encrypted && !content->encrypted;
+    if (conversation->upgrade || (encrypts && application_flushes_at_encryption(visit->record)))
+        flush_both(visit, direction_opposite(visit->direction), header->position, header->time);
+    if (conversation->upgrade)
+        application_upgrade(visit);
+    content->halves[visit->direction].flush |= encrypts;
+    return encrypts;
+}
+
+/* Nothing can be added to a closed connection, so its content need not wait for the flow's end. */
+static bool is_spent(const FlowRecord *record)
+{
+    const Content *content = record->content;
+    if (record->tcp->phase != PHASE_CLOSED || content->session.conversation.first)
+        return false;
+    for (Direction side = TO_SERVER; side <= TO_CLIENT; side++)
+        if (!content->encrypted && content->halves[side].inspected < stream_end(&content->halves[side].stream))
+            return false;
+    return true;
+}
+
+static unsigned sides_judged(const FlowRecord *record)
+{
+    return (record->state.side_proto[TO_SERVER] != APP_NONE) + (record->state.side_proto[TO_CLIENT] != APP_NONE);
+}
+
+static void take_segment(Visit *visit, Moment *moment)
+{
+    FlowRecord *record = visit->record;
+    moment->established = record->tcp->phase >= PHASE_ESTABLISHED;
+    moment->payload_hidden = record->content && record->content->encrypted;
+    if (moment->payload_hidden)
+        visit_count(visit, COUNT_ENCRYPTED_BYTES, visit->packet->header.payload_size);
+    unsigned judged = sides_judged(record);
+    Receipt receipt = connection_take(visit);
+ moment->recognised = sides_judged(record) > judged;
+    moment->direction = visit->direction;
+    moment->streamed = receipt.streamed;
+    Content *content = record->content;
+    if (!content || !receipt.tracked) {
+        tell(visit, moment);
+        return;
+    }
+
+    bool encrypts = heed_parser(visit);
+    moment->has_steps = session_find_steps(&content->session, visit->direction);
+    connection_cut_windows(visit, moment, false);
+    tell(visit, moment);
+    content->encrypted |= encrypts;
+    connection_release(visit);
+    if (is_spent(record))
+        visit_drop_content(visit);
+}
+
+static void take_datagram(Visit *visit, Moment *moment)
+{
+    FlowRecord *record = visit->record;
+    const PacketHeader *header = &visit->packet->header;
+    if (header->ends.ip_proto == IPPROTO_UDP && header->payload_size > 0) {
+        moment->recognised = record->state.side_proto[visit->direction] == APP_NONE;
+application_take_datagram(visit);
+        moment->has_steps = record->content && session_find_steps(&record->content->session, visit->direction);
+    }
+    moment->direction = visit->direction;
+    moment->established = record_is_tcp(record) ? record->tcp->phase >= PHASE_ESTABLISHED
+                                                : record->seen[TO_SERVER] && record->seen[TO_CLIENT];
+    tell(visit, moment);
+}
+
+void moments_of_packet(Visit *visit, bool quoting)
+{
+    FlowRecord *record = visit->record;
+    const PacketHeader *header = &visit->packet->header;
+    Moment moment;
+    begin(&moment, record, CAUSE_PACKET, header->position, header->time);
+    moment.packet = visit->packet;
+    moment.first = !quoting && !record->seen[visit->direction];
+    record->seen[visit->direction] |= !quoting;
+    record->state.packets[visit->direction]++;
+    record->state.bytes[visit->direction] += header->size;
+    if (header->ends.ip_proto == IPPROTO_TCP)
+        take_segment(visit, &moment);
+    else
+        take_datagram(visit, &moment);
+}
+
+bool moments_remain(const FlowRecord *record)
+{
+    return record->content && record_is_tcp(record);
+}
+
+void moments_of_end(Visit *visit, Position position, Instant time)
+{
+    for (Direction side = TO_SERVER; side <= TO_CLIENT && moments_remain(visit->record); side++) {
+        const Conversation *conversation = &visit->record->content->session.conversation;
+        connection_finish(visit, side);
+        if (conversation->upgrade) {
+            flush_both(visit, side, position, time);
+            application_upgrade(visit);
+            connection_finish(visit, side);
+        }
+        flush(visit, visit->direction, CAUSE_TIMEOUT, position, time);
+    }
+    /* What the server's side has made due on the client's, or what a reversal has passed over. */
+    for (Direction side = TO_SERVER; side <= TO_CLIENT && moments_remain(visit->record); side++) {
+        connection_finish(visit, side);
+        flush(visit, side, CAUSE_TIMEOUT, position, time);
+    }
+    visit_drop_content(visit);
+}
+
+void moment_without_flow(const FlowTableSetup *setup, const Packet *packet)
+{
+    Moment moment;
+    begin(&moment, NULL, CAUSE_PACKET, packet->header.position, packet->header.time);
+    moment.packet = packet;
+    setup->observe(setup->context, &moment);
+}

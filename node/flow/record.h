@@ -1,0 +1,78 @@
+/* What the files of this folder share: a flow as the table keeps it, and one packet's visit to it. */
+#pragma once
+
+#include "node/app/session.h"
+#include "node/flow/flows.h"
+#include "node/flow/stream.h"
+#include "node/flow/tcp.h"
+
+/* The bytes of one side of a TCP flow, and how far its two readers have come. */
+typedef struct {
+    Stream stream;
+    uint64_t parsed;    /* the parser has had all before this offset */
+    uint64_t inspected; /* raw windows have covered all before this offset */
+    Store urgent;       /* of uint64_t, rising: the offsets of bytes that were taken out of band */
+    bool flush;         /* the next raw window is due, however short */
+    bool at_depth;      /* it takes no more bytes */
+    bool unrecognised;  /* no protocol starts as it does */
+} Half;
+
+/* Made at a flow's first payload. Over UDP the halves are unused. */
+typedef struct {
+    Session session;
+    uint32_t depth;
+    uint8_t first_speaker; /* Direction */
+    bool recognising;      /* the protocol is not yet chosen */
+    bool reading;          /* recognition or a parser still wants bytes */
+    bool encrypted;        /* no more raw windows are cut */
+    Half halves[2];
+} Content;
+
+typedef struct FlowRecord {
+    Flow flow;
+    FlowState state;
+    uint64_t hash, scope; /* as in its FlowKey */
+    uint16_t ports[2];    /* likewise, the client's first */
+    bool seen[2];         /* by Direction: a packet of its own has gone that way */
+    bool carried_payload;
+    bool ended; /* it is out of the index, and waits for its turn among the deadlines */
+    Instant deadline;
+    union {
+        Content *content;                /* while open; may be NULL */
+        struct FlowRecord *next_retired; /* afterwards */
+    };
+    Tcp tcp[]; /* one for a TCP flow, else none */
+} FlowRecord;
+
+/* A packet's work on its flow, or the work of the flow's end. */
+typedef struct {
+    const FlowTableSetup *setup;
+    AppContext *app;
+    FlowRecord *record;
+    Packet *packet;      /* NULL at the flow's end */
+    Direction direction; /* the packet's; see visit_reverse() */
+} Visit;
+
+static inline bool record_is_tcp(const FlowRecord *record)
+{
+    return record->flow.ends.ip_proto == IPPROTO_TCP;
+}
+
+static inline void visit_count(const Visit *visit, Counter counter, uint64_t amount)
+{
+    visit->setup->counters->of[counter] += amount;
+}
+
+static inline void visit_raise(const Visit *visit, Event event)
+{
+    if (visit->packet)
+        event_list_add(&visit->packet->header.events, event);
+}
+
+/* Gives the flow its content if it has none. Returns NULL at the memory cap, which it counts. */
+Content *visit_content(Visit *visit);
+/* Frees the flow's content, if any, and retires its transactions. */
+void visit_drop_content(Visit *visit);
+
+/* Makes the flow's client its server, and turns the visit's direction with it. No parser may have run. */
+void visit_reverse(Visit *visit);
