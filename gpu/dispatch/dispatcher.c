@@ -1,0 +1,196 @@
+/* The dispatcher's engines: how they come, change and go. */
+#include "gpu/dispatch/work.h"
+
+/* With less for each worker, a scan is nearly over before a GPU's context is made. */
+enum { GPU_PAYS_FROM_BYTES = 192 << 20 };
+
+Post *post_ref(Post *post)
+{
+    return g_atomic_rc_box_acquire(post);
+}
+
+static void post_clear(void *data)
+{
+    Engine *engine = ((Post *)data)->engine;
+    engine->free(engine);
+}
+
+void post_unref(Post *post)
+{
+    g_atomic_rc_box_release_full(post, post_clear);
+}
+
+Dispatcher *dispatcher_new_bare(EngineChoice choice)
+{
+    Dispatcher *dispatcher = g_new0(Dispatcher, 1);
+    g_mutex_init(&dispatcher->lock);
+    g_cond_init(&dispatcher->changed);
+    dispatcher->schedule.choice = choice;
+    dispatcher->posts = g_ptr_array_new_with_free_func((GDestroyNotify)post_unref);
+    dispatcher->pool = pool_new();
+    return dispatcher;
+}
+
+static bool add_gpus(Dispatcher *dispatcher, GError **error)
+{
+    g_autoptr(GPtrArray) gpus = gpu_engines_open(error);
+    for (unsigned i = 0; gpus && i < gpus->len; i++)
+        dispatcher_add_engine(dispatcher, gpus->pdata[i], ENGINE_IS_GPU);
+    return gpus;
+}
+
+Dispatcher *dispatcher_new(EngineChoice choice, GError **error)
+{
+    g_autoptr(Dispatcher) dispatcher = dispatcher_new_bare(choice);
+    return choice != ENGINE_GPU || add_gpus(dispatcher, error) ? g_steal_pointer(&dispatcher) : NULL;
+}
+
+void dispatcher_free(Dispatcher *dispatcher)
+{
+    if (dispatcher->gpu_starter)
+        g_thread_join(dispatcher->gpu_starter);
+    g_mutex_lock(&dispatcher->lock);
+    while (dispatcher->attempts_out > 0)
+        g_cond_wait(&dispatcher->changed, &dispatcher->lock);
+    g_mutex_unlock(&dispatcher->lock);
+
+    pool_free(dispatcher->pool);
+    g_ptr_array_unref(dispatcher->posts);
+    g_cond_clear(&dispatcher->changed);
+    g_mutex_clear(&dispatcher->lock);
+    g_free(dispatcher);
+}
+
+static void *start_gpus(void *dispatcher)
+{
+    g_autoptr(GError) error = NULL;
+    if (!add_gpus(dispatcher, &error))
+        g_info("no GPU is used: %s", error->message);
+    return NULL;
+}
+
+void dispatcher_start_gpus(Dispatcher *dispatcher)
+{
+    EngineChoice choice = dispatcher->schedule.choice;
+    g_mutex_lock(&dispatcher->lock);
+    if (!dispatcher->gpu_starter && (choice == ENGINE_AUTO || choice == ENGINE_PEERS))
+        dispatcher->gpu_starter = g_thread_new("gpu-start", start_gpus, dispatcher);
+    g_mutex_unlock(&dispatcher->lock);
+}
+
+void dispatcher_expect(Dispatcher *dispatcher, uint64_t input_bytes, unsigned threads)
+{
+    if (dispatcher->schedule.choice == ENGINE_AUTO && input_bytes / MAX(threads, 1) >= GPU_PAYS_FROM_BYTES)
+        dispatcher_start_gpus(dispatcher);
+}
+
+EngineChoice dispatcher_choice(const Dispatcher *dispatcher)
+{
+    return dispatcher->schedule.choice;
+}
+
+/* Ends a change of the engines, for which the caller took the lock. */
+static void publish_and_unlock(Dispatcher *dispatcher)
+{
+    dispatcher->schedule.stations = (Station **)dispatcher->posts->pdata;
+    dispatcher->schedule.station_count = dispatcher->posts->len;
+    g_cond_broadcast(&dispatcher->changed);
+    g_mutex_unlock(&dispatcher->lock);
+}
+
+static unsigned index_of(const Dispatcher *dispatcher, const Engine *engine)
+{
+    unsigned index = 0;
+    while (((Post *)dispatcher->posts->pdata[index])->engine != engine)
+        index++;
+    return index;
+}
+
+void dispatcher_add_engine(Dispatcher *dispatcher, Engine *engine, EngineKind kind)
+{
+    Post *post = g_atomic_rc_box_new(Post);
+    *post = (Post){ .station = { .kind = kind, .state = ENGINE_READY, .credits = engine->credits }, .engine = engine };
+    if (engine->pin)
+        pool_pin_for(dispatcher->pool, engine);
+    g_mutex_lock(&dispatcher->lock);
+    g_ptr_array_add(dispatcher->posts, post);
+    publish_and_unlock(dispatcher);
+}
+
+void dispatcher_update_engine(Dispatcher *dispatcher, Engine *engine, unsigned credits)
+{
+    g_mutex_lock(&dispatcher->lock);
+    dispatcher->schedule.stations[index_of(dispatcher, engine)]->credits = credits;
+    publish_and_unlock(dispatcher);
+}
+
+void dispatcher_remove_engine(Dispatcher *dispatcher, Engine *engine)
+{
+    g_mutex_lock(&dispatcher->lock);
+    Post *post = g_ptr_array_steal_index(dispatcher->posts, index_of(dispatcher, engine));
+    publish_and_unlock(dispatcher);
+    post_unref(post);
+}
+
+void dispatcher_dismiss(Dispatcher *dispatcher, Post *post, const char *reason)
+{
+    g_mutex_lock(&dispatcher->lock);
+    bool is_news = !post->station.broken;
+    post->station.broken = true;
+    if (is_news) {
+        dispatcher->gpu_errors += post->station.kind == ENGINE_IS_GPU;
+        g_strlcpy(post->fault, reason, sizeof post->fault);
+    }
+    publish_and_unlock(dispatcher);
+    if (is_news)
+        g_message("%s is no longer used, and its batches are matched elsewhere: %s", post->engine->name, reason);
+}
+
+void dispatcher_sweep(Dispatcher *dispatcher)
+{
+    g_autoptr(GPtrArray) busy = g_ptr_array_new_with_free_func((GDestroyNotify)post_unref);
+    g_mutex_lock(&dispatcher->lock);
+    for (unsigned i = 0; i < dispatcher->posts->len; i++) {
+        Post *post = dispatcher->posts->pdata[i];
+        if (post->station.in_flight > 0 && post->engine->sweep)
+            g_ptr_array_add(busy, post_ref(post));
+    }
+    g_mutex_unlock(&dispatcher->lock);
+
+    for (unsigned i = 0; i < busy->len; i++) {
+        Engine *engine = ((Post *)busy->pdata[i])->engine;
+        engine->sweep(engine);
+    }
+}
+
+EngineStatus dispatcher_engine_status(Dispatcher *dispatcher, const Engine *engine)
+{
+    g_mutex_lock(&dispatcher->lock);
+    const Post *post = dispatcher->posts->pdata[index_of(dispatcher, engine)];
+    EngineStatus status = { post->station.credits, post->station.in_flight, post->station.latency_us };
+    g_strlcpy(status.fault, post->fault, sizeof status.fault);
+    g_mutex_unlock(&dispatcher->lock);
+    return status;
+}
+
+DispatcherStatus dispatcher_status(Dispatcher *dispatcher)
+{
+    g_mutex_lock(&dispatcher->lock);
+    DispatcherStatus status = {
+        .batches = dispatcher->counts,
+        .in_flight = dispatcher->attempts_out,
+        .gpu_errors = dispatcher->gpu_errors,
+    };
+    for (unsigned i = 0; i < dispatcher->posts->len; i++) {
+        const Post *post = dispatcher->posts->pdata[i];
+        if (post->station.kind == ENGINE_IS_GPU && !post->station.broken && status.gpus++ == 0)
+            g_strlcpy(status.gpu_name, post->engine->name, sizeof status.gpu_name);
+    }
+    g_mutex_unlock(&dispatcher->lock);
+    return status;
+}
+
+PoolBuffer *dispatcher_take_buffer(Dispatcher *dispatcher)
+{
+    return pool_take(dispatcher->pool);
+}

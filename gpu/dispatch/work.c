@@ -1,0 +1,105 @@
+/* A batch's attempts, from the start of each to its end. */
+#include "gpu/dispatch/work.h"
+
+typedef struct {
+    Attempt attempt; /* first, so that an engine's pointer is to the Errand */
+    Work *work;
+    Flight flight;
+} Errand;
+
+Work *work_new(Dispatcher *dispatcher, Matcher *matcher, PoolBuffer *buffer, bool may_travel)
+{
+    Work *work = g_atomic_rc_box_new0(Work);
+    work->dispatcher = dispatcher;
+    work->matcher = matcher_ref(matcher);
+    work->buffer = buffer;
+    work->ticket = (Ticket){ .size = work_batch(work)->size, .may_travel = may_travel };
+    return work;
+}
+
+static void work_clear(void *data)
+{
+    Work *work = data;
+    g_clear_pointer(&work->buffer, pool_give_back);
+    g_clear_pointer(&work->author, post_unref);
+    matcher_unref(work->matcher);
+    report_clear(&work->report);
+    report_clear(&work->undecided);
+}
+
+void work_unref(Work *work)
+{
+    g_atomic_rc_box_release_full(work, work_clear);
+}
+
+Move work_decide(Work *work, void *binding, bool idle)
+{
+    Schedule *schedule = &work->dispatcher->schedule;
+    bool may_ask_peers = binding && (schedule->choice == ENGINE_AUTO || schedule->choice == ENGINE_PEERS);
+    for (size_t i = 0; i < schedule->station_count && may_ask_peers; i++) {
+        Post *post = (Post *)schedule->stations[i];
+        if (post->engine->state && !post->station.broken)
+            post->station.state = post->engine->state(post->engine, binding);
+    }
+    return schedule_decide(schedule, &work->ticket, idle, g_get_monotonic_time());
+}
+
+void work_send(Work *work, Post *post, void *binding)
+{
+    Dispatcher *dispatcher = work->dispatcher;
+    Errand *errand = g_new(Errand, 1);
+    *errand = (Errand){ .attempt = { work_batch(work), work->matcher, binding }, .work = g_atomic_rc_box_acquire(work) };
+    schedule_send(&work->ticket, &post_ref(post)->station, &errand->flight, g_get_monotonic_time());
+    dispatcher->attempts_out++;
+
+    /* The errand may end, and drop its reference, before `start` returns. */
+    post_ref(post);
+    g_mutex_unlock(&dispatcher->lock);
+    post->engine->start(post->engine, &errand->attempt);
+    post_unref(post);
+    g_mutex_lock(&dispatcher->lock);
+}
+
+bool attempt_is_wanted(const Attempt *attempt)
+{
+    return !((const Errand *)attempt)->work->unwanted;
+}
+
+/* Returns whether other engines still work on a batch that this attempt has just answered. */
+static bool errand_land(Errand *errand, AttemptEnd end)
+{
+    Work *work = errand->work;
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&work->dispatcher->lock);
+    g_cond_broadcast(&work->dispatcher->changed);
+    if (!schedule_land(&work->ticket, &errand->flight, end, g_get_monotonic_time()))
+        return false;
+    work->unwanted = true;
+    work->author = post_ref((Post *)errand->flight.station);
+    work->report = errand->attempt.report;
+    work->undecided = errand->attempt.undecided;
+    errand->attempt.report = errand->attempt.undecided = (Report){ 0 };
+    return work->ticket.in_flight > 0;
+}
+
+void attempt_finish(Attempt *attempt, AttemptEnd end, const char *reason)
+{
+    Errand *errand = (Errand *)attempt;
+    Dispatcher *dispatcher = errand->work->dispatcher;
+    Post *post = (Post *)errand->flight.station;
+    if (end == ATTEMPT_FAILED)
+        dispatcher_dismiss(dispatcher, post, reason);
+    if (errand_land(errand, end))
+        dispatcher_sweep(dispatcher);
+
+    report_clear(&attempt->report);
+    report_clear(&attempt->undecided);
+    work_unref(errand->work);
+    post_unref(post);
+    g_free(errand);
+
+    /* Last, because dispatcher_free() waits for this. */
+    g_mutex_lock(&dispatcher->lock);
+    if (--dispatcher->attempts_out == 0)
+        g_cond_broadcast(&dispatcher->changed);
+    g_mutex_unlock(&dispatcher->lock);
+}
