@@ -18,11 +18,27 @@ typedef struct Dispatcher Dispatcher;
 
 /* Fails only for ENGINE_GPU on a host with no usable GPU. */
 Dispatcher *dispatcher_new(EngineChoice choice, GError **error);
+/* Its queues are freed first. Waits until no engine reads a buffer. */
 void dispatcher_free(Dispatcher *dispatcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dispatcher, dispatcher_free)
 
 /* Says how much input is coming, so that a GPU that would pay starts in the background. */
 void dispatcher_expect(Dispatcher *dispatcher, uint64_t input_bytes, unsigned threads);
+
+/* Starts the host's GPUs in the background, if it has any and the choice of engine may use them. */
+void dispatcher_start_gpus(Dispatcher *dispatcher);
+
+EngineChoice dispatcher_choice(const Dispatcher *dispatcher);
+
+typedef struct {
+    BatchCounts batches; /* of all queues so far */
+    unsigned in_flight;  /* on GPUs and peers */
+    unsigned gpus;       /* that are in use */
+    char gpu_name[80];   /* of the first of them */
+    uint64_t gpu_errors;
+} DispatcherStatus;
+
+DispatcherStatus dispatcher_status(Dispatcher *dispatcher);
 
 /* One worker's batches, in order. It belongs to one thread, except for queue_cancel(). */
 typedef struct Queue Queue;
@@ -47,6 +63,11 @@ bool queue_is_full(const Queue *queue);
 /* Lends a buffer to build the next batch in, until queue_submit(). */
 BatchBuffer queue_open(Queue *queue);
 void queue_submit(Queue *queue);
+
+/* For a batch that arrives before its queue is known. pool_give_back() or queue_submit_buffer() takes it. */
+typedef struct PoolBuffer PoolBuffer;
+PoolBuffer *dispatcher_take_buffer(Dispatcher *dispatcher);
+void queue_submit_buffer(Queue *queue, PoolBuffer *buffer);
 
 /*
  * The report of the oldest submitted batch, valid until the next call on the queue. NULL if there is no such

@@ -1,7 +1,7 @@
 /* What the dispatcher asks of an engine that matches batches away from the submitter: a GPU or a peer. */
 #pragma once
 
-#include "gpu/matcher.h"
+#include "gpu/dispatcher.h"
 
 /*
  * One batch in the hands of one engine. The batch and the matcher stay valid and unchanged until the engine
@@ -62,3 +62,25 @@ struct Engine {
  * does not free them. With none it fails and says why: a build without CUDA, no driver, no device.
  */
 GPtrArray *gpu_engines_open(GError **error);
+
+typedef enum { ENGINE_IS_GPU, ENGINE_IS_PEER } EngineKind;
+
+/* A dispatcher that has no engine until one is added. */
+Dispatcher *dispatcher_new_bare(EngineChoice choice);
+
+/* Takes the engine, and frees it once it has been removed and nothing refers to it. */
+void dispatcher_add_engine(Dispatcher *dispatcher, Engine *engine, EngineKind kind);
+/* For a peer only. It must still end the attempts that it has, and any that are starting. */
+void dispatcher_remove_engine(Dispatcher *dispatcher, Engine *engine);
+/* Says that an engine's credits or Engine.state may have changed. */
+void dispatcher_update_engine(Dispatcher *dispatcher, Engine *engine, unsigned credits);
+
+enum { ENGINE_FAULT_SIZE = 200 };
+
+typedef struct {
+    unsigned credits, in_flight;
+    int64_t latency_us;
+    char fault[ENGINE_FAULT_SIZE]; /* why it is no longer used, or "" */
+} EngineStatus;
+
+EngineStatus dispatcher_engine_status(Dispatcher *dispatcher, const Engine *engine);

@@ -1,4 +1,9 @@
 gpu_sources = files(
+  'dispatch/dispatcher.c',
+  'dispatch/pool.c',
+  'dispatch/queue.c',
+  'dispatch/schedule.c',
+  'dispatch/work.c',
   'host_interpreter.c',
   'interpreter/encodings.c',
   'interpreter/regexes.c',

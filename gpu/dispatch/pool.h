@@ -1,6 +1,6 @@
 /*
- * The buffers that batches are built or received in. The pool grows on demand, and the depth of queues and the
- * credits of engines bound it. Safe to use from any thread.
+ * The buffers that batches are built or received in. The pool grows on demand, and the depth of queues and
+ * the credits of engines bound it. Safe to use from any thread.
  */
 #pragma once
 
@@ -8,12 +8,12 @@
 
 typedef struct Pool Pool;
 
-typedef struct PoolBuffer {
+struct PoolBuffer {
     uint8_t *bytes; /* BATCH_MAX_SIZE of them, aligned to a page */
     Pool *pool;
-    struct PoolBuffer *next;
+    PoolBuffer *next;
     bool pin_tried, pinned;
-} PoolBuffer;
+};
 
 Pool *pool_new(void);
 /* Every buffer must be back. */
