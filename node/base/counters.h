@@ -13,6 +13,7 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     /* capture and decode */ \
     ROW(PACKETS, INFO, "packets", "packets read") \
     ROW(BYTES, INFO, "bytes", "bytes read") \
+    ROW(CHUNKS_REREAD, INFO, "chunks_reread", "chunks of a file decoded again after a wrong guess") \
     ROW(FRAGMENTS, INFO, "fragments", "IP fragments") \
     ROW(REASSEMBLED, INFO, "reassembled", "datagrams reassembled from fragments") \
     ROW(FILTERED, BLIND, "filtered", "packets that the BPF filter left out") \

@@ -23,8 +23,13 @@ bool inputs_open(GArray *inputs, const char *path, GError **error);
 /* An array of Input that frees their names and closes them. */
 GArray *inputs_new(void);
 
+/* `pcap-file.checksum-checks`. With `auto`, checksums are ignored once many of the first were bad. */
+typedef enum { CHECKSUMS_AUTO, CHECKSUMS_YES, CHECKSUMS_NO } ChecksumChecks;
+
 typedef struct {
     DecodeSettings decode;
+    ChecksumChecks checksum_checks;
+    size_t chunk_size;  /* 0 for what suits the number of shards */
     const char *filter; /* a BPF expression, or NULL */
 } CaptureSettings;
 
@@ -39,11 +44,13 @@ typedef struct {
     Packet *const *packets; /* in order; the caller may add events to them */
     size_t count;           /* may be 0 */
     Position reached;       /* no later run has a packet before this */
+    bool paused;            /* a pipe has no more for now, so the next call may wait long */
 } PacketRun;
 
 /*
  * The shard's next packets, valid until its next call. Each shard is asked by one thread, whose `counters`
  * get whatever it reads and decodes. Returns false at the end of the input, or after feed_cancel().
+ * A shard can be only a few chunks ahead of the slowest, so a thread that gives up must cancel the feed.
  */
 bool feed_next(Feed *feed, unsigned shard, Counters *counters, PacketRun *run);
 

@@ -1,2 +1,13 @@
 node_sources += files(
+  'chunk.c',
+  'feed.c',
+  'filter.c',
+  'format.c',
+  'inputs.c',
+  'ledger.c',
+  'pcap.c',
+  'pcapng.c',
+  'playlist.c',
+  'reader.c',
+  'source.c',
 )

@@ -238,8 +238,10 @@ void worker_take(Worker *worker, const PacketRun *run)
     flow_table_advance(worker->flows, run->reached.clock);
     retire(worker);
     bool is_idle = worker->open->note_count == 0 && worker->closed.length == 0;
-    if (!worker->cancelled && (is_idle || ++worker->open_runs >= MAX_OPEN_RUNS))
+    if (!worker->cancelled && (is_idle || run->paused || ++worker->open_runs >= MAX_OPEN_RUNS))
         close_sheet(worker, run->reached);
+    while (run->paused && settle_oldest(worker, true))
+        ;
 }
 
 void worker_finish(Worker *worker)

@@ -1,0 +1,64 @@
+#include "node/capture/filter.h"
+
+#include <pcap.h>
+
+#include "node/capture/format.h"
+#include "proto/error.h"
+
+struct CaptureFilter {
+    struct bpf_program programs[LINK_TYPE_LIMIT];
+};
+
+/* libpcap's numbers are those of the files, but for raw IP. */
+static int libpcap_type(uint32_t link_type)
+{
+    return link_type == LINK_RAW || link_type == LINK_RAW_OPENBSD ? DLT_RAW : (int)link_type;
+}
+
+static bool compile(CaptureFilter *filter, uint32_t link_type, const char *expression, GError **error)
+{
+    pcap_t *pcap = pcap_open_dead(libpcap_type(link_type), MAX_RECORD_SIZE);
+    if (!pcap)
+        return FAIL(error, "out of memory");
+    bool compiled =
+        pcap_compile(pcap, &filter->programs[link_type], expression, 1, PCAP_NETMASK_UNKNOWN) == 0 ||
+        FAIL(error, "the BPF filter '%s' is invalid: %s", expression, pcap_geterr(pcap));
+    pcap_close(pcap);
+    return compiled;
+}
+
+CaptureFilter *capture_filter_new(const char *expression, GError **error)
+{
+    CaptureFilter *filter = g_new0(CaptureFilter, 1);
+    g_autoptr(GError) ethernet_error = NULL;
+    bool usable = false;
+    for (uint32_t type = 0; type < LINK_TYPE_LIMIT; type++)
+        if (link_type_is_decoded(type))
+            usable |= compile(filter, type, expression, type == LINK_ETHERNET ? &ethernet_error : NULL);
+    if (usable)
+        return filter;
+    g_propagate_error(error, g_steal_pointer(&ethernet_error));
+    capture_filter_free(filter);
+    return NULL;
+}
+
+void capture_filter_free(CaptureFilter *filter)
+{
+    for (uint32_t type = 0; type < LINK_TYPE_LIMIT; type++)
+        pcap_freecode(&filter->programs[type]);
+    g_free(filter);
+}
+
+bool capture_filter_passes(const CaptureFilter *filter, const Frame *frame)
+{
+    if (frame->link_type >= LINK_TYPE_LIMIT || !filter->programs[frame->link_type].bf_insns)
+        return true;
+    struct pcap_pkthdr header = { .caplen = frame->bytes.length, .len = frame->bytes.length };
+    return pcap_offline_filter(&filter->programs[frame->link_type], &header, frame->bytes.at) != 0;
+}
+
+char *link_type_describe(uint32_t link_type)
+{
+    const char *name = pcap_datalink_val_to_name(libpcap_type(link_type));
+    return name ? g_strdup_printf("%s (%u)", name, link_type) : g_strdup_printf("%u", link_type);
+}

@@ -1,0 +1,76 @@
+/* From a path to the descriptors of a scan. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "node/capture/feed.h"
+#include "proto/error.h"
+
+static void clear_input(void *item)
+{
+    Input *input = item;
+    g_free(input->name);
+    close(input->fd);
+}
+
+GArray *inputs_new(void)
+{
+    GArray *inputs = g_array_new(false, false, sizeof(Input));
+    g_array_set_clear_func(inputs, clear_input);
+    return inputs;
+}
+
+/* `fd` is the result of the call that opened it. */
+static bool add_input(GArray *inputs, const char *name, int fd, GError **error)
+{
+    if (fd < 0)
+        return FAIL(error, "cannot open %s: %s", name, g_strerror(errno));
+    Input input = { g_strdup(name), fd };
+    g_array_append_val(inputs, input);
+    return true;
+}
+
+/* All of a folder's files are open at once, and a sensor's folder holds thousands. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static bool open_folder(GArray *inputs, const char *path, GError **error)
+{
+    g_autoptr(GDir) folder = g_dir_open(path, 0, error);
+    if (!folder)
+        return false;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    for (const char *name; (name = g_dir_read_name(folder));) {
+        g_autofree char *entry = g_build_filename(path, name, NULL);
+        if (name[0] != '.' && g_file_test(entry, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
+            g_ptr_array_add(paths, g_steal_pointer(&entry));
+    }
+    if (paths->len == 0)
+        return FAIL(error, "the folder %s holds no file", path);
+
+    g_ptr_array_sort(paths, compare_paths);
+    raise_descriptor_limit();
+    for (unsigned i = 0; i < paths->len; i++)
+        if (!add_input(inputs, paths->pdata[i], open(paths->pdata[i], O_RDONLY | O_CLOEXEC), error))
+            return false;
+    return true;
+}
+
+bool inputs_open(GArray *inputs, const char *path, GError **error)
+{
+    if (g_str_equal(path, "-"))
+        return add_input(inputs, "standard input", fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), error);
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return open_folder(inputs, path, error);
+    return add_input(inputs, path, open(path, O_RDONLY | O_CLOEXEC), error);
+}

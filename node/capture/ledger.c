@@ -1,0 +1,177 @@
+#include "node/capture/ledger.h"
+
+#include <inttypes.h>
+
+#include "node/decode/defrag.h"
+
+/* As in Suricata: with more bad checksums than this before that frame, the capturing host offloaded them. */
+enum { CHECKSUM_SAMPLE_END = 1000, CHECKSUM_SAMPLE_MAX_BAD = 100 };
+
+struct Ledger {
+    const CaptureSettings *settings;
+    Remarks remarks;
+    Defrag *defrag;
+    GArray *undecoded; /* of LinkTally */
+
+    uint64_t frame_count;
+    Instant clock;
+    unsigned bad_in_sample;
+
+    /* Where the latest chunk ended. */
+    const Input *abandoned; /* its input, if that cannot be read further */
+    uint64_t next;
+    Layout layout;
+};
+
+Ledger *ledger_new(const CaptureSettings *settings, Remarks remarks)
+{
+    Ledger *ledger = g_new0(Ledger, 1);
+    ledger->settings = settings;
+    ledger->remarks = remarks;
+    ledger->defrag = defrag_new(&settings->decode);
+    ledger->undecoded = g_array_new(false, false, sizeof(LinkTally));
+    return ledger;
+}
+
+void ledger_free(Ledger *ledger)
+{
+    defrag_free(ledger->defrag);
+    g_array_unref(ledger->undecoded);
+    g_free(ledger);
+}
+
+static void decode_again_if_misled(const Ledger *ledger, Chunk *chunk)
+{
+    Cut *cut = &chunk->cut;
+    if (!cut->unread || (cut->first == ledger->next && chunk->first_generation == ledger->layout.generation))
+        return;
+    cut->first = ledger->next;
+    layout_copy(&chunk->layout, &ledger->layout);
+    chunk_decode(chunk);
+    chunk->decoder.counters.of[COUNT_CHUNKS_REREAD]++;
+}
+
+static void discard(Chunk *chunk)
+{
+    chunk->cut.first = chunk->cut.limit;
+    chunk_decode(chunk);
+}
+
+static char *describe_fault(const Chunk *chunk, uint64_t offset)
+{
+    const char *name = chunk->cut.input->name;
+    const char *cause = chunk->damage ? chunk->damage : chunk->read_error ? chunk->read_error->message : NULL;
+    if (!cause)
+        return g_strdup_printf("%s is cut short at offset %" PRIu64 "; the packets before were inspected",
+                               name, offset);
+    return g_strdup_printf("%s is damaged at offset %" PRIu64 " (%s); the packets before were inspected",
+                           name, offset, cause);
+}
+
+static void follow_input(Ledger *ledger, Chunk *chunk)
+{
+    const Cut *cut = &chunk->cut;
+    decode_again_if_misled(ledger, chunk);
+    ledger->next = chunk->next;
+    layout_copy(&ledger->layout, &chunk->layout);
+
+    if (chunk->stopped || (cut->last && (chunk->next != cut->input_size || chunk->read_error))) {
+        uint64_t end = cut->input_size == OFFSET_UNKNOWN ? cut->limit : cut->input_size;
+        uint64_t offset = MIN(chunk->next, end);
+        g_ptr_array_add(ledger->remarks.faults, describe_fault(chunk, offset));
+        chunk->decoder.counters.of[COUNT_DAMAGED_BYTES] += end - offset;
+        ledger->abandoned = cut->input;
+    }
+}
+
+static void reassemble(Ledger *ledger, Chunk *chunk)
+{
+    size_t count_before = chunk->decoder.count;
+    defrag_take(ledger->defrag, &chunk->decoder, ledger->clock);
+    if (chunk->decoder.count > count_before)
+        chunk_sort(chunk);
+}
+
+static unsigned count_bad_in_sample(const Chunk *chunk)
+{
+    unsigned bad = 0;
+    for (size_t i = 0; i < chunk->decoder.count; i++) {
+        const PacketHeader *header = &chunk->decoder.packets[i]->header;
+        bad += chunk->frames_before + header->number < CHECKSUM_SAMPLE_END &&
+               header->ends.ip_proto == IPPROTO_TCP && header->flags & PACKET_BAD_CHECKSUM;
+    }
+    return bad;
+}
+
+static bool checksums_were_offloaded(const Ledger *ledger)
+{
+    return ledger->settings->checksum_checks == CHECKSUMS_AUTO &&
+           ledger->bad_in_sample > CHECKSUM_SAMPLE_MAX_BAD;
+}
+
+static void weigh_checksums(Ledger *ledger, Chunk *chunk)
+{
+    unsigned bad = chunk->frames_before < CHECKSUM_SAMPLE_END ? count_bad_in_sample(chunk) : 0;
+    ledger->bad_in_sample += bad;
+
+    uint64_t *counted = &chunk->decoder.counters.of[COUNT_BAD_CHECKSUM];
+    chunk->first_unverified = UINT64_MAX;
+    if (ledger->settings->checksum_checks == CHECKSUMS_NO) {
+        chunk->first_unverified = 0;
+        *counted = 0;
+    } else if (checksums_were_offloaded(ledger)) {
+        chunk->first_unverified = CHECKSUM_SAMPLE_END;
+        *counted = bad;
+    }
+}
+
+static void add_tally(GArray *tallies, LinkTally added)
+{
+    for (unsigned i = 0; i < tallies->len; i++) {
+        LinkTally *tally = &g_array_index(tallies, LinkTally, i);
+        if (tally->link_type == added.link_type) {
+            tally->frames += added.frames;
+            return;
+        }
+    }
+    g_array_append_val(tallies, added);
+}
+
+static void close_books(Ledger *ledger, Counters *counters)
+{
+    defrag_finish(ledger->defrag, counters);
+    for (unsigned i = 0; i < ledger->undecoded->len; i++) {
+        LinkTally tally = g_array_index(ledger->undecoded, LinkTally, i);
+        g_autofree char *type = link_type_describe(tally.link_type);
+        g_ptr_array_add(ledger->remarks.notices,
+                        g_strdup_printf("link type %s is not decoded; packets not inspected: %" PRIu64, type,
+                                        tally.frames));
+    }
+    if (checksums_were_offloaded(ledger) && ledger->frame_count >= CHECKSUM_SAMPLE_END)
+        g_ptr_array_add(
+            ledger->remarks.notices,
+            g_strdup_printf("%u TCP checksums were bad before packet %d, so later ones were ignored; "
+                            "-k none inspects those first packets too",
+                            ledger->bad_in_sample, CHECKSUM_SAMPLE_END));
+}
+
+void ledger_accept(Ledger *ledger, Chunk *chunk, Counters *counters)
+{
+    if (!chunk->cut.input)
+        close_books(ledger, counters);
+    else if (chunk->cut.input == ledger->abandoned)
+        discard(chunk);
+    else
+        follow_input(ledger, chunk);
+
+    chunk->frames_before = ledger->frame_count;
+    chunk->clock_before = ledger->clock;
+    reassemble(ledger, chunk);
+    weigh_checksums(ledger, chunk);
+    ledger->frame_count += chunk->frame_count;
+    ledger->clock = MAX(ledger->clock, chunk->clock);
+
+    for (unsigned i = 0; i < MAX_LINK_TALLIES && chunk->undecoded[i].frames > 0; i++)
+        add_tally(ledger->undecoded, chunk->undecoded[i]);
+    counters_add(counters, &chunk->decoder.counters);
+}

@@ -1,0 +1,177 @@
+#include "node/capture/playlist.h"
+
+#include <errno.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "node/capture/reader.h"
+#include "proto/error.h"
+
+enum { PROBE_SIZE = 4096 };
+
+typedef struct {
+    const Input *input;
+    uint64_t size; /* 0 for a pipe */
+    Instant first_time;
+    Reader *reader; /* a file has one only while it is being cut; a pipe cannot be opened twice */
+} Track;
+
+struct Playlist {
+    GArray *tracks;
+    unsigned current;
+    uint64_t size_before; /* of the tracks before the current one */
+    size_t chunk_size;
+    int stop_fd;
+};
+
+static void clear_track(void *track)
+{
+    g_clear_pointer(&((Track *)track)->reader, reader_free);
+}
+
+static Track *track_at(const Playlist *playlist, unsigned index)
+{
+    return index < playlist->tracks->len ? &g_array_index(playlist->tracks, Track, index) : NULL;
+}
+
+static bool add_track(Playlist *playlist, const Input *input, GError **error)
+{
+    Reader *reader = reader_open(input, playlist->stop_fd, error);
+    if (!reader)
+        return false;
+    Track track = { input, reader_file_size(reader), END_OF_TIME, reader };
+    if (track.size > 0) {
+        g_autoptr(Chunk) scratch = chunk_new(PROBE_SIZE, 1, NULL, NULL);
+        while (reader_first_time(reader) == END_OF_TIME && !reader_is_done(reader))
+            reader_cut(reader, scratch, PROBE_SIZE);
+        track.first_time = reader_first_time(reader);
+        clear_track(&track);
+    }
+    g_array_append_val(playlist->tracks, track);
+    return true;
+}
+
+static int compare_first_times(const void *a, const void *b)
+{
+    Instant left = ((const Track *)a)->first_time, right = ((const Track *)b)->first_time;
+    return (left > right) - (left < right);
+}
+
+static bool is_folder(const Input *input)
+{
+    struct stat status;
+    return fstat(input->fd, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static bool add_tracks(Playlist *playlist, GArray *inputs, Remarks remarks, GError **error)
+{
+    g_autoptr(GError) last_cause = NULL;
+    for (unsigned i = 0; i < inputs->len; i++) {
+        const Input *input = &g_array_index(inputs, Input, i);
+        if (is_folder(input)) {
+            g_ptr_array_add(remarks.notices,
+                            g_strdup_printf("%s is a folder, and was not entered", input->name));
+            continue;
+        }
+        g_clear_error(&last_cause);
+        if (!add_track(playlist, input, &last_cause))
+            g_ptr_array_add(remarks.faults, g_strdup_printf("%s; it was skipped", last_cause->message));
+    }
+    if (playlist->tracks->len > 0)
+        return true;
+    return last_cause
+               ? FAIL(error, "%s%s", inputs->len > 1 ? "no input is a capture: " : "", last_cause->message)
+               : FAIL(error, "there is no file to scan; folders inside a folder are not entered");
+}
+
+Playlist *playlist_new(GArray *inputs, size_t chunk_size, Remarks remarks, GError **error)
+{
+    Playlist *playlist = g_new0(Playlist, 1);
+    playlist->tracks = g_array_new(false, false, sizeof(Track));
+    g_array_set_clear_func(playlist->tracks, clear_track);
+    playlist->chunk_size = chunk_size;
+    playlist->stop_fd = eventfd(0, EFD_CLOEXEC);
+
+    bool can_stop = playlist->stop_fd >= 0 || FAIL(error, "cannot start reading: %s", g_strerror(errno));
+    if (!can_stop || !add_tracks(playlist, inputs, remarks, error)) {
+        playlist_free(playlist);
+        return NULL;
+    }
+    g_array_sort(playlist->tracks, compare_first_times);
+    return playlist;
+}
+
+void playlist_free(Playlist *playlist)
+{
+    g_array_unref(playlist->tracks);
+    if (playlist->stop_fd >= 0)
+        close(playlist->stop_fd);
+    g_free(playlist);
+}
+
+uint64_t playlist_size(const Playlist *playlist)
+{
+    uint64_t size = 0;
+    for (unsigned i = 0; i < playlist->tracks->len; i++) {
+        if (track_at(playlist, i)->size == 0)
+            return 0;
+        size += track_at(playlist, i)->size;
+    }
+    return size;
+}
+
+void playlist_stop(Playlist *playlist)
+{
+    eventfd_write(playlist->stop_fd, 1);
+}
+
+/* NULL between two inputs. */
+static Reader *current_reader(const Playlist *playlist)
+{
+    const Track *track = track_at(playlist, playlist->current);
+    return track && track->reader && !reader_is_done(track->reader) ? track->reader : NULL;
+}
+
+bool playlist_is_quick(const Playlist *playlist)
+{
+    const Reader *reader = current_reader(playlist);
+    return reader && reader_is_quick(reader);
+}
+
+bool playlist_is_ready(const Playlist *playlist)
+{
+    const Reader *reader = current_reader(playlist);
+    return !reader || reader_is_ready(reader);
+}
+
+static void finish_track(Playlist *playlist, Track *track)
+{
+    clear_track(track);
+    playlist->size_before += track->size;
+    playlist->current++;
+}
+
+void playlist_cut(Playlist *playlist, Chunk *chunk)
+{
+    Track *track = track_at(playlist, playlist->current);
+    if (track && track->reader && reader_is_done(track->reader)) {
+        finish_track(playlist, track);
+        track = track_at(playlist, playlist->current);
+    }
+    chunk_begin(chunk, (Cut){ .input = track ? track->input : NULL, .last = true });
+    if (track && !track->reader)
+        track->reader = reader_open(track->input, playlist->stop_fd, &chunk->read_error);
+    if (track && track->reader)
+        reader_cut(track->reader, chunk, playlist->chunk_size);
+    else if (track)
+        finish_track(playlist, track);
+    chunk->cut.progress += playlist->size_before;
+}
+
+void playlist_learn(Playlist *playlist, const Chunk *chunk)
+{
+    Reader *reader = current_reader(playlist);
+    if (reader)
+        reader_learn(reader, chunk);
+}
