@@ -109,12 +109,13 @@ void matcher_scratch_free(MatcherScratch *scratch)
     g_free(scratch);
 }
 
-static void note_key(const Scan *scan, uint32_t key)
+static void note_key(void *keys, uint32_t unit G_GNUC_UNUSED, uint32_t key)
 {
-    number_set_add(scan->context, key);
+    number_set_add(keys, key);
 }
 
-static void find_keys(MatcherScratch *scratch, const BatchHeader *batch, const Unit *unit, const UnitBuffers *buffers)
+static void find_keys(MatcherScratch *scratch, const BatchHeader *batch, const Unit *unit,
+                      const UnitBuffers *buffers)
 {
     const Index *index = scratch->matcher->index;
     const Span *spans = batch_spans(batch) + unit->first_span;
@@ -122,7 +123,9 @@ static void find_keys(MatcherScratch *scratch, const BatchHeader *batch, const U
         const Plan *plan = index_plan(index, unit, buffers, span);
         if (!plan)
             continue;
-        Scan scan = { index, batch_span_bytes(batch, span), span->length, span->unit, note_key, &scratch->keys };
+        Scan scan = {
+            index, batch_span_bytes(batch, span), span->length, span->unit, note_key, &scratch->keys
+        };
         scan_gates(&scan, plan, unit);
         scan_probes(&scan, plan);
         for (const Filter *filter = plan->filters; filter < plan->filters + PLAN_FILTERS; filter++)
@@ -131,7 +134,8 @@ static void find_keys(MatcherScratch *scratch, const BatchHeader *batch, const U
     }
 }
 
-static void find_candidates(MatcherScratch *scratch, const Program *program, const Unit *unit, const UnitBuffers *buffers)
+static void find_candidates(MatcherScratch *scratch, const Program *program, const Unit *unit,
+                            const UnitBuffers *buffers)
 {
     for (uint32_t i = 0; i < scratch->keys.count; i++) {
         uint32_t count = 0;
@@ -160,10 +164,12 @@ void matcher_run(MatcherScratch *scratch, const BatchHeader *batch, Report *repo
     report_sort(report);
 }
 
-void matcher_finish(MatcherScratch *scratch, const BatchHeader *batch, const Report *undecided, Report *report)
+void matcher_finish(MatcherScratch *scratch, const BatchHeader *batch, const Report *undecided,
+                    Report *report)
 {
     interpreter_begin(scratch->interpreter, batch);
     for (uint32_t i = 0; i < undecided->count; i++)
-        interpreter_decide(scratch->interpreter, undecided->matches[i].unit, undecided->matches[i].rule, report);
+        interpreter_decide(scratch->interpreter, undecided->matches[i].unit, undecided->matches[i].rule,
+                           report);
     report_sort(report);
 }

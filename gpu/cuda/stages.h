@@ -38,7 +38,8 @@ PORTABLE bool job_is_first(const Job *job, PairList list, Pair pair)
     uint64_t hash = entry * UINT64_C(0x9e3779b97f4a7c15);
     uint32_t slot = (uint32_t)((hash ^ hash >> 29) * UINT64_C(0xbf58476d1ce4e5b9) >> 32);
     for (uint32_t step = 0; step < MAX_SET_STEPS; step++) {
-        uint64_t held = atomic_claim(&job->listed[(slot + step) & (job->capacity * SLOTS_PER_PAIR - 1)], entry);
+        uint64_t held =
+            atomic_claim(&job->listed[(slot + step) & (job->capacity * SLOTS_PER_PAIR - 1)], entry);
         if (held == 0 || held == entry)
             return held == 0;
     }
@@ -57,15 +58,17 @@ PORTABLE void job_list_once(const Job *job, PairList list, Pair pair)
         atomic_claim(&job->totals->overflowed, 1);
 }
 
-PORTABLE void job_note_key(const Scan *scan, uint32_t key)
+PORTABLE void job_note_key(void *job, uint32_t unit, uint32_t key)
 {
-    Pair hit = { scan->unit, key };
-    job_list_once((const Job *)scan->context, LIST_HITS, hit);
+    Pair hit = { unit, key };
+    job_list_once((const Job *)job, LIST_HITS, hit);
 }
 
 PORTABLE Scan job_scan(Job *job, const Span *span)
 {
-    Scan scan = { job->index, batch_span_bytes(job->batch, span), span->length, span->unit, job_note_key, job };
+    Scan scan = {
+        job->index, batch_span_bytes(job->batch, span), span->length, span->unit, job_note_key, job
+    };
     return scan;
 }
 
@@ -130,7 +133,8 @@ PORTABLE void stage_evaluate(const Job *job, Pair candidate, uint32_t lane)
         atomic_add(&job->totals->out_of_steps, 1);
         return;
     }
-    Match result = { candidate.unit | (verdict == VERDICT_NEEDS_HOST ? RESULT_NEEDS_HOST : 0), candidate.number };
+    Match result = { candidate.unit | (verdict == VERDICT_NEEDS_HOST ? RESULT_NEEDS_HOST : 0),
+                     candidate.number };
     job->results[atomic_add(&job->totals->results, 1)] = result;
 }
 

@@ -5,17 +5,21 @@
 
 #include "gpu/filter/index.h"
 
-typedef struct Scan Scan;
-struct Scan {
+typedef struct {
     const Index *index;
     const uint8_t *text; /* with BATCH_PADDING readable bytes on either side */
     uint32_t length;
     uint32_t unit;
 
     /* Told of each key that is in the span, at least once. */
-    void (*found)(const Scan *scan, uint32_t key);
+    void (*found)(void *context, uint32_t unit, uint32_t key);
     void *context;
-};
+} Scan;
+
+PORTABLE void scan_tell(const Scan *scan, uint32_t key)
+{
+    scan->found(scan->context, scan->unit, key);
+}
 
 /* load_u64() by aligned loads alone. It reads the two aligned words that hold `at` and `at + 8`. */
 PORTABLE uint64_t load_u64_in_halves(const uint8_t *at)
@@ -60,7 +64,8 @@ PORTABLE bool key_is_at(const Key *key, const Scan *scan, int32_t start)
         return false;
     uint64_t differences = 0;
     for (uint32_t i = 0; i < key->length; i += sizeof(uint64_t))
-        differences |= (load_u64(scan->text + start + i) ^ load_u64(key->bytes + i)) << bits_beyond(key->length - i);
+        differences |= (load_u64(scan->text + start + i) ^ load_u64(key->bytes + i))
+                       << bits_beyond(key->length - i);
     return (key->flags & KEY_NOCASE ? differences & FOLD_MASK : differences) == 0;
 }
 
@@ -71,9 +76,10 @@ PORTABLE void scan_follow(const Scan *scan, const Filter *filter, uint32_t bucke
     const Clue *clues = INDEX_TABLE(scan->index, Clue, filter->clues.items);
     const Key *keys = INDEX_TABLE(scan->index, Key, scan->index->keys);
     for (const Clue *clue = clues + starts[bucket], *end = clues + starts[bucket + 1]; clue < end; clue++)
-        if ((load_u64(scan->text + place + clue->sample_at) & FOLD_MASK) << clue->unused_bits == clue->sample &&
+        if ((load_u64(scan->text + place + clue->sample_at) & FOLD_MASK) << clue->unused_bits ==
+                clue->sample &&
             key_is_at(&keys[clue->key], scan, place + clue->key_at))
-            scan->found(scan, clue->key);
+            scan_tell(scan, clue->key);
 }
 
 /* How many bytes of the span a filter must read. */
@@ -94,7 +100,7 @@ PORTABLE void scan_gates(const Scan *scan, const Plan *plan, const Unit *unit)
         if (range16_has(gate->destination_ports, unit->destination_port) &&
             range16_has(gate->source_ports, unit->source_port) && (gate->app_protos >> unit->app_proto & 1) &&
             range16_has(gate->payload_size, unit->payload_size))
-            scan->found(scan, gate->key);
+            scan_tell(scan, gate->key);
 }
 
 /* The hash of the probe's `width` bytes from `at`. */
@@ -121,8 +127,9 @@ PORTABLE void scan_probed_keys(const Scan *scan, const Probes *probes, uint32_t 
     const uint32_t *numbers = INDEX_TABLE(scan->index, uint32_t, probes->keys.items);
     for (uint32_t i = starts[bucket]; i < starts[bucket + 1]; i++) {
         const Key *key = INDEX_TABLE(scan->index, Key, scan->index->keys) + numbers[i];
-        if (key_is_at(key, scan, key->flags & KEY_AT_END ? (int32_t)scan->length - key->length : key->earliest))
-            scan->found(scan, numbers[i]);
+        if (key_is_at(key, scan,
+                      key->flags & KEY_AT_END ? (int32_t)scan->length - key->length : key->earliest))
+            scan_tell(scan, numbers[i]);
     }
 }
 

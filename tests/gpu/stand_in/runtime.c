@@ -1,0 +1,345 @@
+#include "tests/gpu/stand_in/stand_in.h"
+
+#include <glib.h>
+
+#include "gpu/cuda/kernels.h"
+#include "gpu/cuda/stages.h"
+
+enum { HOST = -1, POISON = 0xa5 };
+
+typedef struct {
+    uint8_t *start;
+    size_t size;
+    int device; /* HOST for pinned memory */
+} Region;
+
+typedef struct {
+    enum { WORK_COPY, WORK_SET, WORK_STAGE } kind;
+    void *to;
+    const void *from;
+    size_t size;
+    int value;
+    Job job;
+    Stage stage;
+} Work;
+
+struct StandInStream {
+    int device;
+    GArray *work;
+};
+
+struct StandInEvent {
+    cudaStream_t stream;
+};
+
+static struct {
+    GMutex lock;
+    GCond changed;
+    GSList *regions;
+    int devices, resources, queued, waiters;
+    int calls_to_failure;
+    cudaError_t failure;
+    bool has_failed, held;
+} runtime = { .devices = 1, .calls_to_failure = -1 };
+
+static _Thread_local int current_device;
+
+#define LOCKED g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&runtime.lock)
+
+/* Starts each call that can fail. */
+#define MAY_FAIL                    \
+    do {                            \
+        if (failure_is_due())       \
+            return runtime.failure; \
+    } while (0)
+
+static bool failure_is_due(void)
+{
+    LOCKED;
+    if (runtime.calls_to_failure < 0 || runtime.calls_to_failure-- > 0)
+        return false;
+    runtime.has_failed = true;
+    return true;
+}
+
+void stand_in_set_devices(int count)
+{
+    runtime.devices = count;
+}
+
+void stand_in_fail_after(int calls, cudaError_t error)
+{
+    LOCKED;
+    runtime.calls_to_failure = calls;
+    runtime.failure = error;
+    runtime.has_failed = false;
+}
+
+bool stand_in_has_failed(void)
+{
+    LOCKED;
+    return runtime.has_failed;
+}
+
+void stand_in_hold(bool held)
+{
+    LOCKED;
+    runtime.held = held;
+    g_cond_broadcast(&runtime.changed);
+}
+
+void stand_in_await_waiters(int count)
+{
+    LOCKED;
+    while (runtime.waiters < count)
+        g_cond_wait(&runtime.changed, &runtime.lock);
+}
+
+int stand_in_resources(void)
+{
+    return g_atomic_int_get(&runtime.resources);
+}
+
+int stand_in_queued(void)
+{
+    return g_atomic_int_get(&runtime.queued);
+}
+
+const char *cudaGetErrorString(cudaError_t error)
+{
+    return error == cudaErrorMemoryAllocation ? "out of memory" : "the stand-in failed";
+}
+
+cudaError_t cudaGetDeviceCount(int *count)
+{
+    MAY_FAIL;
+    *count = runtime.devices;
+    return runtime.devices > 0 ? cudaSuccess : cudaErrorInsufficientDriver;
+}
+
+cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device)
+{
+    MAY_FAIL;
+    *properties = (struct cudaDeviceProp){ .multiProcessorCount = 1 };
+    g_snprintf(properties->name, sizeof properties->name, "Stand-in %d", device);
+    return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device)
+{
+    g_assert_cmpint(device, <, runtime.devices);
+    current_device = device;
+    MAY_FAIL;
+    return cudaSuccess;
+}
+
+static Region *region_with(const void *memory, size_t size)
+{
+    LOCKED;
+    for (GSList *link = runtime.regions; link; link = link->next) {
+        Region *region = link->data;
+        if (size <= region->size && (uintptr_t)memory - (uintptr_t)region->start <= region->size - size)
+            return region;
+    }
+    return NULL;
+}
+
+static void assert_lies_on(int device, const void *memory, size_t size)
+{
+    const Region *region = region_with(memory, size);
+    g_assert_cmpint(region ? region->device : HOST, ==, device);
+}
+
+static void add_region(void *memory, size_t size, int device)
+{
+    LOCKED;
+    runtime.regions =
+        g_slist_prepend(runtime.regions, g_memdup2(&(Region){ memory, size, device }, sizeof(Region)));
+    g_atomic_int_inc(&runtime.resources);
+}
+
+static void remove_region(void *memory, int device)
+{
+    Region *region = region_with(memory, 1);
+    g_assert_true(region && region->start == memory && region->device == device);
+    LOCKED;
+    runtime.regions = g_slist_remove(runtime.regions, region);
+    g_atomic_int_add(&runtime.resources, -1);
+    g_free(region);
+}
+
+/* Only the start is poisoned, so that memory which is never used costs nothing. */
+static cudaError_t allocate(void **memory, size_t size, int device)
+{
+    MAY_FAIL;
+    *memory = memset(g_malloc(size), POISON, MIN(size, 64 << 10));
+    add_region(*memory, size, device);
+    return cudaSuccess;
+}
+
+static cudaError_t release(void *memory, int device)
+{
+    if (memory)
+        remove_region(memory, device);
+    g_free(memory);
+    return cudaSuccess;
+}
+
+cudaError_t cudaMalloc(void **memory, size_t size)
+{
+    return allocate(memory, size, current_device);
+}
+
+cudaError_t cudaFree(void *memory)
+{
+    return release(memory, current_device);
+}
+
+cudaError_t cudaMallocHost(void **memory, size_t size)
+{
+    return allocate(memory, size, HOST);
+}
+
+cudaError_t cudaFreeHost(void *memory)
+{
+    return release(memory, HOST);
+}
+
+cudaError_t cudaHostRegister(void *memory, size_t size, unsigned flags)
+{
+    g_assert_cmpuint(flags, ==, cudaHostRegisterPortable);
+    MAY_FAIL;
+    add_region(memory, size, HOST);
+    return cudaSuccess;
+}
+
+cudaError_t cudaHostUnregister(void *memory)
+{
+    remove_region(memory, HOST);
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags)
+{
+    g_assert_cmpuint(flags, ==, cudaStreamNonBlocking);
+    MAY_FAIL;
+    *stream = g_new(struct StandInStream, 1);
+    **stream = (struct StandInStream){ current_device, g_array_new(false, false, sizeof(Work)) };
+    g_atomic_int_inc(&runtime.resources);
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream)
+{
+    g_assert_cmpuint(stream->work->len, ==, 0);
+    g_array_unref(stream->work);
+    g_free(stream);
+    g_atomic_int_add(&runtime.resources, -1);
+    return cudaSuccess;
+}
+
+static cudaError_t enqueue(cudaStream_t stream, Work work)
+{
+    g_assert_cmpint(stream->device, ==, current_device);
+    MAY_FAIL;
+    g_array_append_val(stream->work, work);
+    g_atomic_int_inc(&runtime.queued);
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMemcpyKind kind,
+                            cudaStream_t stream)
+{
+    assert_lies_on(kind == cudaMemcpyHostToDevice ? stream->device : HOST, to, size);
+    assert_lies_on(kind == cudaMemcpyHostToDevice ? HOST : stream->device, from, size);
+    return enqueue(stream, (Work){ WORK_COPY, .to = to, .from = from, .size = size });
+}
+
+cudaError_t cudaMemsetAsync(void *to, int value, size_t size, cudaStream_t stream)
+{
+    assert_lies_on(stream->device, to, size);
+    return enqueue(stream, (Work){ WORK_SET, .to = to, .value = value, .size = size });
+}
+
+cudaError_t kernels_load(void)
+{
+    MAY_FAIL;
+    return cudaSuccess;
+}
+
+cudaError_t kernels_launch(const Job *job, Stage stage, unsigned multiprocessors, cudaStream_t stream)
+{
+    const void *pointers[] = { job->program, job->index,  job->batch, job->totals,
+                               job->tiles,   job->listed, job->hits,  job->results };
+    for (size_t i = 0; i < G_N_ELEMENTS(pointers); i++)
+        assert_lies_on(stream->device, pointers[i], 1);
+    assert_lies_on(stream->device, job->candidates, job->capacity * sizeof(Pair));
+    g_assert_cmpuint(multiprocessors, >, 0);
+    return enqueue(stream, (Work){ WORK_STAGE, .job = *job, .stage = stage });
+}
+
+/* In an evaluation all lanes do the same, so two of them show all that could go wrong. */
+static void run_stage(Job *job, Stage stage)
+{
+    uint32_t count = stage_item_count(job, stage);
+    for (uint32_t item = count; item-- > 0;)
+        for (uint32_t lane = stage == STAGE_EVALUATE ? 2 : WARP_LANES; lane-- > 0;)
+            stage_run(job, stage, item, lane);
+    g_assert_cmpuint(stage_item_count(job, stage), ==, count);
+}
+
+static void wait_while_held(void)
+{
+    LOCKED;
+    runtime.waiters++;
+    g_cond_broadcast(&runtime.changed);
+    while (runtime.held)
+        g_cond_wait(&runtime.changed, &runtime.lock);
+    runtime.waiters--;
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream)
+{
+    wait_while_held();
+    for (guint i = 0; i < stream->work->len; i++) {
+        Work *work = &g_array_index(stream->work, Work, i);
+        if (work->kind == WORK_COPY)
+            memcpy(work->to, work->from, work->size);
+        else if (work->kind == WORK_SET)
+            memset(work->to, work->value, work->size);
+        else
+            run_stage(&work->job, work->stage);
+        g_atomic_int_add(&runtime.queued, -1);
+    }
+    g_array_set_size(stream->work, 0);
+    return cudaSuccess;
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
+{
+    g_assert_true(flags & cudaEventBlockingSync);
+    MAY_FAIL;
+    *event = g_new0(struct StandInEvent, 1);
+    g_atomic_int_inc(&runtime.resources);
+    return cudaSuccess;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
+{
+    MAY_FAIL;
+    event->stream = stream;
+    return cudaSuccess;
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event)
+{
+    MAY_FAIL;
+    return cudaStreamSynchronize(event->stream);
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event)
+{
+    g_free(event);
+    g_atomic_int_add(&runtime.resources, -1);
+    return cudaSuccess;
+}

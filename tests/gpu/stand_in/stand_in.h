@@ -1,0 +1,27 @@
+/*
+ * A stand-in for the CUDA runtime, on which the GPU engine's own host code and kernel bodies run on the CPU.
+ *
+ * It is strict where a device may be lenient. Queued work runs only when someone waits for it, new memory is
+ * not zero, items run last first, and a pointer into the wrong memory or the wrong device fails the test.
+ */
+#pragma once
+
+#include <cuda_runtime_api.h>
+#include <stdbool.h>
+
+/* With none it acts as a host with no driver. It starts with one. */
+void stand_in_set_devices(int count);
+
+/* After `calls` more calls that can fail, the next one does. A negative number withdraws that. */
+void stand_in_fail_after(int calls, cudaError_t error);
+bool stand_in_has_failed(void);
+
+/* While it is held, nothing that was queued ends. */
+void stand_in_hold(bool held);
+/* Returns once this many threads wait for the hold to end. */
+void stand_in_await_waiters(int count);
+
+/* Memory, streams and events that were not given back. */
+int stand_in_resources(void);
+/* Copies and kernels that were queued and have not run. */
+int stand_in_queued(void);
