@@ -5,6 +5,7 @@ proto_sources = files(
   'bundle.c',
   'fields.c',
   'frame.c',
+  'messages.c',
   'report.c',
 )
 proto_deps = [base_deps, openssl]

@@ -1,2 +1,16 @@
 node_sources += files(
+  'admission.c',
+  'audit.c',
+  'changes.c',
+  'cluster.c',
+  'governance.c',
+  'holdings.c',
+  'ledger.c',
+  'membership.c',
+  'push.c',
+  'record.c',
+  'state.c',
+  'store.c',
+  'token.c',
+  'transfer.c',
 )

@@ -1,0 +1,179 @@
+/* The ways into a cluster: founding it, and being invited. */
+#include "node/cluster/governance.h"
+
+#include <inttypes.h>
+
+#include "node/cluster/machine.h"
+
+/* An invitation is remembered past its expiry, so that a late newcomer can be told why it is refused. */
+enum { MAX_INVITATIONS = 1024, REMEMBER_EXPIRED_S = 24 * 3600 };
+
+bool cluster_may_join(const Cluster *cluster, GError **error)
+{
+    const Member *me = cluster_me(cluster);
+    return !member_is_current(me) ||
+           FAIL(error, "this node is a member already, as %s: run `picketctl leave` first", member_name(me));
+}
+
+/* The rule set in use stays so until the new cluster has one. */
+static bool enter_with(Cluster *cluster, State **draft, GError **error)
+{
+    (*draft)->active = cluster->state->active;
+    if (!draft_presence(cluster, *draft, STANDING_ACTIVE, error) || !draft_commit(cluster, draft, error))
+        return false;
+    cluster->is_split = false;
+    return true;
+}
+
+bool cluster_found(Cluster *cluster, GError **error)
+{
+    if (!cluster_may_join(cluster, error))
+        return false;
+    Claim claim = { .kind = RECORD_GRANT, .subject = cluster->self.key, .role = ROLE_ADMIN };
+    g_strlcpy(claim.name, cluster->self.name, sizeof claim.name);
+    cluster->host->random(cluster->context, &claim.nonce, sizeof claim.nonce);
+    g_autoptr(Ledger) none = ledger_new(&(Hash){ 0 });
+    g_autoptr(Record) founding = sign_claim(cluster, none, claim);
+    g_autoptr(State) draft = state_new(&founding->id);
+    ledger_add(draft->ledger, founding);
+    return enter_with(cluster, &draft, error);
+}
+
+static uint64_t wall_s(const Cluster *cluster)
+{
+    return cluster->host->now(cluster->context).wall_s;
+}
+
+static void forget_old_invitations(GArray *invitations, uint64_t now)
+{
+    for (guint i = invitations->len; i-- > 0;)
+        if (g_array_index(invitations, Invitation, i).expires + REMEMBER_EXPIRED_S < now)
+            g_array_remove_index(invitations, i);
+    if (invitations->len >= MAX_INVITATIONS)
+        g_array_remove_index(invitations, 0);
+}
+
+bool cluster_invite(Cluster *cluster, Role role, uint64_t lifetime_s, Token *token, GError **error)
+{
+    if (!cluster_may(cluster, RIGHT_GOVERN, error))
+        return false;
+    if (!cluster->self.address[0])
+        return FAIL(error, "a newcomer could not reach this node: start it with --listen HOST:PORT");
+    *token = (Token){ .inviter = cluster->self.key };
+    g_strlcpy(token->address, cluster->self.address, sizeof token->address);
+    cluster->host->random(cluster->context, &token->secret, sizeof token->secret);
+
+    g_autoptr(State) draft = state_copy(cluster->state);
+    Invitation invitation = { hash_of(&token->secret, sizeof token->secret), role,
+                              wall_s(cluster) + lifetime_s };
+    forget_old_invitations(draft->invitations, wall_s(cluster));
+    g_array_append_val(draft->invitations, invitation);
+    if (!draft_commit(cluster, &draft, error))
+        return false;
+    audit(cluster, "%s invited a new %s, for %" PRIu64 " s", member_name(cluster_me(cluster)),
+          role_name(role), lifetime_s);
+    return true;
+}
+
+GBytes *cluster_join_request(const Cluster *cluster, const Token *token)
+{
+    Join join = { .secret = token->secret, .may_rename = cluster->self.name_is_default };
+    g_strlcpy(join.name, cluster->self.name, sizeof join.name);
+    return fields_encode(join_fields, &join);
+}
+
+static bool find_invitation(const Cluster *cluster, const PublicKey *newcomer, const Secret *secret,
+                            guint *place, GError **error)
+{
+    const GArray *invitations = cluster->state->invitations;
+    Hash wanted = hash_of(secret, sizeof *secret);
+    for (*place = 0; *place < invitations->len; ++*place) {
+        const Invitation *invitation = &g_array_index(invitations, Invitation, *place);
+        if (!hash_equal(&invitation->secret, &wanted))
+            continue;
+        if (!bytes_are_zero(BYTES_OF(&invitation->redeemer)) && !key_equal(&invitation->redeemer, newcomer))
+            return FAIL(error, "the token was used already: ask for a new one");
+        if (wall_s(cluster) > invitation->expires)
+            return FAIL(error, "the token has expired: ask for a new one");
+        return member_has(cluster_me(cluster), RIGHT_GOVERN) ||
+               FAIL(error, "the inviter is no longer an admin");
+    }
+    return FAIL(error, "the token is not one that the inviter knows: ask for a new one");
+}
+
+static bool name_is_taken(const Ledger *ledger, const char *name)
+{
+    for (guint i = 0; i < ledger->members->len; i++)
+        if (member_is_current(ledger->members->pdata[i]) &&
+            g_str_equal(member_name(ledger->members->pdata[i]), name))
+            return true;
+    return false;
+}
+
+static bool choose_name(const Ledger *ledger, const Join *join, char name[NAME_SIZE], GError **error)
+{
+    if (!name_is_valid(join->name, error))
+        return false;
+    g_strlcpy(name, join->name, NAME_SIZE);
+    for (unsigned number = 2; join->may_rename && name_is_taken(ledger, name); number++)
+        g_snprintf(name, NAME_SIZE, "%.50s-%u", join->name, number);
+    return !name_is_taken(ledger, name) ||
+           FAIL(error,
+                "a member is called %s already: start the new node with another --name, or run "
+                "`picketctl remove %s` on an admin",
+                name, name);
+}
+
+static bool grant_place(Cluster *cluster, const PublicKey *newcomer, const Join *join, guint place,
+                        GError **error)
+{
+    g_autoptr(State) draft = state_copy(cluster->state);
+    Invitation *invitation = &g_array_index(draft->invitations, Invitation, place);
+    invitation->redeemer = *newcomer;
+    const Member *known = ledger_member(draft->ledger, newcomer);
+    if (known && !member_is_current(known))
+        return FAIL(error, "the key was a member's once, and cannot return: join from a new state folder");
+
+    Claim claim = { .kind = RECORD_GRANT, .subject = *newcomer, .role = invitation->role };
+    if (!known &&
+        !(choose_name(draft->ledger, join, claim.name, error) && draft_sign(cluster, draft, claim, error)))
+        return false;
+    return draft_commit(cluster, &draft, error);
+}
+
+GBytes *cluster_redeem(Cluster *cluster, const PublicKey *newcomer, Bytes request, GError **error)
+{
+    Join join = { 0 };
+    guint place;
+    if (!fields_decode(join_fields, request, &join))
+        join = (Join){ 0 };
+    if (!find_invitation(cluster, newcomer, &join.secret, &place, error)) {
+        cluster_count(cluster, REFUSED_TOKEN);
+        return NULL;
+    }
+    if (!grant_place(cluster, newcomer, &join, place, error))
+        return NULL;
+    g_autoptr(GByteArray) records = g_byte_array_new();
+    ledger_append_all(cluster_ledger(cluster), records);
+    return fields_encode(welcome_fields,
+                         &(Welcome){ cluster_ledger(cluster)->cluster, bytes_of_array(records) });
+}
+
+bool cluster_enter(Cluster *cluster, Bytes body, GError **error)
+{
+    Welcome welcome = { 0 };
+    if (!cluster_may_join(cluster, error))
+        return false;
+    if (!fields_decode(welcome_fields, body, &welcome) || !hash_is_set(&welcome.cluster))
+        return FAIL(error, "the inviter's answer is malformed");
+    g_autoptr(State) draft = state_new(&welcome.cluster);
+    for (Cursor cursor = cursor_over(welcome.records); cursor.left > 0;) {
+        g_autoptr(Record) record = record_decode(cursor_counted(&cursor, 4));
+        if (record && ledger_accepts(draft->ledger, record) &&
+            record_is_genuine(record, cluster->host->verify))
+            ledger_add(draft->ledger, record);
+    }
+    if (!member_is_current(ledger_member(draft->ledger, &cluster->self.key)))
+        return FAIL(error, "the inviter's answer does not make this node a member");
+    return enter_with(cluster, &draft, error);
+}

@@ -1,0 +1,171 @@
+/* How the state changes: by this node's own records, and by those that it is sent. */
+#include "node/cluster/machine.h"
+
+enum { CHORE_RETRY_MS = 2000 };
+
+Record *sign_claim(const Cluster *cluster, const Ledger *ledger, Claim claim)
+{
+    const Member *me = ledger_member(ledger, &cluster->self.key);
+    claim.cluster = ledger->cluster;
+    claim.signer = cluster->self.key;
+    claim.time = cluster->host->now(cluster->context).wall_s;
+    if (me && me->grant && claim.kind != RECORD_PRESENCE)
+        claim.warrant = me->grant->id;
+    return record_sign(&claim, cluster->host->sign, cluster->context);
+}
+
+bool draft_sign(const Cluster *cluster, State *draft, Claim claim, GError **error)
+{
+    g_autoptr(Record) record = sign_claim(cluster, draft->ledger, claim);
+    if (!ledger_accepts(draft->ledger, record))
+        return FAIL(error, "this node's role does not allow that");
+    ledger_add(draft->ledger, record);
+    return true;
+}
+
+bool draft_ruling(const Cluster *cluster, State *draft, Claim claim, GError **error)
+{
+    g_autoptr(GPtrArray) records = ledger_records(draft->ledger);
+    g_autoptr(GByteArray) kept = g_byte_array_new();
+    for (guint i = 0; i < records->len; i++) {
+        const Record *record = records->pdata[i];
+        if (record->says.kind != RECORD_PRESENCE && key_equal(&record->says.signer, &claim.subject))
+            g_byte_array_append(kept, record->id.bytes, sizeof record->id);
+    }
+    claim.kept = bytes_of_array(kept);
+    return draft_sign(cluster, draft, claim, error);
+}
+
+bool draft_presence(const Cluster *cluster, State *draft, Standing standing, GError **error)
+{
+    const Record *last = ledger_member(draft->ledger, &cluster->self.key)->presence;
+    Claim claim = { .kind = RECORD_PRESENCE,
+                    .serial = last ? last->says.serial + 1 : 1,
+                    .standing = standing };
+    g_strlcpy(claim.address, cluster->self.address, sizeof claim.address);
+    return draft_sign(cluster, draft, claim, error);
+}
+
+static bool save(Cluster *cluster, const State *state, GError **error)
+{
+    g_autoptr(GBytes) encoded = state_encode(state);
+    if (!cluster->host->save(cluster->context, bytes_of_block(encoded), error))
+        return false;
+    g_clear_pointer(&cluster->save_error, g_free);
+    return true;
+}
+
+static void save_or_owe(Cluster *cluster, const State *state)
+{
+    g_autoptr(GError) error = NULL;
+    if (!save(cluster, state, &error)) {
+        g_free(cluster->save_error);
+        cluster->save_error = g_strdup(error->message);
+    }
+}
+
+/* Sends out this node's own new records. Those of others spread when heartbeats show that digests differ. */
+static void announce(const Cluster *cluster, const Ledger *before, const Ledger *after)
+{
+    g_autoptr(GPtrArray) records = ledger_records(after);
+    g_autoptr(GByteArray) list = g_byte_array_new();
+    for (guint i = 0; i < records->len; i++) {
+        const Record *record = records->pdata[i];
+        if (key_equal(&record->says.signer, &cluster->self.key) && !ledger_record(before, &record->id))
+            list_append(list, bytes_of_block(record->encoded));
+    }
+    for (guint i = 0; i < cluster->peers->len && list->len > 0; i++) {
+        const Peer *peer = cluster->peers->pdata[i];
+        if (peer->is_linked)
+            cluster->host->send(cluster->context, &peer->key, FRAME_RECORDS, bytes_of_array(list));
+    }
+}
+
+static void adopt(Cluster *cluster, State *state)
+{
+    g_autoptr(State) before = cluster->state;
+    cluster->state = state;
+    cluster->own.digest = ledger_digest(state->ledger);
+    cluster->has_news = true;
+    audit_changes(cluster, before->ledger, state->ledger);
+    announce(cluster, before->ledger, state->ledger);
+    membership_review(cluster);
+}
+
+bool draft_commit(Cluster *cluster, State **draft, GError **error)
+{
+    if (!save(cluster, *draft, error))
+        return false;
+    adopt(cluster, g_steal_pointer(draft));
+    return true;
+}
+
+/*
+ * A removal becomes void when its signer turns out to have lost its rights at the same time. An admin that
+ * had accepted it signs it again, so that the key stays out.
+ */
+static void uphold_removals(const Cluster *cluster, State *draft)
+{
+    const GPtrArray *members = cluster_ledger(cluster)->members;
+    for (guint i = 0; i < members->len; i++) {
+        const Member *before = members->pdata[i], *after = ledger_member(draft->ledger, &before->key);
+        if (before->removal && !(after && after->removal))
+            draft_sign(cluster, draft, before->removal->says, NULL);
+    }
+}
+
+static bool merge_record(Cluster *cluster, State **draft, const Record *record)
+{
+    const Ledger *ledger = *draft ? (*draft)->ledger : cluster_ledger(cluster);
+    bool is_accepted = ledger_accepts(ledger, record);
+    if (!is_accepted && (cluster->is_split || !ledger_is_contested_by(ledger, record)))
+        return true;
+    if (!record_is_genuine(record, cluster->host->verify)) {
+        cluster_count(cluster, REFUSED_FORGED_RECORD);
+        return false;
+    }
+    if (is_accepted) {
+        *draft = *draft ? *draft : state_copy(cluster->state);
+        ledger_add((*draft)->ledger, record);
+    } else {
+        cluster->is_split = true;
+        audit(cluster, "%s and %s removed each other, which splits the cluster",
+              member_name(ledger_member(ledger, &record->says.signer)), record->says.name);
+    }
+    return true;
+}
+
+/* What others signed takes effect even if the disk is full, because a removal cannot wait for room. */
+bool merge_records(Cluster *cluster, Bytes list)
+{
+    State *draft = NULL;
+    bool is_sound = true;
+    for (Cursor cursor = cursor_over(list); cursor.left > 0 && is_sound;) {
+        g_autoptr(Record) record = record_decode(cursor_counted(&cursor, 4));
+        is_sound = record && merge_record(cluster, &draft, record);
+    }
+    if (draft) {
+        uphold_removals(cluster, draft);
+        save_or_owe(cluster, draft);
+        adopt(cluster, draft);
+    }
+    return is_sound;
+}
+
+static bool presence_is_stale(const Cluster *cluster)
+{
+    const Member *me = cluster_me(cluster);
+    return member_is_current(me) && !g_str_equal(member_address(me), cluster->self.address);
+}
+
+void do_chores(Cluster *cluster)
+{
+    if (now_ms(cluster) < cluster->chores_due_ms || !(cluster->save_error || presence_is_stale(cluster)))
+        return;
+    cluster->chores_due_ms = now_ms(cluster) + CHORE_RETRY_MS;
+    State *draft = state_copy(cluster->state);
+    if (presence_is_stale(cluster))
+        draft_presence(cluster, draft, member_standing(cluster_me(cluster)), NULL);
+    save_or_owe(cluster, draft);
+    adopt(cluster, draft);
+}

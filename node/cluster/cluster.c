@@ -1,0 +1,206 @@
+/* The machine's life, its inputs, and what it shows. */
+#include "node/cluster/machine.h"
+
+static const char *const refusal_names[REFUSAL_COUNT] = {
+    [REFUSED_TOKEN] = "bad_token",
+    [REFUSED_STRANGER] = "stranger",
+    [REFUSED_FORMER_MEMBER] = "former_member",
+    [REFUSED_OTHER_CLUSTER] = "other_cluster",
+    [REFUSED_FORGED_RECORD] = "forged_record",
+    [REFUSED_MALFORMED] = "malformed_frame",
+    [REFUSED_ROLE] = "beyond_role",
+    [REFUSED_VERSION] = "unknown_version",
+    [REFUSED_OVERSIZED] = "oversized_frame",
+    [REFUSED_TLS] = "bad_tls",
+    [REFUSED_STALLED] = "stalled_handshake",
+    [REFUSED_CLOGGED] = "never_reads",
+    [REFUSED_CROWDED] = "too_many_handshakes",
+};
+
+int64_t now_ms(const Cluster *cluster)
+{
+    return cluster->host->now(cluster->context).steady_ms;
+}
+
+uint64_t random_number(const Cluster *cluster)
+{
+    uint64_t number;
+    cluster->host->random(cluster->context, &number, sizeof number);
+    return number;
+}
+
+void send_message(const Cluster *cluster, const Peer *peer, FrameType type, const Field *schema,
+                  const void *body)
+{
+    g_autoptr(GBytes) encoded = fields_encode(schema, body);
+    cluster->host->send(cluster->context, &peer->key, type, bytes_of_block(encoded));
+}
+
+Cluster *cluster_new(const Self *self, State *state, const ClusterHost *host, void *context)
+{
+    Cluster *cluster = g_new(Cluster, 1);
+    *cluster = (Cluster){
+        .host = host,
+        .context = context,
+        .self = *self,
+        .state = state,
+        .own = { .digest = ledger_digest(state->ledger), .active = state->active, .version = PICKET_VERSION },
+        .peers = g_ptr_array_new_with_free_func(g_free),
+        .holdings = g_ptr_array_new_with_free_func(holding_free),
+    };
+    cluster->ticked_ms = cluster->chores_due_ms = now_ms(cluster);
+    cluster_set_engine(cluster, self->engine);
+    membership_review(cluster);
+    return cluster;
+}
+
+void cluster_free(Cluster *cluster)
+{
+    if (!cluster)
+        return;
+    push_free(cluster->push);
+    g_ptr_array_unref(cluster->holdings);
+    g_ptr_array_unref(cluster->peers);
+    state_free(cluster->state);
+    g_free(cluster->save_error);
+    g_free(cluster);
+}
+
+void cluster_set_engine(Cluster *cluster, const char *engine)
+{
+    g_strlcpy(cluster->own.engine, engine, sizeof cluster->own.engine);
+}
+
+/* While this node was paused or starved it could not listen, so that silence is held against nobody. */
+static void excuse_own_pause(Cluster *cluster)
+{
+    enum { PAUSE_MS = 1000 };
+    int64_t now = now_ms(cluster), last_tick = cluster->ticked_ms;
+    cluster->ticked_ms = now;
+    if (now - last_tick < PAUSE_MS)
+        return;
+    for (guint i = 0; i < cluster->peers->len; i++) {
+        Peer *peer = cluster->peers->pdata[i];
+        peer->heard_ms = MIN(now, peer->heard_ms + now - last_tick);
+    }
+    if (push_is_running(cluster))
+        cluster->push->started_ms += now - last_tick;
+}
+
+void cluster_tick(Cluster *cluster)
+{
+    excuse_own_pause(cluster);
+    do_chores(cluster);
+    push_tick(cluster);
+    holdings_tick(cluster);
+    membership_tick(cluster);
+}
+
+static bool receive_records(Cluster *cluster, G_GNUC_UNUSED Peer *peer, Bytes body)
+{
+    return merge_records(cluster, body);
+}
+
+void cluster_receive(Cluster *cluster, const PublicKey *key, FrameType type, Bytes body)
+{
+    static bool (*const receivers[UINT8_MAX + 1])(Cluster *, Peer *, Bytes) = {
+        [FRAME_DISMISSAL] = receive_records, [FRAME_HEARTBEAT] = receive_heartbeat,
+        [FRAME_RECORDS] = receive_records,   [FRAME_FETCH] = receive_fetch,
+        [FRAME_CHUNK] = receive_chunk,
+    };
+    Peer *peer = find_peer(cluster, key);
+    if (!peer || !receivers[type])
+        return;
+    if (peer->is_linked) {
+        peer->heard_ms = now_ms(cluster);
+        peer->was_heard = true;
+    }
+    if (receivers[type](cluster, peer, body))
+        return;
+    cluster_count(cluster, REFUSED_MALFORMED);
+    g_autofree char *reason = g_strdup_printf("a %s frame was malformed or forged", frame_type_name(type));
+    peer_hang_up(cluster, peer, reason);
+}
+
+void cluster_count(Cluster *cluster, Refusal refusal)
+{
+    cluster->refusals[refusal]++;
+}
+
+uint64_t cluster_refusals(const Cluster *cluster, Refusal refusal)
+{
+    return cluster->refusals[refusal];
+}
+
+const char *refusal_name(Refusal refusal)
+{
+    return refusal_names[refusal];
+}
+
+const Self *cluster_self(const Cluster *cluster)
+{
+    return &cluster->self;
+}
+
+const State *cluster_state(const Cluster *cluster)
+{
+    return cluster->state;
+}
+
+const Ledger *cluster_ledger(const Cluster *cluster)
+{
+    return cluster->state->ledger;
+}
+
+const Member *cluster_me(const Cluster *cluster)
+{
+    return ledger_member(cluster_ledger(cluster), &cluster->self.key);
+}
+
+Sighting cluster_sighting(const Cluster *cluster, const PublicKey *key)
+{
+    static const Heartbeat silence;
+    const Peer *peer = find_peer(cluster, key);
+    if (peer)
+        return (Sighting){ peer_health(cluster, peer), peer->is_linked, &peer->heard, peer->last_error };
+    if (key_equal(key, &cluster->self.key))
+        return (Sighting){ HEALTH_ALIVE, true, &cluster->own, "" };
+    return (Sighting){ HEALTH_DEAD, false, &silence, "" };
+}
+
+static void warn_about_members(const Cluster *cluster, GPtrArray *warnings)
+{
+    const GPtrArray *members = cluster_ledger(cluster)->members;
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    bool has_admin = false;
+    for (guint i = 0; i < members->len; i++) {
+        const Member *member = members->pdata[i];
+        has_admin |= member_has(member, RIGHT_GOVERN);
+        if (member_is_current(member) && !g_hash_table_add(names, (char *)member_name(member)))
+            g_ptr_array_add(warnings,
+                            g_strdup_printf("two members are called %s: remove one by its key, which "
+                                            "`picketctl --json members` shows",
+                                            member_name(member)));
+    }
+    if (!has_admin)
+        g_ptr_array_add(warnings, g_strdup("no admin is left, so nothing can change: found a new cluster"));
+    if (cluster->is_split)
+        g_ptr_array_add(warnings,
+                        g_strdup("the cluster has split in two, because admins removed each other: "
+                                 "choose one side, and have the nodes of the other leave and join it"));
+}
+
+GPtrArray *cluster_warnings(const Cluster *cluster)
+{
+    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    if (member_is_current(cluster_me(cluster)))
+        warn_about_members(cluster, warnings);
+    if (cluster->save_error)
+        g_ptr_array_add(warnings, g_strdup_printf("changes are not on disk yet: %s", cluster->save_error));
+    const Record *top = ledger_top_push(cluster_ledger(cluster));
+    const Holding *wanted = top ? find_holding(cluster, &top->says.rules) : NULL;
+    if (wanted && wanted->objection[0])
+        g_ptr_array_add(warnings, g_strdup_printf("rule set %.12s: %s", hash_text(&wanted->hash).text,
+                                                  wanted->objection));
+    return warnings;
+}

@@ -1,0 +1,31 @@
+/* Who is in the cluster. Each change is on disk when its function returns, and a failure changes nothing. */
+#pragma once
+
+#include "node/cluster/cluster.h"
+#include "node/cluster/token.h"
+
+bool cluster_found(Cluster *cluster, GError **error);
+
+bool cluster_invite(Cluster *cluster, Role role, uint64_t lifetime_s, Token *token, GError **error);
+
+/* Fails if this node is a member already. A key that was one must be replaced before it joins or founds. */
+bool cluster_may_join(const Cluster *cluster, GError **error);
+/* The three steps of a join: the newcomer asks, the inviter answers with a welcome, the newcomer enters. */
+GBytes *cluster_join_request(const Cluster *cluster, const Token *token);
+GBytes *cluster_redeem(Cluster *cluster, const PublicKey *newcomer, Bytes request, GError **error);
+bool cluster_enter(Cluster *cluster, Bytes welcome, GError **error);
+
+/* The current member with that name, or whose key begins with those 8 or more hex digits. */
+const Member *cluster_find(const Cluster *cluster, const char *name, GError **error);
+/* Fails, and says why, unless this node is a member with that right. 0 asks for no right. */
+bool cluster_may(const Cluster *cluster, Right right, GError **error);
+
+bool cluster_remove(Cluster *cluster, const PublicKey *key, GError **error);
+bool cluster_set_role(Cluster *cluster, const PublicKey *key, Role role, GError **error);
+/* Gives a member's name and role to a new key, and removes the old one. */
+bool cluster_replace_key(Cluster *cluster, const PublicKey *old_key, const PublicKey *new_key,
+                         GError **error);
+
+bool cluster_set_draining(Cluster *cluster, bool draining, GError **error);
+/* `force` leaves even if no admin remains. */
+bool cluster_leave(Cluster *cluster, bool force, GError **error);

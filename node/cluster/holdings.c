@@ -1,0 +1,196 @@
+/* The rule sets that this node needs: getting each one ready, and activating the right one. */
+#include "node/cluster/machine.h"
+
+enum { RETRY_FIRST_WAIT_MS = 500, RETRY_LONGEST_WAIT_MS = 16000, SETS_KEPT = 5 };
+
+void holding_free(void *data)
+{
+    Holding *holding = data;
+    g_array_unref(holding->asked);
+    g_byte_array_unref(holding->received);
+    g_free(holding);
+}
+
+Holding *find_holding(const Cluster *cluster, const Hash *set)
+{
+    for (guint i = 0; i < cluster->holdings->len; i++)
+        if (hash_equal(&((const Holding *)cluster->holdings->pdata[i])->hash, set))
+            return cluster->holdings->pdata[i];
+    return NULL;
+}
+
+static Holding *holding_for(Cluster *cluster, const Hash *set)
+{
+    Holding *holding = find_holding(cluster, set);
+    if (!holding) {
+        holding = g_new(Holding, 1);
+        *holding = (Holding){
+            .hash = *set,
+            .asked = g_array_new(false, false, sizeof(PublicKey)),
+            .received = g_byte_array_new(),
+        };
+        g_ptr_array_add(cluster->holdings, holding);
+    }
+    return holding;
+}
+
+void holding_stage(Cluster *cluster, Holding *holding, GBytes *source)
+{
+    holding->phase = SET_COMPILING;
+    cluster->host->stage(cluster->context, &holding->hash, source);
+}
+
+static void postpone(const Cluster *cluster, Holding *holding, const char *objection)
+{
+    g_strlcpy(holding->objection, objection, sizeof holding->objection);
+    holding->retry_wait_ms = CLAMP(2 * holding->retry_wait_ms, RETRY_FIRST_WAIT_MS, RETRY_LONGEST_WAIT_MS);
+    holding->due_ms = now_ms(cluster) + holding->retry_wait_ms;
+}
+
+void holding_fail(Cluster *cluster, Holding *holding, const char *objection)
+{
+    holding->phase = SET_FAILED;
+    postpone(cluster, holding, objection);
+    cluster->has_news = true;
+}
+
+void holding_renew(Cluster *cluster, const Hash *set, GBytes *source)
+{
+    Holding *holding = holding_for(cluster, set);
+    if (holding->phase == SET_FAILED)
+        holding->phase = SET_WANTED;
+    if (source && holding->phase < SET_COMPILING)
+        holding_stage(cluster, holding, source);
+}
+
+void cluster_staged(Cluster *cluster, const Hash *set, const Staging *staging)
+{
+    Holding *holding = find_holding(cluster, set);
+    if (!holding || holding->phase != SET_COMPILING)
+        return;
+    if (!staging->is_usable) {
+        holding_fail(cluster, holding, staging->objection);
+        return;
+    }
+    holding->phase = SET_READY;
+    holding->due_ms = 0;
+    holding->rule_count = staging->rule_count;
+    g_strlcpy(holding->objection, staging->objection ? staging->objection : "", sizeof holding->objection);
+    cluster->has_news = true;
+}
+
+void holdings_answer(const Cluster *cluster, const Peer *peer, Heartbeat *beat)
+{
+    const Holding *holding = peer->heard.attempt ? find_holding(cluster, &peer->heard.proposal) : NULL;
+    if (holding && holding->phase >= SET_READY) {
+        beat->answered = peer->heard.attempt;
+        g_strlcpy(beat->objection, holding->objection, sizeof beat->objection);
+    }
+}
+
+/* The set that this node should be using. */
+static const Hash *goal(const Cluster *cluster)
+{
+    const Record *top = ledger_top_push(cluster_ledger(cluster));
+    return top ? &top->says.rules : &cluster->state->active;
+}
+
+static bool is_for_use(const Cluster *cluster, const Hash *set)
+{
+    return hash_equal(set, goal(cluster)) || hash_equal(set, &cluster->state->active);
+}
+
+static bool is_proposed(const Cluster *cluster, const Hash *set)
+{
+    for (guint i = 0; i < cluster->peers->len; i++) {
+        const Peer *peer = cluster->peers->pdata[i];
+        if (peer->heard.attempt && hash_equal(&peer->heard.proposal, set))
+            return true;
+    }
+    return push_is_running(cluster) && hash_equal(&cluster->push->set, set);
+}
+
+bool cluster_needs_set(const Cluster *cluster, const Hash *set)
+{
+    const GPtrArray *pushes = cluster_ledger(cluster)->pushes;
+    g_autoptr(GHashTable) recent = digest_table_new(NULL);
+    for (guint i = 0; i < pushes->len && g_hash_table_size(recent) < SETS_KEPT; i++)
+        g_hash_table_add(recent, &((Record *)pushes->pdata[i])->says.rules);
+    return g_hash_table_contains(recent, set) || is_for_use(cluster, set) || find_holding(cluster, set);
+}
+
+bool cluster_is_loading(const Cluster *cluster)
+{
+    const Holding *holding = find_holding(cluster, goal(cluster));
+    return hash_is_set(goal(cluster)) && (!holding || holding->phase < SET_READY);
+}
+
+static void advance(Cluster *cluster, Holding *holding)
+{
+    if (holding->phase == SET_FAILED && is_for_use(cluster, &holding->hash) &&
+        now_ms(cluster) >= holding->due_ms)
+        holding->phase = SET_WANTED;
+    if (holding->phase == SET_FETCHING)
+        fetch_tick(cluster, holding);
+    if (holding->phase != SET_WANTED)
+        return;
+    g_autoptr(GBytes) stored = cluster->host->read_set(cluster->context, &holding->hash);
+    g_array_set_size(holding->asked, 0);
+    if (stored)
+        holding_stage(cluster, holding, stored);
+    else
+        fetch_from_next_peer(cluster, holding);
+}
+
+/* Returns whether the set is running. It is recorded first, so that a restart never undoes what was reported.
+ */
+static bool activate(Cluster *cluster, Holding *holding)
+{
+    if (hash_equal(&cluster->running, &holding->hash))
+        return true;
+    if (holding->phase != SET_READY || now_ms(cluster) < holding->due_ms)
+        return false;
+    if (!hash_equal(&cluster->state->active, &holding->hash)) {
+        g_autoptr(State) draft = state_copy(cluster->state);
+        g_autoptr(GError) error = NULL;
+        draft->active = holding->hash;
+        if (!draft_commit(cluster, &draft, &error)) {
+            postpone(cluster, holding, error->message);
+            return false;
+        }
+    }
+    if (holding->due_ms)
+        holding->objection[0] = '\0';
+    cluster->running = holding->hash;
+    cluster->host->activate(cluster->context, &holding->hash);
+    return true;
+}
+
+static void report_active(Cluster *cluster)
+{
+    const Holding *recorded = find_holding(cluster, &cluster->state->active);
+    if (hash_is_set(&cluster->running) || (recorded && recorded->phase == SET_FAILED)) {
+        cluster->has_news |= !hash_equal(&cluster->own.active, &cluster->running);
+        cluster->own.active = cluster->running;
+    }
+}
+
+void holdings_tick(Cluster *cluster)
+{
+    Holding *wanted = hash_is_set(goal(cluster)) ? holding_for(cluster, goal(cluster)) : NULL;
+    /* After a restart, the set that was in use serves until a newer one is ready. */
+    if (wanted && !activate(cluster, wanted) && hash_is_set(&cluster->state->active))
+        activate(cluster, holding_for(cluster, &cluster->state->active));
+    report_active(cluster);
+
+    for (guint i = cluster->holdings->len; i-- > 0;) {
+        Holding *holding = cluster->holdings->pdata[i];
+        Hash set = holding->hash;
+        if (is_for_use(cluster, &set) || is_proposed(cluster, &set)) {
+            advance(cluster, holding);
+        } else if (holding->phase != SET_COMPILING) {
+            g_ptr_array_remove_index(cluster->holdings, i);
+            cluster->host->discard(cluster->context, &set);
+        }
+    }
+}

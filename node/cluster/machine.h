@@ -1,0 +1,101 @@
+/* The inside of a Cluster, for the files of this folder alone. */
+#pragma once
+
+#include "node/cluster/rollout.h"
+#include "proto/error.h"
+
+/* Another node, as this process has met it. */
+typedef struct {
+    PublicKey key;
+    bool is_linked, is_dialling;
+    bool was_heard; /* since this process started */
+    bool was_told;  /* that it was removed, or that this node left */
+    int64_t heard_ms, beat_due_ms;
+    int64_t dial_due_ms, dial_wait_ms;
+    int64_t sync_due_ms, sync_wait_ms;
+    Heartbeat heard;
+    char last_error[REASON_SIZE];
+} Peer;
+
+typedef enum { SET_WANTED, SET_FETCHING, SET_COMPILING, SET_READY, SET_FAILED } SetPhase;
+
+/* A rule set that this node needs, and how far it has got with it. */
+typedef struct {
+    Hash hash;
+    SetPhase phase;
+    char objection[REASON_SIZE];
+    uint32_t rule_count;
+    int64_t due_ms; /* when a fetch counts as stalled, or a failure is tried again */
+    int64_t retry_wait_ms;
+    GArray *asked; /* of PublicKey: the peers that were tried; the last is the source */
+    GByteArray *received;
+    uint64_t requested;
+} Holding;
+
+struct Cluster {
+    const ClusterHost *host;
+    void *context;
+    Self self;
+    State *state;
+    Heartbeat own;    /* the part of its heartbeats that is the same for every peer */
+    bool has_news;    /* the next heartbeats are due now */
+    bool is_split;    /* see ledger_is_contested_by() */
+    char *save_error; /* set while the disk lags behind `state` */
+    int64_t ticked_ms, chores_due_ms;
+    GPtrArray *peers, *holdings;
+    Hash running; /* the set that the host was last told to activate */
+    Push *push;
+    uint64_t refusals[REFUSAL_COUNT];
+};
+
+/* cluster.c */
+int64_t now_ms(const Cluster *cluster);
+uint64_t random_number(const Cluster *cluster);
+void send_message(const Cluster *cluster, const Peer *peer, FrameType type, const Field *schema,
+                  const void *body);
+
+/* changes.c: a change is made on a draft from state_copy(), which becomes the state once it is on disk. */
+Record *sign_claim(const Cluster *cluster, const Ledger *ledger, Claim claim);
+bool draft_sign(const Cluster *cluster, State *draft, Claim claim, GError **error);
+/* Signs a grant or removal, with all that its subject has signed so far as kept. */
+bool draft_ruling(const Cluster *cluster, State *draft, Claim claim, GError **error);
+bool draft_presence(const Cluster *cluster, State *draft, Standing standing, GError **error);
+bool draft_commit(Cluster *cluster, State **draft, GError **error);
+/* Takes in a list of records from outside. Fails at one that is malformed or forged. */
+bool merge_records(Cluster *cluster, Bytes list);
+void do_chores(Cluster *cluster);
+
+/* audit.c */
+G_GNUC_PRINTF(2, 3) void audit(const Cluster *cluster, const char *format, ...);
+void audit_changes(const Cluster *cluster, const Ledger *before, const Ledger *after);
+
+/* membership.c */
+Peer *find_peer(const Cluster *cluster, const PublicKey *key);
+Health peer_health(const Cluster *cluster, const Peer *peer);
+void peer_hang_up(Cluster *cluster, Peer *peer, const char *reason);
+/* Brings `peers` into line with the ledger. */
+void membership_review(Cluster *cluster);
+void membership_tick(Cluster *cluster);
+bool receive_heartbeat(Cluster *cluster, Peer *peer, Bytes body);
+
+/* holdings.c */
+void holding_free(void *holding);
+Holding *find_holding(const Cluster *cluster, const Hash *set);
+/* Starts on a set, or starts again if it had failed. `source` may be NULL. */
+void holding_renew(Cluster *cluster, const Hash *set, GBytes *source);
+void holding_stage(Cluster *cluster, Holding *holding, GBytes *source);
+void holding_fail(Cluster *cluster, Holding *holding, const char *objection);
+/* Fills in the answer to a peer's proposal, if there is one yet. */
+void holdings_answer(const Cluster *cluster, const Peer *peer, Heartbeat *beat);
+void holdings_tick(Cluster *cluster);
+
+/* transfer.c */
+void fetch_from_next_peer(Cluster *cluster, Holding *holding);
+void fetch_tick(Cluster *cluster, Holding *holding);
+bool receive_fetch(Cluster *cluster, Peer *peer, Bytes body);
+bool receive_chunk(Cluster *cluster, Peer *peer, Bytes body);
+
+/* push.c */
+bool push_is_running(const Cluster *cluster);
+void push_free(Push *push);
+void push_tick(Cluster *cluster);

@@ -1,0 +1,277 @@
+/* The mesh: whom to dial and to admit, who is alive, and keeping ledgers alike. */
+#include "node/cluster/machine.h"
+
+enum {
+    HEARTBEAT_MS = 500,
+    SUSPECT_AFTER_MS = 2500,
+    DEAD_AFTER_MS = 4300,
+    DIAL_FIRST_WAIT_MS = 100,
+    DIAL_LONGEST_WAIT_MS = 3000,
+    SYNC_FIRST_WAIT_MS = 250, /* a record that is on its way from its signer needs no second copy */
+    SYNC_LONGEST_WAIT_MS = 8000,
+    TELL_FOR_S = 7 * 24 * 3600,
+    HELLO_MAX_PROOF = FRAME_MAX_GREETING - 128,
+};
+
+Peer *find_peer(const Cluster *cluster, const PublicKey *key)
+{
+    for (guint i = 0; i < cluster->peers->len; i++)
+        if (key_equal(&((const Peer *)cluster->peers->pdata[i])->key, key))
+            return cluster->peers->pdata[i];
+    return NULL;
+}
+
+/* As of the last tick, which has allowed for any pause of this node's own. */
+Health peer_health(const Cluster *cluster, const Peer *peer)
+{
+    int64_t silence = cluster->ticked_ms - peer->heard_ms;
+    if (silence >= DEAD_AFTER_MS)
+        return HEALTH_DEAD;
+    return silence >= SUSPECT_AFTER_MS || !peer->was_heard ? HEALTH_SUSPECT : HEALTH_ALIVE;
+}
+
+/* Greetings */
+
+GBytes *cluster_hello(const Cluster *cluster, Purpose purpose)
+{
+    const Member *me = cluster_me(cluster);
+    g_autoptr(GByteArray) proof = g_byte_array_new();
+    if (me) {
+        ledger_append_proof(cluster_ledger(cluster), me->grant, proof);
+        ledger_append_proof(cluster_ledger(cluster), me->presence, proof);
+    }
+    Hello hello = { PROTOCOL_NEWEST, cluster_ledger(cluster)->cluster, purpose };
+    if (proof->len <= HELLO_MAX_PROOF)
+        hello.proof = bytes_of_array(proof);
+    return fields_encode(hello_fields, &hello);
+}
+
+static bool refuse(Cluster *cluster, Refusal refusal, GError **error, const char *reason)
+{
+    cluster_count(cluster, refusal);
+    return FAIL(error, "%s", reason);
+}
+
+bool cluster_admit(Cluster *cluster, const PublicKey *key, Bytes body, Purpose *purpose, GError **error)
+{
+    Hello hello = { 0 };
+    if (!fields_decode(hello_fields, body, &hello) || hello.purpose > PURPOSE_WORK)
+        return refuse(cluster, REFUSED_MALFORMED, error, "the hello is malformed");
+    if (!member_is_current(cluster_me(cluster)))
+        return refuse(cluster, REFUSED_STRANGER, error, "the node there is in no cluster");
+    if (!hash_equal(&hello.cluster, &cluster_ledger(cluster)->cluster))
+        return refuse(cluster, REFUSED_OTHER_CLUSTER, error, "the two nodes are in different clusters");
+    if (!merge_records(cluster, hello.proof))
+        return refuse(cluster, REFUSED_MALFORMED, error, "the hello has a malformed or forged record");
+
+    const Member *member = ledger_member(cluster_ledger(cluster), key);
+    if (!member || key_equal(key, &cluster->self.key) || !member_is_current(cluster_me(cluster)))
+        return refuse(cluster, REFUSED_STRANGER, error, "the key is not a member's");
+    if (!member_is_current(member))
+        return refuse(cluster, REFUSED_FORMER_MEMBER, error,
+                      member->removal ? "the key was removed from the cluster"
+                                      : "the key has left the cluster");
+    *purpose = hello.purpose;
+    return true;
+}
+
+GBytes *cluster_dismissal(const Cluster *cluster, const PublicKey *key)
+{
+    const Ledger *ledger = cluster_ledger(cluster);
+    const Member *member = ledger_member(ledger, key);
+    if (!member || !member->removal)
+        return NULL;
+    g_autoptr(GByteArray) proof = g_byte_array_new();
+    const Member *successor = ledger_member(ledger, &member->removal->says.successor);
+    ledger_append_proof(ledger, successor ? successor->grant : NULL, proof);
+    ledger_append_proof(ledger, member->removal, proof);
+    return proof->len <= FRAME_MAX_GREETING ? g_bytes_new(proof->data, proof->len) : NULL;
+}
+
+/* Links */
+
+static void back_off(const Cluster *cluster, Peer *peer)
+{
+    peer->dial_wait_ms = CLAMP(2 * peer->dial_wait_ms, DIAL_FIRST_WAIT_MS, DIAL_LONGEST_WAIT_MS);
+    int64_t jitter = (int64_t)(random_number(cluster) % (peer->dial_wait_ms / 2));
+    peer->dial_due_ms = now_ms(cluster) + peer->dial_wait_ms - jitter;
+}
+
+static void lose_link(const Cluster *cluster, Peer *peer, const char *reason)
+{
+    peer->is_linked = false;
+    peer->heard.attempt = 0; /* a proposal lasts only as long as the link that made it */
+    g_strlcpy(peer->last_error, reason, sizeof peer->last_error);
+    back_off(cluster, peer);
+}
+
+void peer_hang_up(Cluster *cluster, Peer *peer, const char *reason)
+{
+    if (!peer->is_linked)
+        return;
+    lose_link(cluster, peer, reason);
+    cluster->host->hang_up(cluster->context, &peer->key, reason);
+}
+
+void cluster_link_up(Cluster *cluster, const PublicKey *key)
+{
+    Peer *peer = find_peer(cluster, key);
+    peer->is_linked = true;
+    peer->is_dialling = false;
+    peer->heard_ms = peer->beat_due_ms = peer->sync_due_ms = now_ms(cluster);
+    peer->sync_wait_ms = 0;
+}
+
+void cluster_link_down(Cluster *cluster, const PublicKey *key, const char *reason)
+{
+    Peer *peer = find_peer(cluster, key);
+    if (peer)
+        lose_link(cluster, peer, reason);
+}
+
+void cluster_dial_failed(Cluster *cluster, const PublicKey *key, const char *reason, bool was_heard)
+{
+    Peer *peer = find_peer(cluster, key);
+    if (!peer || !peer->is_dialling)
+        return;
+    peer->is_dialling = false;
+    peer->was_told |= was_heard;
+    lose_link(cluster, peer, reason);
+}
+
+static void dismiss(Cluster *cluster, Peer *peer)
+{
+    g_autoptr(GBytes) dismissal = cluster_dismissal(cluster, &peer->key);
+    if (dismissal)
+        cluster->host->send(cluster->context, &peer->key, FRAME_DISMISSAL, bytes_of_block(dismissal));
+    peer_hang_up(cluster, peer, "one of the two nodes is no longer a member");
+}
+
+/* A Peer is never freed before its Cluster, so a merge cannot pull one from under its caller. */
+void membership_review(Cluster *cluster)
+{
+    const Ledger *ledger = cluster_ledger(cluster);
+    for (guint i = 0; i < ledger->members->len; i++) {
+        const Member *member = ledger->members->pdata[i];
+        if (!key_equal(&member->key, &cluster->self.key) && !find_peer(cluster, &member->key)) {
+            Peer fresh = { .key = member->key, .heard_ms = now_ms(cluster) };
+            g_ptr_array_add(cluster->peers, g_memdup2(&fresh, sizeof fresh));
+        }
+    }
+    for (guint i = 0; i < cluster->peers->len; i++) {
+        Peer *peer = cluster->peers->pdata[i];
+        bool both_are_members =
+            member_is_current(cluster_me(cluster)) && member_is_current(ledger_member(ledger, &peer->key));
+        if (both_are_members)
+            peer->was_told = false;
+        else if (peer->is_linked)
+            dismiss(cluster, peer);
+    }
+}
+
+static bool is_recent(const Cluster *cluster, const Record *record)
+{
+    return cluster->host->now(cluster->context).wall_s < record->says.time + TELL_FOR_S;
+}
+
+/*
+ * Besides members, a node dials those that it has yet to tell something: that it left, or that it removed
+ * them. Two admins that removed each other would otherwise never find out.
+ */
+static bool wants_link(const Cluster *cluster, const Peer *peer, const Member *member)
+{
+    const Member *me = cluster_me(cluster);
+    if (!me || me->removal || !member_address(member)[0])
+        return false;
+    if (!member_is_current(me))
+        return member_is_current(member) && !peer->was_told && is_recent(cluster, me->presence);
+    if (!member->removal)
+        return member_is_current(member);
+    const Claim *removal = &member->removal->says;
+    return !peer->was_told && role_has(removal->role, RIGHT_GOVERN) &&
+           key_equal(&removal->signer, &me->key) && bytes_are_zero(BYTES_OF(&removal->successor)) &&
+           is_recent(cluster, member->removal);
+}
+
+bool cluster_departure_is_known(const Cluster *cluster)
+{
+    for (guint i = 0; i < cluster->peers->len; i++) {
+        const Peer *peer = cluster->peers->pdata[i];
+        if (peer->was_told && member_is_current(ledger_member(cluster_ledger(cluster), &peer->key)))
+            return true;
+    }
+    return false;
+}
+
+static void dial_if_due(Cluster *cluster, Peer *peer)
+{
+    if (peer->is_dialling || cluster->ticked_ms < peer->dial_due_ms)
+        return;
+    const Member *member = ledger_member(cluster_ledger(cluster), &peer->key);
+    peer->is_dialling = wants_link(cluster, peer, member);
+    if (peer->is_dialling)
+        cluster->host->dial(cluster->context, &peer->key, member_address(member));
+}
+
+/* Heartbeats */
+
+static void sync_if_due(Cluster *cluster, Peer *peer)
+{
+    bool agrees = hash_equal(&peer->heard.digest, &cluster->own.digest);
+    if (agrees) {
+        peer->sync_wait_ms = SYNC_FIRST_WAIT_MS;
+        peer->sync_due_ms = 0;
+    } else if (peer->sync_due_ms == 0) {
+        peer->sync_due_ms = now_ms(cluster) + peer->sync_wait_ms;
+    } else if (now_ms(cluster) >= peer->sync_due_ms) {
+        g_autoptr(GByteArray) list = g_byte_array_new();
+        ledger_append_all(cluster_ledger(cluster), list);
+        cluster->host->send(cluster->context, &peer->key, FRAME_RECORDS, bytes_of_array(list));
+        peer->sync_wait_ms = CLAMP(2 * peer->sync_wait_ms, SYNC_FIRST_WAIT_MS, SYNC_LONGEST_WAIT_MS);
+        peer->sync_due_ms = now_ms(cluster) + peer->sync_wait_ms;
+    }
+}
+
+bool receive_heartbeat(Cluster *cluster, Peer *peer, Bytes body)
+{
+    Heartbeat beat = { 0 };
+    if (!fields_decode(heartbeat_fields, body, &beat))
+        return false;
+    if (beat.attempt && !member_has(ledger_member(cluster_ledger(cluster), &peer->key), RIGHT_PUSH)) {
+        cluster_count(cluster, REFUSED_ROLE);
+        beat.attempt = 0;
+    }
+    bool is_new_proposal = beat.attempt && beat.attempt != peer->heard.attempt;
+    peer->heard = beat;
+    peer->dial_wait_ms = 0;
+    if (is_new_proposal) {
+        holding_renew(cluster, &beat.proposal, NULL);
+        peer->beat_due_ms = 0;
+    }
+    sync_if_due(cluster, peer);
+    return true;
+}
+
+static void beat_if_due(Cluster *cluster, Peer *peer)
+{
+    if (!cluster->has_news && cluster->ticked_ms < peer->beat_due_ms)
+        return;
+    Heartbeat beat = cluster->own;
+    holdings_answer(cluster, peer, &beat);
+    send_message(cluster, peer, FRAME_HEARTBEAT, heartbeat_fields, &beat);
+    peer->beat_due_ms = cluster->ticked_ms + HEARTBEAT_MS;
+}
+
+void membership_tick(Cluster *cluster)
+{
+    for (guint i = 0; i < cluster->peers->len; i++) {
+        Peer *peer = cluster->peers->pdata[i];
+        if (!peer->is_linked)
+            dial_if_due(cluster, peer);
+        else if (peer_health(cluster, peer) == HEALTH_DEAD)
+            peer_hang_up(cluster, peer, "the heartbeats stopped");
+        else
+            beat_if_due(cluster, peer);
+    }
+    cluster->has_news = false;
+}

@@ -1,0 +1,44 @@
+/*
+ * The state folder. It is private to its user and locked against a second node. Each file is replaced whole
+ * and made durable before the call returns, so a crash or a full disk leaves the old one or the new.
+ *
+ *     format        the layout's version
+ *     key.pem       the node's private key
+ *     next-key.pem  its successor, while a change of key is under way
+ *     cluster       see state.h
+ *     rules/HASH    rule sets
+ *     audit.log     who did what; beyond 8 MiB it moves to audit.log.1
+ */
+#pragma once
+
+#include "net/identity.h"
+#include "node/cluster/state.h"
+
+/* The functions on rule sets are safe from any thread. */
+typedef struct Store Store;
+
+/* Makes the folder if need be. One that is in use, or of a later format, is refused and left as it is. */
+Store *store_open(const char *folder, GError **error);
+void store_close(Store *store);
+
+/* Makes the key on a first start. */
+Identity *store_load_identity(const Store *store, GError **error);
+/* The key that is to replace the node's own, or NULL. */
+Identity *store_load_next_identity(const Store *store);
+Identity *store_make_next_identity(const Store *store, GError **error);
+bool store_switch_identity(const Store *store, GError **error);
+
+State *store_load_state(const Store *store, GError **error);
+bool store_save_state(const Store *store, Bytes state, GError **error);
+
+bool store_audit(const Store *store, const char *sentence, GError **error);
+
+/* NULL if the set is not there. Its content is not checked. */
+GBytes *store_read_set(const Store *store, const Hash *set);
+bool store_save_set(const Store *store, const Hash *set, GBytes *source, GError **error);
+void store_delete_set(const Store *store, const Hash *set);
+/* An array of Hash, which the caller frees. */
+GArray *store_list_sets(const Store *store);
+
+/* From 64 hex digits. */
+bool hash_parse(const char *text, Hash *hash);

@@ -1,0 +1,14 @@
+/* An invitation as a person carries it: one word that is safe in a shell, a URL and an e-mail. */
+#pragma once
+
+#include "proto/messages.h"
+
+typedef struct {
+    PublicKey inviter;
+    Secret secret;
+    char address[ADDRESS_SIZE];
+} Token;
+
+char *token_format(const Token *token);
+/* Takes no notice of white space and of a byte order mark, which pasting and editors add. */
+bool token_parse(const char *text, Token *token, GError **error);

@@ -1,0 +1,42 @@
+#include "proto/messages.h"
+
+const Field hello_fields[] = {
+    FIELD(1, NUMBER, Hello, newest_version),
+    FIELD(2, FIXED, Hello, cluster),
+    FIELD(3, NUMBER, Hello, purpose),
+    FIELD(4, BYTES, Hello, proof),
+    { 0 },
+};
+
+const Field join_fields[] = {
+    FIELD(1, FIXED, Join, secret),
+    FIELD(2, TEXT, Join, name),
+    FIELD(3, NUMBER, Join, may_rename),
+    { 0 },
+};
+
+const Field welcome_fields[] = {
+    FIELD(1, FIXED, Welcome, cluster),
+    FIELD(2, BYTES, Welcome, records),
+    { 0 },
+};
+
+const Field heartbeat_fields[] = {
+    FIELD(1, FIXED, Heartbeat, digest),
+    FIELD(2, FIXED, Heartbeat, active),
+    FIELD(3, TEXT, Heartbeat, engine),
+    FIELD(4, TEXT, Heartbeat, version),
+    FIELD(5, FIXED, Heartbeat, proposal),
+    FIELD(6, NUMBER, Heartbeat, attempt),
+    FIELD(7, NUMBER, Heartbeat, answered),
+    FIELD(8, TEXT, Heartbeat, objection),
+    { 0 },
+};
+
+const Field chunk_fields[] = {
+    FIELD(1, FIXED, Chunk, set),
+    FIELD(2, NUMBER, Chunk, offset),
+    FIELD(3, NUMBER, Chunk, total),
+    FIELD(4, BYTES, Chunk, data),
+    { 0 },
+};

@@ -1,0 +1,64 @@
+/* The bodies of the frames that members exchange. docs/protocol.md gives their meaning in full. */
+#pragma once
+
+#include "proto/bundle.h"
+#include "proto/fields.h"
+#include "proto/key.h"
+
+enum { NAME_SIZE = 64, ADDRESS_SIZE = 256, REASON_SIZE = 512 };
+
+typedef struct {
+    uint8_t bytes[16];
+} Secret;
+
+typedef enum { PURPOSE_CONTROL, PURPOSE_WORK } Purpose;
+
+/* The dialler's first frame, and the answer that accepts it. */
+typedef struct {
+    uint64_t newest_version; /* the header has the oldest */
+    Hash cluster;
+    uint64_t purpose;
+    Bytes proof; /* the records that make the sender a member, for a node that has not heard of it yet */
+} Hello;
+
+typedef struct {
+    Secret secret;
+    char name[NAME_SIZE];
+    uint64_t may_rename; /* the name is only a default, so the inviter may vary it if it is taken */
+} Join;
+
+typedef struct {
+    Hash cluster;
+    Bytes records;
+} Welcome;
+
+/* All that the sender wants known just now, so a lost heartbeat is made good by the next. */
+typedef struct {
+    Hash digest; /* of its records */
+    Hash active; /* its rule set */
+    char engine[16], version[32];
+    Hash proposal; /* a set that it is pushing and asks the receiver to stage */
+    uint64_t attempt;
+    uint64_t answered;           /* the receiver's attempt that it has finished staging */
+    char objection[REASON_SIZE]; /* why that set cannot be used here; empty if it can */
+} Heartbeat;
+
+/* Asks for part of a rule set, with no `total` and no `data`, and answers. A total of 0 means "not here". */
+typedef struct {
+    Hash set;
+    uint64_t offset, total;
+    Bytes data;
+} Chunk;
+
+extern const Field hello_fields[], join_fields[], welcome_fields[], heartbeat_fields[], chunk_fields[];
+
+static inline bool hash_equal(const Hash *a, const Hash *b)
+{
+    return bytes_equal(BYTES_OF(a), BYTES_OF(b));
+}
+
+/* A hash of zeros stands for "none". */
+static inline bool hash_is_set(const Hash *hash)
+{
+    return !hash_equal(hash, &(Hash){ 0 });
+}
