@@ -35,6 +35,7 @@ static const FrameKind kinds[UINT8_MAX + 1] = {
     [FRAME_PROGRESS] = { "progress", CHANNEL_LOCAL, 64 * KIB },
     [FRAME_DESCRIPTOR] = { "descriptor", CHANNEL_LOCAL, 4 * KIB },
     [FRAME_BUNDLE] = { "bundle", CHANNEL_LOCAL, BUNDLE_MAX_SIZE },
+    [FRAME_INTERRUPT] = { "interrupt", CHANNEL_LOCAL, KIB },
 
     [FRAME_CREDIT] = { "credit", CHANNEL_WORK, KIB },
     [FRAME_BATCH] = { "batch", CHANNEL_WORK, BATCH_MAX_SIZE + KIB },

@@ -43,6 +43,7 @@ typedef enum {
     FRAME_PROGRESS = 34,
     FRAME_DESCRIPTOR = 35,
     FRAME_BUNDLE = 36,
+    FRAME_INTERRUPT = 37,
 
     /* Work links have 64 to 127. */
     FRAME_CREDIT = 64,

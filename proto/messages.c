@@ -24,12 +24,19 @@ const Field welcome_fields[] = {
 const Field heartbeat_fields[] = {
     FIELD(1, FIXED, Heartbeat, digest),
     FIELD(2, FIXED, Heartbeat, active),
-    FIELD(3, TEXT, Heartbeat, engine),
+    FIELD(3, FIXED, Heartbeat, push),
     FIELD(4, TEXT, Heartbeat, version),
     FIELD(5, FIXED, Heartbeat, proposal),
     FIELD(6, NUMBER, Heartbeat, attempt),
     FIELD(7, NUMBER, Heartbeat, answered),
     FIELD(8, TEXT, Heartbeat, objection),
+    FIELD(16, TEXT, Heartbeat, vitals.engine),
+    FIELD(17, NUMBER, Heartbeat, vitals.jobs),
+    FIELD(18, NUMBER, Heartbeat, vitals.bytes_scanned),
+    FIELD(19, NUMBER, Heartbeat, vitals.alerts),
+    FIELD(20, NUMBER, Heartbeat, vitals.batches_served),
+    FIELD(21, NUMBER, Heartbeat, vitals.bytes_served),
+    FIELD(22, NUMBER, Heartbeat, vitals.batches_queued),
     { 0 },
 };
 

@@ -32,11 +32,20 @@ typedef struct {
     Bytes records;
 } Welcome;
 
+/* What `members` and `top` show of a node. The counts are since it started. */
+typedef struct {
+    char engine[16];
+    uint64_t jobs, bytes_scanned, alerts;
+    uint64_t batches_served, bytes_served, batches_queued;
+} Vitals;
+
 /* All that the sender wants known just now, so a lost heartbeat is made good by the next. */
 typedef struct {
     Hash digest; /* of its records */
+    Hash push;   /* the id of its top push */
     Hash active; /* its rule set */
-    char engine[16], version[32];
+    char version[32];
+    Vitals vitals;
     Hash proposal; /* a set that it is pushing and asks the receiver to stage */
     uint64_t attempt;
     uint64_t answered;           /* the receiver's attempt that it has finished staging */

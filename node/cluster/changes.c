@@ -85,8 +85,6 @@ static void adopt(Cluster *cluster, State *state)
 {
     g_autoptr(State) before = cluster->state;
     cluster->state = state;
-    cluster->own.digest = ledger_digest(state->ledger);
-    cluster->has_news = true;
     audit_changes(cluster, before->ledger, state->ledger);
     announce(cluster, before->ledger, state->ledger);
     membership_review(cluster);

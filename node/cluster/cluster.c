@@ -44,12 +44,11 @@ Cluster *cluster_new(const Self *self, State *state, const ClusterHost *host, vo
         .context = context,
         .self = *self,
         .state = state,
-        .own = { .digest = ledger_digest(state->ledger), .active = state->active, .version = PICKET_VERSION },
+        .own = { .active = state->active, .version = PICKET_VERSION },
         .peers = g_ptr_array_new_with_free_func(g_free),
         .holdings = g_ptr_array_new_with_free_func(holding_free),
     };
     cluster->ticked_ms = cluster->chores_due_ms = now_ms(cluster);
-    cluster_set_engine(cluster, self->engine);
     membership_review(cluster);
     return cluster;
 }
@@ -66,9 +65,9 @@ void cluster_free(Cluster *cluster)
     g_free(cluster);
 }
 
-void cluster_set_engine(Cluster *cluster, const char *engine)
+void cluster_set_vitals(Cluster *cluster, const Vitals *vitals)
 {
-    g_strlcpy(cluster->own.engine, engine, sizeof cluster->own.engine);
+    cluster->own.vitals = *vitals;
 }
 
 /* While this node was paused or starved it could not listen, so that silence is held against nobody. */

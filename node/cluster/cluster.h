@@ -47,7 +47,6 @@ typedef struct {
     char name[NAME_SIZE]; /* to ask for; a member is called what its grant says */
     bool name_is_default;
     char address[ADDRESS_SIZE]; /* empty if it only dials out */
-    char engine[16];
 } Self;
 
 typedef struct Cluster Cluster;
@@ -57,7 +56,7 @@ Cluster *cluster_new(const Self *self, State *state, const ClusterHost *host, vo
 void cluster_free(Cluster *cluster);
 
 void cluster_tick(Cluster *cluster);
-void cluster_set_engine(Cluster *cluster, const char *engine);
+void cluster_set_vitals(Cluster *cluster, const Vitals *vitals);
 
 /* Links */
 

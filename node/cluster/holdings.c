@@ -63,6 +63,15 @@ void holding_renew(Cluster *cluster, const Hash *set, GBytes *source)
         holding_stage(cluster, holding, source);
 }
 
+void holdings_try_new_link(Cluster *cluster)
+{
+    for (guint i = 0; i < cluster->holdings->len; i++) {
+        Holding *holding = cluster->holdings->pdata[i];
+        if (holding->phase == SET_FAILED)
+            holding->due_ms = 0;
+    }
+}
+
 void cluster_staged(Cluster *cluster, const Hash *set, const Staging *staging)
 {
     Holding *holding = find_holding(cluster, set);

@@ -9,7 +9,7 @@ static guint digest_hash(const void *digest)
 
 static gboolean digest_equal(const void *a, const void *b)
 {
-    static_assert(sizeof(Hash) == sizeof(PublicKey), "one table serves both");
+    G_STATIC_ASSERT(sizeof(Hash) == sizeof(PublicKey));
     return memcmp(a, b, sizeof(Hash)) == 0;
 }
 

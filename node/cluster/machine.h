@@ -73,7 +73,7 @@ void audit_changes(const Cluster *cluster, const Ledger *before, const Ledger *a
 Peer *find_peer(const Cluster *cluster, const PublicKey *key);
 Health peer_health(const Cluster *cluster, const Peer *peer);
 void peer_hang_up(Cluster *cluster, Peer *peer, const char *reason);
-/* Brings `peers` into line with the ledger. */
+/* Brings the peers and the heartbeat into line with the ledger. */
 void membership_review(Cluster *cluster);
 void membership_tick(Cluster *cluster);
 bool receive_heartbeat(Cluster *cluster, Peer *peer, Bytes body);
@@ -87,6 +87,8 @@ void holding_stage(Cluster *cluster, Holding *holding, GBytes *source);
 void holding_fail(Cluster *cluster, Holding *holding, const char *objection);
 /* Fills in the answer to a peer's proposal, if there is one yet. */
 void holdings_answer(const Cluster *cluster, const Peer *peer, Heartbeat *beat);
+/* A set that was not to be had may be now. */
+void holdings_try_new_link(Cluster *cluster);
 void holdings_tick(Cluster *cluster);
 
 /* transfer.c */

@@ -120,6 +120,7 @@ void cluster_link_up(Cluster *cluster, const PublicKey *key)
     peer->is_dialling = false;
     peer->heard_ms = peer->beat_due_ms = peer->sync_due_ms = now_ms(cluster);
     peer->sync_wait_ms = 0;
+    holdings_try_new_link(cluster);
 }
 
 void cluster_link_down(Cluster *cluster, const PublicKey *key, const char *reason)
@@ -148,7 +149,7 @@ static void dismiss(Cluster *cluster, Peer *peer)
 }
 
 /* A Peer is never freed before its Cluster, so a merge cannot pull one from under its caller. */
-void membership_review(Cluster *cluster)
+static void add_new_peers(Cluster *cluster)
 {
     const Ledger *ledger = cluster_ledger(cluster);
     for (guint i = 0; i < ledger->members->len; i++) {
@@ -158,6 +159,15 @@ void membership_review(Cluster *cluster)
             g_ptr_array_add(cluster->peers, g_memdup2(&fresh, sizeof fresh));
         }
     }
+}
+
+void membership_review(Cluster *cluster)
+{
+    const Ledger *ledger = cluster_ledger(cluster);
+    cluster->own.digest = ledger_digest(ledger);
+    cluster->own.push = ledger_top_push(ledger) ? ledger_top_push(ledger)->id : (Hash){ 0 };
+    cluster->has_news = true;
+    add_new_peers(cluster);
     for (guint i = 0; i < cluster->peers->len; i++) {
         Peer *peer = cluster->peers->pdata[i];
         bool both_are_members =

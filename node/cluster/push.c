@@ -113,9 +113,8 @@ static NodeProgress progress_of(const Cluster *cluster, PushedNode *node)
     if (seen.health == HEALTH_DEAD)
         return NODE_OFFLINE;
     if (push->phase == PUSH_ACTIVATING) {
-        bool is_proven = seen.is_linked && seen.health == HEALTH_ALIVE &&
-                         hash_equal(&node->active, &push->set) &&
-                         hash_equal(&seen.heard->digest, &cluster->own.digest);
+        bool is_proven = seen.is_linked && hash_equal(&node->active, &push->set) &&
+                         hash_equal(&seen.heard->push, &cluster->own.push);
         return is_proven ? NODE_ACTIVE : NODE_WAITING;
     }
     if (key_equal(&node->key, &cluster->self.key))
