@@ -27,8 +27,8 @@ PORTABLE Step machine_step(Machine *machine, const Subject *subject, Place *plac
         return step_content(machine, subject, place, end);
     if (op_is_byte_op(op))
         return step_byte_op(machine, op, subject, place);
-    if (op_is_for_host(op))
-        return machine->host->step(machine, subject, place, end);
+    if (machine_host(machine) && op_is_for_host(op))
+        return machine_host(machine)->step(machine, subject, place, end);
     return step_if(condition_holds(machine, op, subject, place->cursor) != op_is_negated(op));
 }
 
@@ -57,7 +57,8 @@ PORTABLE bool machine_run_ops(Machine *machine, const Subject *subject, uint32_t
     retries.top = retries.count = 0;
     bool cursor_known = true;
     for (Place place = { first, 0, 0 };;) {
-        uint32_t next = machine->host ? place.op : machine_pass_over(machine, place.op, end, &cursor_known);
+        uint32_t next =
+            machine_host(machine) ? place.op : machine_pass_over(machine, place.op, end, &cursor_known);
         if (next == end)
             return true;
         if (next != place.op)
@@ -76,8 +77,8 @@ PORTABLE bool machine_run_ops(Machine *machine, const Subject *subject, uint32_t
         if (step == STEP_COMMITTED || step == STEP_HOPELESS)
             retries.count = 0;
         if (step == STEP_FAILED || step == STEP_HOPELESS) {
-            if (machine->host && machine->host->failed)
-                machine->host->failed(machine, subject, tried);
+            if (machine_host(machine) && machine_host(machine)->failed)
+                machine_host(machine)->failed(machine, subject, tried);
             if (retries.count == 0)
                 return false;
             retries.count--;
@@ -110,11 +111,11 @@ PORTABLE bool machine_run_span(Machine *machine, const BatchHeader *batch, const
     Subject subject = { batch_span_bytes(batch, span), span->length, span->base,
                         (span->flags & SPAN_UNFINISHED) != 0 };
     if (section->transforms.count > 0) {
-        if (!machine->host) {
+        if (!machine_host(machine)) {
             machine->unsure = true;
             return true;
         }
-        machine->host->transform(machine, section, &subject);
+        machine_host(machine)->transform(machine, section, &subject);
     }
     machine->steps_left = MAX_STEPS;
     return machine_run_ops(machine, &subject, section->ops.first, section->ops.first + section->ops.count);

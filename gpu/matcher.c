@@ -5,6 +5,8 @@
 #include "gpu/filter/vector.h"
 #include "gpu/host_interpreter.h"
 
+const MatcherSettings matcher_defaults = { .pcre_match_limit = 3500, .pcre_depth_limit = 1500 };
+
 struct Matcher {
     GBytes *program;
     Index *index;

@@ -13,6 +13,8 @@ typedef struct {
     const char *magic_file; /* NULL for the system's */
 } MatcherSettings;
 
+extern const MatcherSettings matcher_defaults;
+
 /* A program with its literal tables and regular expressions. Read-only, shared between threads. */
 typedef struct Matcher Matcher;
 
@@ -35,4 +37,5 @@ void matcher_scratch_free(MatcherScratch *scratch);
 void matcher_run(MatcherScratch *scratch, const BatchHeader *batch, Report *report);
 
 /* Completes a device's report: decides the candidates that it left to a CPU, and sorts the matches. */
-void matcher_finish(MatcherScratch *scratch, const BatchHeader *batch, const Report *undecided, Report *report);
+void matcher_finish(MatcherScratch *scratch, const BatchHeader *batch, const Report *undecided,
+                    Report *report);

@@ -61,6 +61,16 @@ struct Machine {
     uint64_t variables[MAX_VARIABLES + 1];
 };
 
+/* A device has none. Saying so spares its code the indirect calls, and keeps the machine in registers. */
+PORTABLE const Host *machine_host(const Machine *machine)
+{
+#ifdef __CUDA_ARCH__
+    return NULL;
+#else
+    return machine->host;
+#endif
+}
+
 PORTABLE int64_t operand_value(const Machine *machine, Operand operand)
 {
     return operand.variable ? (int32_t)machine->variables[operand.variable] : operand.value;
@@ -79,7 +89,8 @@ PORTABLE bool op_is_negated(const Op *op)
 /* Entropy is here because floating point may round differently on a device. */
 PORTABLE bool op_is_for_host(const Op *op)
 {
-    return op->code == OP_PCRE || op->code == OP_BASE64_DECODE || op->code == OP_ENTROPY || op->code == OP_ASN1;
+    return op->code == OP_PCRE || op->code == OP_BASE64_DECODE || op->code == OP_ENTROPY ||
+           op->code == OP_ASN1;
 }
 
 PORTABLE bool op_is_byte_op(const Op *op)
