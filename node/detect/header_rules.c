@@ -166,6 +166,8 @@ static void try_rule(const Search *search, uint32_t rule)
     const RuleInfo *info = &rules->ruleset->rules[rule];
     if (!(search->unit->flags & (UNIT_IPV4 | UNIT_IPV6)) && !info->events_only)
         return;
+    if (info->detection_only && !search->occasion->recognised)
+        return;
     if (rule_header_matches(rules->program, &program_rules(rules->program)[rule], search->unit) &&
         facts_hold(rules->ruleset, info, search->occasion))
         g_array_append_val(search->found, rule);

@@ -22,6 +22,7 @@ void occasion_fill(Occasion *occasion, const Moment *moment)
     occasion->cause = moment->cause;
     occasion->direction = moment->direction;
     occasion->payload_hidden = moment->payload_hidden;
+    occasion->recognised = moment->recognised;
     occasion->has_windows = moment->window_count > 0;
 }
 

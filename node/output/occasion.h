@@ -10,7 +10,7 @@ typedef struct {
     Tunnel tunnel;       /* set only with PACKET_TUNNELLED */
     Cause cause;
     Direction direction;
-    bool payload_hidden, has_windows;
+    bool payload_hidden, has_windows, recognised;
 } Occasion;
 
 /* Where a transaction stood when a step was taken from it. */
