@@ -1,6 +1,7 @@
 net_sources = files(
   'gather.c',
   'identity.c',
+  'inputs.c',
   'link.c',
   'loop.c',
   'socket.c',

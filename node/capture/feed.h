@@ -9,19 +9,9 @@
 
 #include <glib.h>
 
+#include "net/inputs.h"
 #include "node/base/counters.h"
 #include "node/decode/decode.h"
-
-/* A file or pipe, open for reading. */
-typedef struct {
-    char *name; /* for messages */
-    int fd;
-} Input;
-
-/* Opens a file, `-`, or the files of a folder, and adds them to `inputs`, which inputs_new() made. */
-bool inputs_open(GArray *inputs, const char *path, GError **error);
-/* An array of Input that frees their names and closes them. */
-GArray *inputs_new(void);
 
 /* `pcap-file.checksum-checks`. With `auto`, checksums are ignored once many of the first were bad. */
 typedef enum { CHECKSUMS_AUTO, CHECKSUMS_YES, CHECKSUMS_NO } ChecksumChecks;

@@ -3,7 +3,6 @@ node_sources += files(
   'feed.c',
   'filter.c',
   'format.c',
-  'inputs.c',
   'ledger.c',
   'pcap.c',
   'pcapng.c',

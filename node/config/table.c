@@ -38,6 +38,56 @@ static bool read_protocol_mode(Value *value, GError **error)
     return true;
 }
 
+static bool add_tunnel_port(TunnelSettings *tunnel, const char *word)
+{
+    unsigned count = 0;
+    while (count < MAX_TUNNEL_PORTS && tunnel->ports[count] != 0)
+        count++;
+    guint64 port;
+    if (count == MAX_TUNNEL_PORTS || !g_ascii_string_to_unsigned(word, 10, 1, UINT16_MAX, &port, NULL))
+        return false;
+    tunnel->ports[count] = port;
+    return true;
+}
+
+/* A port, "any", a list in brackets or a variable; or one element of a YAML list. */
+static bool read_tunnel_ports(Value *value, GError **error)
+{
+    const char *text = value->text;
+    if (text[0] == '$')
+        text = g_hash_table_lookup(value->config->rules.port_groups, text + 1);
+    if (!text)
+        return FAIL(error, "expected a variable that vars.port-groups defines");
+
+    TunnelSettings *tunnel = value->field;
+    if (!value->name || g_str_equal(value->name, "0"))
+        *tunnel = (TunnelSettings){ .enabled = tunnel->enabled };
+    g_auto(GStrv) words = g_strsplit_set(text, "[], ", -1);
+    for (char **word = words; *word; word++)
+        if (g_ascii_strcasecmp(*word, "any") == 0)
+            tunnel->any_port = true;
+        else if (**word && !add_tunnel_port(tunnel, *word))
+            return FAIL(error, "expected at most %d ports, or any", MAX_TUNNEL_PORTS);
+    return true;
+}
+
+static bool read_host_network(Value *value, GError **error)
+{
+    HostSystem system = host_system_named(value->name);
+    value->unused = system == HOST_SYSTEM_COUNT;
+    g_auto(GStrv) networks = g_strsplit_set(value->text, "[], ", -1);
+    for (char **network = networks; *network && !value->unused; network++)
+        if (**network && !host_policy_add(value->field, system, *network))
+            return FAIL(error, "expected a network such as 10.0.0.0/8, and at most %d in all",
+                        MAX_HOST_NETWORKS - 1);
+    return true;
+}
+
+static const Choice checksum_checks[] = {
+    { "auto", CHECKSUMS_AUTO }, { "yes", CHECKSUMS_YES },  { "true", CHECKSUMS_YES },
+    { "no", CHECKSUMS_NO },     { "false", CHECKSUMS_NO }, { NULL },
+};
+
 static const Choice engines[] = {
     { "auto", ENGINE_AUTO },
     { "cpu", ENGINE_CPU },
@@ -52,7 +102,11 @@ static const Choice filters[] = {
 };
 
 static const Choice urgent_policies[] = {
-    { "oob", URGENT_OUT_OF_BAND }, { "inline", URGENT_INLINE }, { "drop", URGENT_DROP }, { "gap", URGENT_GAP }, { NULL },
+    { "oob", URGENT_OUT_OF_BAND },
+    { "inline", URGENT_INLINE },
+    { "drop", URGENT_DROP },
+    { "gap", URGENT_GAP },
+    { NULL },
 };
 
 #define PROTOCOLS "app-layer.protocols."
@@ -74,6 +128,20 @@ const Setting config_settings[] = {
     /* capture and decode */
     { SETTING("bpf-filter", read_text, scan.capture.filter) },
     { SETTING("stream.checksum-validation", read_bool, scan.capture.decode.verify_checksums) },
+    { SETTING("pcap-file.checksum-checks", read_choice, scan.capture.checksum_checks), .choices = checksum_checks },
+    { SETTING("decoder.geneve.enabled", read_bool, scan.capture.decode.geneve.enabled) },
+    { SETTING("decoder.geneve.ports", read_tunnel_ports, scan.capture.decode.geneve) },
+    { SETTING("decoder.geneve.ports.*", read_tunnel_ports, scan.capture.decode.geneve) },
+    { SETTING("decoder.teredo.enabled", read_bool, scan.capture.decode.teredo.enabled) },
+    { SETTING("decoder.teredo.ports", read_tunnel_ports, scan.capture.decode.teredo) },
+    { SETTING("decoder.teredo.ports.*", read_tunnel_ports, scan.capture.decode.teredo) },
+    { SETTING("decoder.vxlan.enabled", read_bool, scan.capture.decode.vxlan.enabled) },
+    { SETTING("decoder.vxlan.ports", read_tunnel_ports, scan.capture.decode.vxlan) },
+    { SETTING("decoder.vxlan.ports.*", read_tunnel_ports, scan.capture.decode.vxlan) },
+    { SETTING("defrag.memcap", read_size, scan.capture.decode.defrag_memcap) },
+    { SETTING("defrag.timeout", read_number, scan.capture.decode.defrag_timeout_s) },
+    { SETTING("host-os-policy.*", read_host_network, scan.capture.decode.host_policy) },
+    { SETTING("host-os-policy.*.*", read_host_network, scan.capture.decode.host_policy) },
 
     /* flows and streams */
     { SETTING("flow.memcap", read_size, scan.flow.flow_memcap) },

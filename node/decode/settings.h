@@ -8,7 +8,7 @@ enum { MAX_TUNNEL_PORTS = 4 };
 
 /* A tunnel over UDP. */
 typedef struct {
-    bool enabled;
+    bool enabled, any_port;
     uint16_t ports[MAX_TUNNEL_PORTS]; /* those left over are 0 */
 } TunnelSettings;
 

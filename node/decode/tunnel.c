@@ -188,7 +188,7 @@ static bool listens_on(const TunnelSettings *tunnel, uint16_t port)
     for (unsigned i = 0; tunnel->enabled && i < MAX_TUNNEL_PORTS && tunnel->ports[i] != 0; i++)
         if (tunnel->ports[i] == port)
             return true;
-    return false;
+    return tunnel->enabled && tunnel->any_port;
 }
 
 void decode_udp_tunnel(Decoding *d)

@@ -64,20 +64,14 @@ static void put_ends(GString *out, const Endpoints *ends, bool with_ports)
     put_ip_proto(out, ends->ip_proto);
 }
 
-static const char *tunnel_name(const Tunnel *tunnel)
-{
-    enum { VXLAN_PORT = 4789, GENEVE_PORT = 6081 };
-    switch (tunnel->ends.ip_proto) {
-    case IPPROTO_GRE:
-        return "gre tunnel";
-    case IPPROTO_UDP:
-        return tunnel->ends.destination_port == VXLAN_PORT    ? "vxlan encapsulation"
-               : tunnel->ends.destination_port == GENEVE_PORT ? "geneve encapsulation"
-                                                              : "teredo tunnel";
-    default:
-        return tunnel->ends.ipv6 ? "ipv6 tunnel" : "ipv4 tunnel";
-    }
-}
+static const char *const tunnel_names[] = {
+    [TUNNEL_IPV4] = "ipv4 tunnel",
+    [TUNNEL_IPV6] = "ipv6 tunnel",
+    [TUNNEL_GRE] = "gre tunnel",
+    [TUNNEL_TEREDO] = "teredo tunnel",
+    [TUNNEL_VXLAN] = "vxlan encapsulation",
+    [TUNNEL_GENEVE] = "geneve encapsulation",
+};
 
 static const char *packet_source(const Occasion *occasion)
 {
@@ -85,7 +79,7 @@ static const char *packet_source(const Occasion *occasion)
         return occasion->cause == CAUSE_TIMEOUT ? "stream (flow timeout)" : "stream (detect/log)";
     if (occasion->packet.flags & PACKET_REASSEMBLED)
         return "defrag";
-    return occasion->packet.flags & PACKET_TUNNELLED ? tunnel_name(&occasion->tunnel) : "wire/pcap";
+    return occasion->packet.flags & PACKET_TUNNELLED ? tunnel_names[occasion->tunnel.kind] : "wire/pcap";
 }
 
 static void put_vlans(GString *out, const uint16_t *vlans, unsigned count)

@@ -1,10 +1,10 @@
-/* From a path to the descriptors of a scan. */
+#include "net/inputs.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "node/capture/feed.h"
 #include "proto/error.h"
 
 static void clear_input(void *item)

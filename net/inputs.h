@@ -1,0 +1,16 @@
+/* From a path to the descriptors of a scan. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* A file or pipe, open for reading. */
+typedef struct {
+    char *name; /* for messages */
+    int fd;
+} Input;
+
+/* Opens a file, `-`, or the files of a folder, and adds them to `inputs`, which inputs_new() made. */
+bool inputs_open(GArray *inputs, const char *path, GError **error);
+/* An array of Input that frees their names and closes them. */
+GArray *inputs_new(void);
