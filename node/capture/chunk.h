@@ -1,6 +1,6 @@
 /*
  * A stretch of one input, and the packets of the records that start in it. A reader cuts it, any thread
- * decodes it, the ledger gives it its place in the scan, and then every shard takes its share.
+ * decodes it, the sequencer gives it its place in the scan, and then every shard takes its share.
  */
 #pragma once
 
@@ -47,7 +47,7 @@ typedef struct {
     Instant clock;
     LinkTally undecoded[MAX_LINK_TALLIES];
 
-    /* What the ledger adds. */
+    /* What the sequencer adds. */
     uint64_t frames_before;
     Instant clock_before;
     uint64_t first_unverified; /* the number of the frame from which on checksums are ignored */

@@ -1,17 +1,17 @@
 /*
- * Chunks go round a ring. Three counts follow each other along it: chunks cut, chunks accepted by the ledger,
- * and for each shard the chunks taken. A slot is cut anew once every shard has left it.
+ * Chunks go round a ring. Three counts follow each other along it: chunks cut, chunks accepted by the
+ * sequencer, and for each shard the chunks taken. A slot is cut anew once every shard has left it.
  *
  * No thread waits for another that could itself be waiting here: the shard that is furthest behind always has
- * a chunk to take or a free slot to cut, and whoever decodes the chunk that is next for the ledger also has
- * it accept those that were waiting behind.
+ * a chunk to take or a free slot to cut, and whoever decodes the chunk that is next for the sequencer also
+ * has it accept those that were waiting behind.
  */
 #include "node/capture/feed.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
 
-#include "node/capture/ledger.h"
+#include "node/capture/sequencer.h"
 
 enum {
     LONE_CHUNK_SIZE = 256 * 1024,    /* stays in one core's cache from the read to the batch */
@@ -50,8 +50,8 @@ struct Feed {
     bool exhausted;
     bool reading; /* a thread uses the playlist outside the lock */
     Playlist *playlist;
-    bool accepting; /* a thread uses the ledger, which is always outside the lock */
-    Ledger *ledger;
+    bool accepting; /* a thread uses the sequencer, which is always outside the lock */
+    Sequencer *sequencer;
 };
 
 Feed *feed_new(GArray *inputs, const CaptureSettings *settings, unsigned shards, GError **error)
@@ -69,7 +69,7 @@ Feed *feed_new(GArray *inputs, const CaptureSettings *settings, unsigned shards,
     feed->shards = g_aligned_alloc0(shards, sizeof(Shard), alignof(Shard));
     feed->slot_count = shards == 1 ? 1 : shards * SLOTS_PER_SHARD;
     feed->slots = g_aligned_alloc0(feed->slot_count, sizeof(Slot), alignof(Slot));
-    feed->ledger = ledger_new(settings, feed->remarks);
+    feed->sequencer = sequencer_new(settings, feed->remarks);
 
     if (settings->filter) {
         feed->filter = capture_filter_new(settings->filter, error);
@@ -93,7 +93,7 @@ void feed_free(Feed *feed)
     g_aligned_free(feed->shards);
     g_clear_pointer(&feed->playlist, playlist_free);
     g_clear_pointer(&feed->filter, capture_filter_free);
-    ledger_free(feed->ledger);
+    sequencer_free(feed->sequencer);
     g_ptr_array_unref(feed->remarks.faults);
     g_ptr_array_unref(feed->remarks.notices);
     g_cond_clear(&feed->changed);
@@ -140,7 +140,7 @@ static void accept_decoded(Feed *feed, Counters *counters)
     for (Slot *slot; (slot = slot_at(feed, feed->accepted))->decoded && !feed->cancelled;) {
         slot->decoded = false;
         g_mutex_unlock(&feed->lock);
-        ledger_accept(feed->ledger, slot->chunk, counters);
+        sequencer_accept(feed->sequencer, slot->chunk, counters);
         g_mutex_lock(&feed->lock);
         if (!feed->reading)
             playlist_learn(feed->playlist, slot->chunk);

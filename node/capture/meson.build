@@ -3,10 +3,10 @@ node_sources += files(
   'feed.c',
   'filter.c',
   'format.c',
-  'ledger.c',
   'pcap.c',
   'pcapng.c',
   'playlist.c',
   'reader.c',
+  'sequencer.c',
   'source.c',
 )

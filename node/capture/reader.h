@@ -27,5 +27,5 @@ bool reader_is_ready(const Reader *reader);
 
 /* Makes `chunk` the next `size` bytes or so. Its progress counts this file alone. */
 void reader_cut(Reader *reader, Chunk *chunk, size_t size);
-/* Improves the next guesses by a chunk that the ledger has accepted. */
+/* Improves the next guesses by a chunk that the sequencer has accepted. */
 void reader_learn(Reader *reader, const Chunk *chunk);

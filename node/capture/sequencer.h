@@ -7,11 +7,11 @@
 
 #include "node/capture/playlist.h"
 
-typedef struct Ledger Ledger;
+typedef struct Sequencer Sequencer;
 
 /* Borrows the settings and the remarks. */
-Ledger *ledger_new(const CaptureSettings *settings, Remarks remarks);
-void ledger_free(Ledger *ledger);
+Sequencer *sequencer_new(const CaptureSettings *settings, Remarks remarks);
+void sequencer_free(Sequencer *sequencer);
 
 /* Makes the next chunk, which has been decoded, ready for chunk_take_run(), and adds what it counted. */
-void ledger_accept(Ledger *ledger, Chunk *chunk, Counters *counters);
+void sequencer_accept(Sequencer *sequencer, Chunk *chunk, Counters *counters);

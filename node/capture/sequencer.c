@@ -1,4 +1,4 @@
-#include "node/capture/ledger.h"
+#include "node/capture/sequencer.h"
 
 #include <inttypes.h>
 
@@ -7,7 +7,7 @@
 /* As in Suricata: with more bad checksums than this before that frame, the capturing host offloaded them. */
 enum { CHECKSUM_SAMPLE_END = 1000, CHECKSUM_SAMPLE_MAX_BAD = 100 };
 
-struct Ledger {
+struct Sequencer {
     const CaptureSettings *settings;
     Remarks remarks;
     Defrag *defrag;
@@ -23,30 +23,31 @@ struct Ledger {
     Layout layout;
 };
 
-Ledger *ledger_new(const CaptureSettings *settings, Remarks remarks)
+Sequencer *sequencer_new(const CaptureSettings *settings, Remarks remarks)
 {
-    Ledger *ledger = g_new0(Ledger, 1);
-    ledger->settings = settings;
-    ledger->remarks = remarks;
-    ledger->defrag = defrag_new(&settings->decode);
-    ledger->undecoded = g_array_new(false, false, sizeof(LinkTally));
-    return ledger;
+    Sequencer *sequencer = g_new0(Sequencer, 1);
+    sequencer->settings = settings;
+    sequencer->remarks = remarks;
+    sequencer->defrag = defrag_new(&settings->decode);
+    sequencer->undecoded = g_array_new(false, false, sizeof(LinkTally));
+    return sequencer;
 }
 
-void ledger_free(Ledger *ledger)
+void sequencer_free(Sequencer *sequencer)
 {
-    defrag_free(ledger->defrag);
-    g_array_unref(ledger->undecoded);
-    g_free(ledger);
+    defrag_free(sequencer->defrag);
+    g_array_unref(sequencer->undecoded);
+    g_free(sequencer);
 }
 
-static void decode_again_if_misled(const Ledger *ledger, Chunk *chunk)
+static void decode_again_if_misled(const Sequencer *sequencer, Chunk *chunk)
 {
     Cut *cut = &chunk->cut;
-    if (!cut->unread || (cut->first == ledger->next && chunk->first_generation == ledger->layout.generation))
+    if (!cut->unread ||
+        (cut->first == sequencer->next && chunk->first_generation == sequencer->layout.generation))
         return;
-    cut->first = ledger->next;
-    layout_copy(&chunk->layout, &ledger->layout);
+    cut->first = sequencer->next;
+    layout_copy(&chunk->layout, &sequencer->layout);
     chunk_decode(chunk);
     chunk->decoder.counters.of[COUNT_CHUNKS_REREAD]++;
 }
@@ -68,26 +69,26 @@ static char *describe_fault(const Chunk *chunk, uint64_t offset)
                            name, offset, cause);
 }
 
-static void follow_input(Ledger *ledger, Chunk *chunk)
+static void follow_input(Sequencer *sequencer, Chunk *chunk)
 {
     const Cut *cut = &chunk->cut;
-    decode_again_if_misled(ledger, chunk);
-    ledger->next = chunk->next;
-    layout_copy(&ledger->layout, &chunk->layout);
+    decode_again_if_misled(sequencer, chunk);
+    sequencer->next = chunk->next;
+    layout_copy(&sequencer->layout, &chunk->layout);
 
     if (chunk->stopped || (cut->last && (chunk->next != cut->input_size || chunk->read_error))) {
         uint64_t end = cut->input_size == OFFSET_UNKNOWN ? cut->limit : cut->input_size;
         uint64_t offset = MIN(chunk->next, end);
-        g_ptr_array_add(ledger->remarks.faults, describe_fault(chunk, offset));
+        g_ptr_array_add(sequencer->remarks.faults, describe_fault(chunk, offset));
         chunk->decoder.counters.of[COUNT_DAMAGED_BYTES] += end - offset;
-        ledger->abandoned = cut->input;
+        sequencer->abandoned = cut->input;
     }
 }
 
-static void reassemble(Ledger *ledger, Chunk *chunk)
+static void reassemble(Sequencer *sequencer, Chunk *chunk)
 {
     size_t count_before = chunk->decoder.count;
-    defrag_take(ledger->defrag, &chunk->decoder, ledger->clock);
+    defrag_take(sequencer->defrag, &chunk->decoder, sequencer->clock);
     if (chunk->decoder.count > count_before)
         chunk_sort(chunk);
 }
@@ -103,23 +104,23 @@ static unsigned count_bad_in_sample(const Chunk *chunk)
     return bad;
 }
 
-static bool checksums_were_offloaded(const Ledger *ledger)
+static bool checksums_were_offloaded(const Sequencer *sequencer)
 {
-    return ledger->settings->checksum_checks == CHECKSUMS_AUTO &&
-           ledger->bad_in_sample > CHECKSUM_SAMPLE_MAX_BAD;
+    return sequencer->settings->checksum_checks == CHECKSUMS_AUTO &&
+           sequencer->bad_in_sample > CHECKSUM_SAMPLE_MAX_BAD;
 }
 
-static void weigh_checksums(Ledger *ledger, Chunk *chunk)
+static void weigh_checksums(Sequencer *sequencer, Chunk *chunk)
 {
     unsigned bad = chunk->frames_before < CHECKSUM_SAMPLE_END ? count_bad_in_sample(chunk) : 0;
-    ledger->bad_in_sample += bad;
+    sequencer->bad_in_sample += bad;
 
     uint64_t *counted = &chunk->decoder.counters.of[COUNT_BAD_CHECKSUM];
     chunk->first_unverified = UINT64_MAX;
-    if (ledger->settings->checksum_checks == CHECKSUMS_NO) {
+    if (sequencer->settings->checksum_checks == CHECKSUMS_NO) {
         chunk->first_unverified = 0;
         *counted = 0;
-    } else if (checksums_were_offloaded(ledger)) {
+    } else if (checksums_were_offloaded(sequencer)) {
         chunk->first_unverified = CHECKSUM_SAMPLE_END;
         *counted = bad;
     }
@@ -137,41 +138,41 @@ static void add_tally(GArray *tallies, LinkTally added)
     g_array_append_val(tallies, added);
 }
 
-static void close_books(Ledger *ledger, Counters *counters)
+static void finish(Sequencer *sequencer, Counters *counters)
 {
-    defrag_finish(ledger->defrag, counters);
-    for (unsigned i = 0; i < ledger->undecoded->len; i++) {
-        LinkTally tally = g_array_index(ledger->undecoded, LinkTally, i);
+    defrag_finish(sequencer->defrag, counters);
+    for (unsigned i = 0; i < sequencer->undecoded->len; i++) {
+        LinkTally tally = g_array_index(sequencer->undecoded, LinkTally, i);
         g_autofree char *type = link_type_describe(tally.link_type);
-        g_ptr_array_add(ledger->remarks.notices,
+        g_ptr_array_add(sequencer->remarks.notices,
                         g_strdup_printf("link type %s is not decoded; packets not inspected: %" PRIu64, type,
                                         tally.frames));
     }
-    if (checksums_were_offloaded(ledger) && ledger->frame_count >= CHECKSUM_SAMPLE_END)
+    if (checksums_were_offloaded(sequencer) && sequencer->frame_count >= CHECKSUM_SAMPLE_END)
         g_ptr_array_add(
-            ledger->remarks.notices,
+            sequencer->remarks.notices,
             g_strdup_printf("%u TCP checksums were bad before packet %d, so later ones were ignored; "
                             "-k none inspects those first packets too",
-                            ledger->bad_in_sample, CHECKSUM_SAMPLE_END));
+                            sequencer->bad_in_sample, CHECKSUM_SAMPLE_END));
 }
 
-void ledger_accept(Ledger *ledger, Chunk *chunk, Counters *counters)
+void sequencer_accept(Sequencer *sequencer, Chunk *chunk, Counters *counters)
 {
     if (!chunk->cut.input)
-        close_books(ledger, counters);
-    else if (chunk->cut.input == ledger->abandoned)
+        finish(sequencer, counters);
+    else if (chunk->cut.input == sequencer->abandoned)
         discard(chunk);
     else
-        follow_input(ledger, chunk);
+        follow_input(sequencer, chunk);
 
-    chunk->frames_before = ledger->frame_count;
-    chunk->clock_before = ledger->clock;
-    reassemble(ledger, chunk);
-    weigh_checksums(ledger, chunk);
-    ledger->frame_count += chunk->frame_count;
-    ledger->clock = MAX(ledger->clock, chunk->clock);
+    chunk->frames_before = sequencer->frame_count;
+    chunk->clock_before = sequencer->clock;
+    reassemble(sequencer, chunk);
+    weigh_checksums(sequencer, chunk);
+    sequencer->frame_count += chunk->frame_count;
+    sequencer->clock = MAX(sequencer->clock, chunk->clock);
 
     for (unsigned i = 0; i < MAX_LINK_TALLIES && chunk->undecoded[i].frames > 0; i++)
-        add_tally(ledger->undecoded, chunk->undecoded[i]);
+        add_tally(sequencer->undecoded, chunk->undecoded[i]);
     counters_add(counters, &chunk->decoder.counters);
 }
