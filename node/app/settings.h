@@ -17,12 +17,21 @@ typedef struct {
 
 typedef enum { PROTOCOL_OFF, PROTOCOL_DETECTED, PROTOCOL_PARSED } ProtocolMode;
 
+enum { MAX_DETECTION_PORTS = 31 };
+
+typedef struct {
+    uint16_t count;
+    uint16_t of[MAX_DETECTION_PORTS];
+} DetectionPorts;
+
 typedef struct {
     ProtocolMode modes[APP_PROTO_COUNT];
+    DetectionPorts ports[APP_PROTO_COUNT]; /* the server's ports on which a protocol is probed for */
 
     HttpSettings http;
 
     BodySettings smtp_files;
+    bool ftp_follow_auth_tls; /* Suricata 8 goes on reading such a connection as FTP */
 } AppSettings;
 
 extern const AppSettings app_defaults;

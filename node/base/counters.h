@@ -51,6 +51,9 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     ROW(HTTP_TRANSACTIONS, INFO, "http_transactions", "HTTP transactions") \
     \
     /* other applications */ \
+    ROW(APP_MALFORMED, BLIND, "app_malformed", "flows whose parser stopped at malformed data") \
+    ROW(DNS_MALFORMED, BLIND, "dns_malformed", "malformed DNS messages") \
+    ROW(MAIL_LIMIT, BLIND, "mail_limit", "recipients, attachments and nested parts past a mail's limits") \
     ROW(APP_MEMCAP, BLIND, "app_memcap", "flows whose parser reached the memory cap") \
     \
     /* detection and output */ \

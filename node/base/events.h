@@ -190,6 +190,42 @@ typedef enum { SCOPE_PACKET, SCOPE_TRANSACTION } EventScope;
     ROW(HTTP_MISSING_HOST_HEADER, TRANSACTION, "http.missing_host_header") \
     \
     /* other applications */ \
+    ROW(DNS_NOT_REQUEST, TRANSACTION, "dns.not_request") \
+    ROW(DNS_NOT_RESPONSE, TRANSACTION, "dns.not_response") \
+    ROW(DNS_Z_FLAG_SET, TRANSACTION, "dns.z_flag_set") \
+    ROW(DNS_INVALID_OPCODE, TRANSACTION, "dns.invalid_opcode") \
+    ROW(DNS_NAME_TOO_LONG, TRANSACTION, "dns.name_too_long") \
+    ROW(DNS_INFINITE_LOOP, TRANSACTION, "dns.infinite_loop") \
+    ROW(DNS_TOO_MANY_LABELS, TRANSACTION, "dns.too_many_labels") \
+    ROW(DNS_INVALID_ADDITIONALS, TRANSACTION, "dns.invalid_additionals") \
+    ROW(DNS_INVALID_AUTHORITIES, TRANSACTION, "dns.invalid_authorities") \
+    ROW(TLS_INVALID_RECORD_VERSION, TRANSACTION, "tls.invalid_record_version") \
+    ROW(TLS_INVALID_RECORD_TYPE, TRANSACTION, "tls.invalid_record_type") \
+    ROW(TLS_INVALID_RECORD_LENGTH, TRANSACTION, "tls.invalid_record_length") \
+    ROW(TLS_INVALID_HANDSHAKE_MESSAGE, TRANSACTION, "tls.invalid_handshake_message") \
+    ROW(TLS_INVALID_SSL_RECORD, TRANSACTION, "tls.invalid_ssl_record") \
+    ROW(TLS_OVERFLOW_HEARTBEAT_MESSAGE, TRANSACTION, "tls.overflow_heartbeat_message") \
+    ROW(TLS_INVALID_HEARTBEAT_MESSAGE, TRANSACTION, "tls.invalid_heartbeat_message") \
+    ROW(TLS_DATALEAK_HEARTBEAT_MISMATCH, TRANSACTION, "tls.dataleak_heartbeat_mismatch") \
+    ROW(TLS_MULTIPLE_SNI_EXTENSIONS, TRANSACTION, "tls.multiple_sni_extensions") \
+    ROW(TLS_INVALID_SNI_TYPE, TRANSACTION, "tls.invalid_sni_type") \
+    ROW(TLS_INVALID_SNI_LENGTH, TRANSACTION, "tls.invalid_sni_length") \
+    ROW(TLS_HANDSHAKE_INVALID_LENGTH, TRANSACTION, "tls.handshake_invalid_length") \
+    ROW(TLS_INVALID_ALERT_MESSAGE, TRANSACTION, "tls.invalid_alert_message") \
+    ROW(TLS_INVALID_CERTIFICATE, TRANSACTION, "tls.invalid_certificate") \
+    ROW(TLS_CERTIFICATE_INVALID_SERIAL, TRANSACTION, "tls.certificate_invalid_serial") \
+    ROW(TLS_CERTIFICATE_INVALID_ALGORITHM, TRANSACTION, "tls.certificate_invalid_algorithmidentifier") \
+    ROW(TLS_CERTIFICATE_INVALID_X509NAME, TRANSACTION, "tls.certificate_invalid_x509name") \
+    ROW(TLS_CERTIFICATE_INVALID_DATE, TRANSACTION, "tls.certificate_invalid_date") \
+    ROW(TLS_CERTIFICATE_INVALID_EXTENSIONS, TRANSACTION, "tls.certificate_invalid_extensions") \
+    ROW(SSH_INVALID_BANNER, TRANSACTION, "ssh.invalid_banner") \
+    ROW(SSH_LONG_BANNER, TRANSACTION, "ssh.long_banner") \
+    ROW(SSH_INVALID_RECORD, TRANSACTION, "ssh.invalid_record") \
+    ROW(SMTP_INVALID_REPLY, TRANSACTION, "smtp.invalid_reply") \
+    ROW(SMTP_TLS_REJECTED, TRANSACTION, "smtp.tls_rejected") \
+    ROW(SMTP_DATA_COMMAND_REJECTED, TRANSACTION, "smtp.data_command_rejected") \
+    ROW(FTP_REQUEST_TOO_LONG, TRANSACTION, "ftp.request_command_too_long") \
+    ROW(FTP_RESPONSE_TOO_LONG, TRANSACTION, "ftp.response_command_too_long") \
     ROW(DNS_MALFORMED_DATA, TRANSACTION, "dns.malformed_data")
 /* clang-format on */
 
