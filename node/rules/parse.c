@@ -1,0 +1,274 @@
+#include "node/rules/parse.h"
+
+#include <netinet/in.h>
+
+#include "node/rules/options.h"
+
+enum { MAX_RULE_LENGTH = 1 << 16, MAX_QUOTED_LENGTH = 60 };
+
+/* A part of the rule as it was written, for messages: the draft's own copy is cut up as it is read. */
+typedef struct {
+    const char *at;
+    int length;
+} Excerpt;
+
+static Excerpt excerpt_of(const Draft *draft, const GString *text, const char *start, const char *end)
+{
+    return (Excerpt){ text->str + (start - draft->text->str), (int)(end - start) };
+}
+
+/* Word processors and web pages slip these in, and they look right. */
+static void blame_typography(Draft *draft, Excerpt excerpt)
+{
+    static const struct {
+        const char *character, *advice;
+    } lookalikes[] = {
+        { "\u201c", "curly quotes; write straight ones (\")" },
+        { "\u201d", "curly quotes; write straight ones (\")" },
+        { "\u201e", "curly quotes; write straight ones (\")" },
+        { "\u2018", "curly quotes; write straight ones (\")" },
+        { "\u00a0", "a no-break space; write a plain one" },
+        { "\u2013", "a long dash; write a hyphen" },
+        { "\u2014", "a long dash; write a hyphen" },
+        { "\u2192", "an arrow sign; write ->" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(lookalikes); i++)
+        if (g_strstr_len(excerpt.at, excerpt.length, lookalikes[i].character)) {
+            g_string_printf(draft->cause, "'%.*s' has %s", MIN(excerpt.length, MAX_QUOTED_LENGTH), excerpt.at,
+                            lookalikes[i].advice);
+            return;
+        }
+}
+
+static bool parse_action(Draft *draft, const char *word)
+{
+    static const Name actions[] = {
+        { "alert", ACTION_ALERT }, { "drop", ACTION_DROP }, { "pass", ACTION_PASS }, { "reject", ACTION_REJECT },
+        { "rejectsrc", ACTION_REJECT }, { "rejectdst", ACTION_REJECT }, { "rejectboth", ACTION_REJECT }, { NULL },
+    };
+    uint32_t action;
+    if (is_word(word, "config"))
+        return draft_lack(draft, "config", "the action 'config'");
+    if (!parse_name(word, actions, &action))
+        return draft_refuse(draft, "a rule starts with alert, drop, pass or reject, not '%.*s'", MAX_QUOTED_LENGTH, word);
+    draft->parsed.info.action = action;
+    draft->parsed.info.silent = action == ACTION_PASS;
+    return true;
+}
+
+static bool parse_app_protocol(Draft *draft, const char *word)
+{
+    uint64_t protocols = protocols_named(word);
+    if (!protocols)
+        return draft_refuse(draft, "'%.*s' is not a protocol", MAX_QUOTED_LENGTH, word);
+    if (!(protocols & ~draft->disabled_protocols))
+        return draft_refuse(draft, "%s is turned off under app-layer.protocols", word);
+    /* SMB carries DCERPC, and HTTP/2 carries DNS. */
+    draft->parsed.rule.app_protos = protocols | (protocols & ON(DCERPC) ? ON(SMB) : 0) |
+                                    (protocols & (ON(DNS) | ON(HTTP2)) ? ON(DOH2) : 0);
+    return true;
+}
+
+static bool parse_protocol(Draft *draft, char *word)
+{
+    static const struct {
+        const char *name;
+        uint8_t ip_proto;
+        uint16_t family;
+        uint8_t flags;
+        bool packet, stream;
+    } protocols[] = {
+        { "tcp", IPPROTO_TCP }, { "udp", IPPROTO_UDP }, { "ip" }, { "pkthdr" }, { "sctp", IPPROTO_SCTP },
+        { "tcp-pkt", IPPROTO_TCP, .packet = true }, { "tcp-stream", IPPROTO_TCP, .stream = true },
+        { "icmp", .flags = RULE_ONLY_ICMP }, { "icmpv4", IPPROTO_ICMP }, { "icmpv6", IPPROTO_ICMPV6 },
+        { "ipv4", 0, UNIT_IPV4 }, { "ip4", 0, UNIT_IPV4 }, { "ipv6", 0, UNIT_IPV6 }, { "ip6", 0, UNIT_IPV6 },
+    };
+    const char *name = next_item(&word, ":");
+    if (word)
+        return parse_app_protocol(draft, name) && draft_lack(draft, "hook", "a hook such as %s:%s", name, word);
+    for (size_t i = 0; i < G_N_ELEMENTS(protocols); i++)
+        if (is_word(name, protocols[i].name)) {
+            Parsed *parsed = &draft->parsed;
+            parsed->rule.ip_proto = protocols[i].ip_proto;
+            parsed->rule.required = protocols[i].family;
+            parsed->rule.flags = protocols[i].flags;
+            parsed->needs_packet = protocols[i].packet;
+            parsed->needs_stream = protocols[i].stream;
+            return true;
+        }
+    return parse_app_protocol(draft, name);
+}
+
+static bool parse_arrow(Draft *draft, const char *word)
+{
+    if (g_str_equal(word, "=>"))
+        return draft_lack(draft, "=>", "a rule on both sides of a transaction (=>)");
+    if (g_str_equal(word, "<>"))
+        draft->parsed.rule.flags |= RULE_EITHER_WAY;
+    else if (!g_str_equal(word, "->"))
+        return draft_refuse(draft, "expected -> or <> after the source's address and port, not '%.*s'", MAX_QUOTED_LENGTH, word);
+    return true;
+}
+
+/* As next_word(), but blanks within brackets belong to the word. */
+static char *next_header_word(char **rest)
+{
+    char *word = *rest + strspn(*rest, " \t"), *end = word;
+    for (int depth = 0; *end && (depth > 0 || !g_ascii_isspace(*end)); end++)
+        depth += (*end == '[') - (*end == ']');
+    *rest = *end ? end + 1 : end;
+    *end = '\0';
+    return word;
+}
+
+static bool parse_header(Draft *draft, char *header)
+{
+    Parsed *parsed = &draft->parsed;
+    const char *action = next_header_word(&header);
+    char *protocol = next_header_word(&header);
+    parsed->source = next_header_word(&header);
+    parsed->source_ports = next_header_word(&header);
+    const char *arrow = next_header_word(&header);
+    parsed->destination = next_header_word(&header);
+    parsed->destination_ports = next_header_word(&header);
+
+    parse_action(draft, action);
+    if (!*parsed->destination_ports || *trim(header))
+        draft_refuse(draft, "expected ACTION PROTOCOL ADDRESS PORT -> ADDRESS PORT (OPTIONS)");
+    parse_protocol(draft, protocol);
+    parse_arrow(draft, arrow);
+    return parsed->verdict != VERDICT_INVALID;
+}
+
+static bool unquote(Draft *draft, char **value)
+{
+    uint8_t traits = draft->keyword->traits;
+    char *text = *value;
+    if (*text != '"')
+        return !(traits & KEYWORD_QUOTED) || draft_refuse(draft, "the value must be in double quotes");
+    if (!(traits & (KEYWORD_QUOTED | KEYWORD_QUOTABLE)))
+        return draft_refuse(draft, "the value must not be in quotes");
+    size_t length = strlen(text);
+    if (length < 2 || text[length - 1] != '"')
+        return draft_refuse(draft, "the value does not end with a quote; a semicolon is missing after it, or one inside it must be written \\;");
+    text[length - 1] = '\0';
+    *value = text + 1;
+    return true;
+}
+
+static bool compile_option(Draft *draft, const Spelling *spelling, char *value, Excerpt written)
+{
+    const Keyword *keyword = draft->keyword = spelling->keyword;
+    draft->negated = keyword->traits & KEYWORD_NEGATABLE && skip_prefix(&value, "!");
+    if (value && !keyword->syntax)
+        return draft_refuse(draft, "takes no value");
+    if (keyword->syntax && (value ? !*value : !(keyword->traits & KEYWORD_OPTIONAL)))
+        return draft_refuse(draft, "needs a value: %s", keyword->syntax);
+    if (value && !unquote(draft, &value))
+        return false;
+
+    draft->parsed.needs_packet |= (keyword->traits & KEYWORD_PACKET) != 0;
+    draft->parsed.rule.required |= keyword->family;
+    Verdict before = draft->parsed.verdict;
+    if ((spelling->is_modifier ? compile_modifier : keyword->compile)(draft, value))
+        return true;
+    if (draft->parsed.verdict == before)
+        draft_refuse(draft, "expected %s, not '%.*s'", keyword->syntax, MIN(written.length, MAX_QUOTED_LENGTH), written.at);
+    return false;
+}
+
+static void refuse_name(Draft *draft, const char *name)
+{
+    const char *nearest = keyword_nearest(name);
+    if (nearest)
+        draft_refuse(draft, "unknown keyword '%s'; did you mean '%s'?", name, nearest);
+    else
+        draft_refuse(draft, "unknown keyword '%.*s'", MAX_QUOTED_LENGTH, name);
+}
+
+/* Once the rule has failed, only the names are looked at, since values may depend on what failed. */
+static void parse_option(Draft *draft, const GString *text, char *option)
+{
+    char *name = next_item(&option, ":"), *value = trim(option);
+    for (char *at = name; *at; at++)
+        if (g_ascii_isupper(*at))
+            *at = g_ascii_tolower(*at);
+
+    draft->keyword = NULL;
+    const Spelling *spelling = keyword_find(name);
+    if (!spelling)
+        refuse_name(draft, name);
+    else if (!spelling->keyword)
+        draft_lack(draft, spelling->name, "the keyword '%s'", spelling->name);
+    else if (draft->parsed.verdict == VERDICT_GOOD || spelling->keyword->traits & KEYWORD_ALWAYS)
+        compile_option(draft, spelling, value, value ? excerpt_of(draft, text, value, value + strlen(value)) : (Excerpt){ "" });
+}
+
+/* Even within quotes, a semicolon ends the option unless a backslash precedes it. */
+static char *option_end(char *option)
+{
+    char *end = strchr(option, ';');
+    while (end && end > option && end[-1] == '\\')
+        end = strchr(end + 1, ';');
+    return end;
+}
+
+static void parse_options(Draft *draft, const GString *text, char *options)
+{
+    for (char *end; (end = option_end(options)); options = end + 1) {
+        bool was_invalid = draft->parsed.verdict >= VERDICT_INVALID;
+        *end = '\0';
+        parse_option(draft, text, options);
+        if (!was_invalid && draft->parsed.verdict == VERDICT_INVALID)
+            blame_typography(draft, excerpt_of(draft, text, options, end));
+    }
+    draft->keyword = NULL;
+    if (!options[strspn(options, " \t)")])
+        return;
+    char *rest = trim(options);
+    if (*rest == ')')
+        draft_refuse(draft, "'%.*s' follows the rule; a comment needs a line of its own", MAX_QUOTED_LENGTH, trim(rest + 1));
+    else
+        draft_refuse(draft, "a semicolon is missing after '%.*s'", (int)MIN(strcspn(rest, ")"), MAX_QUOTED_LENGTH), rest);
+}
+
+/* In blocks of a fixed size, which the compiler turns into vector code. */
+static bool has_control_character(const GString *text)
+{
+    enum { BLOCK = 32 };
+    uint8_t block[BLOCK], found = 0;
+    for (size_t at = 0; at < text->len; at += BLOCK) {
+        if (text->len - at >= BLOCK)
+            memcpy(block, text->str + at, BLOCK);
+        else
+            memcpy(memset(block, ' ', BLOCK), text->str + at, text->len - at);
+        for (int i = 0; i < BLOCK; i++)
+            found |= ((block[i] < ' ') & (block[i] != '\t')) | (block[i] == 0x7f);
+    }
+    return found;
+}
+
+Verdict parse_rule(Draft *draft, const GString *text)
+{
+    draft_reset(draft);
+    if (text->len > MAX_RULE_LENGTH)
+        draft_refuse(draft, "the rule is longer than %d bytes", MAX_RULE_LENGTH);
+    else if (has_control_character(text))
+        draft_refuse(draft, "the line has a control character; in a content, write it in hex");
+
+    char *options = g_string_append_len(draft->text, text->str, (gssize)text->len)->str;
+    char *header = next_item(&options, "(");
+    Excerpt written = excerpt_of(draft, text, header, header + strlen(header));
+    if (!parse_header(draft, header))
+        blame_typography(draft, written);
+    if (options)
+        parse_options(draft, text, options);
+    else
+        draft_refuse(draft, "the rule has no options in parentheses; a backslash continues a line");
+
+    if (draft->parsed.info.sid == 0)
+        draft_refuse(draft, "the rule has no sid");
+    if (draft->parsed.verdict == VERDICT_GOOD)
+        check_rule(draft);
+    return draft->parsed.verdict;
+}

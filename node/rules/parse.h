@@ -1,0 +1,10 @@
+/* From the text of a rule to a draft with its verdict. It depends on nothing but the text and the catalog. */
+#pragma once
+
+#include "node/rules/draft.h"
+
+/* Reads one rule into the draft. The sid is read even if the rule fails. */
+Verdict parse_rule(Draft *draft, const GString *text);
+
+/* For parse_rule(): checks what no single option shows, and derives what kind of rule it is. */
+bool check_rule(Draft *draft);

@@ -1,0 +1,226 @@
+#include "node/rules/ruleset.h"
+
+#include "node/rules/emit.h"
+#include "node/rules/lines.h"
+#include "node/rules/order.h"
+#include "node/rules/parse.h"
+#include "node/rules/problems.h"
+#include "node/rules/thresholds.h"
+
+enum { STRING_BLOCK_SIZE = 1 << 20 };
+
+/* A Ruleset with the memory that it points into. */
+typedef struct {
+    Ruleset ruleset;
+    GStringChunk *strings;
+    GArray *rules, *fact_tests, *mark_ops, *thresholds;
+    GPtrArray *mark_names;
+} Storage;
+
+typedef struct {
+    Storage *storage;
+    Emitter emitter;
+    GArray *problems;
+    Tally *tally;
+    GHashTable *places; /* from gid and sid to the index of a rule */
+    GArray *own_thresholds; /* what the rules state; RuleInfo.thresholds refers to it until all are read */
+} Binding;
+
+static RuleInfo *rule_at(const Binding *binding, uint32_t index)
+{
+    return &g_array_index(binding->storage->rules, RuleInfo, index);
+}
+
+static void warn_of_unknown(Binding *binding, Place place, const char *kind, const char *name)
+{
+    if (!name)
+        return;
+    g_autofree char *cause = g_strdup_printf("the %s '%s' is not defined", kind, name);
+    tally_add(binding->tally, cause, PROBLEM_WARNING, place, cause);
+}
+
+static void report_failure(Binding *binding, const Draft *draft, Place place)
+{
+    const Parsed *parsed = &draft->parsed;
+    if (parsed->verdict == VERDICT_INVALID) {
+        problems_add(binding->problems, PROBLEM_INVALID, place, "%s", draft->cause->str);
+        return;
+    }
+    bool unsupported = parsed->verdict == VERDICT_UNSUPPORTED;
+    binding->storage->ruleset.unsupported += unsupported;
+    g_autofree char *cause = g_strconcat("skipped: ", draft->cause->str, NULL);
+    tally_add(binding->tally, unsupported ? parsed->lacking : cause, unsupported ? PROBLEM_UNSUPPORTED : PROBLEM_WARNING, place, cause);
+}
+
+static void *id_of(const RuleInfo *rule)
+{
+    return GSIZE_TO_POINTER((uint64_t)rule->gid << 32 | rule->sid);
+}
+
+/* A rule takes the next place, or that of an earlier revision. Another rule with its sid is invalid. */
+static bool find_place(Binding *binding, Draft *draft, Place place, uint32_t *index)
+{
+    const RuleInfo *info = &draft->parsed.info;
+    void *found;
+    if (!g_hash_table_lookup_extended(binding->places, id_of(info), NULL, &found)) {
+        *index = binding->storage->rules->len;
+        g_hash_table_insert(binding->places, id_of(info), GUINT_TO_POINTER(*index));
+        g_array_set_size(binding->storage->rules, *index + 1);
+        g_array_set_size(binding->emitter.tables.of[TABLE_RULES], *index + 1);
+        return true;
+    }
+    *index = GPOINTER_TO_UINT(found);
+    const RuleInfo *earlier = rule_at(binding, *index);
+    if (info->rev <= earlier->rev)
+        return draft_refuse(draft, "the rule at %s:%u has this sid already", earlier->file, earlier->line);
+    problems_add(binding->problems, PROBLEM_WARNING, place, "rev %u replaces rev %u of %s:%u", info->rev, earlier->rev,
+                 earlier->file, earlier->line);
+    return true;
+}
+
+static void take_rule(Binding *binding, Draft *draft, const GString *text, Place place)
+{
+    Parsed *parsed = &draft->parsed;
+    uint32_t index;
+    place.sid = parsed->info.sid;
+    if (parsed->verdict != VERDICT_GOOD || !emitter_resolve(&binding->emitter, draft) || !find_place(binding, draft, place, &index)) {
+        report_failure(binding, draft, place);
+        return;
+    }
+    warn_of_unknown(binding, place, "classtype", parsed->unknown_class);
+    warn_of_unknown(binding, place, "reference system", parsed->unknown_reference);
+
+    emitter_add(&binding->emitter, draft, text);
+    parsed->info.file = place.file;
+    parsed->info.line = place.line;
+    parsed->info.thresholds = (Run){ binding->own_thresholds->len, parsed->has_threshold };
+    g_array_append_vals(binding->own_thresholds, &parsed->threshold, parsed->has_threshold);
+    *rule_at(binding, index) = parsed->info;
+    memcpy(&g_array_index(binding->emitter.tables.of[TABLE_RULES], Rule, index), &parsed->rule, sizeof(Rule));
+}
+
+static void read_rules(Binding *binding, const Bundle *source, const RuleSettings *settings)
+{
+    Catalog *catalog = catalog_new(source, binding->storage->strings, binding->problems);
+    Draft *draft = draft_new(catalog, settings->disabled_protocols);
+    for (unsigned i = 0; i < source->entries->len; i++) {
+        const BundleEntry *entry = &g_array_index(source->entries, BundleEntry, i);
+        if (entry->kind != ENTRY_RULES)
+            continue;
+        const char *file = g_string_chunk_insert(binding->storage->strings, entry->name);
+        g_auto(Lines) lines = lines_of(entry);
+        while (lines_next(&lines)) {
+            parse_rule(draft, lines.text);
+            take_rule(binding, draft, lines.text, (Place){ file, lines.number });
+        }
+    }
+    draft_free(draft);
+    catalog_free(catalog);
+    tally_report(binding->tally, binding->problems);
+}
+
+static void apply_thresholds(Binding *binding, const Bundle *source)
+{
+    Filters *filters = filters_new(source, binding->emitter.sets, binding->problems);
+    for (uint32_t i = 0; i < binding->storage->rules->len; i++) {
+        RuleInfo *rule = rule_at(binding, i);
+        const Threshold *own = rule->thresholds.count ? &g_array_index(binding->own_thresholds, Threshold, rule->thresholds.first) : NULL;
+        filters_apply(filters, rule, own, binding->storage->thresholds);
+    }
+    filters_report_unused(filters);
+    filters_free(filters);
+}
+
+static bool finish(Binding *binding, GError **error)
+{
+    Storage *storage = binding->storage;
+    Ruleset *ruleset = &storage->ruleset;
+    ruleset->program = tables_flatten(&binding->emitter.tables, error);
+    if (!ruleset->program)
+        return false;
+    ruleset->digest = hash_of(ruleset_program(ruleset), g_bytes_get_size(ruleset->program));
+    ruleset->count = storage->rules->len;
+    ruleset->rules = (const RuleInfo *)storage->rules->data;
+    ruleset->fact_tests = (const FactTest *)storage->fact_tests->data;
+    ruleset->mark_ops = (const MarkOp *)storage->mark_ops->data;
+    ruleset->thresholds = (const Threshold *)storage->thresholds->data;
+    ruleset->mark_names = (const char *const *)storage->mark_names->pdata;
+    ruleset->mark_count = storage->mark_names->len;
+    rank_rules((RuleInfo *)storage->rules->data, ruleset->count, ruleset->mark_ops);
+    report_unset_flowbits(ruleset, binding->problems);
+    return true;
+}
+
+static unsigned hash_id(const void *id)
+{
+    return (unsigned)(GPOINTER_TO_SIZE(id) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
+static void binding_init(Binding *binding, const Bundle *source, const RuleSettings *settings, GArray *problems)
+{
+    Storage *storage = g_atomic_rc_box_new0(Storage);
+    *binding = (Binding){
+        .storage = storage,
+        .problems = problems,
+        .tally = tally_new(),
+        .places = g_hash_table_new(hash_id, NULL),
+        .own_thresholds = g_array_new(FALSE, FALSE, sizeof(Threshold)),
+    };
+    storage->ruleset.hash = source->hash;
+    storage->strings = g_string_chunk_new(STRING_BLOCK_SIZE);
+    emitter_init(&binding->emitter, source, settings, storage->strings);
+    storage->rules = g_array_new(FALSE, FALSE, sizeof(RuleInfo));
+    storage->thresholds = g_array_new(FALSE, FALSE, sizeof(Threshold));
+    storage->fact_tests = g_array_ref(binding->emitter.fact_tests);
+    storage->mark_ops = g_array_ref(binding->emitter.mark_ops);
+    storage->mark_names = g_ptr_array_ref(binding->emitter.mark_names);
+}
+
+static void binding_clear(Binding *binding)
+{
+    emitter_clear(&binding->emitter);
+    tally_free(binding->tally);
+    g_hash_table_unref(binding->places);
+    g_array_unref(binding->own_thresholds);
+    ruleset_unref(&binding->storage->ruleset);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Binding, binding_clear)
+
+Ruleset *ruleset_bind(const Bundle *source, const RuleSettings *settings, G_GNUC_UNUSED unsigned threads,
+                      GArray *problems, GError **error)
+{
+    g_auto(Binding) binding;
+    binding_init(&binding, source, settings, problems);
+    if (!sets_check_variables(binding.emitter.sets, error))
+        return NULL;
+
+    Ruleset *ruleset = &binding.storage->ruleset;
+    unsigned earlier_problems = problems->len;
+    read_rules(&binding, source, settings);
+    apply_thresholds(&binding, source);
+    for (unsigned i = earlier_problems; i < problems->len; i++)
+        ruleset->invalid += g_array_index(problems, Problem, i).kind == PROBLEM_INVALID;
+    return finish(&binding, error) ? ruleset_ref(ruleset) : NULL;
+}
+
+Ruleset *ruleset_ref(Ruleset *ruleset)
+{
+    return g_atomic_rc_box_acquire(ruleset);
+}
+
+static void storage_clear(void *box)
+{
+    Storage *storage = box;
+    g_bytes_unref(storage->ruleset.program);
+    g_string_chunk_free(storage->strings);
+    g_array_unref(storage->rules);
+    g_array_unref(storage->fact_tests);
+    g_array_unref(storage->mark_ops);
+    g_array_unref(storage->thresholds);
+    g_ptr_array_unref(storage->mark_names);
+}
+
+void ruleset_unref(Ruleset *ruleset)
+{
+    g_atomic_rc_box_release_full(ruleset, storage_clear);
+}
