@@ -13,12 +13,15 @@ typedef struct {
 
 static bool is_content(const DraftOp *op)
 {
-    return op->op.code == OP_CONTENT && (op->keyword->compile == compile_content || op->keyword->compile == compile_uricontent);
+    return op->op.code == OP_CONTENT &&
+           (op->keyword->compile == compile_content || op->keyword->compile == compile_uricontent);
 }
 
 static bool check_pattern(Draft *draft, const Keyword *keyword, DraftOp *content)
 {
-    const char *fault = keyword && keyword->check ? keyword->check(content->pattern, content->length, content->op.flags & OP_NOCASE) : NULL;
+    const char *fault = keyword && keyword->check
+                            ? keyword->check(content->pattern, content->length, content->op.flags & OP_NOCASE)
+                            : NULL;
     return !fault || draft_refuse(draft, "%s %s", keyword->name, fault);
 }
 
@@ -36,8 +39,8 @@ static bool check_content(Draft *draft, DraftOp *content)
 }
 
 /*
- * The bytes that a section's first content needs, with those that are placed relative to it. The other contents
- * may overlap these, and add nothing.
+ * The bytes that a section's first content needs, with those that are placed relative to it. The other
+ * contents may overlap these, and add nothing.
  */
 static int64_t chain_length(const Draft *draft, unsigned section, unsigned from)
 {
@@ -55,7 +58,7 @@ static int64_t chain_length(const Draft *draft, unsigned section, unsigned from)
             reach = MAX(reach, length + content->start.value + content->limit.value);
             continue;
         }
-        length += op->length + (relative ? content->start.value : 0);
+        length += (int64_t)op->length + (relative ? content->start.value : 0);
         offset = relative ? offset : content->start.value;
         first = false;
     }
@@ -68,7 +71,9 @@ static bool check_room(Draft *draft, const char *keyword, const Comparison *size
     if (size->inverted || size->mask != UINT64_MAX || size->high >= INT32_MAX)
         return true;
     return needed <= (int64_t)size->high + (size->low < size->high) ||
-           draft_refuse(draft, "%s: the contents need %" G_GINT64_FORMAT " bytes, so the rule can never match", keyword, needed);
+           draft_refuse(draft,
+                        "%s: the contents need %" G_GINT64_FORMAT " bytes, so the rule can never match",
+                        keyword, needed);
 }
 
 static int64_t longest_content(const Draft *draft, unsigned section)
@@ -84,8 +89,9 @@ static bool check_size(Draft *draft, unsigned index)
 {
     const DraftOp *size = draft_op(draft, index);
     const DraftOp *decode = draft_find_op(draft, index, size->section, 1 << OP_BASE64_DECODE);
-    int64_t needed = size->keyword->compile == compile_urilen ? longest_content(draft, size->section)
-                     : chain_length(draft, size->section, decode ? decode - draft_op(draft, 0) + 1 : 0);
+    int64_t needed = size->keyword->compile == compile_urilen
+                         ? longest_content(draft, size->section)
+                         : chain_length(draft, size->section, decode ? decode - draft_op(draft, 0) + 1 : 0);
     return check_room(draft, size->keyword->name, &size->op.comparison, needed);
 }
 
@@ -114,7 +120,8 @@ static bool check_buffer_section(Draft *draft, const DraftSection *section)
 {
     const char *name = section->keyword->name;
     if (section->flags & SECTION_ONLY_ABSENT)
-        return section->op_count == 0 || draft_refuse(draft, "%s has absent and other keywords; write absent:or_else", name);
+        return section->op_count == 0 ||
+               draft_refuse(draft, "%s has absent and other keywords; write absent:or_else", name);
     if (section->op_count == 0)
         return draft_refuse(draft, "%s is not followed by a content or another test", name);
     return section->keyword->buffer != BUF_HTTP_HEADER_RAW || draft->parsed.rule.required & BOTH_DIRECTIONS ||
@@ -126,8 +133,9 @@ static bool check_sections(Draft *draft, Reads *reads)
     const FactTest *dsize = find_fact(draft, FACT_PAYLOAD_SIZE);
     for (unsigned i = 0; i < draft->sections->len; i++) {
         const DraftSection *section = draft_section(draft, i);
-        if (section->keyword ? !check_buffer_section(draft, section)
-                             : dsize && !check_room(draft, "dsize", &dsize->comparison, chain_length(draft, i, 0)))
+        if (section->keyword
+                ? !check_buffer_section(draft, section)
+                : dsize && !check_room(draft, "dsize", &dsize->comparison, chain_length(draft, i, 0)))
             return false;
         if (!section->keyword)
             reads->raw |= section->op_count > 0;
@@ -160,9 +168,12 @@ static bool check_scope(Draft *draft, const Reads *reads)
 {
     const Parsed *parsed = &draft->parsed;
     if (parsed->needs_packet && parsed->needs_stream)
-        return draft_refuse(draft, "keywords on single packets, such as dsize, do not go with tcp-stream or only_stream");
+        return draft_refuse(
+            draft, "keywords on single packets, such as dsize, do not go with tcp-stream or only_stream");
     if (parsed->needs_packet && reads->transaction)
-        return draft_refuse(draft, "keywords on single packets, such as dsize or flags, do not go with an application's buffers");
+        return draft_refuse(
+            draft,
+            "keywords on single packets, such as dsize or flags, do not go with an application's buffers");
     return true;
 }
 
@@ -171,9 +182,13 @@ static void choose_raw_buffers(Draft *draft, const Reads *reads)
 {
     Parsed *parsed = &draft->parsed;
     const Rule *rule = &parsed->rule;
-    bool may_be_tcp = rule->ip_proto == IPPROTO_TCP || (rule->ip_proto == 0 && !(rule->flags & RULE_ONLY_ICMP));
+    bool may_be_tcp =
+        rule->ip_proto == IPPROTO_TCP || (rule->ip_proto == 0 && !(rule->flags & RULE_ONLY_ICMP));
     bool segments = parsed->needs_packet || reads->anchored_raw || find_fact(draft, FACT_STREAM_SIZE);
-    parsed->first_raw = !may_be_tcp ? BUF_PACKET : parsed->needs_stream ? BUF_STREAM : segments ? BUF_SEGMENT : BUF_PACKET;
+    parsed->first_raw = !may_be_tcp            ? BUF_PACKET
+                        : parsed->needs_stream ? BUF_STREAM
+                        : segments             ? BUF_SEGMENT
+                                               : BUF_PACKET;
     parsed->last_raw = !may_be_tcp || parsed->needs_packet ? BUF_PACKET : BUF_STREAM;
 }
 
@@ -191,7 +206,8 @@ static unsigned kind_of_fact(const FactTest *test)
         return 0;
     if (test->fact == FACT_SIDE_PROTO || test->fact == FACT_APP_PROTO || test->fact == FACT_ORIGINAL_PROTO)
         return TESTS_PROTOCOL;
-    bool of_decoder = test->fact == FACT_EVENT && g_str_has_prefix(event_info(test->comparison.low)->name, "decoder.");
+    bool of_decoder =
+        test->fact == FACT_EVENT && g_str_has_prefix(event_info(test->comparison.low)->name, "decoder.");
     return of_decoder ? TESTS_DECODER : TESTS_OTHER;
 }
 
@@ -222,7 +238,8 @@ static void classify(Draft *draft, const Reads *reads)
     info->passes_flow = info->ip_only || info->detection_only || reads->transaction ||
                         (bare && has_protocol && !parsed->needs_packet && !(tests & ~TESTS_STATE));
 
-    parsed->rule.required |= (parsed->needs_packet ? UNIT_HAS_PACKET : 0) | (bare || reads->transaction ? 0 : UNIT_FIRST);
+    parsed->rule.required |=
+        (parsed->needs_packet ? UNIT_HAS_PACKET : 0) | (bare || reads->transaction ? 0 : UNIT_FIRST);
 }
 
 bool check_rule(Draft *draft)
@@ -230,7 +247,8 @@ bool check_rule(Draft *draft)
     Parsed *parsed = &draft->parsed;
     Reads reads = { 0 };
     draft_stick(draft, NULL);
-    if (!check_direction(draft) || !check_sections(draft, &reads) || !check_ops(draft, &reads) || !check_scope(draft, &reads))
+    if (!check_direction(draft) || !check_sections(draft, &reads) || !check_ops(draft, &reads) ||
+        !check_scope(draft, &reads))
         return false;
     choose_raw_buffers(draft, &reads);
     classify(draft, &reads);

@@ -1,4 +1,5 @@
 support_sources = files(
+  'rules.c',
   'scanning.c',
   'traffic.c',
 )
