@@ -17,6 +17,7 @@ Draft *draft_new(const Catalog *catalog, uint64_t disabled_protocols)
         .ops = g_array_new(FALSE, TRUE, sizeof(DraftOp)),
         .marks = g_array_new(FALSE, TRUE, sizeof(DraftMark)),
         .facts = g_array_new(FALSE, TRUE, sizeof(FactTest)),
+        .thresholds = g_array_new(FALSE, TRUE, sizeof(Threshold)),
     };
     return draft;
 }
@@ -31,6 +32,7 @@ void draft_free(Draft *draft)
     g_array_unref(draft->ops);
     g_array_unref(draft->marks);
     g_array_unref(draft->facts);
+    g_array_unref(draft->thresholds);
     g_free(draft);
 }
 
@@ -49,6 +51,7 @@ void draft_reset(Draft *draft)
     g_array_set_size(draft->ops, 0);
     g_array_set_size(draft->marks, 0);
     g_array_set_size(draft->facts, 0);
+    g_array_set_size(draft->thresholds, 0);
 }
 
 static bool overrides(Draft *draft, Verdict verdict)
@@ -107,9 +110,11 @@ bool draft_use_buffer(Draft *draft, const Keyword *keyword)
 
     uint64_t protocols = parsed->rule.app_protos & keyword->protocols;
     if (!protocols)
-        return draft_refuse(draft, "does not go with a rule for %s", first_protocol_name(parsed->rule.app_protos));
+        return draft_refuse(draft, "does not go with a rule for %s",
+                            first_protocol_name(parsed->rule.app_protos));
     if (!(protocols & ~draft->disabled_protocols))
-        return draft_refuse(draft, "%s is turned off under app-layer.protocols", first_protocol_name(protocols));
+        return draft_refuse(draft, "%s is turned off under app-layer.protocols",
+                            first_protocol_name(protocols));
     if (!(protocols & PARSED_PROTOCOLS))
         return draft_lack(draft, first_protocol_name(protocols), "'%s' in %s", keyword->name,
                           first_protocol_name(protocols));
@@ -140,10 +145,11 @@ static bool same_transforms(const Draft *draft, Run a, Run b)
     if (a.count != b.count)
         return false;
     for (uint32_t i = 0; i < a.count; i++) {
-        const DraftTransform *left = draft_transform(draft, a.first + i), *right = draft_transform(draft, b.first + i);
+        const DraftTransform *left = draft_transform(draft, a.first + i),
+                             *right = draft_transform(draft, b.first + i);
         if (left->keyword != right->keyword || left->transform.mode != right->transform.mode ||
-            left->transform.offset != right->transform.offset || left->transform.bytes != right->transform.bytes ||
-            !bytes_equal(left->argument, right->argument))
+            left->transform.offset != right->transform.offset ||
+            left->transform.bytes != right->transform.bytes || !bytes_equal(left->argument, right->argument))
             return false;
     }
     return true;
@@ -239,7 +245,8 @@ DraftOp *draft_find_op(const Draft *draft, unsigned end, unsigned section, uint3
 static unsigned variable_place(const Draft *draft, const char *name)
 {
     unsigned place = 0;
-    while (place < MAX_VARIABLES && draft->parsed.variables[place] && !g_str_equal(draft->parsed.variables[place], name))
+    while (place < MAX_VARIABLES && draft->parsed.variables[place] &&
+           !g_str_equal(draft->parsed.variables[place], name))
         place++;
     return place;
 }
@@ -248,7 +255,8 @@ uint8_t draft_variable(Draft *draft, const char *name)
 {
     unsigned place = variable_place(draft, name);
     if (place == MAX_VARIABLES || !draft->parsed.variables[place])
-        return draft_refuse(draft, "'%s' is no number, and no earlier byte_extract or byte_math sets it", name);
+        return draft_refuse(draft, "'%s' is no number, and no earlier byte_extract or byte_math sets it",
+                            name);
     return place + 1;
 }
 

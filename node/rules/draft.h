@@ -69,9 +69,9 @@ typedef struct {
     const char *source, *source_ports, *destination, *destination_ports;
     Rule rule;     /* less its sets and sections */
     RuleInfo info; /* less its runs, its place, and the strings that `text` and `metadata` stand for */
-    Threshold threshold;
+
     uint32_t class_priority;
-    bool has_threshold, has_priority, has_flow;
+    bool has_priority, has_flow;
     const char *unknown_class, *unknown_reference;
     const char *variables[MAX_VARIABLES];
 
@@ -96,7 +96,7 @@ struct Draft {
     Parsed parsed;
     GString *text, *cause, *metadata;
     GArray *sections, *transforms, *ops, *marks; /* of DraftSection and so on */
-    GArray *facts;                               /* of FactTest */
+    GArray *facts, *thresholds;                  /* of FactTest and Threshold */
 };
 
 Draft *draft_new(const Catalog *catalog, uint64_t disabled_protocols);

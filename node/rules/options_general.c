@@ -104,7 +104,9 @@ bool compile_metadata(Draft *draft, char *value)
 
 bool compile_target(Draft *draft, char *value)
 {
-    static const Name targets[] = { { "src_ip", TARGET_SOURCE }, { "dest_ip", TARGET_DESTINATION }, { NULL } };
+    static const Name targets[] = { { "src_ip", TARGET_SOURCE },
+                                    { "dest_ip", TARGET_DESTINATION },
+                                    { NULL } };
     uint32_t target;
     if (!parse_name(value, targets, &target))
         return false;
@@ -126,22 +128,25 @@ bool compile_alert(Draft *draft, G_GNUC_UNUSED char *value)
     return true;
 }
 
-static bool claim_threshold(Draft *draft)
+/* Suricata lets a second one pass while a sticky buffer is set, and rule sets rely on it. Both then apply. */
+static bool add_threshold(Draft *draft, const Threshold *threshold)
 {
-    if (draft->parsed.has_threshold)
+    if (draft->thresholds->len > 0 && !draft->parsed.sticky)
         return draft_refuse(draft, "a rule may have only one threshold or detection_filter");
-    draft->parsed.has_threshold = true;
+    g_array_append_vals(draft->thresholds, threshold, 1);
     return true;
 }
 
 bool compile_threshold(Draft *draft, char *value)
 {
-    return claim_threshold(draft) && parse_threshold(value, &draft->parsed.threshold);
+    Threshold threshold;
+    return parse_threshold(value, &threshold) && add_threshold(draft, &threshold);
 }
 
 bool compile_detection_filter(Draft *draft, char *value)
 {
-    return claim_threshold(draft) && parse_detection_filter(value, &draft->parsed.threshold);
+    Threshold threshold;
+    return parse_detection_filter(value, &threshold) && add_threshold(draft, &threshold);
 }
 
 /* Tagging selects packets for a packet log. It changes no alert, so only its form is checked. */

@@ -22,7 +22,7 @@ typedef struct {
     Emitter emitter;
     GArray *problems;
     Tally *tally;
-    GHashTable *places; /* from gid and sid to the index of a rule */
+    GHashTable *places;     /* from gid and sid to the index of a rule */
     GArray *own_thresholds; /* what the rules state; RuleInfo.thresholds refers to it until all are read */
 } Binding;
 
@@ -49,7 +49,8 @@ static void report_failure(Binding *binding, const Draft *draft, Place place)
     bool unsupported = parsed->verdict == VERDICT_UNSUPPORTED;
     binding->storage->ruleset.unsupported += unsupported;
     g_autofree char *cause = g_strconcat("skipped: ", draft->cause->str, NULL);
-    tally_add(binding->tally, unsupported ? parsed->lacking : cause, unsupported ? PROBLEM_UNSUPPORTED : PROBLEM_WARNING, place, cause);
+    tally_add(binding->tally, unsupported ? parsed->lacking : cause,
+              unsupported ? PROBLEM_UNSUPPORTED : PROBLEM_WARNING, place, cause);
 }
 
 static void *id_of(const RuleInfo *rule)
@@ -73,8 +74,8 @@ static bool find_place(Binding *binding, Draft *draft, Place place, uint32_t *in
     const RuleInfo *earlier = rule_at(binding, *index);
     if (info->rev <= earlier->rev)
         return draft_refuse(draft, "the rule at %s:%u has this sid already", earlier->file, earlier->line);
-    problems_add(binding->problems, PROBLEM_WARNING, place, "rev %u replaces rev %u of %s:%u", info->rev, earlier->rev,
-                 earlier->file, earlier->line);
+    problems_add(binding->problems, PROBLEM_WARNING, place, "rev %u replaces rev %u of %s:%u", info->rev,
+                 earlier->rev, earlier->file, earlier->line);
     return true;
 }
 
@@ -83,7 +84,8 @@ static void take_rule(Binding *binding, Draft *draft, const GString *text, Place
     Parsed *parsed = &draft->parsed;
     uint32_t index;
     place.sid = parsed->info.sid;
-    if (parsed->verdict != VERDICT_GOOD || !emitter_resolve(&binding->emitter, draft) || !find_place(binding, draft, place, &index)) {
+    if (parsed->verdict != VERDICT_GOOD || !emitter_resolve(&binding->emitter, draft) ||
+        !find_place(binding, draft, place, &index)) {
         report_failure(binding, draft, place);
         return;
     }
@@ -93,8 +95,8 @@ static void take_rule(Binding *binding, Draft *draft, const GString *text, Place
     emitter_add(&binding->emitter, draft, text);
     parsed->info.file = place.file;
     parsed->info.line = place.line;
-    parsed->info.thresholds = (Run){ binding->own_thresholds->len, parsed->has_threshold };
-    g_array_append_vals(binding->own_thresholds, &parsed->threshold, parsed->has_threshold);
+    parsed->info.thresholds = (Run){ binding->own_thresholds->len, draft->thresholds->len };
+    g_array_append_vals(binding->own_thresholds, draft->thresholds->data, draft->thresholds->len);
     *rule_at(binding, index) = parsed->info;
     memcpy(&g_array_index(binding->emitter.tables.of[TABLE_RULES], Rule, index), &parsed->rule, sizeof(Rule));
 }
@@ -122,11 +124,8 @@ static void read_rules(Binding *binding, const Bundle *source, const RuleSetting
 static void apply_thresholds(Binding *binding, const Bundle *source)
 {
     Filters *filters = filters_new(source, binding->emitter.sets, binding->problems);
-    for (uint32_t i = 0; i < binding->storage->rules->len; i++) {
-        RuleInfo *rule = rule_at(binding, i);
-        const Threshold *own = rule->thresholds.count ? &g_array_index(binding->own_thresholds, Threshold, rule->thresholds.first) : NULL;
-        filters_apply(filters, rule, own, binding->storage->thresholds);
-    }
+    for (uint32_t i = 0; i < binding->storage->rules->len; i++)
+        filters_apply(filters, rule_at(binding, i), binding->own_thresholds, binding->storage->thresholds);
     filters_report_unused(filters);
     filters_free(filters);
 }
@@ -156,7 +155,8 @@ static unsigned hash_id(const void *id)
     return (unsigned)(GPOINTER_TO_SIZE(id) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 
-static void binding_init(Binding *binding, const Bundle *source, const RuleSettings *settings, GArray *problems)
+static void binding_init(Binding *binding, const Bundle *source, const RuleSettings *settings,
+                         GArray *problems)
 {
     Storage *storage = g_atomic_rc_box_new0(Storage);
     *binding = (Binding){

@@ -31,32 +31,52 @@ typedef struct {
 } Fields;
 
 static const Name field_names[] = {
-    { "type", FIELD_TYPE },       { "track", FIELD_TRACK },           { "count", FIELD_COUNT },
-    { "seconds", FIELD_SECONDS }, { "multiplier", FIELD_MULTIPLIER }, { "new_action", FIELD_NEW_ACTION },
-    { "timeout", FIELD_TIMEOUT }, { "gen_id", FIELD_GID },            { "sig_id", FIELD_SID },
-    { "ip", FIELD_IP },           { NULL },
+    { "type", FIELD_TYPE },
+    { "track", FIELD_TRACK },
+    { "count", FIELD_COUNT },
+    { "seconds", FIELD_SECONDS },
+    { "multiplier", FIELD_MULTIPLIER },
+    { "new_action", FIELD_NEW_ACTION },
+    { "timeout", FIELD_TIMEOUT },
+    { "gen_id", FIELD_GID },
+    { "sig_id", FIELD_SID },
+    { "ip", FIELD_IP },
+    { NULL },
 };
 
 static const Name type_names[] = {
-    { "limit", THRESHOLD_LIMIT }, { "threshold", THRESHOLD_EVERY }, { "both", THRESHOLD_BOTH },
-    { "backoff", THRESHOLD_BACKOFF }, { NULL },
+    { "limit", THRESHOLD_LIMIT },
+    { "threshold", THRESHOLD_EVERY },
+    { "both", THRESHOLD_BOTH },
+    { "backoff", THRESHOLD_BACKOFF },
+    { NULL },
 };
 
 static const Name track_names[] = {
-    { "by_src", TRACK_SOURCE }, { "by_dst", TRACK_DESTINATION }, { "by_either", TRACK_EITHER },
-    { "by_both", TRACK_BOTH },  { "by_rule", TRACK_RULE },       { "by_flow", TRACK_FLOW },
+    { "by_src", TRACK_SOURCE },
+    { "by_dst", TRACK_DESTINATION },
+    { "by_either", TRACK_EITHER },
+    { "by_both", TRACK_BOTH },
+    { "by_rule", TRACK_RULE },
+    { "by_flow", TRACK_FLOW },
     { NULL },
 };
 
 static const Name action_names[] = {
-    { "alert", ACTION_ALERT }, { "drop", ACTION_DROP }, { "pass", ACTION_PASS }, { "reject", ACTION_REJECT }, { NULL },
+    { "alert", ACTION_ALERT },
+    { "drop", ACTION_DROP },
+    { "pass", ACTION_PASS },
+    { "reject", ACTION_REJECT },
+    { NULL },
 };
 
 /* "NAME VALUE, ..." in any order, but that `ip` takes the rest, since a list of addresses has commas too. */
 static bool parse_fields(char *text, Fields *fields)
 {
     static const Name *const value_names[FIELDS] = {
-        [FIELD_TYPE] = type_names, [FIELD_TRACK] = track_names, [FIELD_NEW_ACTION] = action_names,
+        [FIELD_TYPE] = type_names,
+        [FIELD_TRACK] = track_names,
+        [FIELD_NEW_ACTION] = action_names,
     };
     *fields = (Fields){ 0 };
     while (text) {
@@ -123,7 +143,8 @@ bool parse_detection_filter(char *text, Threshold *threshold)
 
 typedef struct {
     Place place;
-    uint32_t gid; /* with `place.sid` 0 it is for all rules of this gid, and if that is 0 too, for all rules */
+    uint32_t
+        gid; /* with `place.sid` 0 it is for all rules of this gid, and if that is 0 too, for all rules */
     Threshold threshold;
     bool silences; /* a `suppress` with no address */
     bool used;
@@ -139,11 +160,15 @@ struct Filters {
 static bool parse_filter(char *line, Sets *sets, Filter *filter, GError **error)
 {
     static const Name commands[] = {
-        { "threshold", THRESHOLD_LIMIT }, { "event_filter", THRESHOLD_LIMIT },
-        { "rate_filter", THRESHOLD_RATE_FILTER }, { "suppress", THRESHOLD_SUPPRESS }, { NULL },
+        { "threshold", THRESHOLD_LIMIT },
+        { "event_filter", THRESHOLD_LIMIT },
+        { "rate_filter", THRESHOLD_RATE_FILTER },
+        { "suppress", THRESHOLD_SUPPRESS },
+        { NULL },
     };
     static const char *const syntax[] = {
-        [THRESHOLD_LIMIT] = ", type limit|threshold|both, track by_src|by_dst|by_both|by_rule|by_flow, count N, seconds N",
+        [THRESHOLD_LIMIT] =
+            ", type limit|threshold|both, track by_src|by_dst|by_both|by_rule|by_flow, count N, seconds N",
         [THRESHOLD_RATE_FILTER] = ", track by_src|by_dst|by_both|by_rule|by_flow, count N, seconds N, "
                                   "new_action alert|drop|pass|reject, timeout N",
         [THRESHOLD_SUPPRESS] = "[, track by_src|by_dst|by_either, ip ADDRESSES]",
@@ -154,12 +179,14 @@ static bool parse_filter(char *line, Sets *sets, Filter *filter, GError **error)
         return FAIL(error, "expected threshold, event_filter, rate_filter or suppress");
 
     Fields fields;
-    bool valid = parse_fields(next_item(&line, "#"), &fields) && fields.given & HAS(GID) && fields.given & HAS(SID);
+    bool valid =
+        parse_fields(next_item(&line, "#"), &fields) && fields.given & HAS(GID) && fields.given & HAS(SID);
     fields.given &= ~(HAS(GID) | HAS(SID));
     filter->gid = fields.values[FIELD_GID];
     filter->place.sid = fields.values[FIELD_SID];
     filter->silences = type == THRESHOLD_SUPPRESS && fields.given == 0;
-    valid &= make_threshold(&fields, type == THRESHOLD_LIMIT ? fields.values[FIELD_TYPE] : type, &filter->threshold) ||
+    valid &= make_threshold(&fields, type == THRESHOLD_LIMIT ? fields.values[FIELD_TYPE] : type,
+                            &filter->threshold) ||
              filter->silences;
     if (!valid)
         return FAIL(error, "expected '%s gen_id N, sig_id N%s'", command, syntax[type]);
@@ -181,7 +208,8 @@ static bool add_filter(Filters *filters, const Filter *filter, GError **error)
         g_hash_table_insert(filters->by_sid, GUINT_TO_POINTER(filter->place.sid), of_sid);
     }
     if (filter->place.sid == 0 && of_sid->len == MAX_GLOBAL_FILTERS)
-        return FAIL(error, "more than %d lines have sig_id 0; list their addresses in one", MAX_GLOBAL_FILTERS);
+        return FAIL(error, "more than %d lines have sig_id 0; list their addresses in one",
+                    MAX_GLOBAL_FILTERS);
     Filter *kept = g_memdup2(filter, sizeof *filter);
     g_ptr_array_add(filters->all, kept);
     g_ptr_array_add(of_sid, kept);
@@ -235,20 +263,22 @@ static void choose(Filters *filters, uint32_t gid, uint32_t sid)
 }
 
 /* A line for the rule's sid replaces its `threshold`. A global one is for rules that have no other. */
-static const Threshold *choose_limit(const Filters *filters, const Threshold *own)
+static void append_limits(const Filters *filters, const Threshold *own, uint32_t count, GArray *thresholds)
 {
-    const Threshold *limit = own;
+    bool is_fixed = count > 0 && own->type == THRESHOLD_DETECTION_FILTER;
     for (unsigned i = 0; i < filters->chosen->len; i++) {
         const Filter *filter = filters->chosen->pdata[i];
-        if (filter->threshold.type > THRESHOLD_BACKOFF || (limit && filter->place.sid == 0))
+        if (filter->threshold.type > THRESHOLD_BACKOFF || (count > 0 && filter->place.sid == 0))
             continue;
-        if (own && own->type == THRESHOLD_DETECTION_FILTER)
+        if (is_fixed) {
             problems_add(filters->problems, PROBLEM_WARNING, filter->place,
                          "the rule has a detection_filter, so this line does not apply");
-        else
-            limit = &filter->threshold;
+        } else {
+            own = &filter->threshold;
+            count = 1;
+        }
     }
-    return limit;
+    g_array_append_vals(thresholds, own, count);
 }
 
 static void append_chosen(const Filters *filters, ThresholdType type, RuleInfo *rule, GArray *thresholds)
@@ -262,17 +292,17 @@ static void append_chosen(const Filters *filters, ThresholdType type, RuleInfo *
     }
 }
 
-void filters_apply(Filters *filters, RuleInfo *rule, const Threshold *own, GArray *thresholds)
+void filters_apply(Filters *filters, RuleInfo *rule, const GArray *stated, GArray *thresholds)
 {
     g_ptr_array_set_size(filters->chosen, 0);
     choose(filters, rule->gid, rule->sid);
     choose(filters, rule->gid, 0);
 
+    Run own = rule->thresholds;
     rule->thresholds.first = thresholds->len;
     append_chosen(filters, THRESHOLD_SUPPRESS, rule, thresholds);
-    const Threshold *limit = choose_limit(filters, own);
-    if (limit)
-        g_array_append_vals(thresholds, limit, 1);
+    append_limits(filters, own.count ? &g_array_index(stated, Threshold, own.first) : NULL, own.count,
+                  thresholds);
     append_chosen(filters, THRESHOLD_RATE_FILTER, rule, thresholds);
     rule->thresholds.count = thresholds->len - rule->thresholds.first;
 }

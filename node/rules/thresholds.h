@@ -16,10 +16,10 @@ Filters *filters_new(const Bundle *source, Sets *sets, GArray *problems);
 void filters_free(Filters *filters);
 
 /*
- * Appends to `thresholds` those of the rule, in the order in which they apply, and sets `rule->thresholds`.
- * `own` is what the rule itself states, or NULL. A rule that is suppressed outright becomes silent.
+ * Appends to `thresholds` those of the rule, in the order in which they apply. `rule->thresholds` is a run of
+ * `stated` before, and of `thresholds` after. A rule that is suppressed outright becomes silent.
  */
-void filters_apply(Filters *filters, RuleInfo *rule, const Threshold *own, GArray *thresholds);
+void filters_apply(Filters *filters, RuleInfo *rule, const GArray *stated, GArray *thresholds);
 
 /* Warns of the lines whose sid was not applied to any rule. */
 void filters_report_unused(const Filters *filters);
