@@ -1,2 +1,13 @@
 # The test programs of this folder.
 programs += {'filters': files('filters.c')}
+programs += {'matcher': files('matcher.c', 'workload.c')}
+programs += {'device': files('device.c', 'trial.c', 'workload.c')}
+
+# The GPU engine's own sources on a stand-in for CUDA. Linked first, they take the place of the library's.
+stand_in = static_library('stand_in', cuda_host_sources, 'stand_in/runtime.c', 'trial.c', 'workload.c',
+                          include_directories: 'stand_in', dependencies: support)
+foreach name, source : {'device_stand_in': 'device.c', 'device_faults': 'device_faults.c'}
+  program = executable('test-' + name, source, objects: stand_in.extract_all_objects(recursive: false),
+                       include_directories: 'stand_in', dependencies: support)
+  test(name, program, protocol: 'tap', timeout: 600)
+endforeach

@@ -1,0 +1,120 @@
+/* The GPU engine against its CPU twin. It is built twice: for the stand-in runtime, and for a real GPU. */
+#include "tests/gpu/trial.h"
+#include "tests/gpu/workload.h"
+
+static void assert_answers(Engine *engine, const char *rules, FilterAlgorithm filter, unsigned unit_count)
+{
+    g_autoptr(Matcher) matcher = workload_matcher(rules, filter);
+    g_autofree BatchHeader *batch = workload_batch(unit_count, unit_count);
+    g_assert_cmpint(trial_finish(trial_start(engine, matcher, batch)), ==, ATTEMPT_ANSWERED);
+}
+
+/* These are also more matchers than a device keeps. */
+static void answers_with_each_filter(Engine *engine)
+{
+    for (uint32_t seed = 0; seed < 2; seed++) {
+        g_autofree char *rules = workload_rules(seed, 200);
+        for (FilterAlgorithm filter = FILTER_QGRAM; filter <= FILTER_B2G; filter++)
+            assert_answers(engine, rules, filter, 100 + seed);
+    }
+}
+
+static void answers_an_empty_batch(Engine *engine)
+{
+    g_autofree char *rules = workload_rules(1, 10);
+    assert_answers(engine, rules, FILTER_AUTO, 0);
+}
+
+static void retries_what_overflows(Engine *engine)
+{
+    g_autoptr(GString) rules = g_string_new(NULL);
+    for (unsigned sid = 1; sid <= 300; sid++)
+        g_string_append_printf(rules, "alert ip any any -> any any (content:\"a\"; sid:%u;)\n", sid);
+    assert_answers(engine, rules->str, FILTER_AUTO, 1000);
+}
+
+static void counts_the_same_limits(Engine *engine)
+{
+    g_autoptr(GString) rule = g_string_new("alert ip any any -> any any (content:\"a\"; ");
+    for (int i = 0; i < 6; i++)
+        g_string_append(rule, "content:\"a\"; within:40; ");
+    g_string_append(rule, "content:\"c\"; within:1; content:\"abababababab\"; sid:1;)\n");
+    assert_answers(engine, rule->str, FILTER_AUTO, 50);
+}
+
+static void answers_many_pinned_batches_at_once(Engine *engine)
+{
+    g_autofree char *rules = workload_rules(7, 100);
+    g_autoptr(Matcher) matcher = workload_matcher(rules, FILTER_AUTO);
+    g_autoptr(GPtrArray) trials = g_ptr_array_new();
+    for (unsigned i = 0; i < engine->credits; i++) {
+        g_autofree BatchHeader *batch = workload_batch(i, 1 + i);
+        void *buffer = memcpy(g_aligned_alloc(1, BATCH_MAX_SIZE, 4096), batch, batch->size);
+        g_assert_true(engine->pin(engine, buffer, BATCH_MAX_SIZE));
+        g_ptr_array_add(trials, trial_start(engine, matcher, buffer));
+    }
+    for (guint i = 0; i < trials->len; i++) {
+        Trial *trial = trials->pdata[i];
+        void *buffer = (void *)trial->attempt.batch;
+        g_assert_cmpint(trial_finish(trial), ==, ATTEMPT_ANSWERED);
+        engine->unpin(engine, buffer);
+        g_aligned_free(buffer);
+    }
+}
+
+/* An attempt that is given up may end either way, but it ends, and those after it are answered. */
+static void goes_on_after_unwanted_batches(Engine *engine)
+{
+    g_autofree char *rules = workload_rules(8, 100);
+    g_autoptr(Matcher) matcher = workload_matcher(rules, FILTER_AUTO);
+    g_autofree BatchHeader *batch = workload_batch(8, 30);
+    g_autoptr(GPtrArray) trials = g_ptr_array_new();
+    for (unsigned i = 0; i < engine->credits; i++) {
+        Trial *trial = trial_start(engine, matcher, batch);
+        g_atomic_int_set(&trial->is_wanted, false);
+        g_ptr_array_add(trials, trial);
+    }
+    engine->sweep(engine);
+    g_assert_cmpint(trial_finish(trial_start(engine, matcher, batch)), ==, ATTEMPT_ANSWERED);
+    for (guint i = 0; i < trials->len; i++)
+        g_assert_cmpint(trial_finish(trials->pdata[i]), !=, ATTEMPT_FAILED);
+}
+
+typedef struct {
+    const char *path;
+    void (*run)(Engine *engine);
+} Case;
+
+static const Case cases[] = {
+    { "/device/answers-with-each-filter", answers_with_each_filter },
+    { "/device/answers-an-empty-batch", answers_an_empty_batch },
+    { "/device/retries-what-overflows", retries_what_overflows },
+    { "/device/counts-the-same-limits", counts_the_same_limits },
+    { "/device/answers-many-pinned-batches-at-once", answers_many_pinned_batches_at_once },
+    { "/device/goes-on-after-unwanted-batches", goes_on_after_unwanted_batches },
+};
+
+static GPtrArray *engines;
+static GError *lack;
+
+static void test_on_each_gpu(const void *data)
+{
+    if (!engines) {
+        g_test_skip(lack->message);
+        return;
+    }
+    for (guint i = 0; i < engines->len; i++)
+        ((const Case *)data)->run(engines->pdata[i]);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        g_test_add_data_func(cases[i].path, &cases[i], test_on_each_gpu);
+    engines = gpu_engines_open(&lack);
+    int status = g_test_run();
+    g_clear_pointer(&engines, engines_free);
+    g_clear_error(&lack);
+    return status;
+}

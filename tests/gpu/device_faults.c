@@ -1,0 +1,111 @@
+/* The GPU engine when a device is missing, slow or fails, on the stand-in runtime. */
+#include "tests/gpu/stand_in/stand_in.h"
+#include "tests/gpu/trial.h"
+#include "tests/gpu/workload.h"
+
+typedef struct {
+    Matcher *matcher;
+    BatchHeader *batch;
+} Fixture;
+
+static void set_up(Fixture *fixture, const void *data G_GNUC_UNUSED)
+{
+    g_autofree char *rules = workload_rules(1, 50);
+    *fixture = (Fixture){ workload_matcher(rules, FILTER_AUTO), workload_batch(1, 20) };
+    stand_in_set_devices(1);
+    stand_in_fail_after(-1, cudaSuccess);
+}
+
+static void tear_down(Fixture *fixture, const void *data G_GNUC_UNUSED)
+{
+    g_assert_cmpint(stand_in_resources(), ==, 0);
+    matcher_unref(fixture->matcher);
+    g_free(fixture->batch);
+}
+
+static AttemptEnd try_batch(const Fixture *fixture, Engine *engine)
+{
+    return trial_finish(trial_start(engine, fixture->matcher, fixture->batch));
+}
+
+static void test_says_that_the_driver_is_missing(Fixture *fixture G_GNUC_UNUSED, const void *data G_GNUC_UNUSED)
+{
+    g_autoptr(GError) error = NULL;
+    stand_in_set_devices(0);
+    g_assert_null(gpu_engines_open(&error));
+    g_assert_nonnull(strstr(error->message, "driver"));
+}
+
+static void test_skips_a_device_that_fails_to_open(Fixture *fixture, const void *data G_GNUC_UNUSED)
+{
+    stand_in_set_devices(2);
+    for (int calls = 1; calls < 20; calls++) {
+        stand_in_fail_after(calls, cudaErrorLaunchFailure);
+        GPtrArray *engines = gpu_engines_open(NULL);
+        g_assert_cmpuint(engines->len, ==, 1);
+        g_assert_cmpstr(((Engine *)engines->pdata[0])->name, ==, "Stand-in 1");
+        g_assert_cmpint(try_batch(fixture, engines->pdata[0]), ==, ATTEMPT_ANSWERED);
+        engines_free(engines);
+    }
+}
+
+/* Fails each call of a batch in turn. */
+static void test_returns_any_error(Fixture *fixture, const void *data)
+{
+    cudaError_t error = GPOINTER_TO_INT(data);
+    for (int calls = 0;; calls++) {
+        GPtrArray *engines = gpu_engines_open(NULL);
+        stand_in_fail_after(calls, error);
+        AttemptEnd end = try_batch(fixture, engines->pdata[0]);
+        bool has_failed = stand_in_has_failed();
+        stand_in_fail_after(-1, cudaSuccess);
+        g_assert_cmpint(stand_in_queued(), ==, 0);
+        g_assert_cmpint(try_batch(fixture, engines->pdata[0]), ==, ATTEMPT_ANSWERED);
+        engines_free(engines);
+        if (!has_failed) {
+            g_assert_cmpint(end, ==, ATTEMPT_ANSWERED);
+            return;
+        }
+        g_assert_cmpint(end, ==, error == cudaErrorMemoryAllocation ? ATTEMPT_DROPPED : ATTEMPT_FAILED);
+    }
+}
+
+static void test_drops_only_batches_that_it_does_not_read(Fixture *fixture, const void *data G_GNUC_UNUSED)
+{
+    GPtrArray *engines = gpu_engines_open(NULL);
+    Engine *engine = engines->pdata[0];
+    g_assert_cmpint(try_batch(fixture, engine), ==, ATTEMPT_ANSWERED);
+
+    stand_in_hold(true);
+    unsigned running = engine->credits / 2;
+    g_autofree Trial **trials = g_new(Trial *, engine->credits);
+    for (unsigned i = 0; i < engine->credits; i++)
+        trials[i] = trial_start(engine, fixture->matcher, fixture->batch);
+    stand_in_await_waiters((int)running);
+    for (unsigned i = 0; i < engine->credits; i++)
+        g_atomic_int_set(&trials[i]->is_wanted, false);
+    engine->sweep(engine);
+    for (unsigned i = 0; i < engine->credits; i++)
+        g_assert_cmpint(trials[i]->has_ended, ==, i >= running);
+
+    stand_in_hold(false);
+    for (unsigned i = 0; i < engine->credits; i++)
+        g_assert_cmpint(trial_finish(trials[i]), ==, i < running ? ATTEMPT_ANSWERED : ATTEMPT_DROPPED);
+    engines_free(engines);
+}
+
+static void add(const char *path, void (*test)(Fixture *, const void *), cudaError_t error)
+{
+    g_test_add(path, Fixture, GINT_TO_POINTER(error), set_up, test, tear_down);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    add("/device/says-that-the-driver-is-missing", test_says_that_the_driver_is_missing, cudaSuccess);
+    add("/device/skips-a-device-that-fails-to-open", test_skips_a_device_that_fails_to_open, cudaSuccess);
+    add("/device/returns-any-error", test_returns_any_error, cudaErrorLaunchFailure);
+    add("/device/drops-a-batch-for-lack-of-memory", test_returns_any_error, cudaErrorMemoryAllocation);
+    add("/device/drops-only-batches-that-it-does-not-read", test_drops_only_batches_that_it_does_not_read, cudaSuccess);
+    return g_test_run();
+}
