@@ -122,12 +122,11 @@ static void find_keys(MatcherScratch *scratch, const BatchHeader *batch, const U
     const Index *index = scratch->matcher->index;
     const Span *spans = batch_spans(batch) + unit->first_span;
     for (const Span *span = spans; span < spans + unit->span_count; span++) {
-        const Plan *plan = index_plan(index, unit, buffers, span);
+        const KeyPlan *plan = index_plan(index, unit, buffers, span);
         if (!plan)
             continue;
-        Scan scan = {
-            index, batch_span_bytes(batch, span), span->length, span->unit, note_key, &scratch->keys
-        };
+        SpanScan scan = { index,         batch_span_bytes(batch, span), span->length, span->unit, note_key,
+                          &scratch->keys };
         scan_gates(&scan, plan, unit);
         scan_probes(&scan, plan);
         for (const Filter *filter = plan->filters; filter < plan->filters + PLAN_FILTERS; filter++)

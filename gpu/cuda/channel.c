@@ -23,7 +23,8 @@ static cudaError_t make_room(Channel *channel, uint32_t capacity)
     if (capacity <= channel->room)
         return cudaSuccess;
     void *lists = NULL;
-    CUDA_TRY(cudaMalloc(&lists, set_size(capacity) + sizeof(Totals) + capacity * (sizeof(Match) + 2 * sizeof(Pair))));
+    CUDA_TRY(cudaMalloc(&lists,
+                        set_size(capacity) + sizeof(Totals) + capacity * (sizeof(Match) + 2 * sizeof(Pair))));
     void *old = channel->lists;
     channel->lists = lists;
     channel->room = capacity;
@@ -114,7 +115,8 @@ static cudaError_t run_job(const Channel *channel, const Job *job)
     CUDA_TRY(cudaMemsetAsync(job->listed, 0, set_size(job->capacity) + sizeof(Totals), channel->stream));
     for (Stage stage = 0; stage < STAGE_COUNT; stage++)
         CUDA_TRY(kernels_launch(job, stage, channel->multiprocessors, channel->stream));
-    CUDA_TRY(cudaMemcpyAsync(channel->answer, job->totals, sizeof(Answer), cudaMemcpyDeviceToHost, channel->stream));
+    CUDA_TRY(cudaMemcpyAsync(channel->answer, job->totals, sizeof(Answer), cudaMemcpyDeviceToHost,
+                             channel->stream));
     return wait_for_stream(channel);
 }
 
@@ -124,11 +126,13 @@ static cudaError_t collect(const Channel *channel, const Job *job, Report *repor
     report->limits[LIMIT_STEPS] += answer->totals.out_of_steps;
     for (uint32_t i = 0; i < answer->totals.results; i++) {
         if (i > 0 && i % ANSWER_RESULTS == 0) {
-            CUDA_TRY(cudaMemcpyAsync(answer->results, job->results + i, sizeof answer->results, cudaMemcpyDeviceToHost, channel->stream));
+            CUDA_TRY(cudaMemcpyAsync(answer->results, job->results + i, sizeof answer->results,
+                                     cudaMemcpyDeviceToHost, channel->stream));
             CUDA_TRY(wait_for_stream(channel));
         }
         Match result = answer->results[i % ANSWER_RESULTS];
-        report_add(result.unit & RESULT_NEEDS_HOST ? undecided : report, result.unit & ~RESULT_NEEDS_HOST, result.rule);
+        report_add(result.unit & RESULT_NEEDS_HOST ? undecided : report, result.unit & ~RESULT_NEEDS_HOST,
+                   result.rule);
     }
     return cudaSuccess;
 }
@@ -140,10 +144,9 @@ static void adapt_capacity(Channel *channel, const Totals *totals, uint32_t used
     channel->capacity = was_ample ? MAX(used / GROWTH, MIN_CAPACITY) : used;
 }
 
-static cudaError_t match(Channel *channel, const DeviceTables *tables, const BatchHeader *batch, Report *report, Report *undecided)
+static cudaError_t match(Channel *channel, const DeviceTables *tables, Report *report, Report *undecided)
 {
     const Totals *totals = &((const Answer *)channel->answer)->totals;
-    CUDA_TRY(cudaMemcpyAsync(channel->batch, batch, batch->size, cudaMemcpyHostToDevice, channel->stream));
     for (uint32_t capacity = channel->capacity; capacity <= MAX_CAPACITY; capacity *= GROWTH) {
         CUDA_TRY(make_room(channel, capacity));
         Job job = job_for(channel, tables, capacity);
@@ -156,7 +159,14 @@ static cudaError_t match(Channel *channel, const DeviceTables *tables, const Bat
     return cudaErrorMemoryAllocation;
 }
 
-cudaError_t channel_match(Channel *channel, const DeviceTables *tables, const BatchHeader *batch, Report *report, Report *undecided)
+cudaError_t channel_match(Channel *channel, const DeviceTables *tables, const BatchHeader *batch,
+                          Report *report, Report *undecided)
 {
-    return settle(channel, match(channel, tables, batch, report, undecided));
+    CUDA_TRY(cudaMemcpyAsync(channel->batch, batch, batch->size, cudaMemcpyHostToDevice, channel->stream));
+    return channel_rematch(channel, tables, report, undecided);
+}
+
+cudaError_t channel_rematch(Channel *channel, const DeviceTables *tables, Report *report, Report *undecided)
+{
+    return settle(channel, match(channel, tables, report, undecided));
 }

@@ -40,7 +40,12 @@ cudaError_t channel_upload(Channel *channel, const Matcher *matcher, DeviceTable
 void device_tables_free(DeviceTables *tables);
 
 /*
- * Adds the batch's matches to `report`, and the candidates that need a CPU to `undecided`. Whatever the outcome,
- * nothing reads the batch afterwards. cudaErrorMemoryAllocation means only that it has too many candidates.
+ * Adds the batch's matches to `report`, and the candidates that need a CPU to `undecided`. Whatever the
+ * outcome, nothing reads the batch afterwards. cudaErrorMemoryAllocation means only that it has too many
+ * candidates.
  */
-cudaError_t channel_match(Channel *channel, const DeviceTables *tables, const BatchHeader *batch, Report *report, Report *undecided);
+cudaError_t channel_match(Channel *channel, const DeviceTables *tables, const BatchHeader *batch,
+                          Report *report, Report *undecided);
+
+/* The same for the batch that the channel matched last, which is still on the device. */
+cudaError_t channel_rematch(Channel *channel, const DeviceTables *tables, Report *report, Report *undecided);

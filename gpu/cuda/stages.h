@@ -64,11 +64,10 @@ PORTABLE void job_note_key(void *job, uint32_t unit, uint32_t key)
     job_list_once((const Job *)job, LIST_HITS, hit);
 }
 
-PORTABLE Scan job_scan(Job *job, const Span *span)
+PORTABLE SpanScan job_scan(Job *job, const Span *span)
 {
-    Scan scan = {
-        job->index, batch_span_bytes(job->batch, span), span->length, span->unit, job_note_key, job
-    };
+    SpanScan scan = { job->index, batch_span_bytes(job->batch, span), span->length, span->unit, job_note_key,
+                      job };
     return scan;
 }
 
@@ -89,10 +88,10 @@ PORTABLE void stage_plan(Job *job, const Unit *unit, uint32_t lane)
     UnitBuffers buffers = unit_buffers(job->batch, unit);
     for (uint32_t i = lane; i < unit->span_count; i += WARP_LANES) {
         const Span *span = batch_spans(job->batch) + unit->first_span + i;
-        const Plan *plan = index_plan(job->index, unit, &buffers, span);
+        const KeyPlan *plan = index_plan(job->index, unit, &buffers, span);
         if (!plan)
             continue;
-        Scan scan = job_scan(job, span);
+        SpanScan scan = job_scan(job, span);
         scan_gates(&scan, plan, unit);
         scan_probes(&scan, plan);
         for (const Filter *filter = plan->filters; filter < plan->filters + PLAN_FILTERS; filter++)
@@ -103,7 +102,7 @@ PORTABLE void stage_plan(Job *job, const Unit *unit, uint32_t lane)
 PORTABLE void stage_filter(Job *job, Tile tile, uint32_t lane)
 {
     const Filter *filter = INDEX_TABLE(job->index, Filter, tile.filter);
-    Scan scan = job_scan(job, batch_spans(job->batch) + tile.span);
+    SpanScan scan = job_scan(job, batch_spans(job->batch) + tile.span);
     uint32_t from = tile.from + lane * QGRAM_BLOCK, extent = scan_extent(&scan, filter);
     if (from < extent)
         filter_scan(&scan, filter, from, extent - from < QGRAM_BLOCK ? extent : from + QGRAM_BLOCK);

@@ -1,6 +1,6 @@
 /*
- * The Aho-Corasick filter: one transition for each byte, whatever the input. To keep the table compact it holds
- * only the rarest few bytes of each key, and has a column only for the bytes that occur in them.
+ * The Aho-Corasick filter: one transition for each byte, whatever the input. To keep the table compact it
+ * holds only the rarest few bytes of each key, and has a column only for the bytes that occur in them.
  */
 #pragma once
 
@@ -11,7 +11,7 @@ enum { AC_DEPTH = 6 }; /* the bytes of a key that the automaton holds */
 #define AC_NARROW_MARK UINT32_C(0x8000)
 #define AC_WIDE_MARK UINT32_C(0x80000000)
 
-PORTABLE void ac_scan(const Scan *scan, const Filter *filter, uint32_t from, uint32_t to)
+PORTABLE void ac_scan(const SpanScan *scan, const Filter *filter, uint32_t from, uint32_t to)
 {
     const AcTables ac = filter->ac;
     const uint8_t *classes = INDEX_TABLE(scan->index, uint8_t, ac.classes);

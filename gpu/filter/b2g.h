@@ -1,6 +1,6 @@
 /*
- * The B2G filter: backward nondeterministic DAWG matching (BNDM) over pairs of bytes. It reads a window as long
- * as its shortest key from the back, and skips ahead as soon as no key can hold what it has read.
+ * The B2G filter: backward nondeterministic DAWG matching (BNDM) over pairs of bytes. It reads a window as
+ * long as its shortest key from the back, and skips ahead as soon as no key can hold what it has read.
  */
 #pragma once
 
@@ -25,7 +25,7 @@ PORTABLE uint32_t b2g_bloom_bit(const uint8_t *at, uint32_t length)
     return UINT32_C(1) << (bytes * UINT64_C(0x9e3779b97f4a7c15) >> 59);
 }
 
-PORTABLE void b2g_follow(const Scan *scan, const Filter *filter, uint32_t start)
+PORTABLE void b2g_follow(const SpanScan *scan, const Filter *filter, uint32_t start)
 {
     uint32_t bucket = b2g_pair_hash(scan->text + start, filter->b2g.shift);
     B2gGuard guard = INDEX_TABLE(scan->index, B2gGuard, filter->b2g.guards)[bucket];
@@ -34,7 +34,7 @@ PORTABLE void b2g_follow(const Scan *scan, const Filter *filter, uint32_t start)
 }
 
 /* Tries the window at `start`, and returns how far on the next one may be. */
-PORTABLE uint32_t b2g_try_window(const Scan *scan, const Filter *filter, uint32_t start)
+PORTABLE uint32_t b2g_try_window(const SpanScan *scan, const Filter *filter, uint32_t start)
 {
     const uint16_t *places = INDEX_TABLE(scan->index, uint16_t, filter->b2g.places);
     uint32_t pairs = filter->b2g.window - 1, skip = pairs;
@@ -52,7 +52,7 @@ PORTABLE uint32_t b2g_try_window(const Scan *scan, const Filter *filter, uint32_
     return skip;
 }
 
-PORTABLE void b2g_scan(const Scan *scan, const Filter *filter, uint32_t from, uint32_t to)
+PORTABLE void b2g_scan(const SpanScan *scan, const Filter *filter, uint32_t from, uint32_t to)
 {
     for (uint32_t start = from; start < to && start + filter->b2g.window <= scan->length;)
         start += b2g_try_window(scan, filter, start);

@@ -44,7 +44,7 @@ static uint32_t add_key(Builder *builder, const Key *key)
 }
 
 /* Rules with the same bounds share a gate. */
-static void add_gates(Builder *builder, const GPtrArray *choices, Plan *plan)
+static void add_gates(Builder *builder, const GPtrArray *choices, KeyPlan *plan)
 {
     g_autoptr(GArray) gates = g_array_new(false, false, sizeof(Gate));
     for (guint i = 0; i < choices->len; i++) {
@@ -106,14 +106,15 @@ static Filter build_filter(const Builder *builder, const KeySet *set)
     return filter;
 }
 
-static void add_finder(Builder *builder, Finder finder, const GPtrArray *choices, Plan *plan)
+static void add_finder(Builder *builder, Finder finder, const GPtrArray *choices, KeyPlan *plan)
 {
     if (finder == FIND_BY_GATE) {
         add_gates(builder, choices, plan);
         return;
     }
     g_autoptr(GArray) numbers = add_keys(builder, choices);
-    KeySet set = { (const Key *)builder->keys->data, (const uint32_t *)numbers->data, numbers->len, builder->rarity };
+    KeySet set = { (const Key *)builder->keys->data, (const uint32_t *)numbers->data, numbers->len,
+                   builder->rarity };
     if (finder == FIND_BY_PROBE)
         plan->probes = probes_build(&set, builder->block);
     else
@@ -125,7 +126,8 @@ static uint32_t views_that_matter(Buffer buffer)
 {
     if (buffer <= BUF_STREAM)
         return VIEW_TO_CLIENT | VIEW_REPEATED | VIEW_NOT_TCP;
-    bool is_two_way = buffer == BUF_FILE_DATA || (buffer >= BUF_HTTP_START && buffer <= BUF_HTTP_HEADER_NAMES);
+    bool is_two_way =
+        buffer == BUF_FILE_DATA || (buffer >= BUF_HTTP_START && buffer <= BUF_HTTP_HEADER_NAMES);
     return is_two_way ? VIEW_TO_CLIENT : 0;
 }
 
@@ -153,7 +155,7 @@ static void add_companions(const Program *program, const Rule *rule, BufferSet *
 /* Returns its offset, or 0 if no rule is left in the view. */
 static uint32_t add_plan(Builder *builder, Buffer buffer, uint32_t view, GArray *choices)
 {
-    Plan plan = { 0 };
+    KeyPlan plan = { 0 };
     GPtrArray *by_finder[FIND_BY_GATE + 1];
     for (Finder finder = 0; finder <= FIND_BY_GATE; finder++)
         by_finder[finder] = g_ptr_array_new();
@@ -189,8 +191,8 @@ static void add_plans(Builder *builder, Index *index)
     for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++) {
         for (uint32_t view = 0; view < VIEW_COUNT; view++) {
             uint32_t shared = view & views_that_matter(buffer);
-            index->plans[view][buffer] =
-                shared == view ? add_plan(builder, buffer, view, choices[buffer]) : index->plans[shared][buffer];
+            index->plans[view][buffer] = shared == view ? add_plan(builder, buffer, view, choices[buffer])
+                                                        : index->plans[shared][buffer];
         }
         g_array_unref(choices[buffer]);
     }

@@ -7,9 +7,10 @@
 
 /*
  * Searches the part [from, to) of a span, where `from` is a multiple of QGRAM_BLOCK. Parts that cover
- * scan_extent() find every key between them, also those across their borders, in any order and on any threads.
+ * scan_extent() find every key between them, also those across their borders, in any order and on any
+ * threads.
  */
-PORTABLE void filter_scan(const Scan *scan, const Filter *filter, uint32_t from, uint32_t to)
+PORTABLE void filter_scan(const SpanScan *scan, const Filter *filter, uint32_t from, uint32_t to)
 {
     if (filter->algorithm == FILTER_QGRAM)
         qgram_scan(scan, filter, from, to);

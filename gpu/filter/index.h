@@ -110,7 +110,7 @@ typedef struct {
     uint32_t gates, gate_count;
     Probes probes;
     Filter filters[PLAN_FILTERS];
-} Plan;
+} KeyPlan;
 
 /* A buffer may have a plan for each view, without the rules that such units cannot match. */
 enum { VIEW_TO_CLIENT = 1 << 0, VIEW_REPEATED = 1 << 1, VIEW_NOT_TCP = 1 << 2, VIEW_COUNT = 1 << 3 };
@@ -123,7 +123,7 @@ typedef struct Index {
 } Index;
 
 static_assert(sizeof(Key) == 40 && sizeof(Clue) == 16 && sizeof(Filter) == 32 && sizeof(Gate) == 24 &&
-                  sizeof(Plan) == 112,
+                  sizeof(KeyPlan) == 112,
               "the layout is the same on host and device");
 
 #define INDEX_TABLE(index, Type, offset) ((const Type *)((const uint8_t *)(index) + (offset)))
@@ -131,8 +131,8 @@ static_assert(sizeof(Key) == 40 && sizeof(Clue) == 16 && sizeof(Filter) == 32 &&
 PORTABLE uint32_t unit_view(const Unit *unit)
 {
     enum { TCP = 6 };
-    return (unit->flags & UNIT_TO_CLIENT ? VIEW_TO_CLIENT : 0) | (unit->flags & UNIT_FIRST ? 0 : VIEW_REPEATED) |
-           (unit->ip_proto == TCP ? 0 : VIEW_NOT_TCP);
+    return (unit->flags & UNIT_TO_CLIENT ? VIEW_TO_CLIENT : 0) |
+           (unit->flags & UNIT_FIRST ? 0 : VIEW_REPEATED) | (unit->ip_proto == TCP ? 0 : VIEW_NOT_TCP);
 }
 
 typedef struct {
@@ -144,7 +144,8 @@ PORTABLE UnitBuffers unit_buffers(const BatchHeader *batch, const Unit *unit)
     const Span *spans = batch_spans(batch) + unit->first_span;
     uint64_t present_low = 0, present_high = 0, fresh_low = 0, fresh_high = 0;
     for (uint32_t i = 0; i < unit->span_count; i++) {
-        uint64_t bit = UINT64_C(1) << spans[i].buffer % 64, low = spans[i].buffer < 64 ? bit : 0, high = bit ^ low;
+        uint64_t bit = UINT64_C(1) << spans[i].buffer % 64, low = spans[i].buffer < 64 ? bit : 0,
+                 high = bit ^ low;
         uint64_t if_fresh = spans[i].flags & SPAN_FRESH ? UINT64_MAX : 0;
         present_low |= low;
         present_high |= high;
@@ -156,11 +157,14 @@ PORTABLE UnitBuffers unit_buffers(const BatchHeader *batch, const Unit *unit)
 }
 
 /* NULL if no rule can match because of this span. */
-PORTABLE const Plan *index_plan(const Index *index, const Unit *unit, const UnitBuffers *buffers, const Span *span)
+PORTABLE const KeyPlan *index_plan(const Index *index, const Unit *unit, const UnitBuffers *buffers,
+                                   const Span *span)
 {
     uint32_t offset = index->plans[unit_view(unit)][span->buffer];
-    const Plan *plan = INDEX_TABLE(index, Plan, offset);
-    return offset && ((span->flags & SPAN_FRESH) || buffer_sets_meet(&plan->companions, &buffers->fresh)) ? plan : NULL;
+    const KeyPlan *plan = INDEX_TABLE(index, KeyPlan, offset);
+    return offset && ((span->flags & SPAN_FRESH) || buffer_sets_meet(&plan->companions, &buffers->fresh))
+               ? plan
+               : NULL;
 }
 
 /* The numbers of the rules that have a key. */
@@ -172,7 +176,8 @@ PORTABLE const uint32_t *index_rules(const Index *index, uint32_t key, uint32_t 
 }
 
 /* Whether a rule whose key was found is worth the interpreter's time. */
-PORTABLE bool rule_is_candidate(const Program *program, const Rule *rule, const Unit *unit, const UnitBuffers *buffers)
+PORTABLE bool rule_is_candidate(const Program *program, const Rule *rule, const Unit *unit,
+                                const UnitBuffers *buffers)
 {
     return buffer_set_covers(&buffers->present, &rule->needs) && rule_header_matches(program, rule, unit);
 }

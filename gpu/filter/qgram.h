@@ -1,9 +1,9 @@
 /*
  * The q-gram filter: a Bloom filter over four bytes, asked at every second place.
  *
- * Each key enters two grams, one from an even and one from an odd offset, so one of them falls on a place that
- * is asked. A gram's first three bytes choose a word and a bit in its lower half, and all four a bit in its
- * upper half. So a gram that overhangs the end of a short key costs one word, and a look-up is one load.
+ * Each key enters two grams, one from an even and one from an odd offset, so one of them falls on a place
+ * that is asked. A gram's first three bytes choose a word and a bit in its lower half, and all four a bit in
+ * its upper half. So a gram that overhangs the end of a short key costs one word, and a look-up is one load.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 enum {
     QGRAM_STRIDE = 2,
     QGRAM_BLOCK = 32, /* the bytes that one mask covers */
-    QGRAM_LEAD = 1,   /* a gram may begin this far before its key, so places are counted from before the span */
+    QGRAM_LEAD = 1, /* a gram may begin this far before its key, so places are counted from before the span */
 };
 
 #define QGRAM_TRIPLE_FACTOR UINT32_C(0x9e377900) /* its low zeros push the fourth byte out of the product */
@@ -53,10 +53,10 @@ PORTABLE uint32_t qgram_mark(const uint32_t *words, uint32_t shift, const uint8_
 }
 
 /*
- * Whether all that a key in the block at `offset` could cover repeats what lies one stride before it. Any such
- * key is then also one stride earlier, beyond the bounds on its start, and so the block has nothing new.
+ * Whether all that a key in the block at `offset` could cover repeats what lies one stride before it. Any
+ * such key is then also one stride earlier, beyond the bounds on its start, and so the block has nothing new.
  */
-PORTABLE bool qgram_block_repeats(const Scan *scan, uint32_t offset)
+PORTABLE bool qgram_block_repeats(const SpanScan *scan, uint32_t offset)
 {
     if (offset < HEAD_SIZE + 2 * KEY_MAX_LENGTH || offset + QGRAM_BLOCK + KEY_MAX_LENGTH > scan->length)
         return false;
@@ -68,19 +68,19 @@ PORTABLE bool qgram_block_repeats(const Scan *scan, uint32_t offset)
 }
 
 /* The marks of the block at `offset` that are worth following. */
-PORTABLE uint32_t qgram_trim(const Scan *scan, uint32_t offset, uint32_t to, uint32_t marks)
+PORTABLE uint32_t qgram_trim(const SpanScan *scan, uint32_t offset, uint32_t to, uint32_t marks)
 {
     if (marks == QGRAM_EVERY_PLACE && qgram_block_repeats(scan, offset))
         return 0;
     return to - offset < QGRAM_BLOCK ? marks & ((UINT32_C(1) << (to - offset)) - 1) : marks;
 }
 
-PORTABLE uint32_t qgram_bucket(const Scan *scan, const Filter *filter, int32_t place)
+PORTABLE uint32_t qgram_bucket(const SpanScan *scan, const Filter *filter, int32_t place)
 {
     return qgram_triple_hash((uint32_t)load_u64(scan->text + place)) >> filter->qgram.shift;
 }
 
-PORTABLE void qgram_scan(const Scan *scan, const Filter *filter, uint32_t from, uint32_t to)
+PORTABLE void qgram_scan(const SpanScan *scan, const Filter *filter, uint32_t from, uint32_t to)
 {
     const uint32_t *words = INDEX_TABLE(scan->index, uint32_t, filter->qgram.words);
     for (uint32_t offset = from; offset < to; offset += QGRAM_BLOCK) {

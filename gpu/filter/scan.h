@@ -14,9 +14,9 @@ typedef struct {
     /* Told of each key that is in the span, at least once. */
     void (*found)(void *context, uint32_t unit, uint32_t key);
     void *context;
-} Scan;
+} SpanScan;
 
-PORTABLE void scan_tell(const Scan *scan, uint32_t key)
+PORTABLE void scan_tell(const SpanScan *scan, uint32_t key)
 {
     scan->found(scan->context, scan->unit, key);
 }
@@ -57,7 +57,7 @@ PORTABLE uint32_t lowest_bit(uint32_t bits)
 }
 
 /* The one test that decides whether a key is found, so every way of searching finds the same. */
-PORTABLE bool key_is_at(const Key *key, const Scan *scan, int32_t start)
+PORTABLE bool key_is_at(const Key *key, const SpanScan *scan, int32_t start)
 {
     uint32_t end = (uint32_t)start + key->length;
     if (start < key->earliest || end > key->reach || end > scan->length)
@@ -70,7 +70,7 @@ PORTABLE bool key_is_at(const Key *key, const Scan *scan, int32_t start)
 }
 
 /* Tries each clue of a bucket at `place`. */
-PORTABLE void scan_follow(const Scan *scan, const Filter *filter, uint32_t bucket, int32_t place)
+PORTABLE void scan_follow(const SpanScan *scan, const Filter *filter, uint32_t bucket, int32_t place)
 {
     const uint32_t *starts = INDEX_TABLE(scan->index, uint32_t, filter->clues.starts);
     const Clue *clues = INDEX_TABLE(scan->index, Clue, filter->clues.items);
@@ -83,7 +83,7 @@ PORTABLE void scan_follow(const Scan *scan, const Filter *filter, uint32_t bucke
 }
 
 /* How many bytes of the span a filter must read. */
-PORTABLE uint32_t scan_extent(const Scan *scan, const Filter *filter)
+PORTABLE uint32_t scan_extent(const SpanScan *scan, const Filter *filter)
 {
     return scan->length < filter->reach ? scan->length : filter->reach;
 }
@@ -93,7 +93,7 @@ PORTABLE bool range16_has(Range16 range, uint16_t value)
     return (uint16_t)(value - range.low) <= (uint16_t)(range.high - range.low);
 }
 
-PORTABLE void scan_gates(const Scan *scan, const Plan *plan, const Unit *unit)
+PORTABLE void scan_gates(const SpanScan *scan, const KeyPlan *plan, const Unit *unit)
 {
     const Gate *gates = INDEX_TABLE(scan->index, Gate, plan->gates);
     for (const Gate *gate = gates, *end = gates + plan->gate_count; gate < end; gate++)
@@ -121,7 +121,7 @@ PORTABLE uint32_t probe_bit(uint32_t hash, uint32_t shift)
     return UINT32_C(1) << (hash >> (shift - 5) & 31);
 }
 
-PORTABLE void scan_probed_keys(const Scan *scan, const Probes *probes, uint32_t bucket)
+PORTABLE void scan_probed_keys(const SpanScan *scan, const Probes *probes, uint32_t bucket)
 {
     const uint32_t *starts = INDEX_TABLE(scan->index, uint32_t, probes->keys.starts);
     const uint32_t *numbers = INDEX_TABLE(scan->index, uint32_t, probes->keys.items);
@@ -133,7 +133,7 @@ PORTABLE void scan_probed_keys(const Scan *scan, const Probes *probes, uint32_t 
     }
 }
 
-PORTABLE void scan_probes(const Scan *scan, const Plan *plan)
+PORTABLE void scan_probes(const SpanScan *scan, const KeyPlan *plan)
 {
     const Probes *probes = &plan->probes;
     const Probe *list = INDEX_TABLE(scan->index, Probe, probes->list);

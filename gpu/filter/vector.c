@@ -6,7 +6,8 @@
 
 #include "gpu/filter/filter.h"
 
-static void mark_plainly(const uint32_t *words, uint32_t shift, const uint8_t *text, uint32_t count, uint32_t *marks)
+static void mark_plainly(const uint32_t *words, uint32_t shift, const uint8_t *text, uint32_t count,
+                         uint32_t *marks)
 {
     for (uint32_t i = 0; i < count; i++)
         marks[i] = qgram_mark(words, shift, text + i * QGRAM_BLOCK);
@@ -18,18 +19,21 @@ static void mark_plainly(const uint32_t *words, uint32_t shift, const uint8_t *t
 #define AVX512 __attribute__((target("avx512f")))
 
 /* The sign of each lane says whether the gram in it passes. */
-AVX2 static inline __m256i test_avx2(const uint32_t *words, __m256i shift, __m256i bit_shift, const uint8_t *text)
+AVX2 static inline __m256i test_avx2(const uint32_t *words, __m256i shift, __m256i bit_shift,
+                                     const uint8_t *text)
 {
     __m256i grams = _mm256_loadu_si256((const __m256i *)text) & _mm256_set1_epi32((int)FOLD_MASK);
     __m256i triple = _mm256_mullo_epi32(grams, _mm256_set1_epi32((int)QGRAM_TRIPLE_FACTOR));
     __m256i whole = _mm256_mullo_epi32(grams, _mm256_set1_epi32((int)QGRAM_WHOLE_FACTOR));
-    __m256i word = _mm256_i32gather_epi32((const int *)words, _mm256_srlv_epi32(triple, shift), sizeof *words);
+    __m256i word =
+        _mm256_i32gather_epi32((const int *)words, _mm256_srlv_epi32(triple, shift), sizeof *words);
     __m256i lower = _mm256_srlv_epi32(triple, bit_shift) & _mm256_set1_epi32(15);
     return _mm256_sllv_epi32(_mm256_slli_epi32(word, 16), lower) &
            _mm256_sllv_epi32(word, _mm256_srli_epi32(whole, 28));
 }
 
-AVX2 static void mark_avx2(const uint32_t *words, uint32_t shift, const uint8_t *text, uint32_t count, uint32_t *marks)
+AVX2 static void mark_avx2(const uint32_t *words, uint32_t shift, const uint8_t *text, uint32_t count,
+                           uint32_t *marks)
 {
     const __m256i shifts = _mm256_set1_epi32((int)shift), bit_shifts = _mm256_set1_epi32((int)shift - 4);
     for (uint32_t i = 0; i < count; i++, text += QGRAM_BLOCK) {
@@ -57,7 +61,8 @@ AVX512 static inline __m512i load_grams_avx512(const uint8_t *text)
     return low | _mm512_slli_epi32(high, 16);
 }
 
-AVX512 static void mark_avx512(const uint32_t *words, uint32_t shift, const uint8_t *text, uint32_t count, uint32_t *marks)
+AVX512 static void mark_avx512(const uint32_t *words, uint32_t shift, const uint8_t *text, uint32_t count,
+                               uint32_t *marks)
 {
     const __m512i shifts = _mm512_set1_epi32((int)shift), bit_shifts = _mm512_set1_epi32((int)shift - 4);
     for (uint32_t i = 0; i < count; i++, text += QGRAM_BLOCK) {
@@ -96,7 +101,8 @@ QgramKernel *qgram_best_kernel(void)
 /* A stretch is marked, then its marks are listed, then they are followed: three tight loops. */
 enum { STRETCH_BLOCKS = 128, STRETCH_SIZE = STRETCH_BLOCKS * QGRAM_BLOCK };
 
-/* Writes the offset of each mark, and may write one more. Most blocks have none or one, which takes no branch. */
+/* Writes the offset of each mark, and may write one more. Most blocks have none or one, which takes no
+ * branch. */
 static uint32_t *list_marks(uint32_t *out, uint32_t offset, uint32_t marks)
 {
     *out = offset + lowest_bit(marks | UINT32_C(1) << 31);
@@ -106,7 +112,8 @@ static uint32_t *list_marks(uint32_t *out, uint32_t offset, uint32_t marks)
     return out;
 }
 
-static void scan_stretch(const Scan *scan, const Filter *filter, QgramKernel *kernel, uint32_t from, uint32_t to)
+static void scan_stretch(const SpanScan *scan, const Filter *filter, QgramKernel *kernel, uint32_t from,
+                         uint32_t to)
 {
     uint32_t marks[STRETCH_BLOCKS], offsets[STRETCH_SIZE / QGRAM_STRIDE + 1];
     uint32_t count = (to - from + QGRAM_BLOCK - 1) / QGRAM_BLOCK;
@@ -123,7 +130,7 @@ static void scan_stretch(const Scan *scan, const Filter *filter, QgramKernel *ke
     }
 }
 
-void filter_scan_span(const Scan *scan, const Filter *filter, QgramKernel *kernel)
+void filter_scan_span(const SpanScan *scan, const Filter *filter, QgramKernel *kernel)
 {
     uint32_t extent = scan_extent(scan, filter);
     if (filter->algorithm != FILTER_QGRAM) {

@@ -4,7 +4,8 @@
 #include "gpu/filter/scan.h"
 
 /* Does as qgram_mark() for each of `count` blocks. */
-typedef void QgramKernel(const uint32_t *words, uint32_t shift, const uint8_t *text, uint32_t count, uint32_t *marks);
+typedef void QgramKernel(const uint32_t *words, uint32_t shift, const uint8_t *text, uint32_t count,
+                         uint32_t *marks);
 
 typedef enum { VECTORS_NONE, VECTORS_AVX2, VECTORS_AVX512, VECTORS_COUNT } Vectors;
 
@@ -13,4 +14,4 @@ QgramKernel *qgram_kernel(Vectors vectors);
 QgramKernel *qgram_best_kernel(void);
 
 /* Finds what filter_scan() finds in all of scan_extent(). */
-void filter_scan_span(const Scan *scan, const Filter *filter, QgramKernel *kernel);
+void filter_scan_span(const SpanScan *scan, const Filter *filter, QgramKernel *kernel);

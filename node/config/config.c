@@ -84,7 +84,7 @@ static Config *config_new(void)
                   .threads = usable_cores() },
         .rules = { .address_groups = variables_new(default_address_groups),
                    .port_groups = variables_new(default_port_groups) },
-        .matcher = { .pcre_match_limit = 3500, .pcre_depth_limit = 1500 },
+        .matcher = matcher_defaults,
         .rule_files = g_ptr_array_new_null_terminated(1, g_free, true),
         .unused = g_ptr_array_new_with_free_func(g_free),
         .texts = g_string_chunk_new(256),

@@ -74,7 +74,7 @@ static void plant(GRand *random, const Shape *shape, const Key *keys, uint8_t *p
     }
 }
 
-static bool is_there_naively(const Key *key, const Scan *scan)
+static bool is_there_naively(const Key *key, const SpanScan *scan)
 {
     uint8_t ignored = key->flags & KEY_NOCASE ? 0x20 : 0;
     for (uint32_t start = key->earliest; start + key->length <= MIN(scan->length, key->reach); start++) {
@@ -92,14 +92,14 @@ static void note_key(void *found, uint32_t unit G_GNUC_UNUSED, uint32_t key)
     ((bool *)found)[key] = true;
 }
 
-static void assert_found(const Scan *scan, const bool *expected, uint32_t count)
+static void assert_found(const SpanScan *scan, const bool *expected, uint32_t count)
 {
     g_assert_cmpmem(scan->context, count, expected, count);
     memset(scan->context, 0, count);
 }
 
 /* Whole with each kernel that this processor has, and block by block as on a device. */
-static void check_filter(const Scan *scan, const Filter *filter, const bool *expected, uint32_t count)
+static void check_filter(const SpanScan *scan, const Filter *filter, const bool *expected, uint32_t count)
 {
     for (Vectors vectors = 0; vectors < VECTORS_COUNT; vectors++)
         if (qgram_kernel(vectors)) {
@@ -120,7 +120,7 @@ static void check_spans(GRand *random, const Shape *shape, const Index *index, c
         uint32_t length = below(random, max_lengths[i]);
         g_autofree uint8_t *padded = g_malloc(length + 2 * BATCH_PADDING);
         plant(random, shape, keys, padded, length + 2 * BATCH_PADDING);
-        Scan scan = { index, padded + BATCH_PADDING, length, 0, note_key, found };
+        SpanScan scan = { index, padded + BATCH_PADDING, length, 0, note_key, found };
         for (uint32_t key = 0; key < shape->key_count; key++)
             expected[key] = is_there_naively(&keys[key], &scan);
         for (FilterAlgorithm algorithm = FILTER_QGRAM; algorithm <= FILTER_B2G; algorithm++)

@@ -36,6 +36,8 @@ static void check_answer(Attempt *attempt)
     MatcherScratch *scratch = matcher_scratch_new(attempt->matcher);
     matcher_run(scratch, attempt->batch, &expected);
     matcher_finish(scratch, attempt->batch, &attempt->undecided, report);
+    g_test_message("%u matches, %u left to the host, %u out of steps", expected.count,
+                   attempt->undecided.count, expected.limits[LIMIT_STEPS]);
     g_assert_cmpuint(report->count, ==, expected.count);
     g_assert_true(report_equal(report, &expected));
     matcher_scratch_free(scratch);

@@ -16,8 +16,19 @@ static uint32_t below(GRand *random, size_t limit)
 static void add_phrase(GRand *random, GString *text)
 {
     static const char *const phrases[] = {
-        "a", "b", "B", ".", " ", "ab", ".ab", "Ab.ba", "aaaaaaaa", "b  a.B", ".baab.abba.ab",
-        "abababababababababababababababababababab", "Bb.aab bAa.b.b aa.bbba.ABBA baa.a.bb ab.bab",
+        "a",
+        "b",
+        "B",
+        ".",
+        " ",
+        "ab",
+        ".ab",
+        "Ab.ba",
+        "aaaaaaaa",
+        "b  a.B",
+        ".baab.abba.ab",
+        "abababababababababababababababababababab",
+        "Bb.aab bAa.b.b aa.bbba.ABBA baa.a.bb ab.bab",
     };
     const char *phrase = PICK(random, phrases);
     g_string_append_len(text, phrase, below(random, 4) ? -1 : (gssize)below(random, strlen(phrase)) + 1);
@@ -48,8 +59,10 @@ static void add_content(GRand *random, GString *rule, bool is_first)
 
 static void add_section(GRand *random, GString *rule, const char *buffer)
 {
-    static const char *const transforms[] = { "dotprefix; ", "to_lowercase; ", "compress_whitespace; ", "strip_whitespace; " };
-    static const char *const others[] = { "pcre:\"/b+a/R\"; ", "byte_jump:1,0,relative,post_offset -96; ", "byte_test:1,>,64,0,relative; " };
+    static const char *const transforms[] = { "dotprefix; ", "to_lowercase; ", "compress_whitespace; ",
+                                              "strip_whitespace; " };
+    static const char *const others[] = { "pcre:\"/b+a/R\"; ", "byte_jump:1,0,relative,post_offset -96; ",
+                                          "byte_test:1,>,64,0,relative; " };
     g_string_append(rule, buffer);
     if (*buffer && below(random, 3) == 0)
         g_string_append(rule, PICK(random, transforms));
@@ -63,11 +76,17 @@ static void add_section(GRand *random, GString *rule, const char *buffer)
 static void add_rule(GRand *random, GString *rules, unsigned sid)
 {
     static const char *const raw_headers[] = {
-        "tcp any any -> any any (", "tcp any any -> any 21 (", "tcp any 80 <> any any (", "tcp-pkt any any -> any any (",
-        "udp any any -> any any (", "ip any any -> any any (", "tcp any any -> any any (flow:to_client; ",
+        "tcp any any -> any any (",
+        "tcp any any -> any 21 (",
+        "tcp any 80 <> any any (",
+        "tcp-pkt any any -> any any (",
+        "udp any any -> any any (",
+        "ip any any -> any any (",
+        "tcp any any -> any any (flow:to_client; ",
         "tcp any any -> any any (flow:to_server; dsize:<400; ",
     };
-    static const char *const buffers[] = { "http.uri; ", "http.user_agent; ", "http.header; ", "http.request_body; " };
+    static const char *const buffers[] = { "http.uri; ", "http.user_agent; ", "http.header; ",
+                                           "http.request_body; " };
     g_string_append(rules, "alert ");
     if (below(random, 2)) {
         g_string_append(rules, PICK(random, raw_headers));
@@ -86,9 +105,10 @@ static void add_rule(GRand *random, GString *rules, unsigned sid)
 char *workload_rules(uint32_t seed, unsigned count)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-    GString *rules = g_string_new("alert http any any -> any any (http.user_agent; absent:or_else; content:\"ab\"; sid:1;)\n"
-                                  "alert http any any -> any any (http.uri; dotprefix; content:\".ab\"; bsize:3; sid:2;)\n"
-                                  "alert udp any any -> any any (dsize:2; content:\"ab\"; sid:3;)\n");
+    GString *rules = g_string_new(
+        "alert http any any -> any any (http.user_agent; absent:or_else; content:\"ab\"; sid:1;)\n"
+        "alert http any any -> any any (http.uri; dotprefix; content:\".ab\"; bsize:3; sid:2;)\n"
+        "alert udp any any -> any any (dsize:2; content:\"ab\"; sid:3;)\n");
     for (unsigned i = 0; i < count; i++)
         add_rule(random, rules, 100 + i);
     return g_string_free(rules, false);
@@ -96,9 +116,11 @@ char *workload_rules(uint32_t seed, unsigned count)
 
 Matcher *workload_matcher(const char *rules, FilterAlgorithm filter)
 {
+    g_autoptr(Bundle) bundle = bundle_of_files((const char *[]){ "random.rules", rules, NULL });
     g_autoptr(GArray) problems = problems_new();
-    g_autoptr(Ruleset) ruleset = XXX;
-    g_assert_cmpuint(ruleset->count, >, (ruleset->invalid + ruleset->unsupported));
+    g_autoptr(Ruleset) ruleset = ruleset_bind(bundle, &(RuleSettings){ 0 }, 1, problems, NULL);
+    g_assert_cmpuint(ruleset->count, >, ruleset->invalid + ruleset->unsupported);
+
     MatcherSettings settings = matcher_defaults;
     settings.filter = filter;
     return matcher_new(ruleset->program, &settings, NULL);
@@ -108,7 +130,8 @@ static uint16_t add_span(GRand *random, BatchBuilder *builder, Span span)
 {
     static const uint32_t phrase_counts[] = { 2, 2, 3, 3, 6, 6, 40, 300 };
     g_autoptr(GString) text = g_string_new(NULL);
-    for (uint32_t left = span.flags & SPAN_ABSENT ? 0 : 1 + below(random, PICK(random, phrase_counts)); left > 0; left--)
+    for (uint32_t left = span.flags & SPAN_ABSENT ? 0 : 1 + below(random, PICK(random, phrase_counts));
+         left > 0; left--)
         add_phrase(random, text);
     span.offset = batch_add_bytes(builder, (Bytes){ (const uint8_t *)text->str, text->len });
     span.length = (uint32_t)text->len;
@@ -118,12 +141,15 @@ static uint16_t add_span(GRand *random, BatchBuilder *builder, Span span)
 
 static void add_transaction(GRand *random, BatchBuilder *builder)
 {
-    static const uint8_t buffers[] = { BUF_HTTP_URI, BUF_HTTP_HEADER, BUF_HTTP_USER_AGENT, BUF_HTTP_REQUEST_BODY };
-    static const uint8_t flags[] = { SPAN_FRESH, SPAN_FRESH, SPAN_FRESH, 0, SPAN_CONTEXT, SPAN_FRESH | SPAN_ABSENT };
+    static const uint8_t buffers[] = { BUF_HTTP_URI, BUF_HTTP_HEADER, BUF_HTTP_USER_AGENT,
+                                       BUF_HTTP_REQUEST_BODY };
+    static const uint8_t flags[] = { SPAN_FRESH, SPAN_FRESH,   SPAN_FRESH,
+                                     0,          SPAN_CONTEXT, SPAN_FRESH | SPAN_ABSENT };
     for (size_t i = 0; i < G_N_ELEMENTS(buffers); i++) {
         uint32_t base = buffers[i] == BUF_HTTP_REQUEST_BODY && below(random, 2) ? below(random, 30) : 0;
         if (below(random, 5))
-            add_span(random, builder, (Span){ .base = base, .buffer = buffers[i], .flags = PICK(random, flags) });
+            add_span(random, builder,
+                     (Span){ .base = base, .buffer = buffers[i], .flags = PICK(random, flags) });
     }
 }
 

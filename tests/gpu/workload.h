@@ -6,7 +6,7 @@
 /* Rules with every kind of key: anchored, chained, short, transformed, negated, and none. */
 char *workload_rules(uint32_t seed, unsigned count);
 
-/* Fails the test unless every rule loads. */
+/* Some random rules contradict themselves and are left out. The test fails unless most load. */
 Matcher *workload_matcher(const char *rules, FilterAlgorithm filter);
 
 /* Just as large as its size, so that a sanitizer sees any read beyond. The caller frees it with g_free(). */
