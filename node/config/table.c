@@ -18,12 +18,54 @@ static bool read_rule_file(Value *value, G_GNUC_UNUSED GError **error)
     return true;
 }
 
-static bool read_protocol_mode(Value *value, GError **error)
+/* The protocol that the key names, unless it sets `unused`. */
+static AppProto protocol_of(Value *value)
 {
     AppProto proto = APP_HTTP;
     while (proto < APP_PROTO_COUNT && !g_str_equal(app_proto_name(proto), value->name))
         proto++;
     value->unused = proto == APP_PROTO_COUNT;
+    return proto;
+}
+
+static bool add_detection_ports(DetectionPorts *ports, const char *range)
+{
+    g_auto(GStrv) ends = g_strsplit(range, ":", 2);
+    guint64 first, last;
+    if (!g_ascii_string_to_unsigned(ends[0], 10, 1, UINT16_MAX, &first, NULL) ||
+        !g_ascii_string_to_unsigned(ends[1] ? ends[1] : ends[0], 10, first, UINT16_MAX, &last, NULL) ||
+        ports->count + last - first >= MAX_DETECTION_PORTS)
+        return false;
+    for (guint64 port = first; port <= last; port++)
+        ports->of[ports->count++] = port;
+    return true;
+}
+
+/* Ports and ranges of them. Those under `tcp` and `udp` make one list, and TCP's is read first. */
+static bool read_detection_ports(Value *value, GError **error)
+{
+    AppProto proto = protocol_of(value);
+    if (value->unused)
+        return true;
+    const char *text = value->text;
+    if (text[0] == '$')
+        text = g_hash_table_lookup(value->config->rules.port_groups, text + 1);
+    if (!text)
+        return FAIL(error, "expected a variable that vars.port-groups defines");
+
+    DetectionPorts *ports = (DetectionPorts *)value->field + proto;
+    if (!strstr(value->setting->key, ".udp."))
+        ports->count = 0;
+    g_auto(GStrv) words = g_strsplit_set(text, "[], ", -1);
+    for (char **word = words; *word; word++)
+        if (**word && !add_detection_ports(ports, *word))
+            return FAIL(error, "expected at most %d ports, such as \"139, 445\"", MAX_DETECTION_PORTS);
+    return true;
+}
+
+static bool read_protocol_mode(Value *value, GError **error)
+{
+    AppProto proto = protocol_of(value);
     if (value->unused)
         return true;
 
@@ -178,6 +220,10 @@ const Setting config_settings[] = {
 
     /* other applications */
     { SETTING(PROTOCOLS "*.enabled", read_protocol_mode, scan.app.modes) },
+    { SETTING(PROTOCOLS "*.detection-ports.dp", read_detection_ports, scan.app.ports) },
+    { SETTING(PROTOCOLS "*.tcp.detection-ports.dp", read_detection_ports, scan.app.ports) },
+    { SETTING(PROTOCOLS "*.udp.detection-ports.dp", read_detection_ports, scan.app.ports) },
+    { SETTING(PROTOCOLS "ftp.follow-auth-tls", read_bool, scan.app.ftp_follow_auth_tls) },
     { SETTING(SMTP_FILES "content-limit", read_size, scan.app.smtp_files.limit) },
     { SETTING(SMTP_FILES "content-inspect-min-size", read_size, scan.app.smtp_files.minimal_size) },
     { SETTING(SMTP_FILES "content-inspect-window", read_size, scan.app.smtp_files.window) },

@@ -1,3 +1,4 @@
 # The test programs of this folder.
 programs += {'base': files('base.c')}
 programs += {'capture': files('capture.c'), 'decode': files('decode.c')}
+programs += {'parsers': files('parsers.c'), 'recognition': files('recognition.c')}

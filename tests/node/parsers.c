@@ -1,0 +1,351 @@
+/*
+ * The parsers of DNS, TLS, SSH, SMTP and FTP. Each row is a dialogue and the fresh buffers that it gives, and
+ * is played whole, cut at every byte, and with every byte spoilt.
+ */
+#include <jansson.h>
+
+#include "node/app/protocols.h"
+#include "node/app/session.h"
+
+enum { MAX_TURNS = 16, MAX_BUFFERS = 8, MEMORY_CAP = 1 << 20 };
+
+/*
+ * A turn starts with > for the client's bytes or < for the server's. In it, `#0a ff#` is hex, and `2(…)` puts
+ * a length of two bytes before what it encloses.
+ */
+typedef struct {
+    const char *name;
+    AppProto proto;
+    const char *turns[MAX_TURNS];
+    Buffer buffers[MAX_BUFFERS]; /* ends with BUF_SEGMENT */
+    const char *transcript;
+    const char *eve; /* part of the last step's record, with ' for " */
+} Row;
+
+static const char *expand(GByteArray *out, const char *text)
+{
+    while (*text && *text != ')') {
+        if (*text == '#') {
+            for (text++; *text != '#'; text += *text == ' ' ? 1 : 2) {
+                uint8_t byte = g_ascii_xdigit_value(text[0]) * 16 + g_ascii_xdigit_value(text[1]);
+                g_byte_array_append(out, &byte, *text != ' ');
+            }
+        } else if (g_ascii_isdigit(text[0]) && text[1] == '(') {
+            unsigned width = text[0] - '0', start = out->len + width;
+            g_byte_array_set_size(out, start);
+            text = expand(out, text + 2);
+            for (unsigned i = 0; i < width; i++)
+                out->data[start - 1 - i] = (out->len - start) >> 8 * i;
+        } else {
+            g_byte_array_append(out, (const uint8_t *)text, 1);
+        }
+        text++;
+    }
+    return text;
+}
+
+typedef struct {
+    Counters counters;
+    Endpoints ends;
+    AppContext context;
+    Session session;
+    GString *transcript, *eve;
+} Player;
+
+static bool holds_number(Buffer buffer)
+{
+    return buffer == BUF_DNS_RRTYPE || buffer == BUF_DNS_RCODE || buffer == BUF_TLS_VERSION ||
+           buffer == BUF_TLS_CERT_NOT_AFTER || buffer == BUF_FILE_SIZE || buffer == BUF_FTP_BOUNCE;
+}
+
+static void note_part(GString *transcript, const StepPart *part)
+{
+    Cursor cursor = cursor_over(part->bytes);
+    g_string_append_printf(transcript, "%s=", buffer_name(part->buffer));
+    if (part->buffer == BUF_APP_EVENT)
+        g_string_append(transcript, event_info(cursor_le(&cursor, 8))->name);
+    else if (holds_number(part->buffer))
+        g_string_append_printf(transcript, "%" G_GUINT64_FORMAT, cursor_le(&cursor, 8));
+    else
+        g_string_append_len(transcript, (const char *)part->bytes.at, (gssize)part->bytes.length);
+    g_string_append_c(transcript, '|');
+}
+
+static void take_steps(Player *player, Session *session, Direction direction)
+{
+    static Step step;
+    step.wanted = &player->context.wanted;
+    step.wanted_absent = &(BufferSet){ 0 };
+    if (!session_find_steps(session, direction))
+        return;
+    while (session_next_step(session, direction, &step)) {
+        for (unsigned i = 0; i < step.count; i++)
+            if (step.parts[i].flags & SPAN_FRESH)
+                note_part(player->transcript, &step.parts[i]);
+        g_string_assign(player->eve, "{");
+        step.transaction->parser->describe(step.transaction, direction, step.progress, player->eve);
+        g_string_append_c(player->eve, '}');
+    }
+}
+
+static Player *player_new(const Row *row)
+{
+    Player *player = g_new0(Player, 1);
+    player->ends = (Endpoints){ .source.bytes = { 10, 0, 0, 1 }, .ip_proto = IPPROTO_TCP };
+    player->context = (AppContext){ &app_defaults, pool_new(MEMORY_CAP), &player->counters };
+    for (const Buffer *buffer = row->buffers; *buffer != BUF_SEGMENT; buffer++)
+        buffer_set_add(&player->context.wanted, *buffer);
+    player->transcript = g_string_new("");
+    player->eve = g_string_new("{}");
+    session_init(&player->session, &player->context, &player->ends);
+    session_start(&player->session, row->proto);
+    return player;
+}
+
+static void player_free(Player *player)
+{
+    session_stop(&player->session);
+    app_context_clear(&player->context);
+    pool_free(player->context.pool);
+    g_string_free(player->transcript, true);
+    g_string_free(player->eve, true);
+    g_free(player);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Player, player_free)
+
+typedef struct {
+    enum { WHOLE, CUT, SPOILT, BYTE_BY_BYTE } kind;
+    size_t place; /* counted over all turns */
+} Manner;
+
+/* Each piece has a block of its own, so that AddressSanitizer sees a read past its end. */
+static void feed(Session *session, Direction direction, Bytes bytes)
+{
+    g_autofree uint8_t *copy = g_memdup2(bytes.at, bytes.length);
+    if (bytes.length > 0)
+        session_parse(session, direction, (Bytes){ copy, bytes.length });
+}
+
+/* Returns the number of bytes in all turns. */
+static size_t play(Player *player, const Row *row, Manner manner)
+{
+    size_t played = 0;
+    for (const char *const *turn = row->turns; *turn; turn++) {
+        Direction direction = **turn == '>' ? TO_SERVER : TO_CLIENT;
+        g_autoptr(GByteArray) array = g_byte_array_new();
+        expand(array, *turn + 1);
+        size_t place = manner.place - played, first = manner.kind == CUT ? place : 0;
+        if (manner.kind == SPOILT && place < array->len)
+            array->data[place] ^= place % 2 ? 0xff : 0x03;
+
+        Bytes bytes = { array->data, array->len };
+        for (; manner.kind == BYTE_BY_BYTE && bytes.length > 0; bytes = bytes_after(bytes, 1))
+            feed(&player->session, direction, bytes_head(bytes, 1));
+        feed(&player->session, direction, bytes_head(bytes, first));
+        feed(&player->session, direction, bytes_after(bytes, first));
+        take_steps(player, &player->session, TO_SERVER);
+        take_steps(player, &player->session, TO_CLIENT);
+        played += array->len;
+    }
+    const Conversation *conversation = &player->session.conversation;
+    g_string_append(player->transcript, conversation->upgrade     ? "upgrade"
+                                        : conversation->encrypted ? "encrypted"
+                                                                  : "");
+    return played;
+}
+
+static size_t check(const Row *row, Manner manner)
+{
+    g_autoptr(Player) player = player_new(row);
+    size_t size = play(player, row, manner);
+    json_t *record = json_loadb(player->eve->str, player->eve->len, JSON_ALLOW_NUL, NULL);
+    g_assert_nonnull(record);
+    json_decref(record);
+    if (manner.kind == SPOILT)
+        return size;
+
+    g_assert_cmpstr(player->transcript->str, ==, row->transcript);
+    if (row->eve && !strstr(g_strdelimit(player->eve->str, "\"", '\''), row->eve))
+        g_assert_cmpstr(player->eve->str, ==, row->eve);
+    return size;
+}
+
+static void test_row(const void *row)
+{
+    size_t size = check(row, (Manner){ WHOLE });
+    check(row, (Manner){ BYTE_BY_BYTE });
+    for (size_t place = 0; place < size; place++) {
+        check(row, (Manner){ CUT, place });
+        check(row, (Manner){ SPOILT, place });
+    }
+}
+
+/* clang-format off */
+#define QUESTION "1(www)1(Example)1(org)#00 0001 0001#"
+#define RANDOM "rrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrr"
+#define HANDSHAKE(messages) "#16 0303#2(" messages ")"
+#define SNI "#0000#2(2(#00#2(a.example)))"
+#define CLIENT_HELLO(extensions) "#01#3(#0303#" RANDOM "1()2(#0a0a 1301 c02f#)1(#00#)2(" extensions "))"
+#define SERVER_HELLO(extensions) "#02#3(#0303#" RANDOM "1()#c02f 00#2(" extensions "))"
+#define APPLICATION_DATA "#17 0303#2(secret)"
+#define DER(tag, content) "#" tag " 82#2(" content ")"
+#define ATTRIBUTE(oid, tag, value) DER("31", DER("30", DER("06", "#" oid "#") DER(tag, value)))
+#define ALGORITHM DER("30", DER("06", "#2a8648ce3d040302#"))
+#define CERTIFICATE(not_after) DER("30", DER("30", \
+    DER("02", "#0085ab#") ALGORITHM DER("30", ATTRIBUTE("550403", "1e", "#00#C#00#A")) \
+    DER("30", DER("17", "200101000000Z") DER("18", not_after)) \
+    DER("30", ATTRIBUTE("550406", "13", "NL") ATTRIBUTE("2a0304", "04", "#ab#") ATTRIBUTE("550403", "0c", "a")) \
+    DER("30", ALGORITHM DER("03", "#00#k")) \
+    DER("a3", DER("30", DER("30", DER("06", "#551d11#") DER("04", DER("30", DER("82", "b.example"))))))) \
+    ALGORITHM DER("03", "#00#s"))
+#define SSH_PACKET(payload) "4(#04#" payload "#00000000#)"
+#define KEXINIT SSH_PACKET("#14#cccccccccccccccc4(kex)4(k)4(ec)4(es)4(mc)4(ms)4(cc)4(cs)4()4()#0000000000#")
+#define ENVELOPE "<220 a.example\r\n", ">EHLO me\r\nMAIL FROM: <a@b> SIZE=1\r\nRCPT TO:<c@d>\r\n", \
+    "<250-hi\r\n250 ok\r\n250 ok\r\n250 ok\r\n"
+
+static const Row rows[] = {
+    { "dns/query", APP_DNS, { ">2(#0007 0100 0001 0000 0000 0000#" QUESTION ")" },
+      { BUF_DNS_QUERY, BUF_DNS_RRTYPE }, "dns.query=www.Example.org|dns.rrtype=1|",
+      "'flags':'100','rd':true,'opcode':0,'rcode':'NOERROR','queries':[{'rrname':'www.Example.org'" },
+    { "dns/compressed-answers", APP_DNS,
+      { "<2(#0007 8183 0001 0002 0000 0000#" QUESTION "#c00c 0005 0001 0000003c#2(1(cdn)#c010#)"
+        "#c02d 0001 0001 0000003c#2(#01020304#))" },
+      { BUF_DNS_QUERY, BUF_DNS_RESPONSE_RRNAME, BUF_DNS_RCODE },
+      "dns.response.rrname=www.Example.org|dns.response.rrname=www.Example.org|"
+      "dns.response.rrname=cdn.Example.org|dns.response.rrname=cdn.Example.org|dns.rcode=3|",
+      "{'rrname':'cdn.Example.org','rrtype':'A','ttl':60,'rdata':'1.2.3.4'}]" },
+    { "dns/pointer-loop", APP_DNS, { ">2(#0007 0000 0001 0000 0000 0000#1(a)#c00e 0001 0001#)" },
+      { BUF_DNS_QUERY, BUF_APP_EVENT },
+      "dns.query=a|app-layer-event=dns.name_too_long|app-layer-event=dns.infinite_loop|" },
+    { "dns/bad-additionals-spare-the-query", APP_DNS, { ">2(#0007 0000 0001 0000 0000 0001#" QUESTION "x)" },
+      { BUF_DNS_QUERY, BUF_APP_EVENT }, "dns.query=www.Example.org|app-layer-event=dns.invalid_additionals|" },
+
+    { "tls/fingerprints", APP_TLS,
+      { ">" HANDSHAKE(CLIENT_HELLO(SNI "#0010#2(2(1(h2)1(x)))#000a#2(2(#0a0a 001d#))#000b#2(1(#00#))"
+                                   "#000d#2(2(#0403 0a0a#))")),
+        "<" HANDSHAKE(SERVER_HELLO("#0010#2(2(1(h2)))")) },
+      { BUF_TLS_SNI, BUF_TLS_ALPN, BUF_JA3_STRING, BUF_JA3_HASH, BUF_JA3S_STRING, BUF_JA4_HASH },
+      "tls.sni=a.example|ja4.hash=t12d0205h2_c1929292aa6b_2bbaf9536c97|tls.alpn=h2|tls.alpn=x|"
+      "ja3.string=771,4865-49199,0-16-10-11-13,29,0|ja3.hash=13756233c60742fdf86ff8e136a85305|"
+      "tls.alpn=h2|ja3s.string=771,49199,16|",
+      "'ts_progress':'client_hello_done','tc_progress':'server_hello'" },
+    { "tls/hello-across-records", APP_TLS,
+      { ">" HANDSHAKE("#01 0000#") HANDSHAKE("#3d 0303#" RANDOM "1()2(#c02f#)") HANDSHAKE("1(#00#)2(" SNI ")") },
+      { BUF_TLS_SNI }, "tls.sni=a.example|" },
+    { "tls/certificate", APP_TLS,
+      { ">" HANDSHAKE(CLIENT_HELLO("")),
+        "<" HANDSHAKE(SERVER_HELLO("") "#0b#3(3(3(" CERTIFICATE("20600101000000Z") ")))") },
+      { BUF_TLS_CERT_SUBJECT, BUF_TLS_CERT_ISSUER, BUF_TLS_CERT_SERIAL, BUF_TLS_SUBJECTALTNAME,
+        BUF_TLS_CERT_NOT_AFTER },
+      "tls.cert_subject=C=NL, OID(1.2.3.4)=AB, CN=a|tls.cert_issuer=CN=CA|tls.cert_serial=00:85:AB|"
+      "tls.subjectaltname=b.example|tls_cert_notafter=2840140800|",
+      "'notbefore':'2020-01-01T00:00:00','notafter':'2060-01-01T00:00:00'" },
+    { "tls/certificate-with-a-bad-date", APP_TLS,
+      { "<" HANDSHAKE("#0b#3(3(3(" CERTIFICATE("20601301000000Z") ")))") }, { BUF_TLS_CERT_SUBJECT, BUF_APP_EVENT },
+      "app-layer-event=tls.certificate_invalid_date|app-layer-event=tls.certificate_invalid_date|" },
+    { "tls/version-1.3", APP_TLS,
+      { ">" HANDSHAKE(CLIENT_HELLO("#002b#2(1(#0a0a 0304 0303#))")),
+        "<" HANDSHAKE(SERVER_HELLO("#002b#2(#0304#)")) "#14 0303#2(#01#)" APPLICATION_DATA },
+      { BUF_TLS_VERSION }, "tls.version=772|tls.version=772|encrypted" },
+    { "tls/early-data-ends-nothing", APP_TLS, { ">" HANDSHAKE(CLIENT_HELLO("#002a#2()")) APPLICATION_DATA },
+      { BUF_TLS_VERSION }, "tls.version=771|" },
+    { "tls/ssl2-hello", APP_TLS, { ">#80#1(#01 0301 0003 0000 0000 00002f#)" }, { BUF_TLS_VERSION },
+      "tls.version=769|" },
+    { "tls/heartbleed", APP_TLS, { ">#18 0302#2(#01 4000#)" }, { BUF_APP_EVENT },
+      "app-layer-event=tls.overflow_heartbeat_message|app-layer-event=tls.invalid_ssl_record|"
+      "app-layer-event=tls.overflow_heartbeat_message|app-layer-event=tls.invalid_ssl_record|" },
+
+    { "ssh/handshake", APP_SSH,
+      { "<SSH-1.99-srv_1 comment\r\n", ">SSH-2.0-cl-i\n" KEXINIT, "<" KEXINIT SSH_PACKET("#15#") "noise",
+        ">" SSH_PACKET("#1e#key") SSH_PACKET("#15#") },
+      { BUF_SSH_PROTO, BUF_SSH_SOFTWARE, BUF_SSH_HASSH, BUF_SSH_HASSH_SERVER_STRING },
+      "ssh.proto=1.99|ssh.software=srv_1|ssh.proto=2.0|ssh.software=cl-i|"
+      "ssh.hassh=5000640c853ce49e8eaac3056671edcc|ssh.hassh.server.string=kex;es;ms;cs|encrypted",
+      "'server':{'proto_version':'1.99','software_version':'srv_1','hassh'" },
+
+    { "smtp/attachments", APP_SMTP,
+      { ENVELOPE, ">DATA\r\n", "<354 go\r\n",
+        ">To: c@d, \"E, F\" <e@f>\r\nContent-Type: multipart/mixed;\r\n boundary=\"B\"\r\n\r\n"
+        "--B\r\n\r\nno name\r\n"
+        "--B\r\nContent-Type: multipart/alternative; boundary=BB\r\n\r\n"
+        "--BB\r\nContent-Type: text/plain; name=q\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\n"
+        "q=41=\r\nb\r\n--BB--\r\n"
+        "--B\r\nContent-Disposition: attachment; filename=\"b;1\"\r\nContent-Transfer-Encoding: BASE64\r\n\r\n"
+        "YWJjZA\r\n==\r\n"
+        "--B\r\nContent-Type: message/rfc822\r\n\r\nContent-Type: text/plain; name=p\r\n\r\none\r\ntwo\r\n"
+        "--B--\r\n.\r\n" },
+      { BUF_SMTP_HELO, BUF_SMTP_MAIL_FROM, BUF_SMTP_RCPT_TO, BUF_FILE_NAME, BUF_FILE_DATA },
+      "smtp.helo=me|smtp.mail_from=<a@b>|smtp.rcpt_to=<c@d>|file.name=q|file.data=qAb\r\n|"
+      "file.name=b;1|file.data=abcd|file.name=p|file.data=one\r\ntwo|",
+      "'email':{'to':['c@d','\\'E, F\\' <e@f>'],'status':'PARSE_DONE','attachment':['q','b;1','p']}" },
+    { "smtp/chunks", APP_SMTP,
+      { ENVELOPE, ">BDAT 31\r\nContent-Type: a/b; name=c\r\n\r\nabBDAT 2 LAST\r\ncdQUIT\r\n" },
+      { BUF_FILE_DATA, BUF_FILE_SIZE }, "file.data=abcd|filesize=4|" },
+    { "smtp/refused-data-has-no-body", APP_SMTP,
+      { ENVELOPE, ">DATA\r\n", "<554 no\r\n", ">RCPT TO:<e@f>\r\n" }, { BUF_SMTP_RCPT_TO },
+      "smtp.rcpt_to=<c@d>|smtp.rcpt_to=<e@f>|" },
+    { "smtp/starttls", APP_SMTP, { ENVELOPE, ">STARTTLS\r\n", "<220 go\r\n" }, { BUF_APP_EVENT }, "upgrade" },
+
+    { "ftp/commands", APP_FTP,
+      { "<220 hi\r\n", ">user a b\r\n", "<230-x\r\n230 ok\r\n", ">PORT 10,0,0,1,4,1\r\nPORT 10,0,0,2,5,6\r\n" },
+      { BUF_FTP_COMMAND, BUF_FTP_COMMAND_DATA, BUF_FTP_REPLY, BUF_FTP_BOUNCE },
+      "ftp.command=USER|ftp.command_data=a b|ftp.reply=230-x|ftp.reply=ok|"
+      "ftp.command=PORT|ftp.command_data=10,0,0,1,4,1|ftpbounce=0|"
+      "ftp.command=PORT|ftp.command_data=10,0,0,2,5,6|ftpbounce=1|",
+      "'dynamic_port':1286,'mode':'active'" },
+};
+/* clang-format on */
+
+static void test_ftp_data(void)
+{
+    static const Row row = {
+        .proto = APP_FTP,
+        .turns = { ">EPSV\r\n", "<229 go |||1025|\r\n", ">RETR notes\r\n" },
+        .buffers = { BUF_FTP_DATA_COMMAND, BUF_FILE_NAME, BUF_FILE_DATA },
+    };
+    g_autoptr(Player) player = player_new(&row);
+    play(player, &row, (Manner){ WHOLE });
+    Endpoints ends = player->ends;
+    ends.destination_port = 1026;
+    g_assert_cmpint(protocol_expected(&player->context, &ends), ==, APP_NONE);
+    ends.destination_port = 1025;
+    g_assert_cmpint(protocol_expected(&player->context, &ends), ==, APP_FTP_DATA);
+
+    Session data;
+    session_init(&data, &player->context, &ends);
+    session_start(&data, APP_FTP_DATA);
+    feed(&data, TO_CLIENT, BYTES("one "));
+    take_steps(player, &data, TO_CLIENT);
+    feed(&data, TO_CLIENT, BYTES("two"));
+    session_close(&data, TO_CLIENT);
+    take_steps(player, &data, TO_CLIENT);
+    session_stop(&data);
+    g_assert_cmpstr(player->transcript->str, ==, "ftpdata_command=retr|file.name=notes|file.data=one two|");
+    g_assert_cmpint(protocol_expected(&player->context, &ends), ==, APP_NONE);
+}
+
+static void test_ftp_auth_tls(void)
+{
+    static const Row row = { .proto = APP_FTP, .turns = { ">AUTH TLS\r\n", "<234 go\r\n" } };
+    AppSettings settings = app_defaults;
+    for (int follow = 0; follow <= 1; follow++) {
+        g_autoptr(Player) player = player_new(&row);
+        settings.ftp_follow_auth_tls = follow;
+        player->context.settings = &settings;
+        play(player, &row, (Manner){ WHOLE });
+        g_assert_cmpstr(player->transcript->str, ==, follow ? "upgrade" : "");
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *path = g_strconcat("/parsers/", rows[i].name, NULL);
+        g_test_add_data_func(path, &rows[i], test_row);
+    }
+    g_test_add_func("/parsers/ftp/data-connection-is-announced-once", test_ftp_data);
+    g_test_add_func("/parsers/ftp/auth-tls-is-followed-on-request", test_ftp_auth_tls);
+    return g_test_run();
+}
