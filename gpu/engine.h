@@ -46,8 +46,9 @@ struct Engine {
     /* Optional. Some of its attempts are no longer wanted: it should drop those that it can. */
     void (*sweep)(Engine *engine);
 
-    /* Peers only. Whether it can match under `binding` now. Called under the dispatcher's lock. */
-    EngineState (*state)(Engine *engine, void *binding);
+    /* Peers only. Whether it can match under `binding` now, and its credits. Called under the dispatcher's
+     * lock. */
+    EngineState (*state)(Engine *engine, void *binding, unsigned *credits);
 
     /* GPUs only. Pins a pooled buffer for every GPU of the host. A buffer that is not pinned still works. */
     bool (*pin)(Engine *engine, void *memory, size_t size);
@@ -72,13 +73,13 @@ Dispatcher *dispatcher_new_bare(EngineChoice choice);
 void dispatcher_add_engine(Dispatcher *dispatcher, Engine *engine, EngineKind kind);
 /* For a peer only. It must still end the attempts that it has, and any that are starting. */
 void dispatcher_remove_engine(Dispatcher *dispatcher, Engine *engine);
-/* Says that an engine's credits or Engine.state may have changed. */
-void dispatcher_update_engine(Dispatcher *dispatcher, Engine *engine, unsigned credits);
+/* Says that what some Engine.state answers may have changed. */
+void dispatcher_wake(Dispatcher *dispatcher);
 
 enum { ENGINE_FAULT_SIZE = 200 };
 
 typedef struct {
-    unsigned credits, in_flight;
+    unsigned in_flight;
     int64_t latency_us;
     char fault[ENGINE_FAULT_SIZE]; /* why it is no longer used, or "" */
 } EngineStatus;

@@ -1,7 +1,7 @@
 #include "proto/frame.h"
 
-#include "proto/batch.h"
 #include "proto/bundle.h"
+#include "proto/work.h"
 
 enum {
     KIB = 1 << 10,
@@ -38,9 +38,13 @@ static const FrameKind kinds[UINT8_MAX + 1] = {
     [FRAME_INTERRUPT] = { "interrupt", CHANNEL_LOCAL, KIB },
 
     [FRAME_CREDIT] = { "credit", CHANNEL_WORK, KIB },
-    [FRAME_BATCH] = { "batch", CHANNEL_WORK, BATCH_MAX_SIZE + KIB },
-    [FRAME_REPORT] = { "report", CHANNEL_WORK, 16 * MIB },
+    [FRAME_BATCH] = { "batch", CHANNEL_WORK, BATCH_MAX_SIZE },
+    [FRAME_REPORT] = { "report", CHANNEL_WORK, REPORT_MAX_SIZE },
     [FRAME_CANCEL] = { "cancel", CHANNEL_WORK, KIB },
+    [FRAME_BIND] = { "bind", CHANNEL_WORK, MIB },
+    [FRAME_BOUND] = { "bound", CHANNEL_WORK, KIB },
+    [FRAME_WANT_SOURCE] = { "want-source", CHANNEL_WORK, KIB },
+    [FRAME_SOURCE] = { "source", CHANNEL_WORK, SOURCE_MAX_SIZE },
 };
 
 static uint8_t *put_be(uint8_t *out, uint64_t value, size_t width)

@@ -50,6 +50,10 @@ typedef enum {
     FRAME_BATCH = 65,
     FRAME_REPORT = 66,
     FRAME_CANCEL = 67,
+    FRAME_BIND = 68,
+    FRAME_BOUND = 69,
+    FRAME_WANT_SOURCE = 70,
+    FRAME_SOURCE = 71,
 } FrameType;
 
 typedef struct {

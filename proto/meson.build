@@ -7,6 +7,7 @@ proto_sources = files(
   'frame.c',
   'messages.c',
   'report.c',
+  'work.c',
 )
 proto_deps = [base_deps, openssl]
 proto = declare_dependency(

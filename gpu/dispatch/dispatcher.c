@@ -109,7 +109,8 @@ static unsigned index_of(const Dispatcher *dispatcher, const Engine *engine)
 void dispatcher_add_engine(Dispatcher *dispatcher, Engine *engine, EngineKind kind)
 {
     Post *post = g_atomic_rc_box_new(Post);
-    *post = (Post){ .station = { .kind = kind, .state = ENGINE_READY, .credits = engine->credits }, .engine = engine };
+    *post = (Post){ .station = { .kind = kind, .state = ENGINE_READY, .credits = engine->credits },
+                    .engine = engine };
     if (engine->pin)
         pool_pin_for(dispatcher->pool, engine);
     g_mutex_lock(&dispatcher->lock);
@@ -117,10 +118,9 @@ void dispatcher_add_engine(Dispatcher *dispatcher, Engine *engine, EngineKind ki
     publish_and_unlock(dispatcher);
 }
 
-void dispatcher_update_engine(Dispatcher *dispatcher, Engine *engine, unsigned credits)
+void dispatcher_wake(Dispatcher *dispatcher)
 {
     g_mutex_lock(&dispatcher->lock);
-    dispatcher->schedule.stations[index_of(dispatcher, engine)]->credits = credits;
     publish_and_unlock(dispatcher);
 }
 
@@ -143,7 +143,8 @@ void dispatcher_dismiss(Dispatcher *dispatcher, Post *post, const char *reason)
     }
     publish_and_unlock(dispatcher);
     if (is_news)
-        g_message("%s is no longer used, and its batches are matched elsewhere: %s", post->engine->name, reason);
+        g_message("%s is no longer used, and its batches are matched elsewhere: %s", post->engine->name,
+                  reason);
 }
 
 void dispatcher_sweep(Dispatcher *dispatcher)
@@ -167,7 +168,7 @@ EngineStatus dispatcher_engine_status(Dispatcher *dispatcher, const Engine *engi
 {
     g_mutex_lock(&dispatcher->lock);
     const Post *post = dispatcher->posts->pdata[index_of(dispatcher, engine)];
-    EngineStatus status = { post->station.credits, post->station.in_flight, post->station.latency_us };
+    EngineStatus status = { post->station.in_flight, post->station.latency_us };
     g_strlcpy(status.fault, post->fault, sizeof status.fault);
     g_mutex_unlock(&dispatcher->lock);
     return status;

@@ -1,12 +1,13 @@
 #include "gpu/dispatch/schedule.h"
 
 enum {
-    MAX_ATTEMPTS = 3,         /* away from the worker, which then matches the batch itself */
-    FIXED_WEIGHT = 64 << 10,  /* a round trip, in bytes that take as long */
-    RUN_AHEAD = 4,            /* how many times its own matching a worker can wait with no loss */
+    MAX_ATTEMPTS = 3,           /* away from the worker, which then matches the batch itself */
+    FIXED_WEIGHT = 64 << 10,    /* a round trip, in bytes that take as long */
+    RUN_AHEAD = 4,              /* how many times its own matching a worker can wait with no loss */
     PEER_PATIENCE_US = 3000000, /* the least silence after which an engine that has work is stalled */
     GPU_PATIENCE_US = 10000000,
-    PROBE_US = 50000, /* an engine that was passed over is measured again this soon, at the earliest */
+    PROBE_US = 50000,       /* an engine that was passed over is measured again this soon, at the earliest */
+    PREPARING_US = 1000000, /* an engine that is preparing may run out of time without saying so */
     RECHECK_PERIOD = 128,
 };
 
@@ -59,7 +60,8 @@ static bool is_allowed(EngineChoice choice, const Station *station, const Ticket
 /* Whether it can take the batch now or is likely to soon. */
 static bool is_promising(const Station *station, const Ticket *ticket, int64_t now_us)
 {
-    if (station->broken || now_us >= stalls_at_us(station) || (ticket->awaited && ticket->awaited->station == station))
+    if (station->broken || now_us >= stalls_at_us(station) ||
+        (ticket->awaited && ticket->awaited->station == station))
         return false;
     return station->state == ENGINE_PREPARING || (station->state == ENGINE_READY && station->credits > 0);
 }
@@ -100,7 +102,8 @@ Move schedule_decide(const Schedule *schedule, const Ticket *ticket, bool idle, 
             move = (Move){ MOVE_SEND, station };
             best_us = answer_us;
         } else if (choice != ENGINE_AUTO && move.kind != MOVE_SEND) {
-            move = (Move){ MOVE_WAIT, .until_us = MIN(move.until_us, stalls_at_us(station)) };
+            int64_t again_us = station->state == ENGINE_READY ? stalls_at_us(station) : now_us + PREPARING_US;
+            move = (Move){ MOVE_WAIT, .until_us = MIN(move.until_us, again_us) };
         }
     }
     return move;
@@ -170,5 +173,6 @@ void schedule_abandon(Ticket *ticket)
 
 bool schedule_wants_recheck(Station *station)
 {
-    return station->kind == ENGINE_IS_PEER && (station->reports_used++ % RECHECK_PERIOD == 0 || station->broken);
+    return station->kind == ENGINE_IS_PEER &&
+           (station->reports_used++ % RECHECK_PERIOD == 0 || station->broken);
 }

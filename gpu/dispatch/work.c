@@ -39,7 +39,7 @@ Move work_decide(Work *work, void *binding, bool idle)
     for (size_t i = 0; i < schedule->station_count && may_ask_peers; i++) {
         Post *post = (Post *)schedule->stations[i];
         if (post->engine->state && !post->station.broken)
-            post->station.state = post->engine->state(post->engine, binding);
+            post->station.state = post->engine->state(post->engine, binding, &post->station.credits);
     }
     return schedule_decide(schedule, &work->ticket, idle, g_get_monotonic_time());
 }
@@ -48,7 +48,8 @@ void work_send(Work *work, Post *post, void *binding)
 {
     Dispatcher *dispatcher = work->dispatcher;
     Errand *errand = g_new(Errand, 1);
-    *errand = (Errand){ .attempt = { work_batch(work), work->matcher, binding }, .work = g_atomic_rc_box_acquire(work) };
+    *errand = (Errand){ .attempt = { work_batch(work), work->matcher, binding },
+                        .work = g_atomic_rc_box_acquire(work) };
     schedule_send(&work->ticket, &post_ref(post)->station, &errand->flight, g_get_monotonic_time());
     dispatcher->attempts_out++;
 

@@ -3,6 +3,7 @@
 
 #include "gpu/matcher.h"
 #include "node/rules/ruleset.h"
+#include "proto/bytes.h"
 
 typedef struct {
     Hash id; /* of the source's hash and the terms */
@@ -17,7 +18,10 @@ Binding *binding_new(Bundle *source, const RuleSettings *rules, const MatcherSet
                      Ruleset *ruleset, Matcher *matcher);
 
 /* Compiles a source under a peer's terms. `local` gives the filter and the magic file. */
-Binding *binding_compile(Bundle *source, GBytes *terms, const MatcherSettings *local, GError **error);
+Binding *binding_compile(Bundle *source, GBytes *terms, const MatcherSettings *local, unsigned threads,
+                         GError **error);
+
+Hash binding_id(const Hash *source, Bytes terms);
 
 Binding *binding_ref(Binding *binding);
 void binding_unref(Binding *binding);

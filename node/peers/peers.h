@@ -6,9 +6,8 @@
 #pragma once
 
 #include "gpu/dispatcher.h"
+#include "net/link.h"
 #include "node/peers/binding.h"
-
-typedef struct Link Link;
 
 typedef struct {
     const char *const *send_to; /* cluster.send-to: the names that may see our payloads; NULL for all */
@@ -37,7 +36,7 @@ void peers_update(Peers *peers, const PeerInfo *members, size_t count, bool serv
 /* How many more work links the cluster should dial to that member, beyond those that it has handed over. */
 unsigned peers_links_missing(Peers *peers, const char *name);
 
-/* Takes over a link to a member, authenticated, greeted and detached from its event loop. */
+/* Takes over a link to a member, which is authenticated, greeted and set to CHANNEL_WORK. */
 void peers_adopt(Peers *peers, const char *name, Link *link, bool dialled);
 
 /* Tells of this node's active rules, or NULL, so that a peer with the same need not send them. */

@@ -1,0 +1,35 @@
+/* The threads that work for peers. They take one job from each origin in turn, so origins share them fairly.
+ */
+#pragma once
+
+#include "gpu/dispatcher.h"
+
+/* One thread's means of matching. */
+typedef struct Bench Bench;
+
+/* Matches a valid batch on a GPU or on this thread, and takes its buffer. Valid until the job ends. */
+const Report *bench_match(Bench *bench, Matcher *matcher, PoolBuffer *batch);
+
+/* The jobs of one origin. It starts zeroed, is the crew's to change, and outlives its jobs. */
+typedef struct {
+    GQueue jobs;
+} Lane;
+
+/* The first member of what a job needs. */
+typedef struct Job Job;
+struct Job {
+    void (*run)(Job *job, Bench *bench);
+    Lane *lane;
+};
+
+/* Safe to use from any thread. */
+typedef struct Crew Crew;
+
+/* The threads start with the first job. */
+Crew *crew_new(Dispatcher *dispatcher, unsigned threads);
+/* Waits for the jobs that are left. */
+void crew_free(Crew *crew);
+
+void crew_add(Crew *crew, Job *job);
+/* Takes a job back. False if it has begun. */
+bool crew_withdraw(Crew *crew, Job *job);

@@ -1,0 +1,66 @@
+/*
+ * What a Sender shares with its lines, each of which is one link. Batches wait in the Sender until a line
+ * with a credit and their rules takes them. The Sender's lock guards both structures. The dispatcher's lock
+ * comes before it, so nothing calls the dispatcher while it is held.
+ */
+#pragma once
+
+#include "gpu/engine.h"
+#include "node/peers/sender.h"
+#include "proto/work.h"
+
+typedef enum {
+    SLOT_FREE,
+    SLOT_WANTED, /* the line has yet to send its FRAME_BIND */
+    SLOT_OFFERED,
+    SLOT_BOUND,
+    SLOT_REFUSED,
+} SlotState;
+
+typedef struct {
+    SlotState state;
+    Hash id;
+    Binding *binding; /* while it is wanted or offered */
+    bool source_sent;
+    int64_t since_us; /* when it was last used if it is bound, and otherwise when it was wanted */
+} Slot;
+
+typedef struct {
+    Attempt *attempt;
+    Hash binding;
+    Endpoint *carrier; /* the line that took it */
+    uint64_t id;       /* on that line */
+    bool is_written, is_cancelled;
+} Shipment;
+
+typedef struct {
+    Endpoint endpoint;
+    Sender *sender;
+    unsigned credits;
+    Slot slots[WORK_SLOTS];
+    GQueue shipments; /* that are not answered. Only the line's thread changes it */
+    uint64_t serial;
+    int64_t heard_us; /* of the last answer, or of the shipment that ended an idle spell */
+} Line;
+
+struct Sender {
+    Engine engine;
+    Dispatcher *dispatcher;
+    Tally *tally;
+    GMutex lock;
+    GPtrArray *lines;
+    GQueue waiting;            /* of Shipment */
+    int64_t expected_until_us; /* until then, a first link is worth waiting for */
+};
+
+Sender *sender_ref(Sender *sender);
+void sender_unref(Sender *sender);
+
+/* Ends each waiting attempt that is unwanted, or that no line can take. Called without the lock. */
+void sender_prune(Sender *sender);
+
+void shipment_finish(Shipment *shipment, AttemptEnd end, const char *reason);
+
+Line *line_new(Sender *sender, Switchboard *board);
+/* The slot for that binding, or NULL. Called with the lock. */
+Slot *line_slot(Line *line, const Hash *id);

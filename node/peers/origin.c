@@ -1,0 +1,159 @@
+#include "node/peers/origin.h"
+
+#include "proto/work.h"
+
+enum {
+    MAX_GUESTS = 8,
+    MAX_BINDINGS = 2 * WORK_SLOTS, /* its links replace a binding one after another */
+    MAX_COMPILING = 2,
+    COMPILING_SHARE = 4, /* in the long run, one second in this many may go to compiling for one origin */
+    MAX_DEBT_US = 120 * G_USEC_PER_SEC,
+};
+
+Origin *origin_new(Service *service, Tally *tally)
+{
+    Origin *origin = g_atomic_rc_box_new(Origin);
+    *origin = (Origin){
+        .service = service,
+        .tally = tally_ref(tally),
+        .guests = g_ptr_array_new(),
+        .bindings = g_ptr_array_new(),
+    };
+    g_mutex_init(&origin->lock);
+    return origin;
+}
+
+Origin *origin_ref(Origin *origin)
+{
+    return g_atomic_rc_box_acquire(origin);
+}
+
+static void origin_clear(void *data)
+{
+    Origin *origin = data;
+    g_ptr_array_unref(origin->guests);
+    g_ptr_array_unref(origin->bindings);
+    tally_unref(origin->tally);
+    g_mutex_clear(&origin->lock);
+}
+
+void origin_unref(Origin *origin)
+{
+    g_atomic_rc_box_release_full(origin, origin_clear);
+}
+
+void origin_add_guest(Origin *origin, Endpoint *guest)
+{
+    g_mutex_lock(&origin->lock);
+    if (origin->guests->len == MAX_GUESTS)
+        endpoint_close(g_ptr_array_steal_index(origin->guests, 0), "a newer link took this one's place");
+    g_ptr_array_add(origin->guests, guest);
+    g_mutex_unlock(&origin->lock);
+}
+
+void origin_remove_guest(Origin *origin, Endpoint *guest)
+{
+    g_mutex_lock(&origin->lock);
+    g_ptr_array_remove(origin->guests, guest);
+    g_mutex_unlock(&origin->lock);
+}
+
+void origin_wake_guests(Origin *origin)
+{
+    g_mutex_lock(&origin->lock);
+    for (unsigned i = 0; i < origin->guests->len; i++)
+        endpoint_wake(origin->guests->pdata[i]);
+    g_mutex_unlock(&origin->lock);
+}
+
+void origin_close_guests(Origin *origin)
+{
+    g_mutex_lock(&origin->lock);
+    for (unsigned i = 0; i < origin->guests->len; i++)
+        endpoint_close(origin->guests->pdata[i], "the server takes no more batches");
+    g_mutex_unlock(&origin->lock);
+}
+
+/* New references to all that may serve the origin. */
+static GPtrArray *bindings_at_hand(Origin *origin)
+{
+    GPtrArray *bindings = g_ptr_array_new_with_free_func((GDestroyNotify)binding_unref);
+    Service *service = origin->service;
+    g_mutex_lock(&service->lock);
+    if (service->active)
+        g_ptr_array_add(bindings, binding_ref(service->active));
+    g_mutex_unlock(&service->lock);
+    g_mutex_lock(&origin->lock);
+    for (unsigned i = 0; i < origin->bindings->len; i++)
+        g_ptr_array_add(bindings, binding_ref(origin->bindings->pdata[i]));
+    g_mutex_unlock(&origin->lock);
+    return bindings;
+}
+
+Binding *origin_find_binding(Origin *origin, const Hash *id)
+{
+    g_autoptr(GPtrArray) bindings = bindings_at_hand(origin);
+    for (unsigned i = 0; i < bindings->len; i++) {
+        Binding *binding = bindings->pdata[i];
+        if (memcmp(&binding->id, id, sizeof *id) == 0)
+            return binding_ref(binding);
+    }
+    return NULL;
+}
+
+Bundle *origin_find_source(Origin *origin, const Hash *hash)
+{
+    g_autoptr(GPtrArray) bindings = bindings_at_hand(origin);
+    for (unsigned i = 0; i < bindings->len; i++) {
+        Bundle *source = ((Binding *)bindings->pdata[i])->source;
+        if (memcmp(&source->hash, hash, sizeof *hash) == 0)
+            return bundle_ref(source);
+    }
+    return NULL;
+}
+
+void origin_hold(Origin *origin, Binding *binding)
+{
+    g_mutex_lock(&origin->lock);
+    g_ptr_array_add(origin->bindings, binding);
+    g_mutex_unlock(&origin->lock);
+}
+
+void origin_release(Origin *origin, Binding *binding)
+{
+    g_mutex_lock(&origin->lock);
+    g_ptr_array_remove(origin->bindings, binding);
+    g_mutex_unlock(&origin->lock);
+    binding_unref(binding);
+}
+
+static unsigned distinct_bindings(const Origin *origin)
+{
+    unsigned count = 0;
+    for (unsigned i = 0, first = 0; i < origin->bindings->len; i++)
+        count += g_ptr_array_find(origin->bindings, origin->bindings->pdata[i], &first) && first == i;
+    return count;
+}
+
+const char *origin_begin_compiling(Origin *origin)
+{
+    const char *refusal = NULL;
+    g_mutex_lock(&origin->lock);
+    if (origin->compiling == MAX_COMPILING || origin->compiling + distinct_bindings(origin) >= MAX_BINDINGS)
+        refusal = "the origin has too many rule sets here";
+    else if (origin->paid_off_us - g_get_monotonic_time() > MAX_DEBT_US)
+        refusal = "the origin's rule sets have taken too long to compile";
+    else
+        origin->compiling++;
+    g_mutex_unlock(&origin->lock);
+    return refusal;
+}
+
+void origin_end_compiling(Origin *origin, int64_t elapsed_us)
+{
+    int64_t now_us = g_get_monotonic_time();
+    g_mutex_lock(&origin->lock);
+    origin->compiling--;
+    origin->paid_off_us = MAX(origin->paid_off_us, now_us) + COMPILING_SHARE * elapsed_us;
+    g_mutex_unlock(&origin->lock);
+}

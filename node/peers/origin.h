@@ -1,0 +1,52 @@
+/*
+ * The serving side's account of one peer: its links, its turn with the crew, and the bindings that were
+ * compiled for it, which serve no other peer. Counted, and safe to use from any thread.
+ */
+#pragma once
+
+#include "node/peers/crew.h"
+#include "node/peers/endpoint.h"
+
+/* What all origins share. It outlives them. */
+typedef struct {
+    Dispatcher *dispatcher;
+    Crew *crew;
+    MatcherSettings matcher;
+    unsigned threads;
+    atomic_uint credits; /* for each link; 0 while this node takes no batches */
+    GMutex lock;         /* of `active` */
+    Binding *active;
+} Service;
+
+typedef struct {
+    Service *service;
+    Tally *tally;
+    Lane lane;
+    GMutex lock;         /* of the rest */
+    GPtrArray *guests;   /* the Endpoints of its links, oldest first */
+    GPtrArray *bindings; /* one entry for each slot that holds it */
+    unsigned compiling;
+    int64_t paid_off_us; /* when its compiling so far will have been made up for */
+} Origin;
+
+Origin *origin_new(Service *service, Tally *tally);
+Origin *origin_ref(Origin *origin);
+void origin_unref(Origin *origin);
+
+/* Past the cap on links the oldest is closed, since an origin that restarts leaves its old ones behind. */
+void origin_add_guest(Origin *origin, Endpoint *guest);
+void origin_remove_guest(Origin *origin, Endpoint *guest);
+void origin_wake_guests(Origin *origin);
+void origin_close_guests(Origin *origin);
+
+/* These return a new reference to what the origin or this node already has, or NULL. */
+Binding *origin_find_binding(Origin *origin, const Hash *id);
+Bundle *origin_find_source(Origin *origin, const Hash *hash);
+
+/* Notes that a slot has taken a reference to the binding, or drops that reference. */
+void origin_hold(Origin *origin, Binding *binding);
+void origin_release(Origin *origin, Binding *binding);
+
+/* Returns why the origin may not have one more binding compiled; or NULL, and then it must be ended. */
+const char *origin_begin_compiling(Origin *origin);
+void origin_end_compiling(Origin *origin, int64_t elapsed_us);

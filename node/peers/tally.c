@@ -1,0 +1,66 @@
+#include "node/peers/tally.h"
+
+#include "proto/fields.h"
+
+Tally *tally_new(const char *name, Totals *totals)
+{
+    Tally *tally = g_atomic_rc_box_new0(Tally);
+    g_strlcpy(tally->name, name, sizeof tally->name);
+    tally->totals = totals;
+    g_mutex_init(&tally->lock);
+    return tally;
+}
+
+Tally *tally_ref(Tally *tally)
+{
+    return g_atomic_rc_box_acquire(tally);
+}
+
+static void tally_clear(void *tally)
+{
+    g_mutex_clear(&((Tally *)tally)->lock);
+}
+
+void tally_unref(Tally *tally)
+{
+    g_atomic_rc_box_release_full(tally, tally_clear);
+}
+
+/* Returns whether it differs from the one before. */
+static bool replace_error(Tally *tally, const char *error)
+{
+    char text[sizeof tally->error];
+    text_copy_printable(text, sizeof text, bytes_of_text(error));
+    g_mutex_lock(&tally->lock);
+    bool is_news = strcmp(tally->error, text) != 0;
+    g_strlcpy(tally->error, text, sizeof tally->error);
+    g_mutex_unlock(&tally->lock);
+    return is_news;
+}
+
+void tally_note_error(Tally *tally, const char *error)
+{
+    if (replace_error(tally, error))
+        g_info("work with %s: %s", tally->name, error);
+}
+
+void tally_note_refusal(Tally *tally, const char *reason)
+{
+    tally->totals->refused++;
+    if (replace_error(tally, reason))
+        g_message("work with %s: %s", tally->name, reason);
+}
+
+PeerStatus tally_status(Tally *tally)
+{
+    PeerStatus status = {
+        .batches_sent = tally->batches_sent,
+        .bytes_sent = tally->bytes_sent,
+        .batches_served = tally->batches_served,
+    };
+    g_strlcpy(status.name, tally->name, sizeof status.name);
+    g_mutex_lock(&tally->lock);
+    g_strlcpy(status.error, tally->error, sizeof status.error);
+    g_mutex_unlock(&tally->lock);
+    return status;
+}

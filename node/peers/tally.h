@@ -1,0 +1,30 @@
+/* What `status` shows of the work done with one peer. Counted, and safe to use from any thread. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "node/peers/peers.h"
+
+/* Of all peers, past and present. */
+typedef struct {
+    atomic_uint_least64_t batches_served, bytes_served, refused;
+    atomic_uint queued;
+} Totals;
+
+typedef struct {
+    char name[sizeof((PeerStatus *)NULL)->name];
+    Totals *totals;
+    atomic_uint_least64_t batches_sent, bytes_sent, batches_served;
+    GMutex lock; /* of `error` */
+    char error[sizeof((PeerStatus *)NULL)->error];
+} Tally;
+
+Tally *tally_new(const char *name, Totals *totals);
+Tally *tally_ref(Tally *tally);
+void tally_unref(Tally *tally);
+
+/* Keeps the latest trouble, which is safe to print. A refusal is also counted and logged. */
+void tally_note_error(Tally *tally, const char *error);
+void tally_note_refusal(Tally *tally, const char *reason);
+
+PeerStatus tally_status(Tally *tally);

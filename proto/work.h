@@ -1,0 +1,62 @@
+/*
+ * The messages of a work link, on which an origin sends batches and a server answers with reports.
+ *
+ * The origin first binds rules to one of the link's slots. A frame about a slot has the slot as its id. A
+ * frame about a batch has an id that is new on the link, with the batch's slot in its low byte.
+ */
+#pragma once
+
+#include "proto/bundle.h"
+#include "proto/fields.h"
+#include "proto/program.h"
+#include "proto/report.h"
+
+enum {
+    WORK_SLOTS = 4,
+    WORK_MAX_CREDITS = 64,       /* of one link; an origin uses no more, whatever it is granted */
+    SOURCE_MAX_SIZE = 128 << 20, /* of a bundle that an origin may have a server compile */
+    REPORT_MAX_SIZE = 16 << 20,
+};
+
+/* `serial` counts from 1. */
+static inline uint64_t work_batch_id(uint64_t serial, unsigned slot)
+{
+    return serial << 8 | slot;
+}
+
+static inline unsigned work_slot_of(uint64_t id)
+{
+    return id & 0xff;
+}
+
+static inline bool work_id_is_slot(uint64_t id)
+{
+    return id < WORK_SLOTS;
+}
+
+/* FRAME_CREDIT: how many batches the origin may have unanswered on this link. */
+typedef struct {
+    uint64_t credits;
+} CreditMessage;
+
+/* FRAME_BIND. An empty body frees the slot, and has no answer. */
+typedef struct {
+    uint64_t matcher_version;
+    Hash source, digest; /* of the bundle, and of the program that the origin compiled from it */
+    Bytes terms;
+} BindMessage;
+
+/* The origin's settings that decide what matches. Each variable is a list item for its name, then its value.
+ */
+typedef struct {
+    Bytes address_groups, port_groups;
+    uint64_t disabled_protocols, pcre_match_limit, pcre_depth_limit;
+} Terms;
+
+extern const Field credit_schema[], bind_schema[], terms_schema[];
+
+/* FRAME_REPORT. NULL if it would be larger than REPORT_MAX_SIZE. */
+GBytes *report_encode(const Report *report);
+
+/* Adds to an empty report. Returns what is wrong with the body as an answer to that batch, or NULL. */
+const char *report_decode(Bytes body, const Program *program, const BatchHeader *batch, Report *report);
