@@ -19,12 +19,12 @@ typedef struct Parser Parser;
 typedef struct Transaction {
     struct Transaction *next;
     const Parser *parser;
-    uint64_t id;      /* EVE's tx_id */
-    EventList events; /* the session adds them to the next step; see transaction_raise() */
-    bool due[2];      /* by Direction. The parser sets it when take_step() has something new */
-    bool finished[2]; /* by Direction. The parser sets it when that side will never be due again */
+    uint64_t id;            /* EVE's tx_id */
+    EventList events;       /* the session adds them to the next step; see transaction_raise() */
+    bool due[2];            /* by Direction. The parser sets it when take_step() has something new */
+    bool finished[2];       /* by Direction. The parser sets it when that side will never be due again */
     uint8_t events_told[2]; /* belongs to the session */
-    Store decided;    /* belongs to detection; the session clears it */
+    Store decided;          /* belongs to detection; the session clears it */
 } Transaction;
 
 typedef struct {
@@ -93,6 +93,7 @@ typedef struct {
     Pool *pool;
     Counters *counters;
     BufferSet wanted;              /* the buffers that the rules read */
+    uint64_t event_protos;         /* a bit for each AppProto whose events some rule may name */
     Instant now;                   /* the time of the packet in hand */
     Store scratch;                 /* for a parser's use within one call, and for a step's bytes */
     void *shared[APP_PROTO_COUNT]; /* a parser's state across flows; see Parser.free_shared */
@@ -109,10 +110,10 @@ typedef struct {
     uint32_t open_count;
 
     bool flush_stream[2]; /* a message ended: the raw stream of this side is due, however short */
-    bool encrypted;      /* neither packets' payloads nor the raw stream are inspected from here on */
-    bool deaf;           /* the parser has failed or has all it needs: it gets no more bytes */
-    bool upgrade;        /* after this call, the protocol is detected anew */
-    AppProto upgrade_to; /* what is expected then, or APP_NONE */
+    bool encrypted;       /* neither packets' payloads nor the raw stream are inspected from here on */
+    bool deaf;            /* the parser has failed or has all it needs: it gets no more bytes */
+    bool upgrade;         /* after this call, the protocol is detected anew */
+    AppProto upgrade_to;  /* what is expected then, or APP_NONE */
 } Conversation;
 
 struct Parser {

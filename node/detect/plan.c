@@ -22,6 +22,8 @@ static void note_buffers(Plan *plan, const Program *program, const Rule *rule)
             buffer_set_add(&plan->wanted, buffer);
         if (section->flags & (SECTION_IF_ABSENT | SECTION_ONLY_ABSENT))
             buffer_set_add(&plan->wanted_absent, section->first_buffer);
+        if (section->first_buffer == BUF_APP_EVENT)
+            plan->event_protos |= rule->app_protos;
         reads_packet |= section->first_buffer < BUF_APP_EVENT;
         reads_transaction |= section->first_buffer >= BUF_APP_EVENT;
     }

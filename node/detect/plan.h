@@ -8,6 +8,7 @@ typedef struct {
     HeaderRules *header_rules;
 
     BufferSet wanted, wanted_absent; /* as in Step */
+    uint64_t event_protos;           /* as in AppContext */
     /* Some rules read both the raw stream and a transaction. By Direction: their protocols and their buffers.
      */
     uint64_t mixed_protos[2];

@@ -195,8 +195,9 @@ Worker *worker_new(const WorkerSetup *setup)
     worker->flows = flow_table_new(&(FlowTableSetup){
         .settings = setup->flow_settings,
         .app_settings = setup->app_settings,
-.host_policy = setup->host_policy,
+        .host_policy = setup->host_policy,
         .wanted = setup->plan->wanted,
+        .event_protos = setup->plan->event_protos,
         .pool = worker->pool,
         .counters = setup->counters,
         .observe = observe,

@@ -28,9 +28,11 @@ FlowTable *flow_table_new(const FlowTableSetup *setup)
 {
     FlowTable *table = g_new0(FlowTable, 1);
     table->setup = *setup;
-    table->app = (AppContext){
-        .settings = setup->app_settings, .pool = setup->pool, .counters = setup->counters, .wanted = setup->wanted
-    };
+    table->app = (AppContext){ .settings = setup->app_settings,
+                               .pool = setup->pool,
+                               .counters = setup->counters,
+                               .wanted = setup->wanted,
+                               .event_protos = setup->event_protos };
     table->seed = hash_seed_random();
     table->crowded = pool_cap(setup->pool) - pool_cap(setup->pool) / MEMORY_RESERVE;
     return table;
@@ -184,7 +186,8 @@ static void evict(FlowTable *table, Position position)
     size_t victim = table->eviction_cursor % count;
     for (size_t i = 0; i < EVICTION_SAMPLE; i++) {
         size_t other = ++table->eviction_cursor % count;
-        if (is_less_harmful(agenda_at(&table->agenda, other)->record, agenda_at(&table->agenda, victim)->record))
+        if (is_less_harmful(agenda_at(&table->agenda, other)->record,
+                            agenda_at(&table->agenda, victim)->record))
             victim = other;
     }
     FlowRecord *record = agenda_take(&table->agenda, victim).record;
@@ -229,13 +232,15 @@ static FlowRecord *open_flow(FlowTable *table, const FlowKey *key, const PacketH
 }
 
 /* The packet's flow, which it may have to open, or NULL. */
-static FlowRecord *flow_of(FlowTable *table, const FlowKey *key, const PacketHeader *header, Direction *direction)
+static FlowRecord *flow_of(FlowTable *table, const FlowKey *key, const PacketHeader *header,
+                           Direction *direction)
 {
     if (key->kind == KEY_NONE)
         return NULL;
     FlowRecord *record = flow_index_find(&table->index, key, direction);
     if (key->kind == KEY_QUOTED) {
-        *direction = record && address_equal(&header->ends.source, &record->flow.ends.source) ? TO_SERVER : TO_CLIENT;
+        *direction =
+            record && address_equal(&header->ends.source, &record->flow.ends.source) ? TO_SERVER : TO_CLIENT;
         return record;
     }
     if (record) {

@@ -16,7 +16,7 @@ typedef struct {
     uint16_t vlans[MAX_VLANS];
     uint8_t vlan_count;
     uint8_t icmp_type, icmp_code; /* of its first packet */
-    bool reversed; /* client and server have changed places since that packet */
+    bool reversed;                /* client and server have changed places since that packet */
     bool passed;                  /* this and `marks` belong to detection; the table clears the store */
     Store marks;
 } Flow;
@@ -26,7 +26,7 @@ typedef struct {
     uint64_t packets[2], bytes[2];
     uint32_t stream_size[2]; /* as the keyword counts; set only with `has_stream` */
     bool has_stream;
-    bool reversed; /* as Flow.reversed was at the time */
+    bool reversed;          /* as Flow.reversed was at the time */
     uint8_t app_proto;      /* AppProto, as are the next three */
     uint8_t side_proto[2];  /* what each side was recognised as */
     uint8_t original_proto; /* before an upgrade, else APP_NONE */
@@ -67,7 +67,7 @@ typedef struct {
     Direction direction;
     bool established;
     bool first;          /* the flow's first packet in this direction */
-    bool recognised; /* the packet has made a protocol known, or shown that there is none */
+    bool recognised;     /* the packet has made a protocol known, or shown that there is none */
     bool streamed;       /* the packet's payload went into the stream */
     bool payload_hidden; /* the packet's payload is not to be inspected: it is encrypted */
     bool has_steps;      /* if false, flow_next_step() would find none */
@@ -83,7 +83,8 @@ typedef struct {
     const FlowSettings *settings;
     const AppSettings *app_settings;
     const HostPolicy *host_policy;
-    BufferSet wanted; /* the buffers that the rules read */
+    BufferSet wanted;      /* the buffers that the rules read */
+    uint64_t event_protos; /* as in AppContext */
     Pool *pool;
     Counters *counters;
     FlowObserver *observe;

@@ -376,6 +376,15 @@ static void free_state(Conversation *conversation)
     }
 }
 
+/* Past the handshake, records can only raise events. */
+static bool has_all_it_needs(const Reading *reading)
+{
+    const TlsSide *sides = reading->handshake->sides;
+    return reading->conversation->encrypted && sides[TO_SERVER].stage > STAGE_OPENING &&
+           sides[TO_CLIENT].stage > STAGE_OPENING &&
+           !(reading->conversation->context->event_protos >> APP_TLS & 1);
+}
+
 /* The handshake counts as done with the last certificate that is to come. */
 static void conclude(Reading *reading)
 {
@@ -386,8 +395,7 @@ static void conclude(Reading *reading)
         reach_on_both_sides(handshake, STAGE_HANDSHAKE_DONE);
     mark_due(reading);
 
-    conversation->deaf |= conversation->encrypted && handshake->sides[TO_SERVER].stage > STAGE_OPENING &&
-                          handshake->sides[TO_CLIENT].stage > STAGE_OPENING;
+    conversation->deaf |= has_all_it_needs(reading);
     if (conversation->deaf) {
         transaction_finish(&handshake->base);
         reading->state->handshake = NULL;
