@@ -7,14 +7,14 @@ struct Arbiter {
     MarkKeeper keeper;
     const DetectSettings *settings;
     Counters *counters;
-    Ledger *ledger;
+    Tally *tally;
     bool has_passed_flows;
     const Finding *finding; /* in hand */
     bool moment_passed;
     uint32_t moment_alerts;
 };
 
-static LedgerKey mark_key(const Finding *finding, MarkScope scope, uint32_t name)
+static TallyKey mark_key(const Finding *finding, MarkScope scope, uint32_t name)
 {
     static const struct {
         Track track;
@@ -26,7 +26,7 @@ static LedgerKey mark_key(const Finding *finding, MarkScope scope, uint32_t name
         [MARK_DESTINATION] = { TRACK_DESTINATION, KEY_HOST_BIT },
         [MARK_PAIR] = { TRACK_BOTH, KEY_PAIR_BIT },
     };
-    LedgerKey key = tracking_key(scopes[scope].track, finding);
+    TallyKey key = tracking_key(scopes[scope].track, finding);
     key.kind = scopes[scope].kind;
     key.name = name;
     return key;
@@ -35,8 +35,8 @@ static LedgerKey mark_key(const Finding *finding, MarkScope scope, uint32_t name
 static bool read_mark(MarkKeeper *keeper, MarkScope scope, uint32_t name, Mark *mark)
 {
     Arbiter *arbiter = (Arbiter *)keeper;
-    LedgerKey key = mark_key(arbiter->finding, scope, name);
-    const LedgerEntry *entry = ledger_find(arbiter->ledger, &key, arbiter->finding->time);
+    TallyKey key = mark_key(arbiter->finding, scope, name);
+    const TallyEntry *entry = tally_find(arbiter->tally, &key, arbiter->finding->time);
     *mark = (Mark){ entry != NULL, entry ? (uint32_t)entry->count : 0 };
     return arbiter->finding->has_flow || (scope != MARK_FLOWBIT && scope != MARK_FLOWINT);
 }
@@ -46,9 +46,9 @@ static void write_mark(MarkKeeper *keeper, const MarkOp *op, Mark mark)
     Arbiter *arbiter = (Arbiter *)keeper;
     Instant now = arbiter->finding->time;
     Instant expires = mark_is_of_flow(op) ? END_OF_TIME : now + op->expire_seconds * SECOND;
-    LedgerKey key = mark_key(arbiter->finding, op->scope, op->name);
-    *ledger_obtain(arbiter->ledger, &key, now) =
-        (LedgerEntry){ .expires = mark.is_set ? expires : INT64_MIN, .count = mark.value };
+    TallyKey key = mark_key(arbiter->finding, op->scope, op->name);
+    *tally_obtain(arbiter->tally, &key, now) =
+        (TallyEntry){ .expires = mark.is_set ? expires : INT64_MIN, .count = mark.value };
 }
 
 Arbiter *arbiter_new(const Plan *plan, const DetectSettings *settings, Counters *counters)
@@ -58,28 +58,28 @@ Arbiter *arbiter_new(const Plan *plan, const DetectSettings *settings, Counters 
         .keeper = { .plan = plan, .is_arbiter = true, .read = read_mark, .write = write_mark },
         .settings = settings,
         .counters = counters,
-        .ledger = ledger_new(settings->threshold_memcap, counters),
+        .tally = tally_new(settings->threshold_memcap, counters),
     };
     return arbiter;
 }
 
 void arbiter_free(Arbiter *arbiter)
 {
-    ledger_free(arbiter->ledger);
+    tally_free(arbiter->tally);
     g_free(arbiter);
 }
 
-static LedgerKey passed_key(const Finding *finding)
+static TallyKey passed_key(const Finding *finding)
 {
-    return (LedgerKey){ .kind = KEY_PASSED_FLOW, .flow_id = finding->flow_id };
+    return (TallyKey){ .kind = KEY_PASSED_FLOW, .flow_id = finding->flow_id };
 }
 
 static void open_moment(Arbiter *arbiter, const Finding *finding)
 {
-    LedgerKey key = passed_key(finding);
+    TallyKey key = passed_key(finding);
     arbiter->moment_alerts = 0;
     arbiter->moment_passed =
-        arbiter->has_passed_flows && finding->has_flow && ledger_find(arbiter->ledger, &key, finding->time);
+        arbiter->has_passed_flows && finding->has_flow && tally_find(arbiter->tally, &key, finding->time);
     arbiter->counters->of[COUNT_PASSED] += arbiter->moment_passed;
 }
 
@@ -88,8 +88,8 @@ static void obey(Arbiter *arbiter, const Finding *finding, Action action)
     arbiter->moment_passed = action == ACTION_PASS;
     if (action == ACTION_ALERT || !finding->takes_flow)
         return;
-    LedgerKey key = passed_key(finding);
-    ledger_obtain(arbiter->ledger, &key, finding->time)->expires = END_OF_TIME;
+    TallyKey key = passed_key(finding);
+    tally_obtain(arbiter->tally, &key, finding->time)->expires = END_OF_TIME;
     arbiter->has_passed_flows = true;
 }
 
@@ -105,7 +105,7 @@ bool arbiter_admits(Arbiter *arbiter, const Finding *finding)
     marks_apply(&arbiter->keeper, rule);
 
     Action action = rule->action;
-    Outcome outcome = thresholds_apply(arbiter->ledger, plan->ruleset, finding, &action);
+    Outcome outcome = thresholds_apply(arbiter->tally, plan->ruleset, finding, &action);
     if (outcome != OUTCOME_NOT_YET && (plan->arbitrated_rules[finding->rule] || action != rule->action))
         obey(arbiter, finding, action);
     if (rule->silent)

@@ -5,7 +5,7 @@ node_sources += files(
   'findings.c',
   'header_rules.c',
   'judge.c',
-  'ledger.c',
+  'tally.c',
   'marks.c',
   'plan.c',
   'sheet.c',

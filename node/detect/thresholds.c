@@ -4,9 +4,9 @@
 
 #include "proto/rule_header.h"
 
-LedgerKey tracking_key(Track track, const Finding *finding)
+TallyKey tracking_key(Track track, const Finding *finding)
 {
-    LedgerKey key = { 0 };
+    TallyKey key = { 0 };
     if (track == TRACK_FLOW) {
         key.flow_id = finding->flow_id;
     } else if (track != TRACK_RULE) {
@@ -31,7 +31,7 @@ static bool is_suppressed(const Program *program, const Threshold *threshold, co
 }
 
 /* An entry lasts for one period, which its first match begins. */
-static Outcome count_in_period(const Threshold *threshold, LedgerEntry *entry, Instant now)
+static Outcome count_in_period(const Threshold *threshold, TallyEntry *entry, Instant now)
 {
     if (entry->expires == 0)
         entry->expires = now + threshold->seconds * SECOND;
@@ -50,10 +50,10 @@ static Outcome count_in_period(const Threshold *threshold, LedgerEntry *entry, I
     }
 }
 
-static Outcome back_off(const Threshold *threshold, LedgerEntry *entry)
+static Outcome back_off(const Threshold *threshold, TallyEntry *entry)
 {
     if (entry->expires == 0)
-        *entry = (LedgerEntry){ .expires = END_OF_TIME, .next = threshold->count };
+        *entry = (TallyEntry){ .expires = END_OF_TIME, .next = threshold->count };
     if (++entry->count != entry->next)
         return OUTCOME_QUIET;
     entry->next *= threshold->multiplier;
@@ -61,7 +61,7 @@ static Outcome back_off(const Threshold *threshold, LedgerEntry *entry)
 }
 
 /* Past the rate, the new action holds until the timeout. */
-static void filter_rate(const Threshold *threshold, LedgerEntry *entry, Instant now, Action *action)
+static void filter_rate(const Threshold *threshold, TallyEntry *entry, Instant now, Action *action)
 {
     if (entry->expires == 0)
         entry->expires = now + threshold->seconds * SECOND;
@@ -71,7 +71,7 @@ static void filter_rate(const Threshold *threshold, LedgerEntry *entry, Instant 
         *action = threshold->new_action;
 }
 
-static Outcome apply(Ledger *ledger, const Ruleset *ruleset, uint32_t index, const Finding *finding,
+static Outcome apply(Tally *tally, const Ruleset *ruleset, uint32_t index, const Finding *finding,
                      Action *action)
 {
     const Threshold *threshold = &ruleset->thresholds[index];
@@ -80,11 +80,11 @@ static Outcome apply(Ledger *ledger, const Ruleset *ruleset, uint32_t index, con
     if (threshold->track == TRACK_FLOW && !finding->has_flow)
         return OUTCOME_NOT_YET;
 
-    LedgerKey key = tracking_key(threshold->track, finding);
+    TallyKey key = tracking_key(threshold->track, finding);
     key.kind = KEY_THRESHOLD;
     key.name = index;
     key.rule = finding->rule;
-    LedgerEntry *entry = ledger_obtain(ledger, &key, finding->time);
+    TallyEntry *entry = tally_obtain(tally, &key, finding->time);
     if (threshold->type == THRESHOLD_BACKOFF)
         return back_off(threshold, entry);
     if (threshold->type != THRESHOLD_RATE_FILTER)
@@ -93,11 +93,11 @@ static Outcome apply(Ledger *ledger, const Ruleset *ruleset, uint32_t index, con
     return OUTCOME_ALERT;
 }
 
-Outcome thresholds_apply(Ledger *ledger, const Ruleset *ruleset, const Finding *finding, Action *action)
+Outcome thresholds_apply(Tally *tally, const Ruleset *ruleset, const Finding *finding, Action *action)
 {
     Run run = ruleset->rules[finding->rule].thresholds;
     Outcome outcome = OUTCOME_ALERT;
     for (uint32_t i = 0; i < run.count && outcome == OUTCOME_ALERT; i++)
-        outcome = apply(ledger, ruleset, run.first + i, finding, action);
+        outcome = apply(tally, ruleset, run.first + i, finding, action);
     return outcome;
 }

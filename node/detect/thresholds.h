@@ -2,7 +2,7 @@
 #pragma once
 
 #include "node/detect/findings.h"
-#include "node/detect/ledger.h"
+#include "node/detect/tally.h"
 #include "node/rules/ruleset.h"
 
 typedef enum {
@@ -12,10 +12,10 @@ typedef enum {
 } Outcome;
 
 /* Counts the finding against its rule's thresholds. A rate_filter may change `action`. */
-Outcome thresholds_apply(Ledger *ledger, const Ruleset *ruleset, const Finding *finding, Action *action);
+Outcome thresholds_apply(Tally *tally, const Ruleset *ruleset, const Finding *finding, Action *action);
 
 /* The key under which a finding is tracked, less the fields that say by what. */
-LedgerKey tracking_key(Track track, const Finding *finding);
+TallyKey tracking_key(Track track, const Finding *finding);
 
-/* LedgerKey.kind */
+/* TallyKey.kind */
 enum { KEY_THRESHOLD, KEY_HOST_BIT, KEY_PAIR_BIT, KEY_FLOWBIT, KEY_FLOWINT, KEY_PASSED_FLOW };

@@ -13,22 +13,22 @@ typedef struct {
     uint32_t rule;
     uint32_t kind;
     uint32_t ipv6;
-} LedgerKey;
+} TallyKey;
 
 typedef struct {
     Instant expires; /* after this, the entry is as good as gone */
     uint64_t count, next;
-} LedgerEntry;
+} TallyEntry;
 
-typedef struct Ledger Ledger;
+typedef struct Tally Tally;
 
 /* At `memcap` bytes, the entries that have waited longest are forgotten and counted. */
-Ledger *ledger_new(uint64_t memcap, Counters *counters);
-void ledger_free(Ledger *ledger);
+Tally *tally_new(uint64_t memcap, Counters *counters);
+void tally_free(Tally *tally);
 
 /* NULL if there is none, or it has expired. */
-LedgerEntry *ledger_find(Ledger *ledger, const LedgerKey *key, Instant now);
+TallyEntry *tally_find(Tally *tally, const TallyKey *key, Instant now);
 
 /* A new entry, or one that had expired, is all zeros, and the caller sets `expires`. Valid until the next
  * call. */
-LedgerEntry *ledger_obtain(Ledger *ledger, const LedgerKey *key, Instant now);
+TallyEntry *tally_obtain(Tally *tally, const TallyKey *key, Instant now);
