@@ -64,7 +64,8 @@ bool queue_is_full(const Queue *queue);
 BatchBuffer queue_open(Queue *queue);
 void queue_submit(Queue *queue);
 
-/* For a batch that arrives before its queue is known. pool_give_back() or queue_submit_buffer() takes it. */
+/* For a batch that arrives before its queue is known. buffer_pool_give_back() or queue_submit_buffer() takes
+ * it. */
 typedef struct PoolBuffer PoolBuffer;
 PoolBuffer *dispatcher_take_buffer(Dispatcher *dispatcher);
 void queue_submit_buffer(Queue *queue, PoolBuffer *buffer);

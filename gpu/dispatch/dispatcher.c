@@ -27,7 +27,7 @@ Dispatcher *dispatcher_new_bare(EngineChoice choice)
     g_cond_init(&dispatcher->changed);
     dispatcher->schedule.choice = choice;
     dispatcher->posts = g_ptr_array_new_with_free_func((GDestroyNotify)post_unref);
-    dispatcher->pool = pool_new();
+    dispatcher->pool = buffer_pool_new();
     return dispatcher;
 }
 
@@ -54,7 +54,7 @@ void dispatcher_free(Dispatcher *dispatcher)
         g_cond_wait(&dispatcher->changed, &dispatcher->lock);
     g_mutex_unlock(&dispatcher->lock);
 
-    pool_free(dispatcher->pool);
+    buffer_pool_free(dispatcher->pool);
     g_ptr_array_unref(dispatcher->posts);
     g_cond_clear(&dispatcher->changed);
     g_mutex_clear(&dispatcher->lock);
@@ -112,7 +112,7 @@ void dispatcher_add_engine(Dispatcher *dispatcher, Engine *engine, EngineKind ki
     *post = (Post){ .station = { .kind = kind, .state = ENGINE_READY, .credits = engine->credits },
                     .engine = engine };
     if (engine->pin)
-        pool_pin_for(dispatcher->pool, engine);
+        buffer_pool_pin_for(dispatcher->pool, engine);
     g_mutex_lock(&dispatcher->lock);
     g_ptr_array_add(dispatcher->posts, post);
     publish_and_unlock(dispatcher);
@@ -193,5 +193,5 @@ DispatcherStatus dispatcher_status(Dispatcher *dispatcher)
 
 PoolBuffer *dispatcher_take_buffer(Dispatcher *dispatcher)
 {
-    return pool_take(dispatcher->pool);
+    return buffer_pool_take(dispatcher->pool);
 }

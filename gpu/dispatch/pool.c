@@ -3,20 +3,20 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-struct Pool {
+struct BufferPool {
     GMutex lock;
     PoolBuffer *unused;
     Engine *_Atomic gpu;
 };
 
-Pool *pool_new(void)
+BufferPool *buffer_pool_new(void)
 {
-    Pool *pool = g_new0(Pool, 1);
+    BufferPool *pool = g_new0(BufferPool, 1);
     g_mutex_init(&pool->lock);
     return pool;
 }
 
-void pool_free(Pool *pool)
+void buffer_pool_free(BufferPool *pool)
 {
     Engine *gpu = pool->gpu;
     while (pool->unused) {
@@ -31,14 +31,14 @@ void pool_free(Pool *pool)
     g_free(pool);
 }
 
-void pool_pin_for(Pool *pool, Engine *gpu)
+void buffer_pool_pin_for(BufferPool *pool, Engine *gpu)
 {
     Engine *none = NULL;
     atomic_compare_exchange_strong(&pool->gpu, &none, gpu);
 }
 
 /* Only the pages that a batch reaches become resident, until the buffer is pinned. */
-static PoolBuffer *buffer_new(Pool *pool)
+static PoolBuffer *buffer_new(BufferPool *pool)
 {
     void *bytes = mmap(NULL, BATCH_MAX_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (bytes == MAP_FAILED)
@@ -48,7 +48,7 @@ static PoolBuffer *buffer_new(Pool *pool)
     return buffer;
 }
 
-PoolBuffer *pool_take(Pool *pool)
+PoolBuffer *buffer_pool_take(BufferPool *pool)
 {
     g_mutex_lock(&pool->lock);
     PoolBuffer *buffer = pool->unused;
@@ -57,11 +57,11 @@ PoolBuffer *pool_take(Pool *pool)
     g_mutex_unlock(&pool->lock);
 
     buffer = buffer ? buffer : buffer_new(pool);
-    pool_refresh(buffer);
+    buffer_pool_refresh(buffer);
     return buffer;
 }
 
-void pool_refresh(PoolBuffer *buffer)
+void buffer_pool_refresh(PoolBuffer *buffer)
 {
     Engine *gpu = buffer->pool->gpu;
     if (!gpu || buffer->pin_tried)
@@ -70,9 +70,9 @@ void pool_refresh(PoolBuffer *buffer)
     buffer->pinned = gpu->pin(gpu, buffer->bytes, BATCH_MAX_SIZE);
 }
 
-void pool_give_back(PoolBuffer *buffer)
+void buffer_pool_give_back(PoolBuffer *buffer)
 {
-    Pool *pool = buffer->pool;
+    BufferPool *pool = buffer->pool;
     g_mutex_lock(&pool->lock);
     buffer->next = pool->unused;
     pool->unused = buffer;

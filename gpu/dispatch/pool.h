@@ -6,24 +6,24 @@
 
 #include "gpu/engine.h"
 
-typedef struct Pool Pool;
+typedef struct BufferPool BufferPool;
 
 struct PoolBuffer {
     uint8_t *bytes; /* BATCH_MAX_SIZE of them, aligned to a page */
-    Pool *pool;
+    BufferPool *pool;
     PoolBuffer *next;
     bool pin_tried, pinned;
 };
 
-Pool *pool_new(void);
+BufferPool *buffer_pool_new(void);
 /* Every buffer must be back. */
-void pool_free(Pool *pool);
+void buffer_pool_free(BufferPool *pool);
 
 /* From now on each buffer is pinned when it is taken. The GPU outlives the pool. */
-void pool_pin_for(Pool *pool, Engine *gpu);
+void buffer_pool_pin_for(BufferPool *pool, Engine *gpu);
 
 /* The buffer that was used last, which is the likeliest to be in a cache. */
-PoolBuffer *pool_take(Pool *pool);
+PoolBuffer *buffer_pool_take(BufferPool *pool);
 /* Pins a buffer that was kept since before a GPU started. */
-void pool_refresh(PoolBuffer *buffer);
-void pool_give_back(PoolBuffer *buffer);
+void buffer_pool_refresh(PoolBuffer *buffer);
+void buffer_pool_give_back(PoolBuffer *buffer);

@@ -4,7 +4,8 @@
  */
 #include "gpu/dispatch/work.h"
 
-/* A batch that stays on its core should stay in its cache; one that travels should outweigh the round trip. */
+/* A batch that stays on its core should stay in its cache; one that travels should outweigh the round trip.
+ */
 enum { TARGET_HERE = 256 << 10, TARGET_PEER = 1 << 20, TARGET_GPU = 2 << 20 };
 
 struct Queue {
@@ -61,7 +62,7 @@ static void abandon_all(Queue *queue)
 void queue_free(Queue *queue)
 {
     abandon_all(queue);
-    g_clear_pointer(&queue->open, pool_give_back);
+    g_clear_pointer(&queue->open, buffer_pool_give_back);
     report_clear(&queue->collected);
     matcher_scratch_free(queue->scratch);
     matcher_unref(queue->matcher);
@@ -126,9 +127,9 @@ static int64_t advance(Queue *queue, bool idle)
 BatchBuffer queue_open(Queue *queue)
 {
     if (queue->open)
-        pool_refresh(queue->open);
+        buffer_pool_refresh(queue->open);
     else
-        queue->open = pool_take(queue->dispatcher->pool);
+        queue->open = buffer_pool_take(queue->dispatcher->pool);
     return (BatchBuffer){ queue->open->bytes, queue->target };
 }
 
@@ -178,7 +179,8 @@ static void recheck(Queue *queue, Work *work)
     Report own = { 0 };
     matcher_run(queue->scratch, work_batch(work), &own);
     if (!report_equal(&own, &work->report)) {
-        dispatcher_dismiss(queue->dispatcher, work->author, "its report differed when the batch was checked here");
+        dispatcher_dismiss(queue->dispatcher, work->author,
+                           "its report differed when the batch was checked here");
         g_clear_pointer(&work->author, post_unref);
     }
     report_clear(&work->report);

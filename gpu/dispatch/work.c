@@ -20,7 +20,7 @@ Work *work_new(Dispatcher *dispatcher, Matcher *matcher, PoolBuffer *buffer, boo
 static void work_clear(void *data)
 {
     Work *work = data;
-    g_clear_pointer(&work->buffer, pool_give_back);
+    g_clear_pointer(&work->buffer, buffer_pool_give_back);
     g_clear_pointer(&work->author, post_unref);
     matcher_unref(work->matcher);
     report_clear(&work->report);

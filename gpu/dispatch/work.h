@@ -28,7 +28,7 @@ struct Dispatcher {
     BatchCounts counts;
     uint64_t gpu_errors;
     GThread *gpu_starter;
-    Pool *pool;
+    BufferPool *pool;
 };
 
 /* A submitted batch. Its queue and each attempt hold a reference, and the last gives the buffer back. */

@@ -273,7 +273,7 @@ static void ended(Endpoint *endpoint)
 static void clear(Endpoint *endpoint)
 {
     Guest *guest = (Guest *)endpoint;
-    g_clear_pointer(&guest->arriving_batch, pool_give_back);
+    g_clear_pointer(&guest->arriving_batch, buffer_pool_give_back);
     g_free(guest->arriving_source);
     origin_unref(guest->origin);
 }

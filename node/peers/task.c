@@ -11,7 +11,7 @@ static void task_clear(void *data)
     if (!work_id_is_slot(task->id))
         task->origin->tally->totals->queued--;
     g_clear_pointer(&task->binding, binding_unref);
-    g_clear_pointer(&task->batch, pool_give_back);
+    g_clear_pointer(&task->batch, buffer_pool_give_back);
     g_clear_pointer(&task->source, bundle_unref);
     g_bytes_unref(task->report);
     g_bytes_unref(task->terms);
