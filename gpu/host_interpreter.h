@@ -1,7 +1,7 @@
 /* The interpreter on a CPU, with what a device leaves out: regular expressions, transforms and libmagic. */
 #pragma once
 
-#include "gpu/interpreter/machine.h"
+#include "gpu/interpreter/verdict.h"
 #include "gpu/matcher.h"
 #include "proto/bytes.h"
 

@@ -74,3 +74,12 @@ bool inputs_open(GArray *inputs, const char *path, GError **error)
         return open_folder(inputs, path, error);
     return add_input(inputs, path, open(path, O_RDONLY | O_CLOEXEC), error);
 }
+
+GArray *inputs_open_all(char *const *paths, GError **error)
+{
+    g_autoptr(GArray) inputs = inputs_new();
+    for (; *paths; paths++)
+        if (!inputs_open(inputs, *paths, error))
+            return NULL;
+    return g_steal_pointer(&inputs);
+}

@@ -14,3 +14,5 @@ typedef struct {
 bool inputs_open(GArray *inputs, const char *path, GError **error);
 /* An array of Input that frees their names and closes them. */
 GArray *inputs_new(void);
+/* Both of the above, for paths that end with NULL. */
+GArray *inputs_open_all(char *const *paths, GError **error);

@@ -1,15 +1,8 @@
 /* The state of one rule's evaluation, which the operations share. */
 #pragma once
 
+#include "gpu/interpreter/verdict.h"
 #include "proto/program.h"
-
-typedef enum {
-    VERDICT_NO_MATCH,
-    VERDICT_MATCH,
-    VERDICT_OUT_OF_STEPS, /* no match, and counted as LIMIT_STEPS */
-    VERDICT_PCRE_LIMIT,   /* no match, and counted as LIMIT_PCRE; from the host only */
-    VERDICT_NEEDS_HOST,   /* all holds that a device can tell */
-} Verdict;
 
 enum {
     MAX_STEPS = 3000, /* operations tried on one span: Suricata's inspection-recursion-limit */

@@ -11,5 +11,6 @@ typedef struct {
 
 typedef bool Command(const Invocation *invocation, GError **error);
 
-Command command_check; /* -T */
-Command command_scan;  /* -r */
+Command command_check;   /* -T */
+Command command_explain; /* explain SID */
+Command command_scan;    /* -r */

@@ -8,6 +8,8 @@
 
 static Command *choose_command(const Options *options)
 {
+    if (options->explained)
+        return command_explain;
     if (options->check)
         return command_check;
     if (options->captures)

@@ -1,5 +1,6 @@
 node_sources += files(
   'check.c',
+  'explain.c',
   'options.c',
   'scan.c',
   'watch.c',

@@ -10,8 +10,9 @@ enum { MAX_THREADS = 256 };
 
 static const char usage[] = "picket inspects network traffic with Suricata rules and writes EVE JSON.\n"
                             "\n"
-                            "  picket -r PATH -S RULES -l DIR     scan captures and write DIR/eve.json\n"
-                            "  picket -T -S RULES                 check rules and configuration";
+                            "  picket -r PATH -S RULES -l DIR       scan captures and write DIR/eve.json\n"
+                            "  picket explain SID -r PATH -S RULES  say why a rule did or did not alert\n"
+                            "  picket -T -S RULES                   check rules and configuration";
 
 static const char exit_statuses[] = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 done in part.";
 
@@ -30,6 +31,19 @@ static bool validate(const Options *options, GError **error)
         return MISUSE(error, "--threads takes a number from 1 to %d", MAX_THREADS);
     if (options->filter_file && options->words)
         return MISUSE(error, "give a BPF filter with -F or after the flags, not both");
+    return true;
+}
+
+/* Any words after `explain SID` are a BPF filter, as they are without it. */
+static bool take_command(Options *options, GError **error)
+{
+    if (!options->words || !g_str_equal(options->words[0], "explain"))
+        return true;
+    g_auto(GStrv) words = g_steal_pointer(&options->words);
+    if (!words[1] || !options->captures)
+        return MISUSE(error, "explain takes a sid and a capture: picket explain SID -r PATH -S RULES");
+    options->explained = g_strdup(words[1]);
+    options->words = words[2] ? g_strdupv(words + 2) : NULL;
     return true;
 }
 
@@ -70,7 +84,7 @@ bool options_parse(Options *options, char **argv, GError **error)
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse_strv(context, &arguments, &cause))
         return MISUSE(error, "%s", cause->message);
-    return validate(options, error);
+    return take_command(options, error) && validate(options, error);
 }
 
 void options_clear(Options *options)
@@ -84,6 +98,7 @@ void options_clear(Options *options)
     g_free(options->log_folder);
     g_free(options->summary_file);
     g_free(options->filter_file);
+    g_free(options->explained);
     g_free(options->checksums);
     g_free(options->engine);
     g_free(options->threads);

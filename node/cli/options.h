@@ -11,6 +11,7 @@ typedef struct {
     GStrv assignments;     /* --set */
     GStrv words;           /* what follows the flags */
     char *config_file, *log_folder, *summary_file, *filter_file;
+    char *explained; /* the word after `explain` */
     char *checksums, *engine, *threads;
     gboolean check, strict, verbose, version;
 } Options;

@@ -38,15 +38,6 @@ static bool log_open(Log *log, const char *folder, const char *name, GError **er
     return true;
 }
 
-static GArray *open_captures(char **paths, GError **error)
-{
-    g_autoptr(GArray) inputs = inputs_new();
-    for (; *paths; paths++)
-        if (!inputs_open(inputs, *paths, error))
-            return NULL;
-    return g_steal_pointer(&inputs);
-}
-
 /* A pipe has no size, and counts for nothing. */
 static uint64_t total_size(const GArray *inputs)
 {
@@ -97,7 +88,7 @@ bool command_scan(const Invocation *invocation, GError **error)
 {
     const Options *options = invocation->options;
     const Config *config = invocation->config;
-    g_autoptr(GArray) inputs = open_captures(options->captures, error);
+    g_autoptr(GArray) inputs = inputs_open_all(options->captures, error);
     if (!inputs)
         return false;
 

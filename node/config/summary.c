@@ -114,6 +114,27 @@ static void describe_counters(const Counters *counters, CounterKind kind, const 
     }
 }
 
+/* The commonest reasons for "no alerts", once they reach a twentieth of the traffic. */
+static void describe_hints(const Counters *counters, GString *out)
+{
+    static const struct {
+        Counter part, whole;
+        const char *advice;
+    } hints[] = {
+        { COUNT_BAD_CHECKSUM, COUNT_PACKETS,
+          "many checksums are bad, as they are where a network card computes them. -k none ignores them" },
+        { COUNT_TCP_NO_HANDSHAKE, COUNT_FLOWS,
+          "many connections began before the capture did. --set stream.midstream=true inspects them" },
+        { COUNT_TCP_ONE_SIDED, COUNT_FLOWS,
+          "many connections were captured one way only. --set stream.async-oneside=true inspects them" },
+        { COUNT_SNAP_LENGTH, COUNT_PACKETS,
+          "many packets were cut by a snap length. Capture them whole, as tcpdump -s 0 does" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(hints); i++)
+        if (20 * counters->of[hints[i].part] > counters->of[hints[i].whole])
+            g_string_append_printf(out, "Hint: %s.\n", hints[i].advice);
+}
+
 static void describe_sentences(const GPtrArray *sentences, const char *label, GString *out)
 {
     for (unsigned i = 0; sentences && i < sentences->len; i++)
@@ -129,6 +150,7 @@ void summary_describe_scan(const ScanResult *result, bool verbose, GString *out)
     if (verbose)
         describe_counters(&result->counters, COUNTER_INFO, "Counted:\n", out);
     describe_counters(&result->counters, COUNTER_BLIND, "Not inspected:\n", out);
+    describe_hints(&result->counters, out);
     describe_sentences(result->notices, "Note", out);
     describe_sentences(result->faults, "Warning", out);
 }

@@ -26,10 +26,9 @@ bool link_type_is_decoded(uint32_t link_type)
 
 static Packet *new_packet(Decoder *decoder, Position position, Instant time, uint64_t number, size_t size)
 {
-    /* A copy compiles to a few vector moves, and an initialiser to a slow `rep stos`. */
-    static const Packet blank = { .payload = (const uint8_t *)"" };
     Packet *packet = arena_alloc(&decoder->arena, sizeof *packet);
-    *packet = blank;
+    *packet = decoder->blank;
+    packet->payload = (const uint8_t *)"";
     packet->header.position = position;
     packet->header.time = time;
     packet->header.number = number;

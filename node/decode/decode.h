@@ -61,6 +61,7 @@ typedef struct {
     Fragment *first_fragment, *last_fragment; /* that await reassembly */
     Counters counters;
     Arena arena;
+    Packet blank; /* all zeros: a copy takes a few vector moves, where clearing takes a slow `rep stos` */
 } Decoder;
 
 /* A decoder starts as all zeros but its settings. */

@@ -93,15 +93,16 @@ static void obey(Arbiter *arbiter, const Finding *finding, Action action)
     arbiter->has_passed_flows = true;
 }
 
-bool arbiter_admits(Arbiter *arbiter, const Finding *finding)
+/* `failed` is set for RULING_MARK_FAILED. */
+static Ruling rule_on(Arbiter *arbiter, const Finding *finding, const MarkOp **failed)
 {
     const Plan *plan = arbiter->keeper.plan;
     const RuleInfo *rule = &plan->ruleset->rules[finding->rule];
-    arbiter->finding = finding;
-    if (finding->opens_moment)
-        open_moment(arbiter, finding);
-    if (arbiter->moment_passed || marks_first_failure(&arbiter->keeper, rule))
-        return false;
+    if (arbiter->moment_passed)
+        return RULING_PROPOSED;
+    *failed = marks_first_failure(&arbiter->keeper, rule);
+    if (*failed)
+        return RULING_MARK_FAILED;
     marks_apply(&arbiter->keeper, rule);
 
     Action action = rule->action;
@@ -109,13 +110,26 @@ bool arbiter_admits(Arbiter *arbiter, const Finding *finding)
     if (outcome != OUTCOME_NOT_YET && (plan->arbitrated_rules[finding->rule] || action != rule->action))
         obey(arbiter, finding, action);
     if (rule->silent)
-        return false;
-
-    Counter fate = COUNT_ALERTS;
+        return RULING_SILENT;
     if (outcome != OUTCOME_ALERT || (action == ACTION_PASS && rule->action != ACTION_PASS))
-        fate = COUNT_ALERTS_SUPPRESSED;
-    else if (++arbiter->moment_alerts > arbiter->settings->packet_alert_max)
-        fate = COUNT_ALERT_LIMIT;
-    arbiter->counters->of[fate]++;
-    return fate == COUNT_ALERTS;
+        return RULING_THRESHOLD;
+    return ++arbiter->moment_alerts > arbiter->settings->packet_alert_max ? RULING_ALERT_LIMIT : RULING_ALERT;
+}
+
+bool arbiter_admits(Arbiter *arbiter, const Finding *finding)
+{
+    arbiter->finding = finding;
+    if (finding->opens_moment)
+        open_moment(arbiter, finding);
+    const MarkOp *failed = NULL;
+    Ruling ruling = rule_on(arbiter, finding, &failed);
+    arbiter->counters->of[COUNT_ALERTS_SUPPRESSED] += ruling == RULING_THRESHOLD;
+    arbiter->counters->of[COUNT_ALERT_LIMIT] += ruling == RULING_ALERT_LIMIT;
+    arbiter->counters->of[COUNT_ALERTS] += ruling == RULING_ALERT;
+
+    Witness *witness = arbiter->keeper.plan->witness;
+    if (witness_follows(witness, finding->rule))
+        witness->hear(witness,
+                      (Testimony){ ruling, failed, finding->position, finding->has_flow, finding->flow_id });
+    return ruling == RULING_ALERT;
 }

@@ -27,7 +27,8 @@ struct Judge {
     GArray *candidates;
     GString *marks_json;
     Findings *findings;
-    Flow *flow; /* this and the next are of the candidate in hand */
+    const Occasion *occasion; /* of the moment in hand */
+    Flow *flow;               /* this and the next are of the candidate in hand */
     Transaction *transaction;
 };
 
@@ -136,6 +137,15 @@ static int compare_turns(const void *left, const void *right)
     return a->turn != b->turn ? compare(a->turn, b->turn) : compare_ranks(a, b);
 }
 
+static void testify(const Judge *judge, uint32_t rule, Ruling ruling, const MarkOp *mark)
+{
+    Witness *witness = judge->keeper.plan->witness;
+    const Flow *flow = judge->flow;
+    if (witness_follows(witness, rule))
+        witness->hear(witness, (Testimony){ ruling, mark, judge->occasion->packet.position, flow != NULL,
+                                            flow ? flow->id : 0 });
+}
+
 /* Whether the candidate matches, in which case its marks are set. */
 static bool try_candidate(Judge *judge, const Candidate *candidate, Direction direction)
 {
@@ -144,8 +154,11 @@ static bool try_candidate(Judge *judge, const Candidate *candidate, Direction di
     Memo decided = { KIND_DECIDED + 2 * candidate->step.file + direction, candidate->rule, 0 };
     if (transaction && memo_find(&transaction->decided, decided.kind, decided.name))
         return false;
-    if (marks_first_failure(&judge->keeper, rule))
+    const MarkOp *failed = marks_first_failure(&judge->keeper, rule);
+    if (failed) {
+        testify(judge, candidate->rule, RULING_MARK_FAILED, failed);
         return false;
+    }
     marks_apply(&judge->keeper, rule);
     if (transaction)
         memo_add(judge, &transaction->decided, decided);
@@ -243,6 +256,8 @@ static void act_on_matches(Judge *judge, const Occasion *occasion)
         if (arbitrated || !rule->silent) {
             add_finding(judge, match, occasion, opens_moment);
             opens_moment = false;
+        } else {
+            testify(judge, match->rule, RULING_SILENT, NULL);
         }
         if (arbitrated || rule->action == ACTION_ALERT)
             continue;
@@ -255,7 +270,10 @@ static void act_on_matches(Judge *judge, const Occasion *occasion)
 
 void judge_decide(Judge *judge, const Occasion *occasion)
 {
+    judge->occasion = occasion;
     judge->flow = occasion->flow;
+    for (unsigned i = 0; i < judge->candidates->len; i++)
+        testify(judge, g_array_index(judge->candidates, Candidate, i).rule, RULING_PROPOSED, NULL);
     if (occasion->flow && occasion->flow->passed) {
         judge->counters->of[COUNT_PASSED] += occasion->cause == CAUSE_PACKET;
     } else if (judge->candidates->len > 0) {

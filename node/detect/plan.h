@@ -2,10 +2,12 @@
 #pragma once
 
 #include "node/detect/header_rules.h"
+#include "node/detect/witness.h"
 
 typedef struct {
     const Ruleset *ruleset; /* borrowed */
     HeaderRules *header_rules;
+    Witness *witness; /* borrowed; NULL unless a rule is being explained */
 
     BufferSet wanted, wanted_absent; /* as in Step */
     uint64_t event_protos;           /* as in AppContext */

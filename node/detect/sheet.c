@@ -23,6 +23,14 @@ void sheet_free(Sheet *sheet)
     g_free(sheet);
 }
 
+void sheet_show(const Sheet *sheet, const BatchHeader *batch, Witness *witness)
+{
+    uint32_t unit = 0;
+    for (const Note *note = sheet->notes; note < sheet->notes + sheet->note_count; note++)
+        for (; unit < note->units_end; unit++)
+            witness->see_unit(witness, &note->occasion, batch, unit);
+}
+
 void sheet_judge(const Sheet *sheet, const Report *report, const Ruleset *ruleset, Judge *judge)
 {
     uint32_t next_rule = 0, next_match = 0;

@@ -27,6 +27,9 @@ typedef struct {
 Sheet *sheet_new(void);
 void sheet_free(Sheet *sheet);
 
+/* Shows the witness each unit of the sheet's batch. */
+void sheet_show(const Sheet *sheet, const BatchHeader *batch, Witness *witness);
+
 /* Puts the report of the sheet's batch before the judge, moment by moment. */
 void sheet_judge(const Sheet *sheet, const Report *report, const Ruleset *ruleset, Judge *judge);
 

@@ -55,7 +55,9 @@ static bool settle_oldest(Worker *worker, bool wait)
 static void close_sheet(Worker *worker, Position reached)
 {
     if (worker->open->has_batch) {
-        batch_finish(&worker->builder);
+        const BatchHeader *batch = batch_finish(&worker->builder);
+        if (worker->setup.plan->witness)
+            sheet_show(worker->open, batch, worker->setup.plan->witness);
         queue_submit(worker->setup.queue);
     }
     worker->open->reached = reached;
@@ -175,6 +177,9 @@ static void observe(void *context, const Moment *moment)
     Occasion *occasion = &current_note(worker)->occasion;
     occasion_fill(occasion, moment);
     Unit unit = unit_of(moment, occasion);
+    Witness *witness = worker->setup.plan->witness;
+    if (witness)
+        witness->see_moment(witness, moment, occasion, &unit);
 
     GArray *found = worker->open->header_rules;
     unsigned found_before = found->len;

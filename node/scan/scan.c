@@ -42,6 +42,7 @@ Scan *scan_new(const ScanJob *job, GError **error)
     scan->job = *job;
     scan->feed = feed;
     scan->plan = plan_new(job->ruleset);
+    scan->plan->witness = job->witness;
     scan->eve = eve_new(job->ruleset, &settings->output);
     scan->arbiter = arbiter_new(scan->plan, &settings->detect, &scan->arbiter_counters);
     scan->merge = merge_new(lane_count, scan->arbiter, job->output_fd);
@@ -85,7 +86,7 @@ static void *run_lane(void *context)
         .plan = scan->plan,
         .eve = scan->eve,
         .flow_settings = flow,
-.host_policy = &scan->job.settings->capture.decode.host_policy,
+        .host_policy = &scan->job.settings->capture.decode.host_policy,
         .app_settings = &scan->job.settings->app,
         .memcap = (flow->flow_memcap + flow->stream_memcap + flow->reassembly_memcap) / scan->lane_count,
         .queue = lane->queue,

@@ -28,6 +28,7 @@ typedef struct {
     void *binding; /* see queue_new() */
     int output_fd;
     const char *output_name; /* for messages */
+    struct Witness *witness; /* usually NULL; with one, `threads` must be 1 */
 } ScanJob;
 
 typedef struct {
