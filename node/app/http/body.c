@@ -1,0 +1,188 @@
+#include "node/app/http/body.h"
+
+enum {
+    DECODE_STRIDE = 32 << 10, /* the room that a decoder gets at least, within the limit */
+    LAYER_STRIDE = 4 << 10,   /* and what passes from one layer to the next at a time */
+    MAX_EXPECTED = 64 << 10,  /* a length that is only claimed reserves no more */
+    DROP_STRIDE = 128 << 10,
+    BOMB_SIZE = 1 << 20,
+    BOMB_RATIO = 2048,
+    MAX_FILES = 1024,
+};
+
+static void count(BodyInHand hand, Counter counter)
+{
+    hand.context->counters->of[counter]++;
+}
+
+HttpFile *body_open_file(const Body *body)
+{
+    size_t count;
+    HttpFile *files = body_files(body, &count);
+    return count > 0 && files[count - 1].state == FILE_OPEN ? &files[count - 1] : NULL;
+}
+
+void body_add_file(BodyInHand hand, HttpFile file)
+{
+    Store *files = &hand.body->files;
+    if (files->length == MAX_FILES * sizeof file)
+        count(hand, COUNT_HTTP_TOO_MANY_FILES);
+    else if (!store_append(files, hand.context->pool, (Bytes){ (const uint8_t *)&file, sizeof file }))
+        count(hand, COUNT_APP_MEMCAP);
+}
+
+void body_add_layer(BodyInHand hand, Coding coding)
+{
+    Decoder *decoder = decoder_new(coding, hand.context->pool);
+    if (decoder)
+        hand.body->layers[hand.body->layer_count++].decoder = decoder;
+    else
+        count(hand, COUNT_APP_MEMCAP);
+}
+
+void body_expect(BodyInHand hand, uint64_t length)
+{
+    if (hand.body->layer_count == 0)
+        store_reserve(&hand.body->bytes, hand.context->pool, MIN(length, MAX_EXPECTED));
+}
+
+void body_complete(Body *body)
+{
+    body->complete = true;
+    for (unsigned i = 0; i < body->layer_count; i++)
+        g_clear_pointer(&body->layers[i].decoder, decoder_free);
+}
+
+void body_clear(Body *body, Pool *pool)
+{
+    body_complete(body);
+    store_clear(&body->bytes, pool);
+    store_clear(&body->files, pool);
+}
+
+/* The first offset that a step or the reading of a form may still need. */
+static uint32_t first_needed(const Body *body)
+{
+    uint32_t needed = body->window.start;
+    if (body->kind == BODY_FORM && body->scanned <= needed)
+        needed = body->scanned - (body->scanned > 0);
+
+    size_t count;
+    const HttpFile *files = body_files(body, &count);
+    if (count > 0)
+        needed = MIN(needed, files[body->files_done].start + files[body->files_done].window.start);
+    return needed;
+}
+
+/* Makes room for up to `wanted` more bytes, and returns how many the limit and the memory cap allow. */
+static size_t make_room(BodyInHand hand, size_t wanted)
+{
+    Body *body = hand.body;
+    size_t allowed = MIN(wanted, body_limit(hand.settings) - body_size(body));
+    if (allowed > body->bytes.capacity - body->bytes.length && body->bytes.length >= DROP_STRIDE) {
+        uint32_t needed = MAX(first_needed(body), body->dropped);
+        store_drop(&body->bytes, needed - body->dropped);
+        body->dropped = needed;
+    }
+    if (store_reserve(&body->bytes, hand.context->pool, allowed))
+        return allowed;
+    count(hand, COUNT_APP_MEMCAP);
+    body->cut = body->complete = true;
+    return 0;
+}
+
+static void note_cut(BodyInHand hand)
+{
+    if (!hand.body->cut)
+        count(hand, COUNT_HTTP_BODY_LIMIT);
+    hand.body->cut = hand.body->complete = true;
+}
+
+static void keep(BodyInHand hand, Bytes bytes)
+{
+    size_t room = make_room(hand, bytes.length);
+    store_append(&hand.body->bytes, hand.context->pool, bytes_head(bytes, room));
+    if (room < bytes.length)
+        note_cut(hand);
+}
+
+static bool is_bomb(const Body *body, const Layer *layer)
+{
+    return layer->produced > BOMB_SIZE && layer->produced / BOMB_RATIO > body->encoded_size;
+}
+
+static void pass(BodyInHand hand, unsigned depth, Bytes bytes);
+
+/* The innermost layer writes straight into the body. */
+static DecoderStatus decode_into_body(BodyInHand hand, Layer *layer, Bytes *input)
+{
+    Store *kept = &hand.body->bytes;
+    size_t spare = kept->capacity - kept->length;
+    size_t size = make_room(hand, spare >= LAYER_STRIDE ? spare : DECODE_STRIDE);
+    if (size == 0) {
+        note_cut(hand);
+        return DECODER_ENDED;
+    }
+    DecoderStatus status = decoder_run(layer->decoder, input, kept->at + kept->length, &size);
+    if (status != DECODER_FAILED || layer->produced > 0) {
+        kept->length += (uint32_t)size;
+        layer->produced += size;
+    }
+    return status;
+}
+
+static DecoderStatus decode_into_layer(BodyInHand hand, unsigned depth, Bytes *input)
+{
+    Layer *layer = &hand.body->layers[depth];
+    uint8_t out[LAYER_STRIDE];
+    size_t size = sizeof out;
+    DecoderStatus status = decoder_run(layer->decoder, input, out, &size);
+    if (status != DECODER_FAILED || layer->produced > 0) {
+        layer->produced += size;
+        pass(hand, depth + 1, (Bytes){ out, size });
+    }
+    return status;
+}
+
+/* Bytes that do not decode are inspected as they are, since a label may simply be wrong. */
+static void pass(BodyInHand hand, unsigned depth, Bytes bytes)
+{
+    Body *body = hand.body;
+    if (body->complete || bytes.length == 0)
+        return;
+    if (depth == body->layer_count) {
+        keep(hand, bytes);
+        return;
+    }
+    Layer *layer = &body->layers[depth];
+    DecoderStatus status = layer->decoder ? DECODER_FULL : DECODER_FAILED;
+    for (Bytes input = bytes; status == DECODER_FULL && !body->complete && !is_bomb(body, layer);)
+        status = depth + 1 == body->layer_count ? decode_into_body(hand, layer, &input)
+                                                : decode_into_layer(hand, depth, &input);
+    if (status != DECODER_FAILED)
+        return;
+    if (layer->decoder)
+        count(hand, COUNT_HTTP_UNDECODED);
+    g_clear_pointer(&layer->decoder, decoder_free);
+    pass(hand, depth + 1, bytes);
+}
+
+bool body_append(BodyInHand hand, Bytes bytes)
+{
+    Body *body = hand.body;
+    if (body->complete) {
+        note_cut(hand);
+        return true;
+    }
+    body->encoded_size += bytes.length;
+    pass(hand, 0, bytes);
+
+    bool bomb = false;
+    for (unsigned i = 0; i < body->layer_count; i++)
+        bomb |= is_bomb(body, &body->layers[i]);
+    if (bomb)
+        note_cut(hand);
+    if (body->complete || body_size(body) == body_limit(hand.settings))
+        body_complete(body);
+    return !bomb;
+}

@@ -1,0 +1,158 @@
+#include "node/app/http/coding.h"
+
+#include <brotli/decode.h>
+#include <glib.h>
+#include <isa-l/igzip_lib.h>
+
+enum { MAX_WRAPPER = 70000, BLOCK_PREFIX = 16 };
+
+struct Decoder {
+    Pool *pool;
+    BrotliDecoderState *brotli; /* one of these two */
+    struct inflate_state *inflate;
+    Store held;     /* the first bytes, while they are too few to show where the wrapper ends */
+    bool unwrapped; /* the header of gzip or zlib is behind */
+};
+
+/* Brotli does not say how large a block was when it releases it, so each block starts with its size. */
+static void *brotli_allocate(void *pool, size_t size)
+{
+    size += BLOCK_PREFIX;
+    uint8_t *block = pool_alloc(pool, size);
+    return block ? (uint8_t *)memcpy(block, &size, sizeof size) + BLOCK_PREFIX : NULL;
+}
+
+static void brotli_release(void *pool, void *address)
+{
+    if (!address)
+        return;
+    uint8_t *block = (uint8_t *)address - BLOCK_PREFIX;
+    size_t size;
+    memcpy(&size, block, sizeof size);
+    pool_release(pool, block, size);
+}
+
+Decoder *decoder_new(Coding coding, Pool *pool)
+{
+    Decoder *decoder = pool_alloc0(pool, sizeof *decoder);
+    if (!decoder)
+        return NULL;
+    decoder->pool = pool;
+    if (coding == CODING_BROTLI)
+        decoder->brotli = BrotliDecoderCreateInstance(brotli_allocate, brotli_release, pool);
+    else if ((decoder->inflate = pool_alloc(pool, sizeof *decoder->inflate)))
+        isal_inflate_init(decoder->inflate);
+    if (decoder->brotli || decoder->inflate)
+        return decoder;
+    decoder_free(decoder);
+    return NULL;
+}
+
+void decoder_free(Decoder *decoder)
+{
+    if (decoder->brotli)
+        BrotliDecoderDestroyInstance(decoder->brotli);
+    pool_release(decoder->pool, decoder->inflate, sizeof *decoder->inflate);
+    store_clear(&decoder->held, decoder->pool);
+    pool_release(decoder->pool, decoder, sizeof *decoder);
+}
+
+static DecoderStatus run_brotli(Decoder *decoder, Bytes *input, uint8_t *out, size_t *size)
+{
+    size_t room = *size;
+    BrotliDecoderResult result =
+        BrotliDecoderDecompressStream(decoder->brotli, &input->length, &input->at, &room, &out, NULL);
+    *size -= room;
+    if (result == BROTLI_DECODER_RESULT_ERROR)
+        return DECODER_FAILED;
+    if (BrotliDecoderHasMoreOutput(decoder->brotli) || result == BROTLI_DECODER_RESULT_NEEDS_MORE_OUTPUT)
+        return DECODER_FULL;
+    return result == BROTLI_DECODER_RESULT_SUCCESS ? DECODER_ENDED : DECODER_HUNGRY;
+}
+
+static void skip_string(Cursor *cursor)
+{
+    const uint8_t *end = cursor->left ? memchr(cursor->at, '\0', cursor->left) : NULL;
+    cursor_take(cursor, end ? (size_t)(end - cursor->at) + 1 : SIZE_MAX);
+}
+
+/* RFC 1952 2.3, after the two bytes that identify it. */
+static void skip_gzip_header(Cursor *cursor)
+{
+    enum { HAS_CHECKSUM = 1 << 1, HAS_EXTRA = 1 << 2, HAS_NAME = 1 << 3, HAS_COMMENT = 1 << 4 };
+    cursor_take(cursor, 1);
+    uint8_t flags = cursor_u8(cursor);
+    cursor_take(cursor, 6);
+    if (flags & HAS_EXTRA)
+        cursor_take(cursor, cursor_le(cursor, 2));
+    if (flags & HAS_NAME)
+        skip_string(cursor);
+    if (flags & HAS_COMMENT)
+        skip_string(cursor);
+    if (flags & HAS_CHECKSUM)
+        cursor_take(cursor, 2);
+}
+
+/* Gives the length of the header that precedes the DEFLATE data. Returns false if more bytes must tell. */
+static bool measure_wrapper(Bytes start, size_t *length)
+{
+    Cursor cursor = cursor_over(start);
+    uint64_t magic = cursor_be(&cursor, 2);
+    bool gzip = magic == 0x1f8b, zlib = (magic & 0x8f20) == 0x0800 && magic % 31 == 0; /* RFC 1950 2.2 */
+    if (gzip)
+        skip_gzip_header(&cursor);
+    *length = gzip || zlib ? start.length - cursor.left : 0;
+    return !cursor.overrun;
+}
+
+/* The checksum at the end is not verified: a body is inspected whether or not it is intact. */
+static DecoderStatus run_inflate(struct inflate_state *state, Bytes *input, uint8_t *out, size_t *size)
+{
+    Bytes given = bytes_head(*input, INT32_MAX);
+    state->next_in = (uint8_t *)given.at;
+    state->avail_in = (uint32_t)given.length;
+    state->next_out = out;
+    state->avail_out = (uint32_t)*size;
+    int result = isal_inflate(state);
+    *input = bytes_after(*input, given.length - state->avail_in);
+    *size -= state->avail_out;
+    if (result != ISAL_DECOMP_OK)
+        return DECODER_FAILED;
+    if (state->block_state == ISAL_BLOCK_FINISH)
+        return DECODER_ENDED;
+    return state->avail_out == 0 ? DECODER_FULL : DECODER_HUNGRY;
+}
+
+/* Takes the wrapper from `input`. Gives DECODER_FULL once it is behind. */
+static DecoderStatus unwrap(Decoder *decoder, Bytes *input)
+{
+    size_t length, earlier = decoder->held.length;
+    if (earlier > 0 || !measure_wrapper(*input, &length)) {
+        if (earlier > MAX_WRAPPER || !store_append(&decoder->held, decoder->pool, *input))
+            return DECODER_FAILED;
+        if (!measure_wrapper(store_bytes(&decoder->held), &length)) {
+            *input = bytes_after(*input, input->length);
+            return DECODER_HUNGRY;
+        }
+    }
+    decoder->unwrapped = true;
+    if (length >= earlier) {
+        *input = bytes_after(*input, length - earlier);
+        return DECODER_FULL;
+    }
+    /* There is no wrapper, and one byte was held back. That is too little to give any output. */
+    uint8_t none;
+    Bytes first = bytes_head(store_bytes(&decoder->held), earlier);
+    return run_inflate(decoder->inflate, &first, &none, &(size_t){ 1 }) == DECODER_FAILED ? DECODER_FAILED : DECODER_FULL;
+}
+
+DecoderStatus decoder_run(Decoder *decoder, Bytes *input, uint8_t *out, size_t *size)
+{
+    if (decoder->brotli)
+        return run_brotli(decoder, input, out, size);
+    DecoderStatus status = decoder->unwrapped ? DECODER_FULL : unwrap(decoder, input);
+    if (status == DECODER_FULL)
+        return run_inflate(decoder->inflate, input, out, size);
+    *size = 0;
+    return status;
+}

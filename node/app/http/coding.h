@@ -1,0 +1,23 @@
+/* Undoes a content coding (RFC 9110 8.4.1) as its bytes arrive. */
+#pragma once
+
+#include "node/base/memory.h"
+
+/* Servers mislabel gzip, zlib and bare DEFLATE, so the first bytes decide between those. */
+typedef enum { CODING_DEFLATE, CODING_BROTLI } Coding;
+
+typedef enum {
+    DECODER_HUNGRY, /* all of the input was taken, and all that it gives was written */
+    DECODER_FULL,   /* there is more to write */
+    DECODER_ENDED,
+    DECODER_FAILED,
+} DecoderStatus;
+
+typedef struct Decoder Decoder;
+
+/* NULL at the memory cap. */
+Decoder *decoder_new(Coding coding, Pool *pool);
+void decoder_free(Decoder *decoder);
+
+/* Takes from `input` and adds to `out`, which has room for `*size` bytes; `size` becomes the number written. */
+DecoderStatus decoder_run(Decoder *decoder, Bytes *input, uint8_t *out, size_t *size);

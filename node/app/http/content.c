@@ -1,0 +1,128 @@
+#include "node/app/http/content.h"
+
+#include "node/app/http/form.h"
+#include "node/app/http/steps.h"
+
+static bool bodies_are_wanted(InHand hand)
+{
+    const BufferSet *wanted = &hand.conversation->context->wanted;
+    return buffer_set_has(wanted, BUF_FILE_DATA) || buffer_set_has(wanted, BUF_FILE_HEAD) ||
+           buffer_set_has(wanted, BUF_FILE_NAME) || buffer_set_has(wanted, BUF_FILE_SIZE) ||
+           (hand.direction == TO_SERVER && buffer_set_has(wanted, BUF_HTTP_REQUEST_BODY));
+}
+
+/* Returns false for a name that asks for no decoding, or for one that picket lacks. */
+static bool find_coding(InHand hand, Bytes name, Coding *coding)
+{
+    static const struct {
+        const char *name;
+        Coding coding;
+    } codings[] = {
+        { "gzip", CODING_DEFLATE },   { "deflate", CODING_DEFLATE },   { "br", CODING_BROTLI },
+        { "x-gzip", CODING_DEFLATE }, { "x-deflate", CODING_DEFLATE },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(codings); i++)
+        if (bytes_equal_nocase(name, bytes_of_text(codings[i].name))) {
+            *coding = codings[i].coding;
+            return true;
+        }
+    if (bytes_equal_nocase(name, BYTES("identity")) || bytes_equal_nocase(name, BYTES("none")))
+        return false;
+
+    hand_raise(hand, EVENT_HTTP_ABNORMAL_CE_HEADER);
+    *coding = CODING_DEFLATE;
+    if (contains_nocase(name, BYTES("gzip")) || contains_nocase(name, BYTES("deflate")))
+        return true;
+    hand.conversation->context->counters->of[COUNT_HTTP_UNDECODED]++;
+    return false;
+}
+
+/* The codings are listed in the order in which they were applied (RFC 9110 8.4). */
+static void add_layers(InHand hand)
+{
+    uint32_t setting = hand.conversation->context->settings->http.layer_limit;
+    unsigned limit = setting && setting < MAX_LAYERS ? setting : MAX_LAYERS, count = 0;
+    Coding codings[MAX_LAYERS], coding;
+    for (Bytes list = message_value(&hand_side(hand)->message, FIELD_CONTENT_ENCODING); list.length > 0;) {
+        Bytes name = trim(text_split(&list, ','));
+        if (name.length == 0 || !find_coding(hand, name, &coding))
+            continue;
+        if (count == limit) {
+            hand_raise(hand, EVENT_HTTP_TOO_MANY_ENCODING_LAYERS);
+            hand.conversation->context->counters->of[COUNT_HTTP_UNDECODED]++;
+            break;
+        }
+        codings[count++] = coding;
+    }
+    while (count > 0)
+        body_add_layer(hand_body(hand), codings[--count]);
+}
+
+/* Finds a parameter of one of the side's fields. */
+static bool find_in_field(InHand hand, KnownField field, Bytes name, Slice *found)
+{
+    const Message *message = &hand_side(hand)->message;
+    Bytes value = message_value(message, field), parameter;
+    if (!find_parameter(value, name, &parameter))
+        return false;
+    *found = message->known[field];
+    found->at += (uint32_t)(parameter.at - value.at);
+    found->length = (uint32_t)parameter.length;
+    return true;
+}
+
+/* As in Suricata, a body is a file only if there is a name for it. */
+static void open_file(InHand hand)
+{
+    HttpFile file = { .name = hand.transaction->path, .named_by = TO_SERVER };
+    if (hand.direction == TO_CLIENT && find_in_field(hand, FIELD_CONTENT_DISPOSITION, BYTES("filename="), &file.name))
+        file.named_by = TO_CLIENT;
+    if (!file.name.present) {
+        hand.conversation->context->counters->of[COUNT_HTTP_NAMELESS]++;
+        return;
+    }
+    hand_side(hand)->body.kind = BODY_ONE_FILE;
+    body_add_file(hand_body(hand), file);
+}
+
+static void begin(InHand hand, uint64_t expected)
+{
+    Body *body = &hand_side(hand)->body;
+    bool posted = hand.direction == TO_SERVER && method_is(hand.transaction, BYTES("POST"));
+    add_layers(hand);
+    body_expect(hand_body(hand), expected);
+    if (posted && find_in_field(hand, FIELD_CONTENT_TYPE, BYTES("boundary="), &body->boundary))
+        body->kind = BODY_FORM;
+    else if (posted || hand.direction == TO_CLIENT || method_is(hand.transaction, BYTES("PUT")))
+        open_file(hand);
+}
+
+void content_take(InHand hand, Bytes bytes, uint64_t expected)
+{
+    Body *body = &hand_side(hand)->body;
+    if (bytes.length == 0 || !bodies_are_wanted(hand))
+        return;
+    if (body->encoded_size == 0)
+        begin(hand, expected);
+    if (!body_append(hand_body(hand), bytes))
+        hand_raise(hand, EVENT_HTTP_COMPRESSION_BOMB);
+
+    HttpFile *file = body_open_file(body);
+    if (body->kind == BODY_FORM)
+        form_read(hand);
+    else if (file)
+        file->size = body_size(body);
+    if (steps_body_is_due(hand))
+        hand.transaction->base.due[hand.direction] = true;
+}
+
+void content_end(InHand hand, FileState state)
+{
+    Body *body = &hand_side(hand)->body;
+    body_complete(body);
+    if (body->kind == BODY_FORM)
+        form_read(hand);
+    HttpFile *file = body_open_file(body);
+    if (file)
+        file->state = (uint8_t)state;
+}

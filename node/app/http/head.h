@@ -1,0 +1,54 @@
+/* What start lines and header fields mean. At the memory cap these make the conversation deaf. */
+#pragma once
+
+#include "node/app/http/transaction.h"
+
+/* How the body that follows a header is delimited (RFC 9112 6.3). */
+typedef enum {
+    FRAME_NONE,
+    FRAME_LENGTH,
+    FRAME_CHUNKS,
+    FRAME_UNTIL_CLOSE,
+    FRAME_INTERIM, /* 100: another response follows */
+    FRAME_TUNNEL,  /* another protocol follows */
+    FRAME_INVALID,
+} FrameKind;
+
+typedef struct {
+    FrameKind kind;
+    uint64_t length;
+} Frame;
+
+/* By the Content-Length field, whose first digits count wherever they are. */
+static inline Frame frame_by_length(const Message *message)
+{
+    Bytes value = message_value(message, FIELD_CONTENT_LENGTH);
+    while (value.length > 0 && !g_ascii_isdigit(value.at[0]))
+        take_bytes(&value, 1);
+    Frame frame = { FRAME_LENGTH };
+    if (!take_number(&value, 10, &frame.length))
+        frame.kind = FRAME_INVALID;
+    return frame;
+}
+
+/* Whether a line that follows a message looks like the start of the next. */
+bool starts_request(Bytes line);
+bool starts_response(Bytes line);
+
+/* Each takes a line with its line break. */
+void request_read_line(InHand hand, Bytes line);
+void response_read_line(InHand hand, Bytes line);
+
+/* Each is called once the fields of the header have been read. */
+Frame request_read_header(InHand hand);
+Frame response_read_header(InHand hand);
+
+/* Stands in for the request of a response that came unasked. */
+void request_make_up(InHand hand);
+
+typedef struct {
+    int64_t start, end, size; /* -1 for `*` */
+} ContentRange;
+
+/* RFC 9110 14.4. Returns false if the response has no such field, or it is malformed. */
+bool response_range(const Message *response, ContentRange *range);
