@@ -49,6 +49,12 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     \
     /* HTTP */ \
     ROW(HTTP_TRANSACTIONS, INFO, "http_transactions", "HTTP transactions") \
+    ROW(HTTP_BODY_LIMIT, BLIND, "http_body_limit", "HTTP bodies cut at request-body-limit or response-body-limit") \
+    ROW(HTTP_UNDECODED, BLIND, "http_undecoded", "HTTP bodies whose content coding is unknown or damaged") \
+    ROW(HTTP_NAMELESS, BLIND, "http_nameless", "HTTP bodies with no path or file name, which are no file.data") \
+    ROW(HTTP_TOO_MANY_FILES, BLIND, "http_too_many_files", "uploaded files past 1,024 in one form") \
+    ROW(HTTP_STRAY_BYTES, BLIND, "http_stray_bytes", "bytes after a request of HTTP/0.9, or a CONNECT not yet answered") \
+    ROW(HTTP_MALFORMED, BLIND, "http_malformed", "flows whose HTTP was too malformed to follow") \
     \
     /* other applications */ \
     ROW(APP_MALFORMED, BLIND, "app_malformed", "flows whose parser stopped at malformed data") \

@@ -187,7 +187,46 @@ typedef enum { SCOPE_PACKET, SCOPE_TRANSACTION } EventScope;
     ROW(MISMATCH_PROTOCOL, PACKET, "applayer_mismatch_protocol_both_directions") \
     \
     /* HTTP */ \
+    ROW(HTTP_100_CONTINUE_ALREADY_SEEN, TRANSACTION, "http.100_continue_already_seen") \
+    ROW(HTTP_ABNORMAL_CE_HEADER, TRANSACTION, "http.abnormal_ce_header") \
+    ROW(HTTP_COMPRESSION_BOMB, TRANSACTION, "http.compression_bomb") \
+    ROW(HTTP_DUPLICATE_CONTENT_LENGTH_FIELD_IN_REQUEST, TRANSACTION, "http.duplicate_content_length_field_in_request") \
+    ROW(HTTP_DUPLICATE_CONTENT_LENGTH_FIELD_IN_RESPONSE, TRANSACTION, "http.duplicate_content_length_field_in_response") \
+    ROW(HTTP_HOST_HEADER_AMBIGUOUS, TRANSACTION, "http.host_header_ambiguous") \
+    ROW(HTTP_INVALID_CONTENT_LENGTH_FIELD_IN_RESPONSE, TRANSACTION, "http.invalid_content_length_field_in_response") \
+    ROW(HTTP_INVALID_REQUEST_CHUNK_LEN, TRANSACTION, "http.invalid_request_chunk_len") \
+    ROW(HTTP_INVALID_REQUEST_FIELD_FOLDING, TRANSACTION, "http.invalid_request_field_folding") \
+    ROW(HTTP_INVALID_RESPONSE_CHUNK_LEN, TRANSACTION, "http.invalid_response_chunk_len") \
+    ROW(HTTP_INVALID_RESPONSE_FIELD_FOLDING, TRANSACTION, "http.invalid_response_field_folding") \
+    ROW(HTTP_INVALID_TRANSFER_ENCODING_VALUE_IN_REQUEST, TRANSACTION, "http.invalid_transfer_encoding_value_in_request") \
+    ROW(HTTP_METHOD_DELIM_NON_COMPLIANT, TRANSACTION, "http.method_delim_non_compliant") \
     ROW(HTTP_MISSING_HOST_HEADER, TRANSACTION, "http.missing_host_header") \
+    ROW(HTTP_MULTIPART_INVALID_HEADER, TRANSACTION, "http.multipart_invalid_header") \
+    ROW(HTTP_RANGE_INVALID, TRANSACTION, "http.range_invalid") \
+    ROW(HTTP_REQUEST_AUTH_UNRECOGNIZED, TRANSACTION, "http.request_auth_unrecognized") \
+    ROW(HTTP_REQUEST_BODY_UNEXPECTED, TRANSACTION, "http.request_body_unexpected") \
+    ROW(HTTP_REQUEST_CHUNK_EXTENSION, TRANSACTION, "http.request_chunk_extension") \
+    ROW(HTTP_REQUEST_FIELD_MISSING_COLON, TRANSACTION, "http.request_field_missing_colon") \
+    ROW(HTTP_REQUEST_FIELD_TOO_LONG, TRANSACTION, "http.request_field_too_long") \
+    ROW(HTTP_REQUEST_HEADER_HOST_INVALID, TRANSACTION, "http.request_header_host_invalid") \
+    ROW(HTTP_REQUEST_HEADER_INVALID, TRANSACTION, "http.request_header_invalid") \
+    ROW(HTTP_REQUEST_HEADER_REPETITION, TRANSACTION, "http.request_header_repetition") \
+    ROW(HTTP_REQUEST_LINE_LEADING_WHITESPACE, TRANSACTION, "http.request_line_leading_whitespace") \
+    ROW(HTTP_REQUEST_LINE_MISSING_PROTOCOL, TRANSACTION, "http.request_line_missing_protocol") \
+    ROW(HTTP_REQUEST_TOO_MANY_HEADERS, TRANSACTION, "http.request_too_many_headers") \
+    ROW(HTTP_REQUEST_URI_HOST_INVALID, TRANSACTION, "http.request_uri_host_invalid") \
+    ROW(HTTP_RESPONSE_ABNORMAL_TRANSFER_ENCODING, TRANSACTION, "http.response_abnormal_transfer_encoding") \
+    ROW(HTTP_RESPONSE_CHUNKED_OLD_PROTO, TRANSACTION, "http.response_chunked_old_proto") \
+    ROW(HTTP_RESPONSE_CHUNK_EXTENSION, TRANSACTION, "http.response_chunk_extension") \
+    ROW(HTTP_RESPONSE_FIELD_MISSING_COLON, TRANSACTION, "http.response_field_missing_colon") \
+    ROW(HTTP_RESPONSE_FIELD_TOO_LONG, TRANSACTION, "http.response_field_too_long") \
+    ROW(HTTP_RESPONSE_HEADER_INVALID, TRANSACTION, "http.response_header_invalid") \
+    ROW(HTTP_RESPONSE_HEADER_REPETITION, TRANSACTION, "http.response_header_repetition") \
+    ROW(HTTP_RESPONSE_MULTIPART_BYTERANGES, TRANSACTION, "http.response_multipart_byteranges") \
+    ROW(HTTP_RESPONSE_TOO_MANY_HEADERS, TRANSACTION, "http.response_too_many_headers") \
+    ROW(HTTP_TOO_MANY_ENCODING_LAYERS, TRANSACTION, "http.too_many_encoding_layers") \
+    ROW(HTTP_UNABLE_TO_MATCH_RESPONSE_TO_REQUEST, TRANSACTION, "http.unable_to_match_response_to_request") \
+    ROW(HTTP_URI_DELIM_NON_COMPLIANT, TRANSACTION, "http.uri_delim_non_compliant") \
     \
     /* other applications */ \
     ROW(DNS_NOT_REQUEST, TRANSACTION, "dns.not_request") \
