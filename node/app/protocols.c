@@ -3,6 +3,7 @@
 #include "node/app/dns/dns.h"
 #include "node/app/ftp/data.h"
 #include "node/app/ftp/ftp.h"
+#include "node/app/http/http.h"
 #include "node/app/smtp/smtp.h"
 #include "node/app/ssh.h"
 #include "node/app/tls/tls.h"
@@ -56,8 +57,9 @@ const AppSettings app_defaults = {
 const Parser *protocol_parser(AppProto proto)
 {
     static const Parser *const parsers[APP_PROTO_COUNT] = {
-        [APP_DNS] = &dns_parser,   [APP_FTP] = &ftp_parser, [APP_FTP_DATA] = &ftp_data_parser,
-        [APP_SMTP] = &smtp_parser, [APP_SSH] = &ssh_parser, [APP_TLS] = &tls_parser,
+        [APP_DNS] = &dns_parser,   [APP_FTP] = &ftp_parser,   [APP_FTP_DATA] = &ftp_data_parser,
+        [APP_HTTP] = &http_parser, [APP_SMTP] = &smtp_parser, [APP_SSH] = &ssh_parser,
+        [APP_TLS] = &tls_parser,
     };
     return parsers[proto];
 }
