@@ -6,51 +6,9 @@
 #include "node/config/setting.h"
 #include "proto/error.h"
 
-typedef struct {
-    const char *name, *text;
-} Variable;
-
-static const Variable default_address_groups[] = {
-    { "HOME_NET", "[192.168.0.0/16,10.0.0.0/8,172.16.0.0/12]" },
-    { "EXTERNAL_NET", "!$HOME_NET" },
-    { "AIM_SERVERS", "$EXTERNAL_NET" },
-    { "DC_SERVERS", "$HOME_NET" },
-    { "DNP3_CLIENT", "$HOME_NET" },
-    { "DNP3_SERVER", "$HOME_NET" },
-    { "DNS_SERVERS", "$HOME_NET" },
-    { "ENIP_CLIENT", "$HOME_NET" },
-    { "ENIP_SERVER", "$HOME_NET" },
-    { "HTTP_SERVERS", "$HOME_NET" },
-    { "MODBUS_CLIENT", "$HOME_NET" },
-    { "MODBUS_SERVER", "$HOME_NET" },
-    { "SMTP_SERVERS", "$HOME_NET" },
-    { "SQL_SERVERS", "$HOME_NET" },
-    { "TELNET_SERVERS", "$HOME_NET" },
-    { NULL },
-};
-
-static const Variable default_port_groups[] = {
-    { "DNP3_PORTS", "20000" },
-    { "FILE_DATA_PORTS", "[$HTTP_PORTS,110,143]" },
-    { "FTP_PORTS", "21" },
-    { "GENEVE_PORTS", "6081" },
-    { "HTTP_PORTS", "80" },
-    { "MODBUS_PORTS", "502" },
-    { "ORACLE_PORTS", "1521" },
-    { "SHELLCODE_PORTS", "!80" },
-    { "SIP_PORTS", "[5060,5061]" },
-    { "SSH_PORTS", "22" },
-    { "TEREDO_PORTS", "3544" },
-    { "VXLAN_PORTS", "4789" },
-    { NULL },
-};
-
-static GHashTable *variables_new(const Variable *variables)
+static GHashTable *variables_new(void)
 {
-    GHashTable *table = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    for (; variables->name; variables++)
-        g_hash_table_insert(table, g_strdup(variables->name), g_strdup(variables->text));
-    return table;
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 }
 
 /* A container's share of CPU time, rounded up to whole cores. */
@@ -82,8 +40,7 @@ static Config *config_new(void)
                   .detect = detect_defaults,
                   .output = output_defaults,
                   .threads = usable_cores() },
-        .rules = { .address_groups = variables_new(default_address_groups),
-                   .port_groups = variables_new(default_port_groups) },
+        .rules = { .address_groups = variables_new(), .port_groups = variables_new() },
         .matcher = matcher_defaults,
         .rule_files = g_ptr_array_new_null_terminated(1, g_free, true),
         .unused = g_ptr_array_new_with_free_func(g_free),

@@ -141,26 +141,6 @@ static void describe_sentences(const GPtrArray *sentences, const char *label, GS
         g_string_append_printf(out, "%s: %s\n", label, (const char *)sentences->pdata[i]);
 }
 
-/* The commonest reasons for a scan with no alerts. */
-static void describe_hints(const Counters *counters, GString *out)
-{
-    static const struct {
-        Counter counter, among;
-        unsigned percent; /* the share from which it is worth a word */
-        const char *hint;
-    } hints[] = {
-        { COUNT_BAD_CHECKSUM, COUNT_PACKETS, 2,
-          "many checksums are bad, as when a network card computes them; `-k none` inspects those packets" },
-        { COUNT_TCP_NO_HANDSHAKE, COUNT_TCP_FLOWS, 10,
-          "many flows began before the capture; `--set stream.midstream=true` picks them up" },
-        { COUNT_TCP_ONE_SIDED, COUNT_TCP_FLOWS, 10,
-          "many flows have one direction only; `--set stream.async-oneside=true` follows them" },
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(hints); i++)
-        if (counters->of[hints[i].counter] * 100 > counters->of[hints[i].among] * hints[i].percent)
-            g_string_append_printf(out, "Hint: %s.\n", hints[i].hint);
-}
-
 void summary_describe_scan(const ScanResult *result, bool verbose, GString *out)
 {
     const BatchCounts *batches = &result->batches;
@@ -170,7 +150,6 @@ void summary_describe_scan(const ScanResult *result, bool verbose, GString *out)
     if (verbose)
         describe_counters(&result->counters, COUNTER_INFO, "Counted:\n", out);
     describe_counters(&result->counters, COUNTER_BLIND, "Not inspected:\n", out);
-    describe_hints(&result->counters, out);
     describe_hints(&result->counters, out);
     describe_sentences(result->notices, "Note", out);
     describe_sentences(result->faults, "Warning", out);
