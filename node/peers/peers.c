@@ -25,7 +25,7 @@ struct Peers {
 static Peer *peer_new(Peers *peers, const char *name)
 {
     Peer *peer = g_new0(Peer, 1);
-    peer->tally = tally_new(name, &peers->totals);
+    peer->tally = peer_tally_new(name, &peers->totals);
     peer->origin = origin_new(&peers->service, peer->tally);
     return peer;
 }

@@ -2,7 +2,7 @@
 
 #include "proto/fields.h"
 
-Tally *tally_new(const char *name, Totals *totals)
+Tally *peer_tally_new(const char *name, Totals *totals)
 {
     Tally *tally = g_atomic_rc_box_new0(Tally);
     g_strlcpy(tally->name, name, sizeof tally->name);

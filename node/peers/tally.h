@@ -19,7 +19,7 @@ typedef struct {
     char error[sizeof((PeerStatus *)NULL)->error];
 } Tally;
 
-Tally *tally_new(const char *name, Totals *totals);
+Tally *peer_tally_new(const char *name, Totals *totals);
 Tally *tally_ref(Tally *tally);
 void tally_unref(Tally *tally);
 

@@ -9,7 +9,8 @@ typedef struct {
     uint32_t sid, index;
 } SortKey;
 
-/* Two bits for each kind of mark: 0 if the rule only sets it, 1 if it sets and tests, 2 only tests, 3 neither. */
+/* Two bits for each kind of mark: 0 if the rule only sets it, 1 if it sets and tests, 2 only tests, 3
+ * neither. */
 static unsigned mark_order(const RuleInfo *rule, const MarkOp *mark_ops)
 {
     enum { SETS = 1, TESTS = 2, KINDS = 4 };
@@ -68,7 +69,7 @@ void report_unset_flowbits(const Ruleset *ruleset, GArray *problems)
     g_autofree bool *is_set = g_new0(bool, ruleset->mark_count + 1);
     find_set_marks(ruleset, is_set);
 
-    Tally *tally = tally_new();
+    Tally *tally = problem_tally_new();
     for (uint32_t i = 0; i < ruleset->count; i++) {
         const RuleInfo *rule = &ruleset->rules[i];
         for (uint32_t n = 0; n < rule->mark_ops.count; n++) {
@@ -76,10 +77,11 @@ void report_unset_flowbits(const Ruleset *ruleset, GArray *problems)
             if (op->scope != MARK_FLOWBIT || op->verb >= MARK_SET || is_set[op->name])
                 continue;
             const char *name = ruleset->mark_names[op->name];
-            g_autofree char *cause = g_strdup_printf("the flowbit '%s' is tested, but no loaded rule sets it", name);
+            g_autofree char *cause =
+                g_strdup_printf("the flowbit '%s' is tested, but no loaded rule sets it", name);
             tally_add(tally, name, PROBLEM_WARNING, (Place){ rule->file, rule->line, rule->sid }, cause);
         }
     }
     tally_report(tally, problems);
-    tally_free(tally);
+    problem_tally_free(tally);
 }

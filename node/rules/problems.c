@@ -64,7 +64,7 @@ static void subject_free(void *subject)
     g_free(subject);
 }
 
-Tally *tally_new(void)
+Tally *problem_tally_new(void)
 {
     Tally *tally = g_new(Tally, 1);
     tally->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -101,7 +101,7 @@ void tally_report(const Tally *tally, GArray *problems)
     }
 }
 
-void tally_free(Tally *tally)
+void problem_tally_free(Tally *tally)
 {
     g_hash_table_unref(tally->by_name);
     g_ptr_array_unref(tally->subjects);

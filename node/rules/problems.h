@@ -10,14 +10,15 @@ typedef struct {
 } Place;
 
 /* Adds "FILE:LINE: sid N: CAUSE". The cause may quote anything: what a terminal would act on is escaped. */
-G_GNUC_PRINTF(4, 5) void problems_add(GArray *problems, ProblemKind kind, Place place, const char *format, ...);
+G_GNUC_PRINTF(4, 5)
+void problems_add(GArray *problems, ProblemKind kind, Place place, const char *format, ...);
 
 /* Collects problems that many rules share, to report each once: at its first rule, and naming some others. */
 typedef struct Tally Tally;
 
-Tally *tally_new(void);
+Tally *problem_tally_new(void);
 /* Counts a rule under `subject`. Only the first rule's `kind` and `cause` are kept, and its file borrowed. */
 void tally_add(Tally *tally, const char *subject, ProblemKind kind, Place place, const char *cause);
 /* Reports the subjects in the order of their first rules. */
 void tally_report(const Tally *tally, GArray *problems);
-void tally_free(Tally *tally);
+void problem_tally_free(Tally *tally);

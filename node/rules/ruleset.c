@@ -162,7 +162,7 @@ static void binding_init(Binding *binding, const Bundle *source, const RuleSetti
     *binding = (Binding){
         .storage = storage,
         .problems = problems,
-        .tally = tally_new(),
+        .tally = problem_tally_new(),
         .places = g_hash_table_new(hash_id, NULL),
         .own_thresholds = g_array_new(FALSE, FALSE, sizeof(Threshold)),
     };
@@ -179,7 +179,7 @@ static void binding_init(Binding *binding, const Bundle *source, const RuleSetti
 static void binding_clear(Binding *binding)
 {
     emitter_clear(&binding->emitter);
-    tally_free(binding->tally);
+    problem_tally_free(binding->tally);
     g_hash_table_unref(binding->places);
     g_array_unref(binding->own_thresholds);
     ruleset_unref(&binding->storage->ruleset);
