@@ -116,12 +116,7 @@ static bool apply_entry(Config *config, const Setting *setting, const Entry *ent
 {
     Bytes part;
     const char *rest = match_start(setting->key, entry->key, &part);
-    if (!rest)
-        return true;
-    if (rest[0] == '.' && g_ascii_isdigit(rest[1]))
-        return FAIL(error, "%s: %.*s takes one value, not a list; put the value in quotes", entry->origin,
-                    (int)(rest - entry->key), entry->key);
-    if (*rest)
+    if (!rest || *rest)
         return true;
 
     g_autofree char *name = g_strndup((const char *)part.at, part.length);
@@ -132,6 +127,18 @@ static bool apply_entry(Config *config, const Setting *setting, const Entry *ent
         return false;
     }
     *used |= !value.unused;
+    return true;
+}
+
+/* An entry that no row took is harmless, unless it is a list where a row wants one value. */
+static bool note_unused(Config *config, const Entry *entry, GError **error)
+{
+    for (const Setting *setting = config_settings; setting->key; setting++) {
+        const char *rest = match_start(setting->key, entry->key, &(Bytes){ 0 });
+        if (rest && g_str_equal(rest, ".0") && !strchr(setting->key, '*'))
+            return FAIL(error, "%s: %s takes one value, not a list", entry->origin, setting->key);
+    }
+    g_ptr_array_add(config->unused, g_strdup_printf("%s: %s", entry->origin, entry->key));
     return true;
 }
 
@@ -150,8 +157,8 @@ static bool apply_document(Config *config, const Document *document, GError **er
 
     for (unsigned i = 0; i < entries->len; i++) {
         const Entry *entry = entries->pdata[i];
-        if (*entry->value && !used[i])
-            g_ptr_array_add(config->unused, g_strdup_printf("%s: %s", entry->origin, entry->key));
+        if (*entry->value && !used[i] && !note_unused(config, entry, error))
+            return false;
     }
     return true;
 }

@@ -9,6 +9,17 @@ static bool read_variable(Value *value, G_GNUC_UNUSED GError **error)
     return true;
 }
 
+/* Without quotes, `[a, b]` is a YAML list, whose elements come one by one. */
+static bool read_variable_element(Value *value, G_GNUC_UNUSED GError **error)
+{
+    GHashTable *variables = *(GHashTable **)value->field;
+    const char *earlier = g_hash_table_lookup(variables, value->name);
+    g_hash_table_insert(variables, g_strdup(value->name),
+                        earlier ? g_strdup_printf("%.*s,%s]", (int)strlen(earlier) - 1, earlier, value->text)
+                                : g_strdup_printf("[%s]", value->text));
+    return true;
+}
+
 static bool read_rule_file(Value *value, G_GNUC_UNUSED GError **error)
 {
     const char *folder = value->config->rule_folder;
@@ -159,7 +170,9 @@ static const Choice urgent_policies[] = {
 /* clang-format off */
 const Setting config_settings[] = {
     /* rules */
+    { SETTING("vars.address-groups.*.*", read_variable_element, rules.address_groups) },
     { SETTING("vars.address-groups.*", read_variable, rules.address_groups) },
+    { SETTING("vars.port-groups.*.*", read_variable_element, rules.port_groups) },
     { SETTING("vars.port-groups.*", read_variable, rules.port_groups) },
     { SETTING("default-rule-path", read_text, rule_folder) },
     { SETTING("rule-files.*", read_rule_file, rule_files) },
