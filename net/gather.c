@@ -3,11 +3,14 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "proto/bytes.h"
 #include "proto/error.h"
+#include "proto/large.h"
 
 typedef struct archive Archive;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Archive, archive_read_free)
@@ -23,24 +26,35 @@ static Bytes bytes_in(GBytes *content)
     return (Bytes){ g_bytes_get_data(content, NULL), g_bytes_get_size(content) };
 }
 
-static GBytes *read_file(const char *path, GError **error)
+/* A pipe does not tell its size, so the block grows until the end. Returns NULL with errno set. */
+static GBytes *read_all(int descriptor)
 {
     struct stat status;
-    if (stat(path, &status) != 0) {
+    size_t room = MIN(fstat(descriptor, &status) == 0 ? status.st_size : 0, BUNDLE_MAX_SIZE) + 1, length = 0;
+    g_autofree uint8_t *block = large_alloc0(room);
+    for (ssize_t count; (count = read(descriptor, block + length, room - length)) != 0;) {
+        if (count < 0 && errno != EINTR)
+            return NULL;
+        length += MAX(count, 0);
+        if (length > BUNDLE_MAX_SIZE) {
+            errno = EFBIG;
+            return NULL;
+        }
+        if (length == room)
+            block = g_realloc(block, room *= 2);
+    }
+    return g_bytes_new_take(g_steal_pointer(&block), length);
+}
+
+static GBytes *read_file(const char *path, GError **error)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    GBytes *content = descriptor >= 0 ? read_all(descriptor) : NULL;
+    if (!content)
         g_set_error(error, PICKET_ERROR, ERROR_FAILED, "%s: %s", path, g_strerror(errno));
-        return NULL;
-    }
-    if (status.st_size > BUNDLE_MAX_SIZE) {
-        g_set_error(error, PICKET_ERROR, ERROR_FAILED, "%s: too large for a rule set", path);
-        return NULL;
-    }
-    char *text;
-    size_t length;
-    g_autoptr(GError) cause = NULL;
-    if (g_file_get_contents(path, &text, &length, &cause))
-        return g_bytes_new_take(text, length);
-    g_set_error_literal(error, PICKET_ERROR, ERROR_FAILED, cause->message);
-    return NULL;
+    if (descriptor >= 0)
+        close(descriptor);
+    return content;
 }
 
 /* Windows saves "Unicode" as UTF-16 with a byte-order mark. Any other content stays as it is. */

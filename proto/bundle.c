@@ -4,6 +4,7 @@
 
 #include "proto/bytes.h"
 #include "proto/error.h"
+#include "proto/large.h"
 
 #define MAGIC BYTES("PKRS")
 
@@ -93,7 +94,7 @@ Bundle *bundle_new(const GArray *entries, GError **error)
     if (!check_size(size, error))
         return NULL;
 
-    uint8_t *block = g_malloc(size);
+    uint8_t *block = large_alloc0(size);
     uint8_t *at = mempcpy(block, MAGIC.at, MAGIC.length);
     at = put_number(at, VERSION, 2);
     at = put_number(at, entries->len, 4);

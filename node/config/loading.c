@@ -14,7 +14,7 @@ void loaded_rules_clear(LoadedRules *rules)
 bool rules_compile(const Config *config, const Bundle *source, GArray *problems, LoadedRules *rules,
                    GError **error)
 {
-    rules->ruleset = ruleset_bind(source, &config->rules, config->scan.threads, problems, error);
+    rules->ruleset = ruleset_bind(source, &config->rules, problems, error);
     if (rules->ruleset)
         rules->matcher = matcher_new(rules->ruleset->program, &config->matcher, error);
     return rules->matcher != NULL;

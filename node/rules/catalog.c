@@ -107,7 +107,7 @@ static void read_file(Catalog *catalog, const BundleEntry *entry, GArray *proble
     bool of_classes = entry->kind == ENTRY_CLASSIFICATION;
     g_auto(Lines) lines = lines_of(entry);
     while (lines_next(&lines))
-        if (!(of_classes ? read_class : read_reference)(catalog, lines.text->str))
+        if (!(of_classes ? read_class : read_reference)(catalog, lines_edit(&lines)))
             problems_add(problems, PROBLEM_INVALID, (Place){ lines.file, lines.number }, "expected 'config %s'",
                          of_classes ? "classification: NAME,DESCRIPTION,PRIORITY" : "reference: NAME URL");
 }

@@ -68,7 +68,7 @@ typedef struct {
     const char *lacking; /* the keyword or feature for which the rule is unsupported */
     const char *source, *source_ports, *destination, *destination_ports;
     Rule rule;     /* less its sets and sections */
-    RuleInfo info; /* less its runs, its place, and the strings that `text` and `metadata` stand for */
+    RuleInfo info; /* less its runs, its place, its text and its metadata */
 
     uint32_t class_priority;
     bool has_priority, has_flow;

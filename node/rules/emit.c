@@ -67,7 +67,8 @@ bool emitter_resolve(Emitter *emitter, Draft *draft)
 
 static uint32_t add_regex(Emitter *emitter, Bytes pattern, uint32_t options)
 {
-    g_string_printf(emitter->key, "%x/%.*s", options, (int)pattern.length, pattern.at);
+    g_string_printf(emitter->key, "%x/", options);
+g_string_append_len(emitter->key, (const char *)pattern.at, (gssize)pattern.length);
     void *index;
     if (g_hash_table_lookup_extended(emitter->regexes, emitter->key->str, NULL, &index))
         return GPOINTER_TO_UINT(index);
@@ -162,7 +163,7 @@ static Run add_marks(Emitter *emitter, const Draft *draft)
     return run;
 }
 
-void emitter_add(Emitter *emitter, Draft *draft, const GString *text)
+void emitter_add(Emitter *emitter, Draft *draft)
 {
     draft->parsed.rule.sections.first = tables_count(&emitter->tables, TABLE_SECTIONS);
     for (unsigned i = 0; i < draft->sections->len; i++)
@@ -175,7 +176,7 @@ void emitter_add(Emitter *emitter, Draft *draft, const GString *text)
     info->mark_ops = add_marks(emitter, draft);
     info->message = info->message ? keep_text(emitter, info->message, strlen(info->message)) : "";
     info->category = info->category ? info->category : "";
-    info->text = g_string_chunk_insert_len(emitter->strings, text->str, (gssize)text->len);
+    
     if (draft->metadata->len > 0)
         info->metadata = g_string_chunk_insert_len(emitter->strings, draft->metadata->str, (gssize)draft->metadata->len);
 }

@@ -24,4 +24,4 @@ void emitter_clear(Emitter *emitter);
 bool emitter_resolve(Emitter *emitter, Draft *draft);
 
 /* Completes the draft's `rule` and `info`, and adds all that they refer to. The caller places those two. */
-void emitter_add(Emitter *emitter, Draft *draft, const GString *text);
+void emitter_add(Emitter *emitter, Draft *draft);

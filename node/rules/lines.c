@@ -7,7 +7,7 @@ Lines lines_of(const BundleEntry *entry)
     Bytes bytes = { g_bytes_get_data(entry->content, NULL), g_bytes_get_size(entry->content) };
     bool has_line_feed = bytes.length > 0 && memchr(bytes.at, '\n', bytes.length);
     return (Lines){
-        .text = g_string_new(NULL),
+        .own = g_string_new(NULL),
         .file = entry->name,
         .rest = bytes,
         .line_end = has_line_feed ? '\n' : '\r',
@@ -16,7 +16,7 @@ Lines lines_of(const BundleEntry *entry)
 
 void lines_clear(Lines *lines)
 {
-    g_string_free(lines->text, TRUE);
+    g_string_free(lines->own, TRUE);
 }
 
 static Bytes cut_line(Bytes *rest, char line_end)
@@ -49,12 +49,20 @@ static void skip_comment(Lines *lines, Bytes line)
         line = take_line(lines);
 }
 
-static void join_parts(Lines *lines, Bytes line)
+static Bytes join_parts(Lines *lines, Bytes line)
 {
-    g_string_truncate(lines->text, 0);
+    g_string_truncate(lines->own, 0);
     for (; goes_on(lines, line); line = take_line(lines))
-        g_string_append_len(lines->text, (const char *)line.at, (gssize)line.length - 1);
-    g_string_append_len(lines->text, (const char *)line.at, (gssize)line.length);
+        g_string_append_len(lines->own, (const char *)line.at, (gssize)line.length - 1);
+    g_string_append_len(lines->own, (const char *)line.at, (gssize)line.length);
+    return (Bytes){ (const uint8_t *)lines->own->str, lines->own->len };
+}
+
+char *lines_edit(Lines *lines)
+{
+    if (lines_in_entry(lines))
+        g_string_append_len(g_string_truncate(lines->own, 0), (const char *)lines->text.at, (gssize)lines->text.length);
+    return lines->own->str;
 }
 
 bool lines_next(Lines *lines)
@@ -68,8 +76,8 @@ bool lines_next(Lines *lines)
             skip_comment(lines, line);
             continue;
         }
-        join_parts(lines, line);
-        return true;
+        lines->text = goes_on(lines, line) ? join_parts(lines, line) : line;
+return true;
     }
     return false;
 }

@@ -107,7 +107,7 @@ static bool fill(Tables *tables, Run slots, Lines *lines, ListType type, GError 
 {
     g_autofree uint8_t *entry = g_malloc(UINT16_MAX + 3);
     while (lines_next(lines)) {
-        char *rest = lines->text->str;
+        char *rest = lines_edit(lines);
         size_t length = types[type].decode(next_item(&rest, ","), entry);
         uint32_t reputation = 0;
         if (length == 0)

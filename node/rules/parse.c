@@ -12,9 +12,9 @@ typedef struct {
     int length;
 } Excerpt;
 
-static Excerpt excerpt_of(const Draft *draft, const GString *text, const char *start, const char *end)
+static Excerpt excerpt_of(const Draft *draft, Bytes text, const char *start, const char *end)
 {
-    return (Excerpt){ text->str + (start - draft->text->str), (int)(end - start) };
+    return (Excerpt){ (const char *)text.at + (start - draft->text->str), (int)(end - start) };
 }
 
 /* Word processors and web pages slip these in, and they look right. */
@@ -187,7 +187,7 @@ static void refuse_name(Draft *draft, const char *name)
 }
 
 /* Once the rule has failed, only the names are looked at, since values may depend on what failed. */
-static void parse_option(Draft *draft, const GString *text, char *option)
+static void parse_option(Draft *draft, Bytes text, char *option)
 {
     char *name = next_item(&option, ":"), *value = trim(option);
     for (char *at = name; *at; at++)
@@ -213,7 +213,7 @@ static char *option_end(char *option)
     return end;
 }
 
-static void parse_options(Draft *draft, const GString *text, char *options)
+static void parse_options(Draft *draft, Bytes text, char *options)
 {
     for (char *end; (end = option_end(options)); options = end + 1) {
         bool was_invalid = draft->parsed.verdict >= VERDICT_INVALID;
@@ -232,31 +232,36 @@ static void parse_options(Draft *draft, const GString *text, char *options)
         draft_refuse(draft, "a semicolon is missing after '%.*s'", (int)MIN(strcspn(rest, ")"), MAX_QUOTED_LENGTH), rest);
 }
 
-/* In blocks of a fixed size, which the compiler turns into vector code. */
-static bool has_control_character(const GString *text)
+static uint8_t is_control(uint8_t byte)
 {
-    enum { BLOCK = 32 };
-    uint8_t block[BLOCK], found = 0;
-    for (size_t at = 0; at < text->len; at += BLOCK) {
-        if (text->len - at >= BLOCK)
-            memcpy(block, text->str + at, BLOCK);
-        else
-            memcpy(memset(block, ' ', BLOCK), text->str + at, text->len - at);
-        for (int i = 0; i < BLOCK; i++)
-            found |= ((block[i] < ' ') & (block[i] != '\t')) | (block[i] == 0x7f);
-    }
-    return found;
+return ((byte < ' ') & (byte != '\t')) | (byte == 0x7f);
 }
 
-Verdict parse_rule(Draft *draft, const GString *text)
+/* In blocks of a fixed size, which the compiler turns into vector code. */
+static bool has_control_character(Bytes text)
+{
+    enum { BLOCK = 16 };
+    uint8_t found[BLOCK] = { 0 }, any = 0;
+    size_t at = 0;
+    for (; at + BLOCK <= text.length; at += BLOCK)
+        for (int i = 0; i < BLOCK; i++)
+            found[i] |= is_control(text.at[at + i]);
+    for (; at < text.length; at++)
+        any |= is_control(text.at[at]);
+    for (int i = 0; i < BLOCK; i++)
+        any |= found[i];
+    return any;
+}
+
+Verdict parse_rule(Draft *draft, Bytes text)
 {
     draft_reset(draft);
-    if (text->len > MAX_RULE_LENGTH)
+    if (text.length > MAX_RULE_LENGTH)
         draft_refuse(draft, "the rule is longer than %d bytes", MAX_RULE_LENGTH);
     else if (has_control_character(text))
         draft_refuse(draft, "the line has a control character; in a content, write it in hex");
 
-    char *options = g_string_append_len(draft->text, text->str, (gssize)text->len)->str;
+    char *options = g_string_append_len(draft->text, (const char *)text.at, (gssize)text.length)->str;
     char *header = next_item(&options, "(");
     Excerpt written = excerpt_of(draft, text, header, header + strlen(header));
     if (!parse_header(draft, header))

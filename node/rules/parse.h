@@ -4,7 +4,7 @@
 #include "node/rules/draft.h"
 
 /* Reads one rule into the draft. The sid is read even if the rule fails. */
-Verdict parse_rule(Draft *draft, const GString *text);
+Verdict parse_rule(Draft *draft, Bytes text);
 
 /* For parse_rule(): checks what no single option shows, and derives what kind of rule it is. */
 bool check_rule(Draft *draft);

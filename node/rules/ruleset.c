@@ -12,7 +12,8 @@ enum { STRING_BLOCK_SIZE = 1 << 20 };
 /* A Ruleset with the memory that it points into. */
 typedef struct {
     Ruleset ruleset;
-    GStringChunk *strings;
+    GBytes *source;
+GStringChunk *strings;
     GArray *rules, *fact_tests, *mark_ops, *thresholds;
     GPtrArray *mark_names;
 } Storage;
@@ -79,7 +80,7 @@ static bool find_place(Binding *binding, Draft *draft, Place place, uint32_t *in
     return true;
 }
 
-static void take_rule(Binding *binding, Draft *draft, const GString *text, Place place)
+static void take_rule(Binding *binding, Draft *draft, const Lines *lines, Place place)
 {
     Parsed *parsed = &draft->parsed;
     uint32_t index;
@@ -92,7 +93,10 @@ static void take_rule(Binding *binding, Draft *draft, const GString *text, Place
     warn_of_unknown(binding, place, "classtype", parsed->unknown_class);
     warn_of_unknown(binding, place, "reference system", parsed->unknown_reference);
 
-    emitter_add(&binding->emitter, draft, text);
+    emitter_add(&binding->emitter, draft);
+parsed->info.text = lines->text;
+if (!lines_in_entry(lines))
+parsed->info.text = bytes_of_text(g_string_chunk_insert(binding->storage->strings, lines->own->str));
     parsed->info.file = place.file;
     parsed->info.line = place.line;
     parsed->info.thresholds = (Run){ binding->own_thresholds->len, draft->thresholds->len };
@@ -113,7 +117,7 @@ static void read_rules(Binding *binding, const Bundle *source, const RuleSetting
         g_auto(Lines) lines = lines_of(entry);
         while (lines_next(&lines)) {
             parse_rule(draft, lines.text);
-            take_rule(binding, draft, lines.text, (Place){ file, lines.number });
+            take_rule(binding, draft, &lines, (Place){ file, lines.number });
         }
     }
     draft_free(draft);
@@ -167,6 +171,7 @@ static void binding_init(Binding *binding, const Bundle *source, const RuleSetti
         .own_thresholds = g_array_new(FALSE, FALSE, sizeof(Threshold)),
     };
     storage->ruleset.hash = source->hash;
+storage->source = g_bytes_ref(source->encoded);
     storage->strings = g_string_chunk_new(STRING_BLOCK_SIZE);
     emitter_init(&binding->emitter, source, settings, storage->strings);
     storage->rules = g_array_new(FALSE, FALSE, sizeof(RuleInfo));
@@ -186,7 +191,7 @@ static void binding_clear(Binding *binding)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Binding, binding_clear)
 
-Ruleset *ruleset_bind(const Bundle *source, const RuleSettings *settings, G_GNUC_UNUSED unsigned threads,
+Ruleset *ruleset_bind(const Bundle *source, const RuleSettings *settings, 
                       GArray *problems, GError **error)
 {
     g_auto(Binding) binding;
@@ -212,7 +217,8 @@ static void storage_clear(void *box)
 {
     Storage *storage = box;
     g_bytes_unref(storage->ruleset.program);
-    g_string_chunk_free(storage->strings);
+    g_bytes_unref(storage->source);
+g_string_chunk_free(storage->strings);
     g_array_unref(storage->rules);
     g_array_unref(storage->fact_tests);
     g_array_unref(storage->mark_ops);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "proto/bundle.h"
+#include "proto/bytes.h"
 #include "proto/program.h"
 
 typedef enum { ACTION_PASS, ACTION_DROP, ACTION_REJECT, ACTION_ALERT } Action;
@@ -124,7 +125,7 @@ typedef struct {
     bool is_transactional; /* it reads a transaction's buffers, and so alerts once for each */
     Run fact_tests, mark_ops, thresholds;
     const char *message, *category; /* the category is "" without a classtype */
-    const char *text;               /* the rule as written, on one line */
+    Bytes text; /* the rule as written, on one line */
     const char *metadata;           /* "key value, key value", from all its `metadata` options; or NULL */
     const char *file;
     uint32_t line;
@@ -140,7 +141,7 @@ typedef struct {
         *thresholds; /* a rule's own and those of threshold.config, in the order that they apply */
     const char *const *mark_names;
     uint32_t mark_count;
-    uint32_t invalid, unsupported;
+    uint32_t invalid, unsupported; /* rules; malformed lines of the other files count as invalid too */
     Hash hash;   /* of the source */
     Hash digest; /* of the program: equal wherever source and variables compile alike */
 } Ruleset;
@@ -162,10 +163,11 @@ typedef struct {
 GArray *problems_new(void);
 
 /*
- * Compiles on up to `threads` threads, and opens no file. A rule that is invalid or unsupported is skipped
- * and added to `problems`. Fails if a variable, or the classification or threshold file, is beyond use.
+ * Opens no file. A rule that is invalid or unsupported is skipped
+ * and added to `problems`, as is a
+ * malformed line of the classification, reference or threshold file. Fails if a variable is beyond use.
  */
-Ruleset *ruleset_bind(const Bundle *source, const RuleSettings *settings, unsigned threads, GArray *problems,
+Ruleset *ruleset_bind(const Bundle *source, const RuleSettings *settings,  GArray *problems,
                       GError **error);
 Ruleset *ruleset_ref(Ruleset *ruleset);
 void ruleset_unref(Ruleset *ruleset);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "proto/error.h"
+#include "proto/large.h"
 
 enum { TABLE_ALIGNMENT = 16 };
 
@@ -49,7 +50,7 @@ GBytes *tables_flatten(const Tables *tables, GError **error)
     }
 
     header.size = (uint32_t)size;
-    uint8_t *block = g_malloc0(size);
+    uint8_t *block = large_alloc0(size);
     memcpy(block, &header, sizeof header);
     for (Table table = 0; table < TABLE_COUNT; table++)
         if (header.tables[table].count > 0)

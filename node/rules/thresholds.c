@@ -222,7 +222,7 @@ static void read_file(Filters *filters, const BundleEntry *entry, Sets *sets)
     while (lines_next(&lines)) {
         Filter filter = { .place = { lines.file, lines.number } };
         g_autoptr(GError) error = NULL;
-        if (!parse_filter(lines.text->str, sets, &filter, &error) || !add_filter(filters, &filter, &error))
+        if (!parse_filter(lines_edit(&lines), sets, &filter, &error) || !add_filter(filters, &filter, &error))
             problems_add(filters->problems, PROBLEM_INVALID, filter.place, "%s", error->message);
     }
 }

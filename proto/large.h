@@ -1,0 +1,17 @@
+/* Blocks of many megabytes that are filled at once. Faulting them in page by page costs more than filling them. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+#include <sys/mman.h>
+
+/* Zeroed, on huge pages where the system has them, and freed with g_free(). */
+static inline void *large_alloc0(size_t size)
+{
+    enum { HUGE_PAGE = 2 << 20 };
+    uint8_t *block = g_malloc0(size);
+    size_t head = -(uintptr_t)block % HUGE_PAGE;
+    if (size >= head + HUGE_PAGE)
+        madvise(block + head, (size - head) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return block;
+}
