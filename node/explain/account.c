@@ -64,12 +64,17 @@ static void say_miss(const Account *account, const Miss *miss)
     put_hex_dump(account->out, INDENT, excerpt, (uint64_t)miss->base + miss->excerpt_offset);
 }
 
+static bool mentions(const RuleInfo *rule, const char *word)
+{
+    return memmem(rule->text.at, rule->text.length, word, strlen(word));
+}
+
 static void say_address(const Account *account, const char *end, const Unit *unit, const Address *address)
 {
     SAY(account, "the %s address ", end);
     put_address(account->out, unit, address);
     bool is_by_variable =
-        strstr(account->rule->text, "$HOME_NET") || strstr(account->rule->text, "$EXTERNAL_NET");
+        mentions(account->rule, "$HOME_NET") || mentions(account->rule, "$EXTERNAL_NET");
     SAY(account, " is not among the rule's%s\n", is_by_variable ? "; see vars.address-groups.HOME_NET" : "");
 }
 
@@ -264,7 +269,7 @@ static void say_heading(const Account *account)
     SAY(account, "Rule %u:%u, at ", rule->gid, rule->sid);
     put_safe_text(account->out, bytes_of_text(rule->file));
     SAY(account, ":%u\n" INDENT, rule->line);
-    put_safe_text(account->out, bytes_of_text(rule->text));
+    put_safe_text(account->out, rule->text);
     if (alerts == 0)
         SAY(account, "\n\nIt did not alert.");
     else

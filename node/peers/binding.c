@@ -67,7 +67,7 @@ Binding *binding_new(Bundle *source, const RuleSettings *rules, const MatcherSet
     return assemble(source, encoded, ruleset, matcher);
 }
 
-static Ruleset *bind_under(const Bundle *source, const Terms *terms, unsigned threads, GError **error)
+static Ruleset *bind_under(const Bundle *source, const Terms *terms, GError **error)
 {
     g_autoptr(GHashTable) addresses = decode_variables(terms->address_groups);
     g_autoptr(GHashTable) ports = decode_variables(terms->port_groups);
@@ -77,7 +77,7 @@ static Ruleset *bind_under(const Bundle *source, const Terms *terms, unsigned th
     }
     RuleSettings settings = { addresses, ports, terms->disabled_protocols };
     g_autoptr(GArray) problems = problems_new();
-    return ruleset_bind(source, &settings, threads, problems, error);
+    return ruleset_bind(source, &settings, problems, error);
 }
 
 static bool decode_terms(GBytes *encoded, Terms *terms, GError **error)
@@ -89,13 +89,13 @@ static bool decode_terms(GBytes *encoded, Terms *terms, GError **error)
     return true;
 }
 
-Binding *binding_compile(Bundle *source, GBytes *terms, const MatcherSettings *local, unsigned threads,
+Binding *binding_compile(Bundle *source, GBytes *terms, const MatcherSettings *local,
                          GError **error)
 {
     Terms decoded = { 0 };
     if (!decode_terms(terms, &decoded, error))
         return NULL;
-    g_autoptr(Ruleset) ruleset = bind_under(source, &decoded, threads, error);
+    g_autoptr(Ruleset) ruleset = bind_under(source, &decoded, error);
     if (!ruleset)
         return NULL;
     MatcherSettings settings = *local;

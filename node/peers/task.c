@@ -54,7 +54,7 @@ static bool compile_source(Task *task, GError **error)
         return false;
     if (memcmp(&task->source->hash, &task->source_hash, sizeof(Hash)) != 0)
         return FAIL(error, "the source that came is not the one that was named");
-    task->binding = binding_compile(task->source, task->terms, &service->matcher, service->threads, error);
+    task->binding = binding_compile(task->source, task->terms, &service->matcher, error);
     return task->binding;
 }
 

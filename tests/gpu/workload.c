@@ -118,7 +118,7 @@ Matcher *workload_matcher(const char *rules, FilterAlgorithm filter)
 {
     g_autoptr(Bundle) bundle = bundle_of_files((const char *[]){ "random.rules", rules, NULL });
     g_autoptr(GArray) problems = problems_new();
-    g_autoptr(Ruleset) ruleset = ruleset_bind(bundle, &(RuleSettings){ 0 }, 1, problems, NULL);
+    g_autoptr(Ruleset) ruleset = ruleset_bind(bundle, &(RuleSettings){ 0 }, problems, NULL);
     g_assert_cmpuint(ruleset->count, >, ruleset->invalid + ruleset->unsupported);
 
     MatcherSettings settings = matcher_defaults;
