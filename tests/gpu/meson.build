@@ -1,5 +1,7 @@
 # The test programs of this folder.
 programs += {'filters': files('filters.c')}
+programs += {'dispatcher': files('dispatcher.c', 'workload.c')}
+programs += {'schedule': files('schedule.c')}
 programs += {'matcher': files('matcher.c', 'workload.c')}
 programs += {'device': files('device.c', 'trial.c', 'workload.c')}
 
