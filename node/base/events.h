@@ -133,6 +133,7 @@ typedef enum { SCOPE_PACKET, SCOPE_TRANSACTION } EventScope;
     ROW(VXLAN_UNKNOWN_PAYLOAD_TYPE, PACKET, "decoder.vxlan.unknown_payload_type") \
     \
     /* streams and protocol detection */ \
+    ROW(STREAM_3WHS_ACK_IN_WRONG_DIR, PACKET, "stream.3whs_ack_in_wrong_dir") \
     ROW(STREAM_3WHS_ASYNC_WRONG_SEQ, PACKET, "stream.3whs_async_wrong_seq") \
     ROW(STREAM_3WHS_RIGHT_SEQ_WRONG_ACK_EVASION, PACKET, "stream.3whs_right_seq_wrong_ack_evasion") \
     ROW(STREAM_3WHS_SYNACK_IN_WRONG_DIRECTION, PACKET, "stream.3whs_synack_in_wrong_direction") \

@@ -160,7 +160,7 @@ static bool pass_segment(Visit *visit)
     bool at_depth = content->halves[visit->direction].at_depth;
     bool one_sided = !record->tcp->sides[direction_opposite(visit->direction)].seen;
     if (reset || closed || at_depth || one_sided ||
-        (header->tcp.flags & TCP_FIN && record->tcp->phase != PHASE_FIN_WAIT))
+        (header->tcp.flags & TCP_FIN && record->tcp->phase >= PHASE_CLOSE_WAIT))
         read_side(visit, true, closed || at_depth);
     if (closed)
         session_close(&content->session, direction_opposite(visit->direction));

@@ -76,7 +76,7 @@ static Instant deadline_of(const FlowTable *table, const FlowRecord *record)
     const FlowTimeouts *timeouts = timeouts_of(table, record);
     bool established = record_is_tcp(record) ? record->tcp->phase >= PHASE_ESTABLISHED
                                              : record->seen[TO_SERVER] && record->seen[TO_CLIENT];
-    if (record_is_tcp(record) && record->tcp->phase >= PHASE_TIME_WAIT)
+    if (record_is_tcp(record) && tcp_is_over(record->tcp))
         return after_seconds(table->clock, timeouts->closed_s);
     return after_seconds(table->clock, established ? timeouts->established_s : timeouts->new_s);
 }

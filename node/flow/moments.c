@@ -106,8 +106,8 @@ static unsigned sides_judged(const FlowRecord *record)
 static void take_segment(Visit *visit, Moment *moment)
 {
     FlowRecord *record = visit->record;
-    moment->established = record->tcp->phase >= PHASE_ESTABLISHED;
-    moment->payload_hidden = record->content && record->content->encrypted;
+    TcpPhase phase = record->tcp->phase;
+moment->payload_hidden = record->content && record->content->encrypted;
     if (moment->payload_hidden)
         visit_count(visit, COUNT_ENCRYPTED_BYTES, visit->packet->header.payload_size);
     unsigned judged = sides_judged(record);
@@ -115,6 +115,8 @@ static void take_segment(Visit *visit, Moment *moment)
  moment->recognised = sides_judged(record) > judged;
     moment->direction = visit->direction;
     moment->streamed = receipt.streamed;
+ /* The segment that ends the handshake counts as established only if it has the client's first bytes. */
+moment->established = phase >= PHASE_ESTABLISHED || (phase == PHASE_SYN_RECEIVED && receipt.tracked && receipt.streamed && visit->direction == TO_SERVER);
     Content *content = record->content;
     if (!content || !receipt.tracked) {
         tell(visit, moment);

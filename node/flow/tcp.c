@@ -239,7 +239,7 @@ static void advance_closing(const Segment *segment)
 {
     Tcp *tcp = segment->tcp;
     bool to_server = segment->direction == TO_SERVER, fin = has(segment, TCP_FIN);
-    if (tcp->phase > PHASE_ESTABLISHED && has(segment, TCP_ACK))
+    if (has(segment, TCP_ACK))
         segment->peer->next = later(segment->peer->next, segment->fields->acknowledgement);
 
     if (fin && tcp->phase == PHASE_ESTABLISHED) {
@@ -263,8 +263,8 @@ static TcpVerdict accept_segment(const Segment *segment)
     if (has(segment, TCP_ACK))
         acknowledge(segment->peer, fields->acknowledgement);
     offer_window(segment->peer, (uint32_t)fields->window << own->scale);
-    if (is_one_sided(segment)) {
-        acknowledge(own, segment->start);
+    if (is_one_sided(segment) && own->seen && !has(segment, TCP_FIN)) {
+acknowledge(own, segment->end);
         own->window_end = later(own->window_end, segment->end);
     }
     if (has(segment, TCP_FIN) || segment->tcp->phase > PHASE_ESTABLISHED)
@@ -302,11 +302,13 @@ static TcpVerdict take_data(const Segment *segment)
 {
     TcpSide *own = segment->own;
     bool fin = has(segment, TCP_FIN);
+    if (!own->seen)
+        offer_window(own, own->window);
     if (!has(segment, TCP_ACK | TCP_FIN) || is_keep_alive(segment))
         return SEGMENT_IDLE;
     if (segment->start != segment->end && !before(tcp_acked_sequence(own), segment->end)) {
         raise_event(segment, EVENT_STREAM_PKT_SPURIOUS_RETRANSMISSION);
-        if (tcp_offset(own, segment->end) <= (int64_t)segment->arrival->settled)
+        if (is_before_acked(segment) || tcp_offset(own, segment->end) <= (int64_t)segment->arrival->settled)
             return SEGMENT_IDLE;
     }
     if (!timestamp_is_valid(segment))
@@ -326,28 +328,31 @@ static TcpVerdict take_data(const Segment *segment)
     return accept_segment(segment);
 }
 
-/* The capture may lack the handshake's last ACK, so the server's first segment completes it too. */
+/* The capture may lack the handshake's last ACK, and the bytes after it, so later segments end it too. */
+static TcpVerdict check_last_ack(const Segment *segment)
+{
+    bool in_order = segment->start == segment->own->next, to_server = segment->direction == TO_SERVER;
+    if (is_one_sided(segment))
+        return in_order ? SEGMENT_ACCEPTED : reject(segment, EVENT_STREAM_3WHS_ASYNC_WRONG_SEQ);
+    if (has(segment, TCP_FIN) || (!to_server && before(segment->peer->next, segment->fields->acknowledgement)))
+        return SEGMENT_ACCEPTED;
+    if (!to_server && segment->tcp->joined)
+        return reject(segment, EVENT_STREAM_3WHS_ACK_IN_WRONG_DIR);
+    bool after_loss = to_server && before(segment->own->next, segment->start) && is_in_window(segment);
+    if ((in_order || after_loss) && answers_syn(segment))
+        return SEGMENT_ACCEPTED;
+    return reject(segment, in_order ? EVENT_STREAM_3WHS_RIGHT_SEQ_WRONG_ACK_EVASION
+                                    : EVENT_STREAM_3WHS_WRONG_SEQ_WRONG_ACK);
+}
+
 static TcpVerdict finish_handshake(const Segment *segment)
 {
     Tcp *tcp = segment->tcp;
-    if (tcp->phase == PHASE_SYN_SENT && !is_one_sided(segment))
+    if (!has(segment, TCP_ACK | TCP_FIN) || (tcp->phase == PHASE_SYN_SENT && !is_one_sided(segment)) ||
+        check_last_ack(segment) == SEGMENT_REJECTED)
         return SEGMENT_REJECTED;
-    if (!has(segment, TCP_ACK | TCP_FIN))
-        return SEGMENT_REJECTED;
-
-    bool in_order = segment->start == segment->own->next;
-    if (is_one_sided(segment)) {
-        if (!in_order)
-            return reject(segment, EVENT_STREAM_3WHS_ASYNC_WRONG_SEQ);
-        if (tcp->phase == PHASE_SYN_SENT)
-            start_side(segment->peer, segment->fields->acknowledgement - 1);
-    } else if (has(segment, TCP_ACK) && !has(segment, TCP_FIN)) {
-        bool after_loss = segment->direction == TO_SERVER && before(segment->own->next, segment->start) &&
-                          is_in_window(segment);
-        if (!(in_order || after_loss) || !answers_syn(segment))
-            return reject(segment, in_order ? EVENT_STREAM_3WHS_RIGHT_SEQ_WRONG_ACK_EVASION
-                                            : EVENT_STREAM_3WHS_WRONG_SEQ_WRONG_ACK);
-    }
+    if (tcp->phase == PHASE_SYN_SENT)
+        start_side(segment->peer, segment->fields->acknowledgement - 1);
     tcp->phase = PHASE_ESTABLISHED;
     TcpVerdict verdict = take_data(segment);
     if (verdict == SEGMENT_REJECTED)
@@ -365,8 +370,7 @@ static bool reset_is_in_place(const Segment *segment)
     uint32_t acked = tcp_acked_sequence(own);
     if (segment->start == own->next || segment->tcp->lossy)
         return true;
-    if (segment->tcp->phase > PHASE_ESTABLISHED && segment->start == own->next + 1)
-        return true;
+    
     switch (is_one_sided(segment) ? HOST_HPUX11
                                   : host_policy_find(segment->arrival->hosts, &ends->destination, ends->ipv6)) {
     case HOST_HPUX11:
@@ -433,7 +437,9 @@ static TcpVerdict take_first(const Segment *segment)
     if (!arrival->settings->midstream || !has(segment, TCP_ACK) || has(segment, TCP_SYN))
         return SEGMENT_REJECTED;
     join(segment);
-    return accept_segment(segment);
+    accept_segment(segment);
+    segment->peer->window_end = segment->peer->next; /* until the peer shows itself */
+    return SEGMENT_ACCEPTED;
 }
 
 static TcpVerdict take(const Segment *segment)
@@ -484,7 +490,7 @@ bool tcp_is_superseded(const Tcp *tcp, const FlowSettings *settings, const Packe
         !tcp_joins_at_answer(settings, header))
         return false;
     return tcp->phase == PHASE_NONE ||
-           (tcp->phase >= PHASE_TIME_WAIT && header->tcp.sequence != tcp->sides[direction].initial);
+           (tcp_is_over(tcp) && header->tcp.sequence != tcp->sides[direction].initial);
 }
 
 void tcp_reverse(Tcp *tcp)

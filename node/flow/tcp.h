@@ -9,16 +9,16 @@
 #include "node/flow/settings.h"
 #include "proto/buffers.h"
 
-/* In the order in which a connection passes them. */
+/* A connection passes them in this order, but for one of the two ways to close. */
 typedef enum {
     PHASE_NONE,
     PHASE_SYN_SENT,
     PHASE_SYN_RECEIVED,
     PHASE_ESTABLISHED,
     PHASE_FIN_WAIT,   /* the server has sent its FIN */
+    PHASE_TIME_WAIT,  /* and then the client */
     PHASE_CLOSE_WAIT, /* the client has sent its FIN */
-    PHASE_TIME_WAIT,  /* both have, the server first */
-    PHASE_LAST_ACK,   /* both have, the client first */
+    PHASE_LAST_ACK,   /* and then the server */
     PHASE_RESET,
     PHASE_CLOSED,
 } TcpPhase;
@@ -73,6 +73,11 @@ bool tcp_is_superseded(const Tcp *tcp, const FlowSettings *settings, const Packe
 
 /* Makes the client the server. */
 void tcp_reverse(Tcp *tcp);
+
+static inline bool tcp_is_over(const Tcp *tcp)
+{
+    return tcp->phase == PHASE_TIME_WAIT || tcp->phase >= PHASE_LAST_ACK;
+}
 
 /* The sequence number up to which the side's peer has acknowledged. */
 static inline uint32_t tcp_acked_sequence(const TcpSide *side)
