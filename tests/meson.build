@@ -1,6 +1,7 @@
 # Each folder adds its programs to `programs`, as a name and its sources. `meson test NAME` runs one.
 programs = {}
 subdir('support')
+subdir('bench')
 executable('picket-demo', 'support/demo.c', dependencies: support)
 foreach folder : ['proto', 'net', 'gpu', 'node', 'cluster', 'end_to_end']
   subdir(folder)

@@ -1,1 +1,2 @@
 # The test programs of this folder.
+programs += {'detection': files('detection.c')}
