@@ -95,6 +95,37 @@ static bool check_size(Draft *draft, unsigned index)
     return check_room(draft, size->keyword->name, &size->op.comparison, needed);
 }
 
+static bool sets_variable(const DraftOp *op)
+{
+    return op->op.code == OP_BYTE_EXTRACT || op->op.code == OP_BYTE_MATH;
+}
+
+/* A bit for each variable that a byte_* operation reads. */
+static unsigned variables_read(const DraftOp *op)
+{
+    const ByteOp *byte = &op->op.byte;
+    bool reads = sets_variable(op) || op->op.code == OP_BYTE_TEST || op->op.code == OP_BYTE_JUMP;
+    return reads ? 1U << byte->field.offset.variable | 1U << byte->field.width.variable |
+                       1U << byte->value_variable
+                 : 0;
+}
+
+static bool check_variables(Draft *draft)
+{
+    unsigned from_payload = 0;
+    for (unsigned i = 0; i < draft->ops->len; i++) {
+        const DraftOp *op = draft_op(draft, i);
+        bool is_raw = !draft_section(draft, op->section)->keyword;
+        if (!is_raw && variables_read(op) & from_payload)
+            return draft_refuse(draft, "%s in a sticky buffer cannot use a variable from the raw payload",
+                                op->keyword->name);
+        if (sets_variable(op))
+            from_payload = (from_payload & ~(1U << op->op.byte.result)) | (unsigned)is_raw
+                                                                              << op->op.byte.result;
+    }
+    return true;
+}
+
 static bool check_ops(Draft *draft, Reads *reads)
 {
     for (unsigned i = 0; i < draft->ops->len; i++) {
@@ -123,7 +154,7 @@ static bool check_buffer_section(Draft *draft, const DraftSection *section)
         return section->op_count == 0 ||
                draft_refuse(draft, "%s has absent and other keywords; write absent:or_else", name);
     if (section->op_count == 0)
-        return draft_refuse(draft, "%s is not followed by a content or another test", name);
+        return draft_refuse(draft, "%s has absent:or_else, but nothing else to match", name);
     return section->keyword->buffer != BUF_HTTP_HEADER_RAW || draft->parsed.rule.required & BOTH_DIRECTIONS ||
            draft_refuse(draft, "%s needs flow:to_server or flow:to_client", name);
 }
@@ -236,7 +267,7 @@ static void classify(Draft *draft, const Reads *reads)
     info->events_only = plain && tests == TESTS_DECODER;
     info->passes_stream = reads->raw && !reads->transaction && parsed->last_raw == BUF_STREAM;
     info->passes_flow = info->ip_only || info->detection_only || reads->transaction ||
-                        (bare && has_protocol && !parsed->needs_packet && !(tests & ~TESTS_STATE));
+                        (bare && has_protocol && !parsed->needs_packet && tests == 0);
 
     parsed->rule.required |=
         (parsed->needs_packet ? UNIT_HAS_PACKET : 0) | (bare || reads->transaction ? 0 : UNIT_FIRST);
@@ -246,9 +277,8 @@ bool check_rule(Draft *draft)
 {
     Parsed *parsed = &draft->parsed;
     Reads reads = { 0 };
-    draft_stick(draft, NULL);
-    if (!check_direction(draft) || !check_sections(draft, &reads) || !check_ops(draft, &reads) ||
-        !check_scope(draft, &reads))
+    if (!draft_stick(draft, NULL) || !check_direction(draft) || !check_sections(draft, &reads) ||
+        !check_ops(draft, &reads) || !check_variables(draft) || !check_scope(draft, &reads))
         return false;
     choose_raw_buffers(draft, &reads);
     classify(draft, &reads);

@@ -1,5 +1,7 @@
 #include "node/rules/draft.h"
 
+#include "proto/rule_header.h"
+
 /* Suricata parses more protocols than these, so a rule on another's buffers is unsupported. */
 #define PARSED_PROTOCOLS (ON(HTTP) | ON(DNS) | ON(TLS) | ON(SSH) | ON(SMTP) | ON(FTP) | ON(FTP_DATA))
 
@@ -105,6 +107,8 @@ bool draft_use_buffer(Draft *draft, const Keyword *keyword)
 {
     Parsed *parsed = &draft->parsed;
     parsed->buffer_directions |= keyword->direction;
+    if (keyword->ip_proto && !rule_admits_ip_proto(&parsed->rule, keyword->ip_proto))
+        return draft_refuse(draft, "the rule is for another protocol");
     if (!keyword->protocols)
         return true;
 
@@ -122,16 +126,20 @@ bool draft_use_buffer(Draft *draft, const Keyword *keyword)
     return true;
 }
 
-void draft_stick(Draft *draft, const Keyword *keyword)
+bool draft_stick(Draft *draft, const Keyword *keyword)
 {
     Parsed *parsed = &draft->parsed;
-    /* A sticky buffer that nothing followed gets its section now, for the check to find it empty. */
-    if (parsed->sticky_is_new)
-        draft_current_section(draft);
+    if (parsed->sticky_is_new) {
+        unsigned unused = draft_current_section(draft);
+        if (draft_section(draft, unused)->op_count == 0)
+            return draft_refuse(draft, "%s is not followed by a content or another test",
+                                parsed->sticky->name);
+    }
     parsed->sticky = keyword;
     parsed->sticky_is_new = keyword != NULL;
     parsed->sticky_transforms = (Run){ .first = draft->transforms->len };
     parsed->section = NO_SECTION;
+    return true;
 }
 
 static void *append_zeroed(GArray *array)

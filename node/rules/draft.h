@@ -127,8 +127,11 @@ static inline DraftTransform *draft_transform(const Draft *draft, unsigned index
 /* Narrows the rule to the protocols and the direction in which the keyword's buffer exists. */
 bool draft_use_buffer(Draft *draft, const Keyword *keyword);
 
-/* Makes the keyword's buffer, or with NULL the raw contents, the one that the next options refer to. */
-void draft_stick(Draft *draft, const Keyword *keyword);
+/*
+ * Makes the keyword's buffer, or with NULL the raw contents, the one that the next options refer to. Fails if
+ * nothing tests the one before.
+ */
+bool draft_stick(Draft *draft, const Keyword *keyword);
 
 /* The section of the sticky buffer. */
 unsigned draft_current_section(Draft *draft);

@@ -3,10 +3,16 @@
 
 enum { USUAL_INFLATED_SIZE = 1024, MAX_INFLATED_SIZE = 16 << 20 };
 
-bool compile_sticky(Draft *draft, G_GNUC_UNUSED char *value)
+bool compile_sticky(Draft *draft, char *value)
 {
-    draft_stick(draft, draft->keyword);
-    return draft_use_buffer(draft, draft->keyword);
+    static const Name directions[] = { { "to_server", UNIT_TO_SERVER },
+                                       { "to_client", UNIT_TO_CLIENT },
+                                       { NULL } };
+    uint32_t direction = 0;
+    if (value && !parse_name(value, directions, &direction))
+        return false;
+    draft->parsed.buffer_directions |= direction;
+    return draft_stick(draft, draft->keyword) && draft_use_buffer(draft, draft->keyword);
 }
 
 /* It is file.data for responses. As in Suricata, it overrides an earlier flow:to_server. */
@@ -19,8 +25,7 @@ bool compile_response_body(Draft *draft, char *value)
 
 bool compile_pkt_data(Draft *draft, G_GNUC_UNUSED char *value)
 {
-    draft_stick(draft, NULL);
-    return true;
+    return draft_stick(draft, NULL);
 }
 
 static bool needs_sticky(Draft *draft)
@@ -59,14 +64,20 @@ bool compile_urilen(Draft *draft, char *value)
     if (form && !is_word(form, "raw") && !is_word(form, "norm"))
         return false;
     const Keyword *uri = keyword_find(is_word(form, "raw") ? "http.uri.raw" : "http.uri")->keyword;
-    return draft_use_buffer(draft, uri) && add_size(draft, draft_shared_section(draft, uri), size, UINT16_MAX);
+    return draft_use_buffer(draft, uri) &&
+           add_size(draft, draft_shared_section(draft, uri), size, UINT16_MAX);
 }
 
 static bool parse_list_setting(Draft *draft, const char *name, const char *value, ListRequest *list)
 {
     static const Name types[] = {
-        { "string", LIST_STRING }, { "md5", LIST_MD5 }, { "sha256", LIST_SHA256 }, { "ipv4", LIST_IPV4 },
-        { "ipv6", LIST_IP }, { "ip", LIST_IP }, { NULL },
+        { "string", LIST_STRING },
+        { "md5", LIST_MD5 },
+        { "sha256", LIST_SHA256 },
+        { "ipv4", LIST_IPV4 },
+        { "ipv6", LIST_IP },
+        { "ip", LIST_IP },
+        { NULL },
     };
     uint32_t type;
     uint64_t size;
@@ -82,10 +93,12 @@ static bool parse_list_setting(Draft *draft, const char *name, const char *value
         return draft_lack(draft, draft->keyword->name, "a list that is saved");
     if (is_word(name, "format") && !is_word(value, "csv"))
         return draft_lack(draft, draft->keyword->name, "a list in the format '%s'", value);
-    if (is_word(name, "context_key") || is_word(name, "value_key") || is_word(name, "array_key") || is_word(name, "remove_key"))
+    if (is_word(name, "context_key") || is_word(name, "value_key") || is_word(name, "array_key") ||
+        is_word(name, "remove_key"))
         return draft_lack(draft, draft->keyword->name, "a list in JSON");
     /* A list's table is as large as its file needs. */
-    return is_word(name, "format") || ((is_word(name, "memcap") || is_word(name, "hashsize")) && read_quantity(value, &size));
+    return is_word(name, "format") ||
+           ((is_word(name, "memcap") || is_word(name, "hashsize")) && read_quantity(value, &size));
 }
 
 static DraftOp *add_list(Draft *draft, const char *name, char *settings)
@@ -114,7 +127,7 @@ bool compile_dataset(Draft *draft, char *value)
 
 bool compile_datarep(Draft *draft, char *value)
 {
-    const char *name = next_item(&value, ","), *operator = next_item(&value, ",");
+    const char *name = next_item(&value, ","), *operator= next_item(&value, ",");
     uint32_t bound;
     if (!parse_u32(next_item(&value, ","), 10, UINT16_MAX, &bound))
         return false;
@@ -123,7 +136,8 @@ bool compile_datarep(Draft *draft, char *value)
     if (!op)
         return false;
     op->op.list.has_reputation = true;
-    comparison_assign(&op->op.list.comparison, comparison_within(above ? 0 : bound, below ? UINT64_MAX : bound, above || below));
+    comparison_assign(&op->op.list.comparison,
+                      comparison_within(above ? 0 : bound, below ? UINT64_MAX : bound, above || below));
     return true;
 }
 
@@ -165,7 +179,10 @@ bool compile_xor(Draft *draft, char *value)
 static bool parse_base64_setting(char *text, Transform *transform)
 {
     static const Name modes[] = {
-        { "rfc4648", BASE64_RFC4648 }, { "rfc2045", BASE64_RFC2045 }, { "strict", BASE64_STRICT }, { NULL },
+        { "rfc4648", BASE64_RFC4648 },
+        { "rfc2045", BASE64_RFC2045 },
+        { "strict", BASE64_STRICT },
+        { NULL },
     };
     const char *name = next_word(&text);
     uint32_t mode;
@@ -189,7 +206,8 @@ bool compile_from_base64(Draft *draft, char *value)
 bool compile_inflate(Draft *draft, char *value)
 {
     uint64_t size = USUAL_INFLATED_SIZE;
-    if (value && !(skip_prefix(&value, "max-size") && read_quantity(value, &size) && size > 0 && size <= MAX_INFLATED_SIZE))
+    if (value && !(skip_prefix(&value, "max-size") && read_quantity(value, &size) && size > 0 &&
+                   size <= MAX_INFLATED_SIZE))
         return false;
     DraftTransform *transform = add_transform(draft);
     if (transform)

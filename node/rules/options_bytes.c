@@ -33,12 +33,29 @@ typedef enum {
 } Word;
 
 static const char *const word_names[WORDS] = {
-    [WORD_RELATIVE] = "relative", [WORD_RAWBYTES] = "rawbytes", [WORD_BIG] = "big", [WORD_LITTLE] = "little",
-    [WORD_DCE] = "dce", [WORD_STRING] = "string", [WORD_HEX] = "hex", [WORD_DEC] = "dec", [WORD_OCT] = "oct",
-    [WORD_ALIGN] = "align", [WORD_FROM_BEGINNING] = "from_beginning", [WORD_FROM_END] = "from_end",
-    [WORD_ALIGNMENT] = "align", [WORD_MULTIPLIER] = "multiplier", [WORD_POST_OFFSET] = "post_offset",
-    [WORD_BITMASK] = "bitmask", [WORD_BYTES] = "bytes", [WORD_OFFSET] = "offset", [WORD_OPER] = "oper",
-    [WORD_RVALUE] = "rvalue", [WORD_RESULT] = "result", [WORD_ENDIAN] = "endian", [WORD_BASE] = "string",
+    [WORD_RELATIVE] = "relative",
+    [WORD_RAWBYTES] = "rawbytes",
+    [WORD_BIG] = "big",
+    [WORD_LITTLE] = "little",
+    [WORD_DCE] = "dce",
+    [WORD_STRING] = "string",
+    [WORD_HEX] = "hex",
+    [WORD_DEC] = "dec",
+    [WORD_OCT] = "oct",
+    [WORD_ALIGN] = "align",
+    [WORD_FROM_BEGINNING] = "from_beginning",
+    [WORD_FROM_END] = "from_end",
+    [WORD_ALIGNMENT] = "align",
+    [WORD_MULTIPLIER] = "multiplier",
+    [WORD_POST_OFFSET] = "post_offset",
+    [WORD_BITMASK] = "bitmask",
+    [WORD_BYTES] = "bytes",
+    [WORD_OFFSET] = "offset",
+    [WORD_OPER] = "oper",
+    [WORD_RVALUE] = "rvalue",
+    [WORD_RESULT] = "result",
+    [WORD_ENDIAN] = "endian",
+    [WORD_BASE] = "string",
     [WORD_VALUE] = "value",
 };
 
@@ -69,8 +86,10 @@ static bool parse_words(char *text, uint32_t allowed, Words *words)
 /* With no sticky buffer, what is relative continues in the buffer of the last match. */
 static DraftOp *add_op(Draft *draft, OpCode code, const Words *words)
 {
-    enum { MATCHES = 1 << OP_CONTENT | 1 << OP_PCRE | 1 << OP_BYTE_TEST | 1 << OP_BYTE_JUMP | 1 << OP_BYTE_EXTRACT |
-                     1 << OP_BYTE_MATH | 1 << OP_ISDATAAT };
+    enum {
+        MATCHES = 1 << OP_CONTENT | 1 << OP_PCRE | 1 << OP_BYTE_TEST | 1 << OP_BYTE_JUMP |
+                  1 << OP_BYTE_EXTRACT | 1 << OP_BYTE_MATH | 1 << OP_ISDATAAT
+    };
     bool relative = words->of[WORD_RELATIVE];
     bool follows = !draft->parsed.sticky && (relative || code == OP_BASE64_DECODE);
     const DraftOp *previous = follows ? draft_find_op(draft, draft->ops->len, NO_SECTION, MATCHES) : NULL;
@@ -83,7 +102,8 @@ static bool parse_base(const Words *words, uint8_t usual, uint8_t *base)
 {
     static const Name bases[] = { { "hex", 16 }, { "dec", 10 }, { "oct", 8 }, { NULL } };
     uint32_t named = words->of[WORD_HEX] ? 16 : words->of[WORD_DEC] ? 10 : words->of[WORD_OCT] ? 8 : 0;
-    if (words->of[WORD_BASE] ? !parse_name(words->of[WORD_BASE], bases, &named) : named && !words->of[WORD_STRING])
+    if (words->of[WORD_BASE] ? !parse_name(words->of[WORD_BASE], bases, &named)
+                             : named && !words->of[WORD_STRING])
         return false;
     *base = named ? named : words->of[WORD_STRING] ? usual : 0;
     return true;
@@ -102,12 +122,14 @@ static Op *add_reader(Draft *draft, OpCode code, const char *width, const char *
     bool little = words->of[WORD_LITTLE] || is_word(words->of[WORD_ENDIAN], "little");
     op->flags |= little ? OP_LITTLE_ENDIAN : 0;
     uint32_t multiplier = 1;
-    bool valid = parse_base(words, usual_base, &field->base) &&
-                 (!words->of[WORD_ENDIAN] || little || is_word(words->of[WORD_ENDIAN], "big")) &&
-                 draft_operand(draft, width, 0, field->base ? MAX_TEXT_WIDTH : MAX_BINARY_WIDTH, &field->width) &&
-                 draft_operand(draft, offset, INT32_MIN, INT32_MAX, &field->offset) &&
-                 (!words->of[WORD_BITMASK] || parse_u32(words->of[WORD_BITMASK], 0, UINT32_MAX, &field->bitmask)) &&
-                 (!words->of[WORD_MULTIPLIER] || parse_u32(words->of[WORD_MULTIPLIER], 10, UINT16_MAX, &multiplier));
+    bool valid =
+        parse_base(words, usual_base, &field->base) &&
+        (!words->of[WORD_ENDIAN] || little || is_word(words->of[WORD_ENDIAN], "big")) &&
+        draft_operand(draft, width, 0, field->base ? MAX_TEXT_WIDTH : MAX_BINARY_WIDTH, &field->width) &&
+        draft_operand(draft, offset, INT32_MIN, INT32_MAX, &field->offset) &&
+        (!words->of[WORD_BITMASK] || parse_u32(words->of[WORD_BITMASK], 0, UINT32_MAX, &field->bitmask)) &&
+        (!words->of[WORD_MULTIPLIER] || parse_u32(words->of[WORD_MULTIPLIER], 10, UINT16_MAX, &multiplier)) &&
+        multiplier > 0;
     op->byte.multiplier = (uint16_t)multiplier;
     return valid ? op : NULL;
 }
@@ -118,7 +140,11 @@ static bool parse_right_side(Draft *draft, const char *word, ByteOp *op)
         op->value_variable = draft_variable(draft, word);
         return op->value_variable != 0;
     }
-    return parse_u64(word, 0, UINT64_MAX, &op->value);
+    bool negative = word && *word == '-';
+    if (!parse_u64(negative ? word + 1 : word, 0, UINT64_MAX, &op->value))
+        return false;
+    op->value = negative ? -op->value : op->value;
+    return true;
 }
 
 static bool parse_result(Draft *draft, const char *name, ByteOp *op)
@@ -133,7 +159,7 @@ bool compile_byte_test(Draft *draft, char *value)
         { "<", TEST_LT }, { "<=", TEST_LE }, { "=", TEST_EQ },  { ">=", TEST_GE },
         { ">", TEST_GT }, { "&", TEST_AND }, { "^", TEST_XOR }, { NULL },
     };
-    char *width = next_item(&value, ","), *operator = next_item(&value, ",");
+    char *width = next_item(&value, ","), *operator= next_item(&value, ",");
     char *right = next_item(&value, ","), *offset = next_item(&value, ",");
     draft->negated = skip_prefix(&operator, "!");
     uint32_t test = TEST_EQ;
@@ -161,9 +187,11 @@ bool compile_byte_jump(Draft *draft, char *value)
     Op *op = add_reader(draft, OP_BYTE_JUMP, width, offset, &words, BASE_FROM_PREFIX);
     if (!op)
         return false;
-    op->flags |= (words.of[WORD_ALIGN] ? OP_ALIGN : 0) | (words.of[WORD_FROM_BEGINNING] ? OP_FROM_BEGINNING : 0) |
+    op->flags |= (words.of[WORD_ALIGN] ? OP_ALIGN : 0) |
+                 (words.of[WORD_FROM_BEGINNING] ? OP_FROM_BEGINNING : 0) |
                  (words.of[WORD_FROM_END] ? OP_FROM_END : 0);
-    return !words.of[WORD_POST_OFFSET] || parse_i32(words.of[WORD_POST_OFFSET], INT32_MIN, INT32_MAX, &op->byte.post_offset);
+    return !words.of[WORD_POST_OFFSET] ||
+           parse_i32(words.of[WORD_POST_OFFSET], INT32_MIN, INT32_MAX, &op->byte.post_offset);
 }
 
 bool compile_byte_extract(Draft *draft, char *value)
@@ -172,7 +200,8 @@ bool compile_byte_extract(Draft *draft, char *value)
     Words words;
     uint32_t alignment = 0;
     if (!parse_words(value, NUMBER_WORDS | A(ALIGNMENT) | A(MULTIPLIER), &words) ||
-        (words.of[WORD_ALIGNMENT] && !(parse_u32(words.of[WORD_ALIGNMENT], 10, 4, &alignment) && (alignment == 2 || alignment == 4))))
+        (words.of[WORD_ALIGNMENT] &&
+         !(parse_u32(words.of[WORD_ALIGNMENT], 10, 4, &alignment) && (alignment == 2 || alignment == 4))))
         return false;
 
     Op *op = add_reader(draft, OP_BYTE_EXTRACT, width, offset, &words, 10);
@@ -185,11 +214,18 @@ bool compile_byte_extract(Draft *draft, char *value)
 
 bool compile_byte_math(Draft *draft, char *value)
 {
-    enum { MATH_WORDS = A(BYTES) | A(OFFSET) | A(OPER) | A(RVALUE) | A(RESULT) | A(RELATIVE) | A(ENDIAN) | A(BASE) |
-                        A(DCE) | A(BITMASK) };
+    enum {
+        MATH_WORDS = A(BYTES) | A(OFFSET) | A(OPER) | A(RVALUE) | A(RESULT) | A(RELATIVE) | A(ENDIAN) |
+                     A(BASE) | A(DCE) | A(BITMASK)
+    };
     static const Name operators[] = {
-        { "+", MATH_ADD },    { "-", MATH_SUBTRACT }, { "*", MATH_MULTIPLY },
-        { "/", MATH_DIVIDE }, { "<<", MATH_LEFT },    { ">>", MATH_RIGHT }, { NULL },
+        { "+", MATH_ADD },
+        { "-", MATH_SUBTRACT },
+        { "*", MATH_MULTIPLY },
+        { "/", MATH_DIVIDE },
+        { "<<", MATH_LEFT },
+        { ">>", MATH_RIGHT },
+        { NULL },
     };
     Words words;
     uint32_t operation;
@@ -200,7 +236,8 @@ bool compile_byte_math(Draft *draft, char *value)
     if (!op)
         return false;
     op->byte.operation = operation;
-    return parse_right_side(draft, words.of[WORD_RVALUE], &op->byte) && parse_result(draft, words.of[WORD_RESULT], &op->byte);
+    return parse_right_side(draft, words.of[WORD_RVALUE], &op->byte) &&
+           parse_result(draft, words.of[WORD_RESULT], &op->byte);
 }
 
 /* "No byte follows the content" is `endswith`, on which the matcher can key. */
@@ -250,7 +287,8 @@ bool compile_base64_data(Draft *draft, G_GNUC_UNUSED char *value)
     const DraftOp *decode = draft_find_op(draft, draft->ops->len, NO_SECTION, 1 << OP_BASE64_DECODE);
     if (!decode)
         return draft_refuse(draft, "needs a base64_decode before it");
-    draft_stick(draft, draft->keyword);
+    if (!draft_stick(draft, draft->keyword))
+        return false;
     draft->parsed.section = decode->section;
     draft->parsed.sticky_is_new = false;
     return true;
@@ -272,7 +310,8 @@ bool compile_entropy(Draft *draft, char *value)
     if (!parse_words(value, A(BYTES) | A(OFFSET) | A(VALUE), &words))
         return false;
     RangeOp *range = &add_op(draft, OP_ENTROPY, &words)->op.range;
-    return parse_range(&words, range) && parse_comparison(words.of[WORD_VALUE], read_entropy, UINT64_MAX, &range->comparison);
+    return parse_range(&words, range) &&
+           parse_comparison(words.of[WORD_VALUE], read_entropy, UINT64_MAX, &range->comparison);
 }
 
 bool compile_asn1(Draft *draft, char *value)
@@ -285,7 +324,8 @@ bool compile_asn1(Draft *draft, char *value)
             op->asn1.bitstring_overflow = true;
         } else if (is_word(word, "double_overflow")) {
             op->asn1.double_overflow = true;
-        } else if (is_word(word, "oversize_length") && parse_u32(next_word(&value), 10, UINT32_MAX, &op->asn1.oversize_length)) {
+        } else if (is_word(word, "oversize_length") &&
+                   parse_u32(next_word(&value), 10, UINT32_MAX, &op->asn1.oversize_length)) {
             op->asn1.has_oversize_length = true;
         } else if ((relative || is_word(word, "absolute_offset")) &&
                    parse_i32(next_word(&value), relative ? INT32_MIN : 0, INT32_MAX, &op->asn1.offset)) {

@@ -20,11 +20,12 @@ enum {
 static bool parse_flow_words(Draft *draft, char *text, uint32_t *words)
 {
     static const Name names[] = {
-        { "established", UNIT_ESTABLISHED }, { "to_server", UNIT_TO_SERVER }, { "to_client", UNIT_TO_CLIENT },
-        { "from_server", UNIT_TO_CLIENT }, { "from_client", UNIT_TO_SERVER },
-        { "not_established", UNIT_NOT_ESTABLISHED }, { "stateless", FLOW_STATELESS },
-        { "only_stream", FLOW_ONLY_STREAM }, { "no_stream", FLOW_NO_STREAM }, { "only_frag", FLOW_ONLY_FRAG },
-        { "no_frag", FLOW_NO_FRAG }, { NULL },
+        { "established", UNIT_ESTABLISHED }, { "to_server", UNIT_TO_SERVER },
+        { "to_client", UNIT_TO_CLIENT },     { "from_server", UNIT_TO_CLIENT },
+        { "from_client", UNIT_TO_SERVER },   { "not_established", UNIT_NOT_ESTABLISHED },
+        { "stateless", FLOW_STATELESS },     { "only_stream", FLOW_ONLY_STREAM },
+        { "no_stream", FLOW_NO_STREAM },     { "only_frag", FLOW_ONLY_FRAG },
+        { "no_frag", FLOW_NO_FRAG },         { NULL },
     };
     static const uint32_t groups[] = { FLOW_STATE, FLOW_DIRECTION, FLOW_STREAM, FLOW_FRAG };
     *words = 0;
@@ -55,7 +56,8 @@ bool compile_flow(Draft *draft, char *value)
     parsed->needs_stream |= (words & FLOW_ONLY_STREAM) != 0;
     parsed->needs_packet |= (words & FLOW_NO_STREAM) != 0;
     if (words & FLOW_FRAG)
-        draft_add_fact(draft, FACT_PACKET_FLAGS, 0, comparison_of_bits(PACKET_REASSEMBLED, 0, words & FLOW_ONLY_FRAG));
+        draft_add_fact(draft, FACT_PACKET_FLAGS, 0,
+                       comparison_of_bits(PACKET_REASSEMBLED, 0, words & FLOW_ONLY_FRAG));
     return true;
 }
 
@@ -71,7 +73,11 @@ static void test_sides(Draft *draft, uint32_t sides, Comparison comparison)
 bool compile_flow_counter(Draft *draft, char *value)
 {
     static const Name directions[] = {
-        { "toserver", SIDE_CLIENT }, { "toclient", SIDE_SERVER }, { "either", SIDE_EITHER }, { NULL },
+        { "toserver", SIDE_CLIENT },
+        { "toclient", SIDE_SERVER },
+        { "either", SIDE_EITHER },
+        { "both", SIDES_BOTH },
+        { NULL },
     };
     uint32_t sides;
     Comparison comparison;
@@ -85,7 +91,11 @@ bool compile_flow_counter(Draft *draft, char *value)
 bool compile_stream_size(Draft *draft, char *value)
 {
     static const Name names[] = {
-        { "client", SIDE_CLIENT }, { "server", SIDE_SERVER }, { "either", SIDE_EITHER }, { "both", SIDES_BOTH }, { NULL },
+        { "client", SIDE_CLIENT },
+        { "server", SIDE_SERVER },
+        { "either", SIDE_EITHER },
+        { "both", SIDES_BOTH },
+        { NULL },
     };
     uint32_t sides;
     Comparison comparison;
@@ -102,6 +112,8 @@ uint64_t protocols_named(const char *name)
 {
     if (is_word(name, "http1"))
         return ON(HTTP);
+    if (is_word(name, "ikev2"))
+        return ON(IKE);
     for (AppProto proto = APP_HTTP; proto < APP_PROTO_COUNT; proto++)
         if (is_word(name, app_proto_name(proto)))
             return UINT64_C(1) << proto | (proto == APP_HTTP ? ON(HTTP2) : 0);
@@ -114,7 +126,9 @@ static void test_protocols(Draft *draft, Fact fact, Sides sides, uint64_t protoc
     unsigned low = __builtin_ctzll(protocols), high = 63 - __builtin_clzll(protocols);
     draft_add_fact(draft, fact, sides, comparison_within(low, negated ? low : high, negated));
     if (high > low)
-        draft_add_fact(draft, fact, sides, negated ? comparison_within(high, high, true) : comparison_within(low + 1, high - 1, true));
+        draft_add_fact(draft, fact, sides,
+                       negated ? comparison_within(high, high, true)
+                               : comparison_within(low + 1, high - 1, true));
 }
 
 /* In each mode a rule has either one protocol, or any number of negated ones. */
@@ -135,9 +149,12 @@ bool compile_app_layer_protocol(Draft *draft, char *value)
         Fact fact;
         Sides sides;
     } modes[] = {
-        { "direction", FACT_SIDE_PROTO, SIDE_SENDER }, { "to_server", FACT_SIDE_PROTO, SIDE_CLIENT },
-        { "to_client", FACT_SIDE_PROTO, SIDE_SERVER }, { "either", FACT_SIDE_PROTO, SIDE_EITHER },
-        { "final", FACT_APP_PROTO },                   { "original", FACT_ORIGINAL_PROTO },
+        { "direction", FACT_SIDE_PROTO, SIDE_SENDER },
+        { "to_server", FACT_SIDE_PROTO, SIDE_CLIENT },
+        { "to_client", FACT_SIDE_PROTO, SIDE_SERVER },
+        { "either", FACT_SIDE_PROTO, SIDE_EITHER },
+        { "final", FACT_APP_PROTO },
+        { "original", FACT_ORIGINAL_PROTO },
     };
     const char *name = next_item(&value, ","), *mode_name = value ? trim(value) : modes[0].name;
     uint64_t protocols = is_word(name, "failed") ? ON(FAILED) : protocols_named(name);
@@ -176,7 +193,9 @@ static bool test_event(Draft *draft, const char *prefix, const char *name)
     if (event_info(event)->scope == SCOPE_PACKET)
         draft_add_fact(draft, FACT_EVENT, 0, is_event);
     else
-        comparison_assign(&draft_add_op(draft, draft_new_section(draft, draft->keyword), OP_NUMBER)->op.comparison, is_event);
+        comparison_assign(
+            &draft_add_op(draft, draft_new_section(draft, draft->keyword), OP_NUMBER)->op.comparison,
+            is_event);
     return true;
 }
 
@@ -208,5 +227,6 @@ bool compile_stream_event(Draft *draft, char *value)
 
 bool compile_engine_event(Draft *draft, char *value)
 {
-    return (g_str_has_prefix(value, "decoder.") || g_str_has_prefix(value, "stream.")) && test_event(draft, "", value);
+    return (g_str_has_prefix(value, "decoder.") || g_str_has_prefix(value, "stream.")) &&
+           test_event(draft, "", value);
 }

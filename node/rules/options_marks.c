@@ -4,7 +4,7 @@
 enum { XBITS_SECONDS = 30, HOSTBITS_SECONDS = 300 };
 
 static const Name bit_verbs[] = {
-    { "set", MARK_SET }, { "isset", MARK_IS_SET }, { "isnotset", MARK_IS_NOT_SET },
+    { "set", MARK_SET },     { "isset", MARK_IS_SET },  { "isnotset", MARK_IS_NOT_SET },
     { "unset", MARK_UNSET }, { "toggle", MARK_TOGGLE }, { NULL },
 };
 
@@ -37,13 +37,20 @@ bool compile_flowint(Draft *draft, char *value)
         TestOperator relation;
         bool negated;
     } operators[] = {
-        { "+", MARK_ADD }, { "-", MARK_SUBTRACT }, { "=", MARK_SET },
-        { "==", MARK_COMPARE, TEST_EQ }, { "!=", MARK_COMPARE, TEST_EQ, true },
-        { "<", MARK_COMPARE, TEST_LT }, { "<=", MARK_COMPARE, TEST_LE },
-        { ">", MARK_COMPARE, TEST_GT }, { ">=", MARK_COMPARE, TEST_GE },
-        { "isset", MARK_IS_SET }, { "notset", MARK_IS_NOT_SET }, { "isnotset", MARK_IS_NOT_SET },
+        { "+", MARK_ADD },
+        { "-", MARK_SUBTRACT },
+        { "=", MARK_SET },
+        { "==", MARK_COMPARE, TEST_EQ },
+        { "!=", MARK_COMPARE, TEST_EQ, true },
+        { "<", MARK_COMPARE, TEST_LT },
+        { "<=", MARK_COMPARE, TEST_LE },
+        { ">", MARK_COMPARE, TEST_GT },
+        { ">=", MARK_COMPARE, TEST_GE },
+        { "isset", MARK_IS_SET },
+        { "notset", MARK_IS_NOT_SET },
+        { "isnotset", MARK_IS_NOT_SET },
     };
-    const char *name = next_item(&value, ","), *operator = next_item(&value, ","), *operand = trim(value);
+    const char *name = next_item(&value, ","), *operator= next_item(&value, ","), *operand = trim(value);
     size_t found = 0;
     while (found < G_N_ELEMENTS(operators) && !is_word(operator, operators[found].name))
         found++;
@@ -57,23 +64,37 @@ bool compile_flowint(Draft *draft, char *value)
         return !operand;
     if (operand && g_ascii_isalpha(*operand))
         mark->value_name = operand;
-    return mark->value_name ? check_name(draft, operand) : parse_u32(operand, 10, UINT32_MAX, &mark->op.value);
+    return mark->value_name ? check_name(draft, operand)
+                            : parse_u32(operand, 10, UINT32_MAX, &mark->op.value);
+}
+
+static bool parse_xbits_setting(char *text, uint32_t *scope, uint32_t *seconds)
+{
+    static const Name scopes[] = {
+        { "ip_src", MARK_SOURCE },
+        { "ip_dst", MARK_DESTINATION },
+        { "ip_pair", MARK_PAIR },
+        { "tx", MARK_TRANSACTION },
+        { NULL },
+    };
+    if (skip_prefix(&text, "track"))
+        return parse_name(text, scopes, scope);
+    return skip_prefix(&text, "expire") && parse_u32(text, 10, UINT32_MAX, seconds) && *seconds > 0;
 }
 
 bool compile_xbits(Draft *draft, char *value)
 {
-    static const Name scopes[] = {
-        { "ip_src", MARK_SOURCE }, { "ip_dst", MARK_DESTINATION }, { "ip_pair", MARK_PAIR }, { "tx", MARK_TRANSACTION }, { NULL },
-    };
     if (is_word(value, "noalert"))
         return compile_noalert(draft, NULL);
     const char *command = next_item(&value, ","), *name = next_item(&value, ",");
-    char *track = next_item(&value, ","), *expire = trim(value);
-    uint32_t verb, scope, seconds = XBITS_SECONDS;
-    if (!parse_name(command, bit_verbs, &verb) || !check_name(draft, name) || !skip_prefix(&track, "track") ||
-        !parse_name(track, scopes, &scope) ||
-        (expire && !(skip_prefix(&expire, "expire") && parse_u32(expire, 10, UINT32_MAX, &seconds) && seconds > 0)))
+    uint32_t verb, scope = MARK_SOURCE, seconds = XBITS_SECONDS;
+    if (!parse_name(command, bit_verbs, &verb) || !check_name(draft, name))
         return false;
+    while (value)
+        if (!parse_xbits_setting(next_item(&value, ","), &scope, &seconds))
+            return false;
+    if (scope == MARK_TRANSACTION && verb != MARK_SET && verb != MARK_IS_SET)
+        return draft_refuse(draft, "a transaction's bits have only set and isset");
     draft_add_mark(draft, scope, verb, name)->op.expire_seconds = seconds;
     return true;
 }
@@ -85,7 +106,8 @@ bool compile_hostbits(Draft *draft, char *value)
         return compile_noalert(draft, NULL);
     const char *command = next_item(&value, ","), *name = next_item(&value, ",");
     uint32_t verb, scope = MARK_SOURCE;
-    if (!parse_name(command, bit_verbs, &verb) || !check_name(draft, name) || (value && !parse_name(trim(value), scopes, &scope)))
+    if (!parse_name(command, bit_verbs, &verb) || !check_name(draft, name) ||
+        (value && !parse_name(trim(value), scopes, &scope)))
         return false;
     draft_add_mark(draft, scope, verb, name)->op.expire_seconds = HOSTBITS_SECONDS;
     return true;

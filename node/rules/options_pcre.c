@@ -8,8 +8,9 @@
 static int try_regex(const char *regex, uint32_t options, size_t *offset, uint32_t *captures)
 {
     int error;
-    pcre2_code *code = pcre2_compile((PCRE2_SPTR)regex, PCRE2_ZERO_TERMINATED,
-                                     options | PCRE2_NO_AUTO_POSSESS | PCRE2_NO_START_OPTIMIZE, &error, offset, NULL);
+    pcre2_code *code =
+        pcre2_compile((PCRE2_SPTR)regex, PCRE2_ZERO_TERMINATED,
+                      options | PCRE2_NO_AUTO_POSSESS | PCRE2_NO_START_OPTIMIZE, &error, offset, NULL);
     if (!code)
         return error;
     pcre2_pattern_info(code, PCRE2_INFO_CAPTURECOUNT, captures);
@@ -28,6 +29,9 @@ static bool check_regex(Draft *draft, const char *regex, uint32_t *options, uint
     }
     if (!error)
         return true;
+    /* PCRE2 has these from 10.43 on. */
+    if (error == PCRE2_ERROR_LOOKBEHIND_NOT_FIXED_LENGTH)
+        return draft_lack(draft, "lookbehind", "a lookbehind of varying length");
     PCRE2_UCHAR message[256];
     pcre2_get_error_message(error, message, sizeof message);
     return draft_refuse(draft, "%s, at character %zu of the regex", (const char *)message, offset);
@@ -60,7 +64,8 @@ static bool parse_flags(Draft *draft, const char *letters, Flags *flags)
             return draft_refuse(draft, "the flags name two buffers");
         flags->buffer = buffer;
     }
-    return !(flags->raw && flags->buffer) || draft_refuse(draft, "the flag B does not go with a buffer's flag");
+    return !(flags->raw && flags->buffer) ||
+           draft_refuse(draft, "the flag B does not go with a buffer's flag");
 }
 
 /* Capitals after a backslash are classes such as \S, and the digits of \xNN may be capitals too. */
@@ -82,7 +87,8 @@ static unsigned section_for(Draft *draft, const char *regex, const Flags *flags)
     if (sticky)
         draft_refuse(draft, "the flag %c is for %s, but %s is set; write %s before the pcre instead",
                      buffer->pcre_flag, buffer->name, sticky->name, buffer->name);
-    else if (buffer->buffer == BUF_HTTP_HOST && !(flags->options & PCRE2_CASELESS) && has_literal_capital(regex))
+    else if (buffer->buffer == BUF_HTTP_HOST && !(flags->options & PCRE2_CASELESS) &&
+             has_literal_capital(regex))
         draft_refuse(draft, "%s has no capitals; write the regex in lower case", buffer->name);
     else if (draft_use_buffer(draft, buffer))
         return draft_shared_section(draft, buffer);

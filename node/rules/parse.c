@@ -43,14 +43,19 @@ static void blame_typography(Draft *draft, Excerpt excerpt)
 static bool parse_action(Draft *draft, const char *word)
 {
     static const Name actions[] = {
-        { "alert", ACTION_ALERT }, { "drop", ACTION_DROP }, { "pass", ACTION_PASS }, { "reject", ACTION_REJECT },
-        { "rejectsrc", ACTION_REJECT }, { "rejectdst", ACTION_REJECT }, { "rejectboth", ACTION_REJECT }, { NULL },
+        { "alert", ACTION_ALERT },       { "drop", ACTION_DROP },
+        { "pass", ACTION_PASS },         { "reject", ACTION_REJECT },
+        { "rejectsrc", ACTION_REJECT },  { "rejectdst", ACTION_REJECT },
+        { "rejectboth", ACTION_REJECT }, { NULL },
     };
     uint32_t action;
+    if (strchr(word, ':') && !g_str_has_prefix(word, "accept"))
+        return draft_lack(draft, "scope", "an action with a scope, such as %s,", word);
     if (is_word(word, "config"))
         return draft_lack(draft, "config", "the action 'config'");
     if (!parse_name(word, actions, &action))
-        return draft_refuse(draft, "a rule starts with alert, drop, pass or reject, not '%.*s'", MAX_QUOTED_LENGTH, word);
+        return draft_refuse(draft, "a rule starts with alert, drop, pass or reject, not '%.*s'",
+                            MAX_QUOTED_LENGTH, word);
     draft->parsed.info.action = action;
     draft->parsed.info.silent = action == ACTION_PASS;
     return true;
@@ -78,14 +83,24 @@ static bool parse_protocol(Draft *draft, char *word)
         uint8_t flags;
         bool packet, stream;
     } protocols[] = {
-        { "tcp", IPPROTO_TCP }, { "udp", IPPROTO_UDP }, { "ip" }, { "pkthdr" }, { "sctp", IPPROTO_SCTP },
-        { "tcp-pkt", IPPROTO_TCP, .packet = true }, { "tcp-stream", IPPROTO_TCP, .stream = true },
-        { "icmp", .flags = RULE_ONLY_ICMP }, { "icmpv4", IPPROTO_ICMP }, { "icmpv6", IPPROTO_ICMPV6 },
-        { "ipv4", 0, UNIT_IPV4 }, { "ip4", 0, UNIT_IPV4 }, { "ipv6", 0, UNIT_IPV6 }, { "ip6", 0, UNIT_IPV6 },
+        { "tcp", IPPROTO_TCP },
+        { "udp", IPPROTO_UDP },
+        { "ip" },
+        { "pkthdr" },
+        { "sctp", IPPROTO_SCTP },
+        { "tcp-pkt", IPPROTO_TCP, .packet = true },
+        { "tcp-stream", IPPROTO_TCP, .stream = true },
+        { "icmp", .flags = RULE_ONLY_ICMP },
+        { "icmpv4", IPPROTO_ICMP },
+        { "icmpv6", IPPROTO_ICMPV6 },
+        { "ipv4", 0, UNIT_IPV4 },
+        { "ip4", 0, UNIT_IPV4 },
+        { "ipv6", 0, UNIT_IPV6 },
+        { "ip6", 0, UNIT_IPV6 },
     };
     const char *name = next_item(&word, ":");
     if (word)
-        return parse_app_protocol(draft, name) && draft_lack(draft, "hook", "a hook such as %s:%s", name, word);
+        draft_lack(draft, "hook", "a hook such as %s:%s", name, word);
     for (size_t i = 0; i < G_N_ELEMENTS(protocols); i++)
         if (is_word(name, protocols[i].name)) {
             Parsed *parsed = &draft->parsed;
@@ -106,7 +121,8 @@ static bool parse_arrow(Draft *draft, const char *word)
     if (g_str_equal(word, "<>"))
         draft->parsed.rule.flags |= RULE_EITHER_WAY;
     else if (!g_str_equal(word, "->"))
-        return draft_refuse(draft, "expected -> or <> after the source's address and port, not '%.*s'", MAX_QUOTED_LENGTH, word);
+        return draft_refuse(draft, "expected -> or <> after the source's address and port, not '%.*s'",
+                            MAX_QUOTED_LENGTH, word);
     return true;
 }
 
@@ -150,19 +166,21 @@ static bool unquote(Draft *draft, char **value)
         return draft_refuse(draft, "the value must not be in quotes");
     size_t length = strlen(text);
     if (length < 2 || text[length - 1] != '"')
-        return draft_refuse(draft, "the value does not end with a quote; a semicolon is missing after it, or one inside it must be written \\;");
+        return draft_refuse(draft, "the value does not end with a quote; a semicolon is missing after it, or "
+                                   "one inside it must be written \\;");
     text[length - 1] = '\0';
     *value = text + 1;
-    return true;
+    return length > 2 || draft_refuse(draft, "the value is empty");
 }
 
 static bool compile_option(Draft *draft, const Spelling *spelling, char *value, Excerpt written)
 {
     const Keyword *keyword = draft->keyword = spelling->keyword;
     draft->negated = keyword->traits & KEYWORD_NEGATABLE && skip_prefix(&value, "!");
+    value = value && *value ? value : NULL;
     if (value && !keyword->syntax)
         return draft_refuse(draft, "takes no value");
-    if (keyword->syntax && (value ? !*value : !(keyword->traits & KEYWORD_OPTIONAL)))
+    if (!value && keyword->syntax && !(keyword->traits & KEYWORD_OPTIONAL))
         return draft_refuse(draft, "needs a value: %s", keyword->syntax);
     if (value && !unquote(draft, &value))
         return false;
@@ -173,7 +191,8 @@ static bool compile_option(Draft *draft, const Spelling *spelling, char *value, 
     if ((spelling->is_modifier ? compile_modifier : keyword->compile)(draft, value))
         return true;
     if (draft->parsed.verdict == before)
-        draft_refuse(draft, "expected %s, not '%.*s'", keyword->syntax, MIN(written.length, MAX_QUOTED_LENGTH), written.at);
+        draft_refuse(draft, "expected %s, not '%.*s'", keyword->syntax,
+                     MIN(written.length, MAX_QUOTED_LENGTH), written.at);
     return false;
 }
 
@@ -201,7 +220,8 @@ static void parse_option(Draft *draft, Bytes text, char *option)
     else if (!spelling->keyword)
         draft_lack(draft, spelling->name, "the keyword '%s'", spelling->name);
     else if (draft->parsed.verdict == VERDICT_GOOD || spelling->keyword->traits & KEYWORD_ALWAYS)
-        compile_option(draft, spelling, value, value ? excerpt_of(draft, text, value, value + strlen(value)) : (Excerpt){ "" });
+        compile_option(draft, spelling, value,
+                       value ? excerpt_of(draft, text, value, value + strlen(value)) : (Excerpt){ "" });
 }
 
 /* Even within quotes, a semicolon ends the option unless a backslash precedes it. */
@@ -227,14 +247,16 @@ static void parse_options(Draft *draft, Bytes text, char *options)
         return;
     char *rest = trim(options);
     if (*rest == ')')
-        draft_refuse(draft, "'%.*s' follows the rule; a comment needs a line of its own", MAX_QUOTED_LENGTH, trim(rest + 1));
+        draft_refuse(draft, "'%.*s' follows the rule; a comment needs a line of its own", MAX_QUOTED_LENGTH,
+                     trim(rest + 1));
     else
-        draft_refuse(draft, "a semicolon is missing after '%.*s'", (int)MIN(strcspn(rest, ")"), MAX_QUOTED_LENGTH), rest);
+        draft_refuse(draft, "a semicolon is missing after '%.*s'",
+                     (int)MIN(strcspn(rest, ")"), MAX_QUOTED_LENGTH), rest);
 }
 
 static uint8_t is_control(uint8_t byte)
 {
-return ((byte < ' ') & (byte != '\t')) | (byte == 0x7f);
+    return ((byte < ' ') & (byte != '\t')) | (byte == 0x7f);
 }
 
 /* In blocks of a fixed size, which the compiler turns into vector code. */

@@ -145,7 +145,8 @@ static GArray *subtract(const GArray *whole, const GArray *holes)
     return left;
 }
 
-/* Takes the excluded from the included. A family with only exclusions starts whole; an unnamed one is empty. */
+/* Takes the excluded from the included. A family with only exclusions starts whole; an unnamed one is empty.
+ */
 static void members_settle(Members *members, SetKind kind)
 {
     for (Family family = 0; family < FAMILIES; family++) {
@@ -201,9 +202,11 @@ static bool parse_addresses(char *text, Family family, Interval *interval)
 
 static bool parse_ports(char *text, Interval *interval)
 {
+    if (!*text)
+        return false;
     const char *first = next_item(&text, ":"), *last = text ? trim(text) : first;
     uint32_t low = 0, high = UINT16_MAX;
-    if ((!*first && !*last) || (*first && !parse_u32(first, 10, UINT16_MAX, &low)) ||
+    if ((*first && !parse_u32(first, 10, UINT16_MAX, &low)) ||
         (*last && !parse_u32(last, 10, UINT16_MAX, &high)))
         return false;
     *interval = (Interval){ low, high };
@@ -222,7 +225,8 @@ static bool add_literal(Walk *walk, const char *text, GArray *const *target)
     Family family = walk->kind == SET_OF_ADDRESSES && strchr(text, ':') ? FAMILY_128 : FAMILY_32;
     Interval interval;
     if (g_strlcpy(copy, text, sizeof copy) >= sizeof copy ||
-        !(walk->kind == SET_OF_PORTS ? parse_ports(copy, &interval) : parse_addresses(copy, family, &interval)))
+        !(walk->kind == SET_OF_PORTS ? parse_ports(copy, &interval)
+                                     : parse_addresses(copy, family, &interval)))
         return FAIL(walk->error, "'%s' is not a valid %s", text, kind_nouns[walk->kind]);
     g_array_append_val(target[family], interval);
     return true;
@@ -249,7 +253,8 @@ static bool add_group(Walk *walk, char *list, bool negated, Members *members)
         return false;
     members_settle(&inner, walk->kind);
     for (Family family = 0; family < FAMILIES; family++)
-        g_array_append_vals(members->excluded[family], inner.included[family]->data, inner.included[family]->len);
+        g_array_append_vals(members->excluded[family], inner.included[family]->data,
+                            inner.included[family]->len);
     return true;
 }
 
@@ -291,9 +296,10 @@ static bool add_list(Walk *walk, char *list, Members *members)
     if (walk->depth == MAX_DEPTH)
         return FAIL(walk->error, "lists are nested too deeply, or a variable refers to itself");
     walk->depth++;
-    while (list)
+    do {
         if (!add_item(walk, next_member(&list), members))
             return false;
+    } while (list && list[strspn(list, " \t")]);
     walk->depth--;
     return true;
 }
@@ -399,12 +405,14 @@ Sets *sets_new(const RuleSettings *settings, Tables *tables)
     Sets *sets = g_new(Sets, 1);
     *sets = (Sets){
         .tables = tables,
-        .variables = { [SET_OF_ADDRESSES] = settings->address_groups, [SET_OF_PORTS] = settings->port_groups },
+        .variables = { [SET_OF_ADDRESSES] = settings->address_groups,
+                       [SET_OF_PORTS] = settings->port_groups },
         .items_left = MAX_ITEMS,
     };
     for (SetKind kind = 0; kind < SET_KINDS; kind++) {
         sets->by_text[kind] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-        sets->by_members[kind] = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+        sets->by_members[kind] =
+            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
         Set any;
         sets_compile(sets, kind, "any", &any, NULL);
         g_assert(any.index == SET_ANY);

@@ -125,7 +125,7 @@ static bool make_threshold(const Fields *fields, ThresholdType type, Threshold *
         .timeout_seconds = fields->values[FIELD_TIMEOUT],
     };
     return fields->given == needs[type].fields && needs[type].tracks >> threshold->track & 1 &&
-           (type != THRESHOLD_BACKOFF || (threshold->count > 0 && threshold->multiplier > 0));
+           (type != THRESHOLD_BACKOFF || (threshold->count > 0 && threshold->multiplier > 1));
 }
 
 bool parse_threshold(char *text, Threshold *threshold)
