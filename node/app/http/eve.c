@@ -10,7 +10,8 @@ static const char *const stage_names[2][STAGE_COMPLETE + 1] = {
                     "response_trailer", "response_complete" },
 };
 
-/* A transaction as it stood at a step: a slice is read only if the snapshot shows that it was settled then. */
+/* A transaction as it stood at a step: a slice is read only if the snapshot shows that it was settled then.
+ */
 typedef struct {
     const HttpTransaction *transaction;
     const Snapshot *then;
@@ -58,8 +59,8 @@ static void put_http(const Past *past)
 {
     const HttpTransaction *transaction = past->transaction;
     json_open_object(past->out, "http");
-    put_slice(past, "hostname", TO_SERVER, NEWS_HEADER, transaction->host);
-    if (past->then->known[TO_SERVER] & NEWS_HEADER && transaction->port)
+    put_slice(past, "hostname", TO_SERVER, NEWS_FIELDS, transaction->host);
+    if (past->then->known[TO_SERVER] & NEWS_FIELDS && transaction->port)
         json_put_number(past->out, "http_port", transaction->port);
     put_slice(past, "url", TO_SERVER, NEWS_LINE, transaction->target);
     put_field(past, "http_user_agent", TO_SERVER, FIELD_USER_AGENT);
@@ -78,7 +79,9 @@ static void put_http(const Past *past)
 
 static void put_file(const Past *past, Direction direction, const HttpFile *file, bool last)
 {
-    static const char *const states[] = { [FILE_OPEN] = "UNKNOWN", [FILE_CLOSED] = "CLOSED", [FILE_TRUNCATED] = "TRUNCATED" };
+    static const char *const states[] = {
+        [FILE_OPEN] = "UNKNOWN", [FILE_CLOSED] = "CLOSED", [FILE_TRUNCATED] = "TRUNCATED"
+    };
     const HttpTransaction *transaction = past->transaction;
     GString *out = past->out;
     json_open_object(out, NULL);

@@ -5,12 +5,12 @@
 
 /* How the body that follows a header is delimited (RFC 9112 6.3). */
 typedef enum {
-    FRAME_NONE,
-    FRAME_LENGTH,
+    FRAME_LENGTH, /* which may be 0 */
     FRAME_CHUNKS,
     FRAME_UNTIL_CLOSE,
-    FRAME_INTERIM, /* 100: another response follows */
-    FRAME_TUNNEL,  /* another protocol follows */
+    FRAME_INTERIM,  /* 100: another response follows */
+    FRAME_AWAITING, /* CONNECT: the response decides */
+    FRAME_TUNNEL,   /* another protocol follows */
     FRAME_INVALID,
 } FrameKind;
 

@@ -114,7 +114,8 @@ static void read_words(InHand hand, Bytes rest)
 
     rest = trim_end(rest);
     size_t length = target_length(rest);
-    if (buffer_set_has(&hand.conversation->context->wanted, BUF_APP_EVENT) && has_odd_space(bytes_head(rest, length + 1)))
+    if (buffer_set_has(&hand.conversation->context->wanted, BUF_APP_EVENT) &&
+        has_odd_space(bytes_head(rest, length + 1)))
         hand_raise(hand, EVENT_HTTP_URI_DELIM_NON_COMPLIANT);
     if (length < rest.length)
         hand_side(hand)->protocol = message_slice(request, bytes_after(rest, length + 1));
@@ -142,7 +143,7 @@ void request_make_up(InHand hand)
     HttpTransaction *transaction = hand.transaction;
     transaction->target = transaction->path = derive(hand, BYTES("/libhtp::request_uri_not_seen"), NULL, 0);
     hand_raise(hand, EVENT_HTTP_UNABLE_TO_MATCH_RESPONSE_TO_REQUEST);
-    hand_announce(hand, NEWS_LINE);
+    hand_announce(hand, NEWS_LINE | NEWS_FIELDS | NEWS_HEADER);
 }
 
 static bool is_version_1_1(InHand hand)
@@ -166,7 +167,8 @@ static void take_host_from_field(InHand hand, Authority authority)
     host.at += (uint32_t)(authority.host.at - message_bytes(request, host).at);
     host.length = (uint32_t)authority.host.length;
     host.present = host.length > 0;
-    if (has_upper_case(authority.host) && store_reserve(&request->derived, hand.conversation->context->pool, host.length))
+    if (has_upper_case(authority.host) &&
+        store_reserve(&request->derived, hand.conversation->context->pool, host.length))
         host = derive(hand, message_bytes(request, host), lower_case, 1);
     transaction->host = host;
     transaction->port = authority.port;
@@ -202,8 +204,11 @@ static void check_authorization(InHand hand)
 static Frame request_frame(InHand hand)
 {
     const Message *request = request_of(hand);
+    if (method_is(hand.transaction, BYTES("CONNECT")) && !hand.transaction->base.finished[TO_CLIENT])
+        return (Frame){ FRAME_AWAITING };
     if (!message_has(request, FIELD_TRANSFER_ENCODING))
-        return message_has(request, FIELD_CONTENT_LENGTH) ? frame_by_length(request) : (Frame){ FRAME_NONE };
+        return message_has(request, FIELD_CONTENT_LENGTH) ? frame_by_length(request)
+                                                          : (Frame){ FRAME_LENGTH };
     if (!contains_nocase(message_value(request, FIELD_TRANSFER_ENCODING), BYTES("chunked")))
         return (Frame){ FRAME_INVALID };
     if (!is_version_1_1(hand))

@@ -16,7 +16,9 @@ static Message *response_of(InHand hand)
 static uint16_t status_number(Bytes text)
 {
     uint64_t number;
-    return take_number(&text, 10, &number) && text.length == 0 && number >= 100 && number <= 999 ? (uint16_t)number : 0;
+    return take_number(&text, 10, &number) && text.length == 0 && number >= 100 && number <= 999
+               ? (uint16_t)number
+               : 0;
 }
 
 /* For Suricata 8 the line break is part of a status line, and `http.start` has a CRLF after it as well. */
@@ -110,7 +112,8 @@ Frame response_read_header(InHand hand)
         return (Frame){ FRAME_TUNNEL };
     if (status == 100 && !coded && frame_by_length(response).length == 0)
         return (Frame){ FRAME_INTERIM };
-    if (method_is(transaction, BYTES("HEAD")) || ((status / 100 == 1 || status == 204 || status == 304) && !framed))
-        return (Frame){ FRAME_NONE };
+    if (method_is(transaction, BYTES("HEAD")) ||
+        ((status / 100 == 1 || status == 204 || status == 304) && !framed))
+        return (Frame){ FRAME_LENGTH };
     return body_frame(hand);
 }

@@ -28,12 +28,16 @@ static const FieldBuffer request_fields[] = {
     { BUF_HTTP_ACCEPT_LANG, FIELD_ACCEPT_LANGUAGE },
     { BUF_HTTP_CONNECTION, FIELD_CONNECTION },
     { BUF_HTTP_CONTENT_TYPE, FIELD_CONTENT_TYPE },
+    { BUF_HTTP_CONTENT_LEN, FIELD_CONTENT_LENGTH },
 };
 
 static const FieldBuffer response_fields[] = {
-    { BUF_HTTP_COOKIE, FIELD_SET_COOKIE },     { BUF_HTTP_LOCATION, FIELD_LOCATION },
-    { BUF_HTTP_SERVER, FIELD_SERVER },         { BUF_HTTP_CONNECTION, FIELD_CONNECTION },
+    { BUF_HTTP_COOKIE, FIELD_SET_COOKIE },
+    { BUF_HTTP_LOCATION, FIELD_LOCATION },
+    { BUF_HTTP_SERVER, FIELD_SERVER },
+    { BUF_HTTP_CONNECTION, FIELD_CONNECTION },
     { BUF_HTTP_CONTENT_TYPE, FIELD_CONTENT_TYPE },
+    { BUF_HTTP_CONTENT_LEN, FIELD_CONTENT_LENGTH },
 };
 
 static uint8_t flags_for(const Filling *filling, unsigned news)
@@ -82,8 +86,10 @@ static void add_single_fields(const Filling *filling)
     uint8_t flags = flags_for(filling, NEWS_FIELDS);
     for (size_t i = 0; i < count; i++)
         add_slice(filling, rows[i].buffer, filling->message->known[rows[i].field], flags);
-    if (request)
+    if (request) {
+        add_slice(filling, BUF_HTTP_HOST, filling->hand.transaction->host, flags);
         add_slice(filling, BUF_HTTP_HOST_RAW, filling->hand.transaction->host_raw, flags);
+    }
 }
 
 /* Room for the three texts that may have to be made of the fields. Counts a failure. */
@@ -149,7 +155,9 @@ static Bytes without_cookie(const Filling *filling, Bytes lines, Writer *out)
         return lines;
     size_t count, before = 0, start = out->length;
     const Field *field = message_fields(filling->message, &count);
-    for (; !bytes_equal_nocase(message_bytes(filling->message, field->name), request ? BYTES("cookie") : BYTES("set-cookie")); field++)
+    for (; !bytes_equal_nocase(message_bytes(filling->message, field->name),
+                               request ? BYTES("cookie") : BYTES("set-cookie"));
+         field++)
         before += field_line_length(field);
     Bytes after = bytes_after(lines, before + field_line_length(field));
     if (after.length == 0)
@@ -176,7 +184,9 @@ static Bytes raw_header(const Filling *filling, Writer *out)
 {
     const Message *message = filling->message;
     Bytes raw = bytes_after(store_bytes(&message->text), message->fields_at);
-    Bytes earlier = filling->hand.direction == TO_CLIENT ? message_bytes(message, filling->hand.transaction->interim_fields) : BYTES("");
+    Bytes earlier = filling->hand.direction == TO_CLIENT
+                        ? message_bytes(message, filling->hand.transaction->interim_fields)
+                        : BYTES("");
     if (earlier.length == 0)
         return raw;
     size_t start = out->length;
@@ -192,21 +202,20 @@ static void add_header(const Filling *filling)
     Writer out = scratch_for(filling);
     Bytes head = regular_head(message, &out), lines = bytes_after(head, message->line.length + 2);
     lines = bytes_head(lines, lines.length - MIN(lines.length, 2));
-    add_each_field(filling, lines, flags_for(filling, NEWS_FIELDS | NEWS_TRAILER));
+    add_each_field(filling, lines, flags_for(filling, NEWS_FIELDS | NEWS_TRAILER_FIELDS));
     if (!(filling->side->known & NEWS_HEADER))
         return;
 
     uint8_t flags = flags_for(filling, NEWS_HEADER);
-    step_add(step, BUF_HTTP_START, head, flags);
-    add_slice(filling, BUF_HTTP_CONTENT_LEN, message->known[FIELD_CONTENT_LENGTH], flags);
-    if (filling->hand.direction == TO_SERVER)
-        add_slice(filling, BUF_HTTP_HOST, filling->hand.transaction->host, flags);
+    add_unless_empty(filling, BUF_HTTP_START, head, flags);
     if (step_wants(step, BUF_HTTP_HEADER_RAW))
-        add_unless_empty(filling, BUF_HTTP_HEADER_RAW, raw_header(filling, &out), flags);
+        add_unless_empty(filling, BUF_HTTP_HEADER_RAW, raw_header(filling, &out),
+                         flags_for(filling, NEWS_HEADER | NEWS_TRAILER));
     if (step_wants(step, BUF_HTTP_HEADER_NAMES))
         add_unless_empty(filling, BUF_HTTP_HEADER_NAMES, field_names(message, &out), flags);
     if (step_wants(step, BUF_HTTP_HEADER))
-        add_unless_empty(filling, BUF_HTTP_HEADER, without_cookie(filling, lines, &out), flags_for(filling, NEWS_HEADER | NEWS_TRAILER));
+        add_unless_empty(filling, BUF_HTTP_HEADER, without_cookie(filling, lines, &out),
+                         flags_for(filling, NEWS_HEADER | NEWS_TRAILER_FIELDS));
 }
 
 static bool body_window_is_due(BodyInHand hand)
@@ -220,7 +229,8 @@ static unsigned file_news(BodyInHand hand, const HttpFile *file)
     bool ended = file->state != FILE_OPEN, complete = ended || hand.body->complete;
     unsigned ready = GIVEN_NAME | (ended ? GIVEN_SIZE : 0) |
                      (file->size >= MAGIC_MINIMAL_SIZE || (complete && file->size > 0) ? GIVEN_HEAD : 0);
-    return (ready & ~file->given) | (window_is_due(file->window, file->size, complete, hand.settings) ? GIVEN_DATA : 0);
+    return (ready & ~file->given) |
+           (window_is_due(file->window, file->size, complete, hand.settings) ? GIVEN_DATA : 0);
 }
 
 /* The first file with news, or else the last. NULL if there is none. */
@@ -257,7 +267,8 @@ static void add_body(const Filling *filling)
         body->window = window_next(body->window, body_size(body), hand.settings);
     if (filling->hand.direction == TO_CLIENT)
         return;
-    add_window(filling, BUF_HTTP_REQUEST_BODY, 0, body->window, (due ? SPAN_FRESH : 0) | (body->complete ? 0 : SPAN_UNFINISHED));
+    add_window(filling, BUF_HTTP_REQUEST_BODY, 0, body->window,
+               (due ? SPAN_FRESH : 0) | (body->complete ? 0 : SPAN_UNFINISHED));
     if (body_size(body) == 0 && filling->side->known & NEWS_END)
         step_add_absent(filling->step, BUF_HTTP_REQUEST_BODY, flags_for(filling, NEWS_END));
 }
@@ -274,11 +285,14 @@ static void add_file(const Filling *filling, HttpFile *file)
     Bytes name = message_bytes(&filling->hand.transaction->sides[file->named_by].message, file->name);
     filling->step->file = hand.body->files_done;
     step_add(filling->step, BUF_FILE_NAME, name, news & GIVEN_NAME ? SPAN_FRESH : 0);
-    add_window(filling, BUF_FILE_DATA, file->start, file->window, (news & GIVEN_DATA ? SPAN_FRESH : 0) | unfinished);
+    add_window(filling, BUF_FILE_DATA, file->start, file->window,
+               (news & GIVEN_DATA ? SPAN_FRESH : 0) | unfinished);
     if (file->given & GIVEN_HEAD)
-        add_window(filling, BUF_FILE_HEAD, file->start, (Window){ 0, MIN(file->size, FILE_HEAD_SIZE) }, news & GIVEN_HEAD ? SPAN_FRESH : 0);
+        add_window(filling, BUF_FILE_HEAD, file->start, (Window){ 0, MIN(file->size, FILE_HEAD_SIZE) },
+                   news & GIVEN_HEAD ? SPAN_FRESH : 0);
     if (file->given & GIVEN_SIZE)
-        step_add_number(filling->step, BUF_FILE_SIZE, file->size, (news & GIVEN_SIZE ? SPAN_FRESH : 0) | unfinished);
+        step_add_number(filling->step, BUF_FILE_SIZE, file->size,
+                        (news & GIVEN_SIZE ? SPAN_FRESH : 0) | unfinished);
 }
 
 /* A step has one file, so a form with several asks for further steps. */
@@ -312,7 +326,9 @@ static uint32_t take_snapshot(InHand hand)
         .has_gap = hand_side(hand)->body.has_gap,
     };
     Bytes bytes = { (const uint8_t *)&snapshot, sizeof snapshot };
-    return store_append(&transaction->snapshots, hand.conversation->context->pool, bytes) ? transaction->snapshots.length / sizeof snapshot : 0;
+    return store_append(&transaction->snapshots, hand.conversation->context->pool, bytes)
+               ? transaction->snapshots.length / sizeof snapshot
+               : 0;
 }
 
 void steps_take(Conversation *conversation, Direction direction, bool recall, Step *step)

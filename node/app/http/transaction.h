@@ -12,7 +12,8 @@ enum {
     NEWS_FIELDS = 1 << 1,  /* single fields */
     NEWS_HEADER = 1 << 2,  /* what needs the header to be whole and acceptable */
     NEWS_TRAILER = 1 << 3, /* the header's text has grown */
-    NEWS_END = 1 << 4,
+    NEWS_TRAILER_FIELDS = 1 << 4,
+    NEWS_END = 1 << 5, /* what is missing now will not come */
 };
 
 typedef struct {
@@ -49,7 +50,7 @@ typedef struct {
     /* of the response */
     Slice status_text, reason;
     Slice interim_fields; /* the lines of those of a 100 that came before it */
-    uint16_t status; /* 0 if it is no number from 100 to 999 */
+    uint16_t status;      /* 0 if it is no number from 100 to 999 */
 } HttpTransaction;
 
 /* One side of a transaction, with all that reading it takes. */
@@ -69,7 +70,8 @@ static inline BodyInHand hand_body(InHand hand)
     AppContext *context = hand.conversation->context;
     const HttpSettings *settings = &context->settings->http;
     return (BodyInHand){ &hand_side(hand)->body,
-                         hand.direction == TO_SERVER ? &settings->request_body : &settings->response_body, context };
+                         hand.direction == TO_SERVER ? &settings->request_body : &settings->response_body,
+                         context };
 }
 
 static inline void hand_raise(InHand hand, Event event)
