@@ -67,7 +67,7 @@ static void note_part(GString *transcript, const StepPart *part)
     else if (holds_number(part->buffer))
         g_string_append_printf(transcript, "%" G_GUINT64_FORMAT, cursor_le(&cursor, 8));
     else
-        g_string_append_len(transcript, (const char *)part->bytes.at, (gssize)part->bytes.length);
+        g_string_append_printf(transcript, "%.*s", (int)part->bytes.length, (const char *)part->bytes.at);
     g_string_append_c(transcript, '|');
 }
 
@@ -270,14 +270,14 @@ static const Row rows[] = {
         "--B\r\n\r\nno name\r\n"
         "--B\r\nContent-Type: multipart/alternative; boundary=BB\r\n\r\n"
         "--BB\r\nContent-Type: text/plain; name=q\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\n"
-        "q=41=\r\nb\r\n--BB--\r\n"
-        "--B\r\nContent-Disposition: attachment; filename=\"b;1\"\r\nContent-Transfer-Encoding: BASE64\r\n\r\n"
-        "YWJjZA\r\n==\r\n"
+        "q=41=\r\nb=zz\r\n\r\n--BB--\r\n"
+        "--B\r\nContent-Disposition: attachment; filename*0=\"b;\";\r\n filename*1=1\r\n"
+        "Content-Transfer-Encoding: BASE64\r\n\r\nYQ=\r\n=YmNkZQ\r\n"
         "--B\r\nContent-Type: message/rfc822\r\n\r\nContent-Type: text/plain; name=p\r\n\r\none\r\ntwo\r\n"
         "--B--\r\n.\r\n" },
       { BUF_SMTP_HELO, BUF_SMTP_MAIL_FROM, BUF_SMTP_RCPT_TO, BUF_FILE_NAME, BUF_FILE_DATA },
       "smtp.helo=me|smtp.mail_from=<a@b>|smtp.rcpt_to=<c@d>|file.name=q|file.data=qAb\r\n|"
-      "file.name=b;1|file.data=abcd|file.name=p|file.data=one\r\ntwo|",
+      "file.name=b;1|file.data=abcde|file.name=p|file.data=one\r\ntwo|",
       "'email':{'to':['c@d','\\'E, F\\' <e@f>'],'status':'PARSE_DONE','attachment':['q','b;1','p']}" },
     { "smtp/chunks", APP_SMTP,
       { ENVELOPE, ">BDAT 31\r\nContent-Type: a/b; name=c\r\n\r\nabBDAT 2 LAST\r\ncdQUIT\r\n" },

@@ -30,7 +30,7 @@ static const Command commands[] = {
 typedef struct {
     Transaction base;
     const Command *command; /* NULL for a greeting, or a command that Suricata does not know */
-    Store argument;
+    Store argument; /* ends with a 0, which rules see too, as they do in Suricata */
     Store replies; /* a list of lines */
     uint16_t port; /* of the data connection that it sets up */
     bool bounce;   /* that is to another host than the client */
@@ -143,17 +143,21 @@ static void read_command(Conversation *conversation, Line line)
     exchange->base.due[TO_SERVER] = true;
     if (exchange->command_cut)
         transaction_raise(&exchange->base, TO_SERVER, EVENT_FTP_REQUEST_TOO_LONG);
-    if (exchange->command && conversation_keep(conversation, &exchange->argument, argument))
-        obey(conversation, exchange, argument);
+    if (!exchange->command)
+        return;
+    if (argument.length > 0 && conversation_keep(conversation, &exchange->argument, argument))
+        conversation_keep(conversation, &exchange->argument, BYTES("\0"));
+    obey(conversation, exchange, argument);
 }
 
-/* The oldest command that has no final reply. A greeting answers none. */
+/* The oldest command that has no final reply, or else the latest. A greeting answers none. */
 static Exchange *awaiting_reply(Conversation *conversation)
 {
     for (Transaction *transaction = conversation->first; transaction; transaction = transaction->next)
         if (!((Exchange *)transaction)->answered)
             return (Exchange *)transaction;
-    return add_exchange(conversation);
+    Transaction *last = conversation->last;
+    return last && last->due[TO_CLIENT] ? (Exchange *)last : add_exchange(conversation);
 }
 
 static void conclude(Conversation *conversation, Exchange *exchange, unsigned code, Bytes text)
@@ -187,9 +191,9 @@ static void read_reply(Conversation *conversation, Line line)
         conversation_keep_item(conversation, &exchange->replies, line.text);
     if (line.ending.length == 0)
         transaction_raise(&exchange->base, TO_CLIENT, EVENT_FTP_RESPONSE_TOO_LONG);
-    unsigned code = last_line_code(line.text);
-    if (code >= FIRST_FINAL)
-        conclude(conversation, exchange, code, bytes_after(line.text, CODE_SIZE));
+    unsigned code = text_reply_code(line.text);
+    if (code == 0 || code >= FIRST_FINAL)
+        conclude(conversation, exchange, last_line_code(line.text), bytes_after(line.text, CODE_SIZE));
 }
 
 static size_t parse(Conversation *conversation, Direction direction, Bytes bytes)
@@ -252,7 +256,7 @@ static void describe(const Transaction *transaction, Direction direction G_GNUC_
     if (exchange->command) {
         json_put_text(out, "command", exchange->command->name);
         if (exchange->argument.length > 0) {
-            json_put_bytes(out, "command_data", store_bytes(&exchange->argument));
+            json_put_bytes(out, "command_data", (Bytes){ exchange->argument.at, exchange->argument.length - 1 });
             json_put_bool(out, "command_truncated", exchange->command_cut);
         }
     }

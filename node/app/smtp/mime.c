@@ -2,43 +2,82 @@
 
 enum { LONGEST_HEADER = 8192, LONGEST_BOUNDARIES = 4096, LONGEST_NAME = 255 };
 
-/* RFC 2045, section 5.1: the value of `; name=value` or `; name="value"`, or no bytes. */
-static Bytes find_parameter(Bytes field, Bytes name)
+typedef struct {
+    Bytes name;
+    Bytes value; /* without its quotes, but with the backslashes that were between them */
+    bool quoted;
+} Parameter;
+
+/* The length of the text before the first `stop` that is neither quoted nor escaped. */
+static size_t unquoted_span(Bytes text, uint8_t stop)
+{
+    size_t end = 0;
+    for (bool quoted = false; end < text.length && (quoted || text.at[end] != stop); end++) {
+        quoted ^= text.at[end] == '"';
+        end += text.at[end] == '\\' && end + 1 < text.length && text.at[end + 1] == '"';
+    }
+    return end;
+}
+
+/* RFC 2045, section 5.1: takes the next `name=value;` or `name="value";` */
+static Parameter next_parameter(Bytes *field)
+{
+    Bytes value = bytes_head(*field, unquoted_span(*field, ';'));
+    *field = bytes_after(*field, value.length + 1);
+    Bytes name = text_trim(text_split(&value, '='));
+    value = text_trim(value);
+    if (!bytes_start_with(value, BYTES("\"")))
+        return (Parameter){ name, value, false };
+    value = bytes_after(value, 1);
+    return (Parameter){ name, bytes_head(value, unquoted_span(value, '"')), true };
+}
+
+static Bytes find_boundary(Bytes field)
 {
     while (field.length > 0) {
-        size_t end = 0;
-        for (bool quoted = false; end < field.length && (quoted || field.at[end] != ';'); end++)
-            quoted ^= field.at[end] == '"';
-        Bytes value = bytes_head(field, end);
-        field = bytes_after(field, end + 1);
-        if (!bytes_equal_nocase(text_trim(text_split(&value, '=')), name))
-            continue;
-        value = text_trim(value);
-        if (!bytes_start_with(value, BYTES("\"")))
-            return value;
-        value = bytes_after(value, 1);
-        return text_split(&value, '"');
+        Parameter parameter = next_parameter(&field);
+        if (bytes_equal_nocase(parameter.name, BYTES("boundary")))
+            return parameter.value;
     }
     return field;
 }
 
-static void set_name(Mime *mime, Conversation *conversation, Bytes name)
+/* RFC 2231: a value may come as `key*0`, `key*1` and so on, and a star at the end adds `charset'language'`. */
+static void write_name_part(Writer *writer, Parameter parameter)
 {
-    if (name.length == 0)
-        return;
-    mime->name.length = 0;
-    conversation_keep(conversation, &mime->name, bytes_head(name, LONGEST_NAME));
+    Bytes value = parameter.value;
+    if (writer->length == 0 && parameter.name.at[parameter.name.length - 1] == '*') {
+        text_split(&value, '\'');
+        text_split(&value, '\'');
+        value = value.length > 0 ? value : parameter.value;
+    }
+    for (size_t i = 0; i < value.length; i++)
+        if (!parameter.quoted || !bytes_start_with(bytes_after(value, i), BYTES("\\\"")))
+            write_byte(writer, value.at[i]);
+}
+
+/* The first header that names a part holds. */
+static void read_name(Mime *mime, Conversation *conversation, Bytes field, Bytes key)
+{
+    uint8_t name[LONGEST_NAME];
+    Writer writer = WRITER_OVER(name);
+    while (mime->name.length == 0 && field.length > 0) {
+        Parameter parameter = next_parameter(&field);
+        Bytes suffix = parameter.name;
+        if (bytes_equal_nocase(text_split(&suffix, '*'), key))
+            write_name_part(&writer, parameter);
+    }
+    conversation_keep(conversation, &mime->name, written_since(&writer, 0));
 }
 
 static void read_content_type(Mime *mime, Conversation *conversation, Bytes value)
 {
-    Bytes boundary = find_parameter(value, BYTES("boundary"));
+    Bytes boundary = find_boundary(value);
     if (boundary.length > 0 && mime->boundaries.length + boundary.length < LONGEST_BOUNDARIES)
         conversation_keep_item(conversation, &mime->boundaries, boundary);
     else if (boundary.length > 0)
         conversation->context->counters->of[COUNT_MAIL_LIMIT]++;
-    if (mime->name.length == 0)
-        set_name(mime, conversation, find_parameter(value, BYTES("name")));
+    read_name(mime, conversation, value, BYTES("name"));
     mime->is_message = text_starts_with(value, BYTES("message/rfc822"));
 }
 
@@ -59,7 +98,7 @@ static void end_header(Mime *mime, Conversation *conversation, Mail *mail)
     if (bytes_equal_nocase(name, BYTES("content-type")))
         read_content_type(mime, conversation, value);
     else if (bytes_equal_nocase(name, BYTES("content-disposition")))
-        set_name(mime, conversation, find_parameter(value, BYTES("filename")));
+        read_name(mime, conversation, value, BYTES("filename"));
     else if (bytes_equal_nocase(name, BYTES("content-transfer-encoding")))
         mime->encoding = encoding_named(value);
     for (MailField field = 0; !mime->past_first_headers && field < FIELD_COUNT; field++)
@@ -86,9 +125,48 @@ static void open_file(Mime *mime, Conversation *conversation, Mail *mail)
     mail->attachment_count++;
 }
 
+/* RFC 2045, section 6.7. A malformed escape gives nothing. */
+static void write_quoted_printable(Writer *writer, Line line)
+{
+    for (Cursor text = cursor_over(line.text); text.left > 0;) {
+        uint8_t byte = cursor_u8(&text);
+        if (byte != '=') {
+            write_byte(writer, byte);
+            continue;
+        }
+        if (text.left == 0)
+            return;
+        int high = g_ascii_xdigit_value((char)cursor_u8(&text));
+        int low = g_ascii_xdigit_value((char)cursor_u8(&text));
+        if (high >= 0 && low >= 0)
+            write_byte(writer, (uint8_t)(high << 4 | low));
+    }
+    write_bytes(writer, line.ending);
+}
+
+static void read_file_line(Mime *mime, Conversation *conversation, Line line)
+{
+    uint8_t decoded[LINE_LIMIT + 2];
+    Writer writer = WRITER_OVER(decoded);
+    write_bytes(&writer, bytes_after(BYTES("\r\n"), 2 - mime->held_break));
+    mime->held_break = 0;
+    if (mime->encoding == ENCODING_BASE64) {
+        writer.length = g_base64_decode_step((const char *)line.text.at, line.text.length, decoded,
+                                             &mime->base64_state, &mime->base64_bits);
+    } else if (mime->encoding == ENCODING_QUOTED_PRINTABLE && line.text.length > 0) {
+        write_quoted_printable(&writer, line);
+    } else {
+        write_bytes(&writer, line.text);
+        mime->held_break = (uint8_t)line.ending.length;
+    }
+    transfer_append(mime->file, conversation, written_since(&writer, 0));
+}
+
 static void begin_part(Mime *mime, Conversation *conversation)
 {
     if (mime->file) {
+        if (mime->encoding == ENCODING_BASE64) /* its last group may lack the padding */
+            read_file_line(mime, conversation, (Line){ .text = BYTES("==") });
         mime->file->closed = true;
         conversation->flush_stream[TO_SERVER] = true;
     }
@@ -103,10 +181,10 @@ static void begin_part(Mime *mime, Conversation *conversation)
 static void begin_body(Mime *mime, Conversation *conversation, Mail *mail)
 {
     mime->in_body = mime->past_first_headers = true;
-    if (mime->name.length > 0)
-        open_file(mime, conversation, mail);
-    else if (mime->is_message)
+    if (mime->is_message && mime->encoding == ENCODING_NONE)
         begin_part(mime, conversation);
+    else if (mime->name.length > 0)
+        open_file(mime, conversation, mail);
 }
 
 /* RFC 5322, section 2.2.3: a line that starts with white space continues the header. */
@@ -115,11 +193,11 @@ static void read_header_line(Mime *mime, Conversation *conversation, Mail *mail,
     bool empty = line.text.length == 0;
     if (line.first && (empty || (line.text.at[0] != ' ' && line.text.at[0] != '\t')))
         end_header(mime, conversation, mail);
+    Bytes text = line.first ? text_trim(line.text) : line.text;
     if (line.first && empty)
         begin_body(mime, conversation, mail);
     else
-        conversation_keep(conversation, &mime->header,
-                          bytes_head(line.text, LONGEST_HEADER - mime->header.length));
+        conversation_keep(conversation, &mime->header, bytes_head(text, LONGEST_HEADER - mime->header.length));
 }
 
 /* RFC 2046, section 5.1.1. The boundary of an outer part also ends the inner ones. */
@@ -142,44 +220,6 @@ static bool read_boundary(Mime *mime, Conversation *conversation, Bytes line)
     mime->boundaries.length =
         (uint32_t)(found.at - mime->boundaries.at + (mime->in_body ? 0 : found.length + 1));
     return true;
-}
-
-/* RFC 2045, section 6.7. */
-static void write_quoted_printable(Writer *writer, Line line)
-{
-    for (size_t i = 0; i < line.text.length; i++) {
-        const char *at = (const char *)line.text.at + i;
-        if (*at == '=' && i + 1 == line.text.length)
-            return;
-        if (*at == '=' && i + 2 < line.text.length && g_ascii_isxdigit(at[1]) && g_ascii_isxdigit(at[2])) {
-            write_byte(writer, (uint8_t)(g_ascii_xdigit_value(at[1]) << 4 | g_ascii_xdigit_value(at[2])));
-            i += 2;
-        } else {
-            write_byte(writer, (uint8_t)*at);
-        }
-    }
-    write_bytes(writer, line.ending);
-}
-
-static void read_file_line(Mime *mime, Conversation *conversation, Line line)
-{
-    uint8_t decoded[LINE_LIMIT + 2];
-    Writer writer = WRITER_OVER(decoded);
-    switch (mime->encoding) {
-    case ENCODING_BASE64:
-        writer.length = g_base64_decode_step((const char *)line.text.at, line.text.length, decoded,
-                                             &mime->base64_state, &mime->base64_bits);
-        break;
-    case ENCODING_QUOTED_PRINTABLE:
-        write_quoted_printable(&writer, line);
-        break;
-    case ENCODING_NONE:
-        write_bytes(&writer, bytes_after(BYTES("\r\n"), 2 - mime->held_break));
-        write_bytes(&writer, line.text);
-        mime->held_break = (uint8_t)line.ending.length;
-        break;
-    }
-    transfer_append(mime->file, conversation, written_since(&writer, 0));
 }
 
 void mime_read_line(Mime *mime, Conversation *conversation, Mail *mail, Line line)

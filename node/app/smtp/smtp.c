@@ -189,16 +189,16 @@ static void read_client(Conversation *conversation, Bytes bytes)
         mail_note_changes(state->mail, conversation);
 }
 
-static void read_answer(Conversation *conversation, unsigned code)
+static void read_answer(Conversation *conversation, uint64_t command, unsigned code)
 {
     SmtpState *state = conversation->state;
-    if (state->replies == state->starttls_command && code == READY) {
+    if (command == state->starttls_command && code == READY) {
         end_mail(conversation);
         conversation->upgrade = true;
         conversation->upgrade_to = APP_TLS;
-    } else if (state->replies == state->starttls_command) {
+    } else if (command == state->starttls_command) {
         raise_event(conversation, EVENT_SMTP_TLS_REJECTED);
-    } else if (state->replies == state->data_command && code != START_MAIL_INPUT) {
+    } else if (command == state->data_command) {
         state->in_data = false;
         raise_event(conversation, EVENT_SMTP_DATA_COMMAND_REJECTED);
     }
@@ -216,13 +216,15 @@ static void read_reply(Conversation *conversation, Bytes line)
     }
     if (bytes_start_with(bytes_after(line, 3), BYTES("-")))
         return;
-    conversation->flush_stream[TO_CLIENT] = true;
     bool greeting = !state->greeted && code == READY;
     state->greeted = true;
-    if (!greeting && state->replies < state->commands) {
-        state->replies++;
-        read_answer(conversation, code);
-    }
+    if (greeting)
+        return;
+    conversation->flush_stream[TO_CLIENT] = true;
+    if (code == START_MAIL_INPUT) /* only DATA gets it, so a count that went wrong is put right */
+        state->replies = state->data_command;
+    else if (state->replies < state->commands)
+        read_answer(conversation, ++state->replies, code);
 }
 
 static size_t parse(Conversation *conversation, Direction direction, Bytes bytes)

@@ -38,7 +38,7 @@ typedef struct {
 
 typedef struct {
     Transaction base;
-    uint8_t state; /* TLS_STATE_* of the latest message that has one */
+    uint8_t state; /* TLS_STATE_* of the last message that has one, among the latest bytes */
     bool with_ja3; /* alerts show JA3 only if some rule reads it */
     TlsSide sides[2];
 } Handshake;

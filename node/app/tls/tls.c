@@ -108,7 +108,7 @@ static void read_certificates(Reading *reading, Bytes body)
     TlsSide *side = reading->side;
     Cursor message = cursor_over(body);
     Bytes sent = cursor_counted(&message, TLS_CHAIN_LENGTH_SIZE);
-    if (sent.length == 0 || side->chain.length > 0 || side->stage >= STAGE_HANDSHAKE_DONE ||
+    if (sent.length == 0 || side->chain.length > 0 ||
         !conversation_keep(reading->conversation, &side->chain, sent))
         return;
     Cursor chain = cursor_over(store_bytes(&side->chain));
@@ -287,8 +287,6 @@ static bool find_record_fault(RecordHeader header, Event *fault)
         *fault = EVENT_TLS_INVALID_RECORD_TYPE;
     else if ((header.version < SSL_3 || header.version > TLS_1_3) && major != 0x7f && major != 0xfb)
         *fault = EVENT_TLS_INVALID_RECORD_VERSION;
-    else if (header.length > LONGEST_RECORD)
-        *fault = EVENT_TLS_INVALID_RECORD_LENGTH;
     else
         return false;
     return true;
@@ -315,6 +313,8 @@ static void read_record(Reading *reading, Bytes record)
         fail(reading, fault);
         return;
     }
+    if (header.length > LONGEST_RECORD || (header.length == 0 && header.type != APPLICATION_DATA))
+        raise_event(reading, EVENT_TLS_INVALID_RECORD_LENGTH);
     if (!(reading->side->has & TLS_HAS_HELLO))
         reading->side->version = header.version;
 
@@ -423,6 +423,7 @@ static size_t parse(Conversation *conversation, Direction direction, Bytes bytes
     if (state->handshake) {
         Reading reading = { conversation, state, state->handshake, direction,
                             &state->handshake->sides[direction] };
+        state->handshake->state = 0;
         read_records(&reading, bytes);
         conclude(&reading);
     }
