@@ -66,10 +66,12 @@ Verdict probe_dns(const Opening *opening)
 {
     Cursor cursor = cursor_over(opening->bytes);
     size_t size = over_tcp(opening) ? cursor_be(&cursor, 2) : cursor.left;
-    if (!dns_is_plausible(cursor_rest(&cursor), size))
+    DnsHeader header = dns_header(cursor_rest(&cursor));
+    bool response = header.flags & DNS_RESPONSE;
+    if ((!response && header.counts[DNS_QUERIES] == 0 && size > DNS_HEADER_SIZE) ||
+        !dns_is_plausible(cursor_rest(&cursor), size))
         return VERDICT_NO;
-    return verdict_sent(opening,
-                        dns_header(cursor_rest(&cursor)).flags & DNS_RESPONSE ? TO_CLIENT : TO_SERVER);
+    return verdict_sent(opening, response ? TO_CLIENT : TO_SERVER);
 }
 
 Verdict probe_mdns(const Opening *opening)

@@ -7,19 +7,16 @@
 enum { PATIENCE_BYTES = 100000 };
 
 typedef struct {
-    bool client_first;         /* its parser cannot start with the server's bytes */
-    bool any_depth;            /* `stream.reassembly.depth` does not hold for it */
-    bool announced;            /* an upgrade to it is believed without a look at the bytes */
+    bool client_first; /* its parser cannot start with the server's bytes */
+    bool any_depth;    /* `stream.reassembly.depth` does not hold for it */
+    bool announced;    /* an upgrade to it is believed without a look at the bytes */
     bool flushes_at_encryption;
 } Habits;
 
 static const Habits habits[APP_PROTO_COUNT] = {
-    [APP_DCERPC] = { .client_first = true },
-    [APP_HTTP2] = { .announced = true },
-    [APP_MODBUS] = { .any_depth = true },
-    [APP_SMB] = { .any_depth = true },
-    [APP_SSH] = { .flushes_at_encryption = true },
-    [APP_TLS] = { .client_first = true },
+    [APP_DCERPC] = { .client_first = true },       [APP_HTTP2] = { .announced = true },
+    [APP_MODBUS] = { .any_depth = true },          [APP_SMB] = { .any_depth = true },
+    [APP_SSH] = { .flushes_at_encryption = true }, [APP_TLS] = { .client_first = true },
     [APP_WEBSOCKET] = { .announced = true },
 };
 
@@ -106,7 +103,8 @@ static void check_expectation(const Visit *visit, AppProto proto)
 static void consider_giving_up(Visit *visit, Direction side, size_t waiting)
 {
     const Half *halves = visit->record->content->halves;
-    bool hopeless = halves[TO_SERVER].unrecognised && (halves[TO_CLIENT].unrecognised || visit->record->tcp->guessed);
+    bool hopeless =
+        halves[TO_SERVER].unrecognised && (halves[TO_CLIENT].unrecognised || visit->record->tcp->guessed);
     if (!hopeless && waiting <= (halves[side].unrecognised ? PATIENCE_BYTES : 2 * PATIENCE_BYTES))
         return;
     if (!hopeless)
@@ -128,6 +126,8 @@ static bool choose(Visit *visit, Direction side, AppProto proto)
 
     state->side_proto[side] = proto;
     content->recognising = false;
+    /* The other side gets a second try, since probes are laxer once they know the protocol. */
+    content->halves[direction_opposite(side)].unrecognised = false;
     check_expectation(visit, proto);
     if (habits[proto].any_depth)
         content->depth = 0;
@@ -181,7 +181,8 @@ static bool recognise_side(Visit *visit, Direction *side, Bytes bytes)
 {
     Content *content = visit->record->content;
     Half *half = &content->halves[*side];
-    Recognition found = half->unrecognised ? (Recognition){ .proto = APP_FAILED } : recognise(visit, *side, bytes);
+    Recognition found =
+        half->unrecognised ? (Recognition){ .proto = APP_FAILED } : recognise(visit, *side, bytes);
     half->unrecognised = found.proto == APP_FAILED;
     return content->recognising ? recognise_first_side(visit, side, found, bytes.length)
                                 : recognise_second_side(visit, *side, found.proto, bytes.length);

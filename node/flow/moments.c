@@ -93,30 +93,39 @@ static bool is_spent(const FlowRecord *record)
     if (record->tcp->phase != PHASE_CLOSED || content->session.conversation.first)
         return false;
     for (Direction side = TO_SERVER; side <= TO_CLIENT; side++)
-        if (!content->encrypted && content->halves[side].inspected < stream_end(&content->halves[side].stream))
+        if (!content->encrypted &&
+            content->halves[side].inspected < stream_end(&content->halves[side].stream))
             return false;
     return true;
 }
 
-static unsigned sides_judged(const FlowRecord *record)
+/* As in Suricata, a side's protocol is news to the packet that settles it, and to that side's next packet. */
+static bool brings_recognition(Visit *visit, const uint8_t *protos_before)
 {
-    return (record->state.side_proto[TO_SERVER] != APP_NONE) + (record->state.side_proto[TO_CLIENT] != APP_NONE);
+    FlowRecord *record = visit->record;
+    bool news = record->just_recognised[visit->direction];
+    record->just_recognised[visit->direction] = false;
+    for (Direction side = TO_SERVER; side <= TO_CLIENT; side++)
+        if (protos_before[side] == APP_NONE && record->state.side_proto[side] != APP_NONE)
+            news = record->just_recognised[side] = true;
+    return news;
 }
 
 static void take_segment(Visit *visit, Moment *moment)
 {
     FlowRecord *record = visit->record;
     TcpPhase phase = record->tcp->phase;
-moment->payload_hidden = record->content && record->content->encrypted;
+    moment->payload_hidden = record->content && record->content->encrypted;
     if (moment->payload_hidden)
         visit_count(visit, COUNT_ENCRYPTED_BYTES, visit->packet->header.payload_size);
-    unsigned judged = sides_judged(record);
+    const uint8_t before[] = { record->state.side_proto[TO_SERVER], record->state.side_proto[TO_CLIENT] };
     Receipt receipt = connection_take(visit);
- moment->recognised = sides_judged(record) > judged;
+    moment->recognised = brings_recognition(visit, before);
     moment->direction = visit->direction;
     moment->streamed = receipt.streamed;
- /* The segment that ends the handshake counts as established only if it has the client's first bytes. */
-moment->established = phase >= PHASE_ESTABLISHED || (phase == PHASE_SYN_RECEIVED && receipt.tracked && receipt.streamed && visit->direction == TO_SERVER);
+    /* The segment that ends the handshake counts as established only if it has the client's first bytes. */
+    moment->established = phase >= PHASE_ESTABLISHED || (phase == PHASE_SYN_RECEIVED && receipt.tracked &&
+                                                         receipt.streamed && visit->direction == TO_SERVER);
     Content *content = record->content;
     if (!content || !receipt.tracked) {
         tell(visit, moment);
@@ -138,9 +147,11 @@ static void take_datagram(Visit *visit, Moment *moment)
     FlowRecord *record = visit->record;
     const PacketHeader *header = &visit->packet->header;
     if (header->ends.ip_proto == IPPROTO_UDP && header->payload_size > 0) {
-        moment->recognised = record->state.side_proto[visit->direction] == APP_NONE;
-application_take_datagram(visit);
-        moment->has_steps = record->content && session_find_steps(&record->content->session, visit->direction);
+        const uint8_t before[] = { record->state.side_proto[TO_SERVER], record->state.side_proto[TO_CLIENT] };
+        application_take_datagram(visit);
+        moment->recognised = brings_recognition(visit, before);
+        moment->has_steps =
+            record->content && session_find_steps(&record->content->session, visit->direction);
     }
     moment->direction = visit->direction;
     moment->established = record_is_tcp(record) ? record->tcp->phase >= PHASE_ESTABLISHED

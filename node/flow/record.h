@@ -31,9 +31,10 @@ typedef struct {
 typedef struct FlowRecord {
     Flow flow;
     FlowState state;
-    uint64_t hash, scope; /* as in its FlowKey */
-    uint16_t ports[2];    /* likewise, the client's first */
-    bool seen[2];         /* by Direction: a packet of its own has gone that way */
+    uint64_t hash, scope;    /* as in its FlowKey */
+    uint16_t ports[2];       /* likewise, the client's first */
+    bool seen[2];            /* by Direction: a packet of its own has gone that way */
+    bool just_recognised[2]; /* by Direction: no packet has gone that way since its protocol was settled */
     bool carried_payload;
     bool ended; /* it is out of the index, and waits for its turn among the deadlines */
     Instant deadline;

@@ -131,18 +131,20 @@ typedef struct {
     Pick pick;
 } Selection;
 
-static const Selection from_either_side[] = {
+static const Selection from_client[] = {
+    { BUF_DNS_QUERY, DNS_QUERIES, DNS_QUERIES, PICK_NAMES },
+    { BUF_DNS_QUERIES_RRNAME, DNS_QUERIES, DNS_QUERIES, PICK_NAMES },
+    { BUF_DNS_ANSWERS_RRNAME, DNS_ANSWERS, DNS_ANSWERS, PICK_NAMES },
+    { BUF_DNS_RRTYPE, DNS_QUERIES, DNS_QUERIES, PICK_TYPES },
+};
+
+static const Selection from_server[] = {
     { BUF_DNS_QUERIES_RRNAME, DNS_QUERIES, DNS_QUERIES, PICK_NAMES },
     { BUF_DNS_ANSWERS_RRNAME, DNS_ANSWERS, DNS_ANSWERS, PICK_NAMES },
     { BUF_DNS_AUTHORITIES_RRNAME, DNS_AUTHORITIES, DNS_AUTHORITIES, PICK_NAMES },
     { BUF_DNS_ADDITIONALS_RRNAME, DNS_ADDITIONALS, DNS_ADDITIONALS, PICK_NAMES },
-};
-
-static const Selection from_one_side[][2] = {
-    [TO_SERVER] = { { BUF_DNS_QUERY, DNS_QUERIES, DNS_QUERIES, PICK_NAMES },
-                    { BUF_DNS_RRTYPE, DNS_QUERIES, DNS_QUERIES, PICK_TYPES } },
-    [TO_CLIENT] = { { BUF_DNS_RESPONSE_RRNAME, DNS_QUERIES, DNS_ADDITIONALS, PICK_NAMES_AND_TARGETS },
-                    { BUF_DNS_RRTYPE, DNS_ANSWERS, DNS_ANSWERS, PICK_TYPES } },
+    { BUF_DNS_RESPONSE_RRNAME, DNS_QUERIES, DNS_ADDITIONALS, PICK_NAMES_AND_TARGETS },
+    { BUF_DNS_RRTYPE, DNS_ANSWERS, DNS_ANSWERS, PICK_TYPES },
 };
 
 static void add_name(Step *step, Buffer buffer, Bytes name)
@@ -192,8 +194,10 @@ static void take_step(Conversation *conversation, Direction direction, bool reca
     if (direction != transaction->direction)
         return;
     Writer writer = conversation_scratch(conversation);
-    add_selections(step, from_one_side[direction], G_N_ELEMENTS(from_one_side[direction]), &writer);
-    add_selections(step, from_either_side, G_N_ELEMENTS(from_either_side), &writer);
+    if (direction == TO_SERVER)
+        add_selections(step, from_client, G_N_ELEMENTS(from_client), &writer);
+    else
+        add_selections(step, from_server, G_N_ELEMENTS(from_server), &writer);
     step_add_number(step, BUF_DNS_OPCODE, dns_opcode(&transaction->header), SPAN_FRESH);
     step_add_number(step, BUF_DNS_RCODE, dns_rcode(&transaction->header), SPAN_FRESH);
 }

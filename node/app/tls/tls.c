@@ -310,7 +310,8 @@ static void read_record(Reading *reading, Bytes record)
     Bytes fragment = bytes_after(record, RECORD_HEADER_SIZE);
     Event fault;
     if (find_record_fault(header, &fault)) {
-        fail(reading, fault);
+        raise_event(reading, fault);
+        conversation_give_up(reading->conversation, COUNT_APP_MALFORMED);
         return;
     }
     if (header.length > LONGEST_RECORD || (header.length == 0 && header.type != APPLICATION_DATA))
