@@ -96,10 +96,10 @@ static Step step_pcre(Interpreter *interpreter, const Subject *subject, Place *p
     return STEP_PASSED;
 }
 
-/* Runs the rest of the section on the decoded bytes. A rule decodes once, so this recurs once. */
+/* Runs the rest of the section on the decoded bytes, once for a rule. As in Suricata, there must be a rest. */
 static Step step_base64(Interpreter *interpreter, const Op *op, Bytes text, uint32_t next, uint32_t end)
 {
-    if (interpreter->is_decoding)
+    if (interpreter->is_decoding || next == end)
         return STEP_FAILED;
     text = bytes_head(bytes_after(text, op->range.offset), op->range.bytes ? op->range.bytes : BASE64_MAX_TEXT);
     uint8_t *out = room_for(&interpreter->decoded, text.length);
@@ -113,9 +113,9 @@ static Step step_base64(Interpreter *interpreter, const Op *op, Bytes text, uint
 
 static bool entropy_holds(const RangeOp *range, Bytes data)
 {
-    data = bytes_after(data, range->offset);
-    if (data.length == 0 || range->bytes > data.length)
+    if ((uint64_t)range->offset + range->bytes > data.length)
         return false;
+    data = bytes_after(data, range->offset);
     return comparison_holds(&range->comparison,
                             entropy_millionths(range->bytes ? bytes_head(data, range->bytes) : data));
 }

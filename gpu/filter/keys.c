@@ -196,7 +196,9 @@ static Content place_content(const Program *program, const Op *op, Mark mark)
         return content;
     Mark from = op->flags & OP_RELATIVE ? mark : (Mark){ 0, 0 };
     content.earliest = (uint32_t)CLAMP((int64_t)from.low + given->start.value, 0, UINT16_MAX);
-    if ((op->flags & OP_HAS_LIMIT) && !given->limit.variable && given->limit.value > 0 && from.high != UNBOUNDED)
+    /* A `within` that ends before the span is no limit: see content_window(). */
+    if ((op->flags & OP_HAS_LIMIT) && !given->limit.variable && given->limit.value > 0 && from.high != UNBOUNDED &&
+        (int64_t)from.low + given->start.value + given->limit.value >= 0)
         content.reach = clamp_offset((int64_t)from.high + MAX(given->start.value, 0) + given->limit.value);
     return content;
 }

@@ -118,7 +118,7 @@ PORTABLE uint64_t byte_math_result(uint8_t operation, uint64_t left, uint64_t ri
     case MATH_MULTIPLY:
         return left * right;
     case MATH_DIVIDE:
-        return right ? left / right : 0;
+        return left / right;
     case MATH_LEFT:
         return right < 64 ? left << right : 0;
     default:
@@ -153,6 +153,8 @@ PORTABLE Step step_byte_op(Machine *machine, const Op *op, const Subject *subjec
     if (op->code == OP_BYTE_TEST)
         return step_if(byte_test_holds(byte->operation, apply_bitmask(reading.value, mask), right) !=
                        op_is_negated(op));
+    if (op->code == OP_BYTE_MATH && byte->operation == MATH_DIVIDE && right == 0)
+        return STEP_FAILED;
     machine->variables[byte->result] =
         op->code == OP_BYTE_MATH
             ? apply_bitmask(byte_math_result(byte->operation, reading.value, right), mask)

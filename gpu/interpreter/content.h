@@ -11,7 +11,8 @@ typedef struct {
 
 /*
  * False if the content's limit ends before this window of a body begins. As in Suricata, the limit counts
- * from the start of the body, while the offset counts from the start of the subject.
+ * from the start of the body, while the offset counts from the start of the subject; and a `within` that ends before
+ * the subject is no limit.
  */
 PORTABLE bool content_window(const Machine *machine, const Op *op, const Subject *subject, Place place,
                              Window *window)
@@ -26,7 +27,7 @@ PORTABLE bool content_window(const Machine *machine, const Op *op, const Subject
             if (limit <= 0)
                 return false;
         }
-        end = limit < end ? limit : end;
+        end = limit >= 0 && limit < end ? limit : end;
     }
     window->start = start > place.resume ? start : place.resume;
     window->end = end;
@@ -40,9 +41,15 @@ PORTABLE uint32_t content_find(const Machine *machine, const Op *op, const Subje
     int64_t last = window.end - literal.length;
     if (last < window.start || ((op->flags & OP_ENDS_WITH) && window.end < subject->length))
         return SEARCH_NONE;
-    uint32_t first = (uint32_t)(op->flags & OP_ENDS_WITH ? last : window.start);
+    uint32_t first = (uint32_t)((op->flags & OP_ENDS_WITH) && !op_is_negated(op) ? last : window.start);
     uint32_t found = search_literal(literal, subject->at + first, (uint32_t)window.end - first);
     return found == SEARCH_NONE ? found : first + found;
+}
+
+/* A negated `endswith`, as Suricata has it: only the first match is judged, against the window's length. */
+PORTABLE bool is_short_of_end(const Op *op, uint32_t found, Window window)
+{
+    return (op->flags & OP_ENDS_WITH) && found + op->content.pattern.count != window.end - window.start;
 }
 
 PORTABLE Step step_content(const Machine *machine, const Subject *subject, Place *place, uint32_t end)
@@ -54,7 +61,7 @@ PORTABLE Step step_content(const Machine *machine, const Subject *subject, Place
     uint32_t found = content_find(machine, op, subject, window);
     place->resume = 0;
     if (op_is_negated(op))
-        return step_if(found == SEARCH_NONE);
+        return step_if(found == SEARCH_NONE || is_short_of_end(op, found, window));
     if (found == SEARCH_NONE)
         return (op->flags & OP_RELATIVE) || window.start > window.end ? STEP_FAILED : STEP_HOPELESS;
 

@@ -64,9 +64,13 @@ PORTABLE const Host *machine_host(const Machine *machine)
 #endif
 }
 
+/* A variable is never negative, and a large one reaches past any subject. */
 PORTABLE int64_t operand_value(const Machine *machine, Operand operand)
 {
-    return operand.variable ? (int32_t)machine->variables[operand.variable] : operand.value;
+    if (!operand.variable)
+        return operand.value;
+    uint64_t value = machine->variables[operand.variable];
+    return value < INT32_MAX ? (int64_t)value : INT32_MAX;
 }
 
 PORTABLE Step step_if(bool holds)
@@ -101,17 +105,24 @@ PORTABLE bool op_reads_variable(const Op *op)
 }
 
 /*
- * Whether a content or pcre looks for its next match when what follows fails. As in Suricata, it does so only
- * for a relative operation up to the next content or pcre, and a content does not for a mere `distance`.
+ * Whether a content or pcre looks for its next match when what follows fails. As in Suricata, it does so if the
+ * next content or pcre is relative, or the very next test of bytes. A content does not for a mere `distance`,
+ * where a later match could not help.
  */
 PORTABLE bool op_is_retried(const Op *op, const Op *end)
 {
+    bool is_adjacent = true;
     for (const Op *next = op + 1; next < end && next->code != OP_BASE64_DECODE; next++) {
         bool relative = next->flags & OP_RELATIVE;
         if (next->code == OP_CONTENT)
-            return relative && (op->code == OP_PCRE || (next->flags & OP_HAS_LIMIT));
-        if (relative || next->code == OP_PCRE)
+            return relative && (op->code == OP_PCRE || (next->flags & (OP_HAS_LIMIT | OP_NEGATED)));
+        if (next->code == OP_PCRE)
             return relative;
+        if (op_is_byte_op(next) || next->code == OP_ISDATAAT) {
+            if (relative && is_adjacent)
+                return true;
+            is_adjacent = false;
+        }
     }
     return false;
 }

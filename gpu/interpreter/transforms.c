@@ -144,18 +144,24 @@ static size_t digest(Call call)
     return done ? length : 0;
 }
 
+/* As in Suricata, a bad escape is kept whole, with the two bytes after its `%`. */
 static size_t url_decode(Call call)
 {
     const uint8_t *in = call.in.at;
     size_t length = 0;
     for (size_t i = 0; i < call.in.length; i++) {
-        if (in[i] == '%' && i + 2 < call.in.length && digit_value(in[i + 1]) < 16 &&
-            digit_value(in[i + 2]) < 16) {
-            call.out[length++] = digit_value(in[i + 1]) << 4 | digit_value(in[i + 2]);
-            i += 2;
-        } else {
+        if (in[i] != '%' || i + 2 >= call.in.length) {
             call.out[length++] = in[i] == '+' ? ' ' : in[i];
+            continue;
         }
+        uint32_t high = digit_value(in[i + 1]), low = digit_value(in[i + 2]);
+        if (high < 16 && low < 16) {
+            call.out[length++] = high << 4 | low;
+        } else {
+            memcpy(call.out + length, in + i, 3);
+            length += 3;
+        }
+        i += 2;
     }
     return length;
 }
@@ -175,13 +181,14 @@ static size_t pcrexform(Call call)
     return emit(call, result.group.at ? result.group : call.in);
 }
 
+/* What is not base64, or has no more than the `bytes` that are asked for, stays as it is. */
 static size_t from_base64(Call call)
 {
     const Transform *transform = call.transform;
     Bytes text = bytes_after(call.in, transform->offset);
-    size_t wanted = transform->bytes ? transform->bytes : text.length;
-    size_t length =
-        wanted <= text.length ? base64_decode(bytes_head(text, wanted), transform->mode, call.out) : 0;
+    if (transform->bytes > 0)
+        text = bytes_head(text, transform->bytes < text.length ? transform->bytes : 0);
+    size_t length = base64_decode(text, transform->mode, call.out);
     return length > 0 ? length : emit(call, call.in);
 }
 
@@ -207,9 +214,9 @@ static size_t domain_part(Call call)
 {
     call.out[emit(call, call.in)] = '\0';
     const char *name = (const char *)call.out;
-    const char *part = call.transform->code == TRANSFORM_DOMAIN
-                           ? psl_registrable_domain(psl_builtin(), name)
-                           : psl_unregistrable_domain(psl_builtin(), name);
+    const char *part = psl_registrable_domain(psl_builtin(), name);
+    if (part && call.transform->code == TRANSFORM_TLD)
+        part = psl_unregistrable_domain(psl_builtin(), name);
     return part ? emit(call, bytes_of_text(part)) : 0;
 }
 
