@@ -52,7 +52,7 @@ static bool add_detection_ports(DetectionPorts *ports, const char *range)
     return true;
 }
 
-/* Ports and ranges of them. Those under `tcp` and `udp` make one list, and TCP's is read first. */
+/* Ports and ranges of them. Those under `tcp` and `udp` make one list, which the protocol's own replaces. */
 static bool read_detection_ports(Value *value, GError **error)
 {
     AppProto proto = protocol_of(value);
@@ -233,9 +233,9 @@ const Setting config_settings[] = {
 
     /* other applications */
     { SETTING(PROTOCOLS "*.enabled", read_protocol_mode, scan.app.modes) },
-    { SETTING(PROTOCOLS "*.detection-ports.dp", read_detection_ports, scan.app.ports) },
     { SETTING(PROTOCOLS "*.tcp.detection-ports.dp", read_detection_ports, scan.app.ports) },
     { SETTING(PROTOCOLS "*.udp.detection-ports.dp", read_detection_ports, scan.app.ports) },
+    { SETTING(PROTOCOLS "*.detection-ports.dp", read_detection_ports, scan.app.ports) },
     { SETTING(PROTOCOLS "ftp.follow-auth-tls", read_bool, scan.app.ftp_follow_auth_tls) },
     { SETTING(SMTP_FILES "content-limit", read_size, scan.app.smtp_files.limit) },
     { SETTING(SMTP_FILES "content-inspect-min-size", read_size, scan.app.smtp_files.minimal_size) },

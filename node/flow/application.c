@@ -51,7 +51,9 @@ static void recognise_datagram(Visit *visit, Bytes payload)
     Recognition found = recognise(visit, visit->direction, payload);
     state->side_proto[visit->direction] = is_protocol(found.proto) ? found.proto : APP_FAILED;
     if (is_protocol(state->app_proto)) {
-        if (is_protocol(found.proto) && found.proto != state->app_proto)
+        if (!is_protocol(found.proto))
+            state->side_proto[visit->direction] = state->app_proto;
+        else if (found.proto != state->app_proto)
             visit_raise(visit, EVENT_MISMATCH_PROTOCOL);
         return;
     }

@@ -99,15 +99,22 @@ static bool is_spent(const FlowRecord *record)
     return true;
 }
 
-/* As in Suricata, a side's protocol is news to the packet that settles it, and to that side's next packet. */
+/*
+ * As in Suricata, a side's protocol is news to its next segment. A datagram that settles one is news itself,
+ * and so is the next in each direction.
+ */
 static bool brings_recognition(Visit *visit, const uint8_t *protos_before)
 {
     FlowRecord *record = visit->record;
     bool news = record->just_recognised[visit->direction];
     record->just_recognised[visit->direction] = false;
-    for (Direction side = TO_SERVER; side <= TO_CLIENT; side++)
-        if (protos_before[side] == APP_NONE && record->state.side_proto[side] != APP_NONE)
-            news = record->just_recognised[side] = true;
+    for (Direction side = TO_SERVER; side <= TO_CLIENT; side++) {
+        if (protos_before[side] != APP_NONE || record->state.side_proto[side] == APP_NONE)
+            continue;
+        record->just_recognised[side] = true;
+        if (!record_is_tcp(record))
+            news = record->just_recognised[direction_opposite(side)] = true;
+    }
     return news;
 }
 
