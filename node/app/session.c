@@ -139,7 +139,8 @@ bool session_find_steps(Session *session, Direction direction)
     return seek_due(session, direction);
 }
 
-static void take_step(Session *session, Transaction *transaction, Direction direction, bool recall, Step *step)
+static void take_step(Session *session, Transaction *transaction, Direction direction, bool recall,
+                      Step *step)
 {
     step->transaction = transaction;
     step->progress = step->file = step->count = step->dropped = 0;
@@ -168,7 +169,8 @@ bool session_next_step(Session *session, Direction direction, Step *step)
 
 bool session_recall_step(Session *session, Direction direction, Step *step)
 {
-    for (Transaction *transaction = session->conversation.first; transaction; transaction = transaction->next) {
+    for (Transaction *transaction = session->conversation.first; transaction;
+         transaction = transaction->next) {
         if (!transaction->finished[direction]) {
             take_step(session, transaction, direction, true, step);
             return true;

@@ -11,13 +11,25 @@ typedef struct {
     bool any_depth;    /* `stream.reassembly.depth` does not hold for it */
     bool announced;    /* an upgrade to it is believed without a look at the bytes */
     bool flushes_at_encryption;
+    bool short_messages; /* though no parser finds their ends, a raw window is cut at each acknowledgement */
 } Habits;
 
 static const Habits habits[APP_PROTO_COUNT] = {
-    [APP_DCERPC] = { .client_first = true },       [APP_HTTP2] = { .announced = true },
-    [APP_MODBUS] = { .any_depth = true },          [APP_SMB] = { .any_depth = true },
-    [APP_SSH] = { .flushes_at_encryption = true }, [APP_TLS] = { .client_first = true },
-    [APP_WEBSOCKET] = { .announced = true },
+    [APP_DCERPC] = { .client_first = true, .short_messages = true },
+    [APP_HTTP2] = { .announced = true, .short_messages = true },
+    [APP_KRB5] = { .short_messages = true },
+    [APP_LDAP] = { .short_messages = true },
+    [APP_MODBUS] = { .any_depth = true, .short_messages = true },
+    [APP_MQTT] = { .short_messages = true },
+    [APP_NFS] = { .short_messages = true },
+    [APP_POP3] = { .short_messages = true },
+    [APP_RDP] = { .short_messages = true },
+    [APP_RFB] = { .short_messages = true },
+    [APP_SIP] = { .short_messages = true },
+    [APP_SMB] = { .any_depth = true },
+    [APP_SSH] = { .flushes_at_encryption = true },
+    [APP_TLS] = { .client_first = true },
+    [APP_WEBSOCKET] = { .announced = true, .short_messages = true },
 };
 
 static bool is_protocol(AppProto proto)
@@ -205,12 +217,13 @@ static void skip_hole(Visit *visit, Direction side, uint64_t end)
     half->parsed = end;
 }
 
-/* With no parser to say where messages end, each acknowledged run is taken for one. */
-static void parse(Content *content, Direction side, Bytes bytes)
+static void parse(FlowRecord *record, Direction side, Bytes bytes)
 {
+    Content *content = record->content;
     Session *session = &content->session;
     content->halves[side].parsed += session_parse(session, side, bytes);
-    content->halves[side].flush |= !session->parser;
+    content->halves[side].flush |= habits[record->state.app_proto].short_messages;
+
     for (Direction each = TO_SERVER; each <= TO_CLIENT; each++) {
         content->halves[each].flush |= session->conversation.flush_stream[each];
         session->conversation.flush_stream[each] = false;
@@ -219,7 +232,8 @@ static void parse(Content *content, Direction side, Bytes bytes)
 
 static bool wants_bytes(const Content *content)
 {
-    return content->reading && !content->session.conversation.upgrade;
+    const Conversation *conversation = &content->session.conversation;
+    return content->reading && !conversation->upgrade && !conversation->deaf;
 }
 
 /* The bytes that the side's reader can have next, after stepping over any hole that was acknowledged. */
@@ -238,11 +252,10 @@ static Bytes next_bytes(Visit *visit, Direction side, bool with_unacked)
 /* The side that spoke first is parsed first, even if it was the other that named the protocol. */
 static void catch_up(Visit *visit, Direction side)
 {
-    Content *content = visit->record->content;
     Bytes bytes = next_bytes(visit, side, false);
     if (bytes.length > 0 &&
         (visit->record->state.side_proto[side] != APP_NONE || recognise_side(visit, &side, bytes)))
-        parse(content, side, bytes);
+        parse(visit->record, side, bytes);
 }
 
 void application_read_stream(Visit *visit, Direction side, bool with_unacked)
@@ -261,8 +274,7 @@ void application_read_stream(Visit *visit, Direction side, bool with_unacked)
             if (!wants_bytes(content))
                 break;
         }
-        parse(content, side, bytes);
-        content->reading &= !content->session.conversation.deaf;
+        parse(visit->record, side, bytes);
     }
     content->reading &= !content->session.conversation.deaf;
 }

@@ -42,7 +42,8 @@ static bool set_aside(const Visit *visit, Half *half, uint64_t offset)
         return false;
     }
     return offset - count >= stream_end(&half->stream) &&
-           store_append(&half->urgent, visit->setup->pool, (Bytes){ (const uint8_t *)&offset, sizeof offset });
+           store_append(&half->urgent, visit->setup->pool,
+                        (Bytes){ (const uint8_t *)&offset, sizeof offset });
 }
 
 uint64_t connection_acked(const FlowRecord *record, Direction side)
@@ -141,7 +142,8 @@ static void read_side(Visit *visit, bool own, bool with_unacked)
 {
     const Content *content = visit->record->content;
     Direction side = own ? visit->direction : direction_opposite(visit->direction);
-    if (content && content->reading && content->halves[side].parsed < stream_end(&content->halves[side].stream))
+    if (content && content->reading &&
+        content->halves[side].parsed < stream_end(&content->halves[side].stream))
         application_read_stream(visit, side, with_unacked);
 }
 
@@ -224,11 +226,12 @@ void connection_cut_windows(const Visit *visit, Moment *moment, bool all)
         return;
     while (moment->window_count < MOMENT_MAX_WINDOWS) {
         Extent run = stream_run(&half->stream, half->inspected);
-        run.end = MIN(run.end, limit);
-        if (run.start >= run.end)
+        if (run.start == run.end || half->inspected >= limit)
             break;
+        run = (Extent){ MIN(run.start, limit), MIN(run.end, limit) };
         visit_count(visit, COUNT_STREAM_GAP, run.start - half->inspected);
-        moment->windows[moment->window_count++] = stream_bytes(&half->stream, run);
+        if (run.start < run.end)
+            moment->windows[moment->window_count++] = stream_bytes(&half->stream, run);
         half->inspected = run.end;
         half->flush = false;
     }

@@ -24,7 +24,8 @@ static uint64_t hash_end(const Address *address, uint16_t port, const HashSeed *
 {
     uint64_t halves[2];
     memcpy(halves, address, sizeof halves);
-    uint64_t host = mix(GUINT64_FROM_LE(halves[0]) ^ seed->words[0], GUINT64_FROM_LE(halves[1]) ^ seed->words[1]);
+    uint64_t host =
+        mix(GUINT64_FROM_LE(halves[0]) ^ seed->words[0], GUINT64_FROM_LE(halves[1]) ^ seed->words[1]);
     return mix(host ^ port, seed->words[2] | 1);
 }
 

@@ -11,7 +11,7 @@ typedef enum {
 
 typedef struct {
     KeyKind kind;
-    uint16_t ports[2];     /* of source and destination; for ICMP, the types of a message and its counterpart */
+    uint16_t ports[2]; /* of source and destination; for ICMP, the types of a message and its counterpart */
     const Endpoints *ends; /* only the addresses count; borrowed from the packet */
     uint64_t scope;        /* all that is the same in both directions */
     uint64_t hash;         /* the same in both directions */

@@ -1,11 +1,11 @@
 #include "node/flow/record.h"
 
-#define SWAP_SIDES(pair) \
-do { \
-__typeof__(*(pair)) first = (pair)[TO_SERVER]; \
-(pair)[TO_SERVER] = (pair)[TO_CLIENT]; \
-(pair)[TO_CLIENT] = first; \
-} while (0)
+#define SWAP_SIDES(pair)                               \
+    do {                                               \
+        __typeof__(*(pair)) first = (pair)[TO_SERVER]; \
+        (pair)[TO_SERVER] = (pair)[TO_CLIENT];         \
+        (pair)[TO_CLIENT] = first;                     \
+    } while (0)
 
 Content *visit_content(Visit *visit)
 {

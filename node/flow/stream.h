@@ -15,8 +15,8 @@ typedef struct {
 /* All zeros is an empty stream. */
 typedef struct {
     Store block;
-    uint64_t origin; /* the offset of the block's first byte */
-    uint64_t kept;   /* the bytes before this offset were released */
+    uint64_t origin;           /* the offset of the block's first byte */
+    uint64_t kept;             /* the bytes before this offset were released */
     struct Disorder *disorder; /* NULL while there is no hole */
 } Stream;
 

@@ -264,7 +264,7 @@ static TcpVerdict accept_segment(const Segment *segment)
         acknowledge(segment->peer, fields->acknowledgement);
     offer_window(segment->peer, (uint32_t)fields->window << own->scale);
     if (is_one_sided(segment) && own->seen && !has(segment, TCP_FIN)) {
-acknowledge(own, segment->end);
+        acknowledge(own, segment->end);
         own->window_end = later(own->window_end, segment->end);
     }
     if (has(segment, TCP_FIN) || segment->tcp->phase > PHASE_ESTABLISHED)
@@ -334,7 +334,8 @@ static TcpVerdict check_last_ack(const Segment *segment)
     bool in_order = segment->start == segment->own->next, to_server = segment->direction == TO_SERVER;
     if (is_one_sided(segment))
         return in_order ? SEGMENT_ACCEPTED : reject(segment, EVENT_STREAM_3WHS_ASYNC_WRONG_SEQ);
-    if (has(segment, TCP_FIN) || (!to_server && before(segment->peer->next, segment->fields->acknowledgement)))
+    if (has(segment, TCP_FIN) ||
+        (!to_server && before(segment->peer->next, segment->fields->acknowledgement)))
         return SEGMENT_ACCEPTED;
     if (!to_server && segment->tcp->joined)
         return reject(segment, EVENT_STREAM_3WHS_ACK_IN_WRONG_DIR);
@@ -370,9 +371,10 @@ static bool reset_is_in_place(const Segment *segment)
     uint32_t acked = tcp_acked_sequence(own);
     if (segment->start == own->next || segment->tcp->lossy)
         return true;
-    
-    switch (is_one_sided(segment) ? HOST_HPUX11
-                                  : host_policy_find(segment->arrival->hosts, &ends->destination, ends->ipv6)) {
+
+    switch (is_one_sided(segment)
+                ? HOST_HPUX11
+                : host_policy_find(segment->arrival->hosts, &ends->destination, ends->ipv6)) {
     case HOST_HPUX11:
         return before(own->next, segment->start);
     case HOST_LINUX:

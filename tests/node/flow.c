@@ -132,7 +132,8 @@ static void flood_spares_established_flows(Fixture *f)
     traffic_send(tcp, TO_SERVER, BYTES("be"));
     for (int port = 1; port <= 5000; port++) {
         g_autofree char *client = g_strdup_printf("10.0.0.2:%d", port);
-        traffic_segment(traffic_tcp(f->traffic, client, SERVER), TO_SERVER, (TrafficSegment){ .flags = TCP_SYN });
+        traffic_segment(traffic_tcp(f->traffic, client, SERVER), TO_SERVER,
+                        (TrafficSegment){ .flags = TCP_SYN });
     }
     traffic_send(tcp, TO_SERVER, BYTES("fore"));
     f->probe->memcap = 256 << 10;

@@ -27,7 +27,8 @@ static BufferSet wanted_buffers(void)
     return wanted;
 }
 
-static void write_word(FlowProbe *probe, const Moment *moment, const char *open, Bytes text, const char *close)
+static void write_word(FlowProbe *probe, const Moment *moment, const char *open, Bytes text,
+                       const char *close)
 {
     GString *out = probe->transcript;
     if (out->len > 0)
@@ -36,7 +37,8 @@ static void write_word(FlowProbe *probe, const Moment *moment, const char *open,
         g_string_append(out, "end");
     else
         g_string_append_printf(out, "%u", probe->packets + !moment->packet);
-    g_string_append_printf(out, "%c%s%.*s%s", "><"[moment->direction], open, (int)text.length, text.at, close);
+    g_string_append_printf(out, "%c%s%.*s%s", "><"[moment->direction], open, (int)text.length, text.at,
+                           close);
 }
 
 static void write_steps(FlowProbe *probe, const Moment *moment)
@@ -54,7 +56,8 @@ static void observe(void *context, const Moment *moment)
 {
     FlowProbe *probe = context;
     if (probe->moments->len > 0)
-        g_assert_false(position_before(moment->position, flow_probe_seen(probe, probe->moments->len - 1)->position));
+        g_assert_false(
+            position_before(moment->position, flow_probe_seen(probe, probe->moments->len - 1)->position));
     Seen seen = { moment->position, moment->cause, moment->direction, moment->established };
     if (moment->flow) {
         seen.flow_id = moment->flow->id;
@@ -67,7 +70,8 @@ static void observe(void *context, const Moment *moment)
         write_word(probe, moment, "(", packet_payload(moment->packet), ")");
     for (unsigned i = 0; i < moment->window_count; i++) {
         write_word(probe, moment, "", moment->windows[i], "");
-        g_string_append_len(probe->windows, (const char *)moment->windows[i].at, (gssize)moment->windows[i].length);
+        g_string_append_len(probe->windows, (const char *)moment->windows[i].at,
+                            (gssize)moment->windows[i].length);
     }
     write_steps(probe, moment);
 }

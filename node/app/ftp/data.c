@@ -115,7 +115,6 @@ static size_t parse(Conversation *conversation, Direction direction, Bytes bytes
     if (transaction && direction == transaction->direction) {
         transfer_append(&transaction->transfer, conversation, bytes);
         transaction->base.due[direction] |= transfer_is_due(&transaction->transfer, conversation);
-        conversation->flush_stream[direction] = true;
     }
     return bytes.length;
 }

@@ -12,7 +12,14 @@
 
 static void take_body(const Reader *reader, Bytes bytes, uint64_t expected)
 {
-    hand_side(reader_hand(reader))->length += bytes.length;
+    const HttpSettings *settings = &reader->conversation->context->settings->http;
+    const BodySettings *body =
+        reader->direction == TO_SERVER ? &settings->request_body : &settings->response_body;
+    HttpSide *side = hand_side(reader_hand(reader));
+    side->length += bytes.length;
+    /* Once a message is long enough for its body to be inspected, raw windows keep pace with it. */
+    if (side->message.text.length + side->length >= body->minimal_size && !side->body.has_gap)
+        reader->conversation->flush_stream[reader->direction] = true;
     content_take(reader_hand(reader), bytes, expected);
 }
 
