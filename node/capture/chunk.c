@@ -161,26 +161,26 @@ void chunk_sort(Chunk *chunk)
     }
 }
 
+static void place_in_scan(const Chunk *chunk, PacketHeader *header)
+{
+    header->number += chunk->frames_before;
+    header->position.serial += chunk->frames_before * SERIALS_PER_FRAME;
+    header->position.clock = MAX(header->position.clock, chunk->clock_before);
+    if (header->number >= chunk->first_unverified)
+        header->flags &= ~(PACKET_BAD_CHECKSUM | PACKET_BAD_IP_CHECKSUM);
+}
+
 PacketRun chunk_take_run(Chunk *chunk, unsigned shard)
 {
-    size_t start = chunk->shard_starts[shard];
-    PacketRun run = {
-        .count = chunk->shard_starts[shard + 1] - start,
+    Packet **sorted = chunk->shard_count == 1 ? chunk->decoder.packets : (Packet **)chunk->by_shard->data;
+    size_t start = chunk->shard_starts[shard], end = chunk->shard_starts[shard + 1];
+    for (size_t i = start; i < end; i++)
+        place_in_scan(chunk, &sorted[i]->header);
+    return (PacketRun){
+        .packets = start < end ? &sorted[start] : NULL,
+        .count = end - start,
         .reached = { MAX(chunk->clock_before, chunk->clock),
                      (chunk->frames_before + chunk->frame_count + 1) * SERIALS_PER_FRAME },
         .paused = chunk->cut.paused,
     };
-    if (run.count > 0)
-        run.packets = chunk->shard_count == 1 ? chunk->decoder.packets
-                                              : &g_array_index(chunk->by_shard, Packet *, start);
-
-    for (size_t i = 0; i < run.count; i++) {
-        PacketHeader *header = &run.packets[i]->header;
-        header->number += chunk->frames_before;
-        header->position.serial += chunk->frames_before * SERIALS_PER_FRAME;
-        header->position.clock = MAX(header->position.clock, chunk->clock_before);
-        if (header->number >= chunk->first_unverified)
-            header->flags &= ~(PACKET_BAD_CHECKSUM | PACKET_BAD_IP_CHECKSUM);
-    }
-    return run;
 }
