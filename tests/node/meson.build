@@ -4,3 +4,4 @@ programs += {'capture': files('capture.c'), 'decode': files('decode.c')}
 programs += {'parsers': files('parsers.c'), 'recognition': files('recognition.c')}
 programs += {'flow': files('flow.c', 'flow_probe.c')}
 programs += {'tcp': files('tcp.c', 'flow_probe.c')}
+programs += {'explain': files('explain.c')}
