@@ -106,6 +106,12 @@ typedef enum { SCOPE_PACKET, SCOPE_TRANSACTION } EventScope;
     ROW(PPPOE_MALFORMED_TAGS, PACKET, "decoder.pppoe.malformed_tags") \
     ROW(PPPOE_PKT_TOO_SMALL, PACKET, "decoder.pppoe.pkt_too_small") \
     ROW(PPPOE_WRONG_CODE, PACKET, "decoder.pppoe.wrong_code") \
+    ROW(NSH_BAD_HEADER_LENGTH, PACKET, "decoder.nsh.bad_header_length") \
+    ROW(NSH_HEADER_TOO_SMALL, PACKET, "decoder.nsh.header_too_small") \
+    ROW(NSH_RESERVED_TYPE, PACKET, "decoder.nsh.reserved_type") \
+    ROW(NSH_UNKNOWN_PAYLOAD, PACKET, "decoder.nsh.unknown_payload") \
+    ROW(NSH_UNSUPPORTED_TYPE, PACKET, "decoder.nsh.unsupported_type") \
+    ROW(NSH_UNSUPPORTED_VERSION, PACKET, "decoder.nsh.unsupported_version") \
     ROW(PPP_IP4_PKT_TOO_SMALL, PACKET, "decoder.ppp.ip4_pkt_too_small") \
     ROW(PPP_IP6_PKT_TOO_SMALL, PACKET, "decoder.ppp.ip6_pkt_too_small") \
     ROW(PPP_PKT_TOO_SMALL, PACKET, "decoder.ppp.pkt_too_small") \

@@ -98,12 +98,13 @@ void decode_tunnelled(Decoding *d, TunnelKind kind, Layer *layer, Bytes bytes)
         return;
     inner.packet->header.flags = PACKET_TUNNELLED;
     inner.packet->tunnel = new_tunnel(d->decoder, d->packet, kind);
-    d->packet->header.flags |= PACKET_CARRIER;
     layer(&inner, bytes);
 
     /* What claims to be IP and is not raises no event: it may never have been a tunnel. */
     if (has_ip(inner.packet) || (layer != decode_ipv4 && layer != decode_ipv6))
         keep_if_of_use(d->decoder, inner.packet);
+    if (has_ip(inner.packet) && d->packet->header.payload_size > 0)
+        d->packet->header.flags |= PACKET_CARRIER;
 }
 
 void decode_reassembled(Decoder *decoder, const Fragment *last, Bytes datagram)

@@ -5,7 +5,7 @@
 
 #include "node/decode/layers.h"
 
-enum { SHORT_HEADER_SIZE = 4, HEADER_SIZE = 8, QUOTED_TRANSPORT_SIZE = 8 };
+enum { HEADER_SIZE = 8, LONG_HEADER_SIZE = 12, QUOTED_TRANSPORT_SIZE = 8 };
 
 enum {
     HAS_ID = 1 << 0,
@@ -164,5 +164,9 @@ void decode_icmpv6(Decoding *d, Bytes bytes)
         raise_event(d, EVENT_ICMPV6_MLD_MESSAGE_WITH_INVALID_HL);
     if (header->icmp.type == ICMP6_PACKET_TOO_BIG)
         header->icmp.mtu = be32(bytes.at + 4);
-    set_transport(d, bytes, known && type.traits & (HAS_ID | IS_ERROR) ? HEADER_SIZE : SHORT_HEADER_SIZE);
+
+    /* Suricata starts the payload of all but echoes and errors four bytes later, and rules count from there.
+     */
+    bool is_plain = known && type.traits & (HAS_ID | IS_ERROR);
+    set_transport(d, bytes, is_plain ? HEADER_SIZE : MIN(LONG_HEADER_SIZE, bytes.length));
 }

@@ -44,7 +44,7 @@ static const Option known_options[] = {
     { IPOPT_RR, 3, MAX_IPOPTLEN, IP_OPTION_RR, route_is_sound },
     { IPOPT_LSRR, 3, MAX_IPOPTLEN, IP_OPTION_LSRR, route_is_sound },
     { IPOPT_SSRR, 3, MAX_IPOPTLEN, IP_OPTION_SSRR, route_is_sound },
-    { IPOPT_TS, 4, MAX_IPOPTLEN, IP_OPTION_TS, timestamps_are_sound },
+    { IPOPT_TS, 5, MAX_IPOPTLEN, IP_OPTION_TS, timestamps_are_sound },
     { IPOPT_SECURITY, 3, MAX_IPOPTLEN, IP_OPTION_SEC, NULL },
     { OPTION_EXTENDED_SECURITY, 3, MAX_IPOPTLEN, IP_OPTION_ESEC, NULL },
     { IPOPT_SATID, 4, 4, IP_OPTION_SATID, NULL },

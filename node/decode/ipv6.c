@@ -29,6 +29,7 @@ static void check_options(Decoding *d, Bytes extension, Event unknown, Event onl
         if (type == IP6OPT_PAD1)
             continue;
         Bytes data = cursor_counted(&cursor, 1);
+        padding_alone &= type == IP6OPT_PADN || cursor.overrun;
         if (cursor.overrun || data.length < option_size(type)) {
             raise_event(d, EVENT_IPV6_EXTHDR_INVALID_OPTLEN);
             break;
@@ -37,7 +38,6 @@ static void check_options(Decoding *d, Bytes extension, Event unknown, Event onl
             raise_event(d, EVENT_IPV6_ZERO_LEN_PADN);
         if (type != IP6OPT_PADN && option_size(type) == 0)
             raise_event(d, unknown);
-        padding_alone &= type == IP6OPT_PADN;
     }
     if (padding_alone)
         raise_event(d, only_padding);

@@ -14,6 +14,7 @@ enum {
     ETHERTYPE_BACKBONE_BRIDGE = 0x88e7,
     ETHERTYPE_FABRIC_PATH = 0x8903,
     ETHERTYPE_VNTAG = 0x8926,
+    ETHERTYPE_SERVICE_CHAIN = 0x894f,
     ETHERTYPE_QINQ = 0x9100,
 };
 
@@ -147,6 +148,32 @@ static void decode_mpls(Decoding *d, Bytes bytes)
         decode_mpls_payload(d, cursor_rest(&cursor));
 }
 
+/* The Network Service Header (RFC 8300, section 2). */
+static void decode_service_header(Decoding *d, Bytes bytes)
+{
+    enum { BASE_SIZE = 8, FIXED_CONTEXT = 1, FIXED_SIZE = 24, VARIABLE_CONTEXT = 2, EXPERIMENT = 0xf };
+    static Layer *const payloads[] = { [1] = decode_ipv4, decode_ipv6, decode_ethernet, NULL, decode_mpls };
+
+    Cursor cursor = cursor_over(bytes);
+    uint16_t first = cursor_be(&cursor, 2);
+    uint8_t type = cursor_u8(&cursor) & 0xf, next = cursor_u8(&cursor);
+    size_t size = 4 * (first & 0x3f);
+
+    if (bytes.length < BASE_SIZE)
+        reject(d, EVENT_NSH_HEADER_TOO_SMALL, COUNT_MALFORMED_LINK);
+    else if (first >> 14 != 0)
+        reject(d, EVENT_NSH_UNSUPPORTED_VERSION, COUNT_MALFORMED_LINK);
+    else if (type != FIXED_CONTEXT && type != VARIABLE_CONTEXT)
+        reject(d, type == 0 || type == EXPERIMENT ? EVENT_NSH_RESERVED_TYPE : EVENT_NSH_UNSUPPORTED_TYPE,
+               COUNT_MALFORMED_LINK);
+    else if (size < BASE_SIZE || size > bytes.length || (type == FIXED_CONTEXT && size != FIXED_SIZE))
+        reject(d, EVENT_NSH_BAD_HEADER_LENGTH, COUNT_MALFORMED_LINK);
+    else if (next >= G_N_ELEMENTS(payloads) || !payloads[next])
+        reject(d, EVENT_NSH_UNKNOWN_PAYLOAD, COUNT_NOT_IP);
+    else
+        descend(d, payloads[next], bytes_after(bytes, size));
+}
+
 static void decode_arp(Decoding *d, G_GNUC_UNUSED Bytes bytes)
 {
     count(d, COUNT_NOT_IP);
@@ -171,6 +198,7 @@ static Layer *ethertype_layer(uint16_t type)
         { ETHERTYPE_BACKBONE_BRIDGE, decode_backbone_bridge },
         { ETHERTYPE_FABRIC_PATH, decode_fabric_path },
         { ETHERTYPE_VNTAG, decode_vntag },
+        { ETHERTYPE_SERVICE_CHAIN, decode_service_header },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
         if (rows[i].type == type)

@@ -21,7 +21,7 @@ enum {
     PACKET_BAD_IP_CHECKSUM = 1 << 9,
     PACKET_QUOTES = 1 << 10,      /* an ICMP "unreachable" about TCP or UDP: `quoted` is set */
     PACKET_HAS_ICMP_ID = 1 << 11, /* `icmp.id` and `icmp.sequence` are set */
-    PACKET_CARRIER = 1 << 12,     /* it carries a tunnelled packet */
+    PACKET_CARRIER = 1 << 12,     /* its payload is a tunnelled packet, and is inspected only as that */
 };
 
 enum {

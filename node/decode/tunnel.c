@@ -49,12 +49,9 @@ static Event gre_fault(uint16_t flags, uint16_t type)
         uint16_t version, mask;
         Event event;
     } rules[] = {
-        { 0, GRE_RECURSION, EVENT_GRE_VERSION0_RECUR },
-        { 0, GRE_ACKNOWLEDGEMENT | GRE_RESERVED, EVENT_GRE_VERSION0_FLAGS },
-        { 1, GRE_CHECKSUM, EVENT_GRE_VERSION1_CHKSUM },
-        { 1, GRE_ROUTING, EVENT_GRE_VERSION1_ROUTE },
-        { 1, GRE_STRICT_ROUTE, EVENT_GRE_VERSION1_SSR },
-        { 1, GRE_RECURSION, EVENT_GRE_VERSION1_RECUR },
+        { 0, GRE_RECURSION, EVENT_GRE_VERSION0_RECUR },  { 0, GRE_RESERVED, EVENT_GRE_VERSION0_FLAGS },
+        { 1, GRE_CHECKSUM, EVENT_GRE_VERSION1_CHKSUM },  { 1, GRE_ROUTING, EVENT_GRE_VERSION1_ROUTE },
+        { 1, GRE_STRICT_ROUTE, EVENT_GRE_VERSION1_SSR }, { 1, GRE_RECURSION, EVENT_GRE_VERSION1_RECUR },
         { 1, GRE_RESERVED, EVENT_GRE_VERSION1_FLAGS },
     };
     unsigned version = flags & GRE_VERSION;
@@ -113,10 +110,11 @@ void decode_gre(Decoding *d, Bytes bytes)
         return;
     }
 
+    bool is_pptp = flags & GRE_VERSION;
     size_t words = !!(flags & (GRE_CHECKSUM | GRE_ROUTING)) + !!(flags & GRE_KEY) + !!(flags & GRE_SEQUENCE) +
-                   !!(flags & GRE_ACKNOWLEDGEMENT);
+                   (is_pptp && flags & GRE_ACKNOWLEDGEMENT);
     cursor_take(&cursor, 4 * words);
-    fault = flags & GRE_VERSION ? EVENT_GRE_VERSION1_HDR_TOO_BIG : EVENT_GRE_VERSION0_HDR_TOO_BIG;
+    fault = is_pptp ? EVENT_GRE_VERSION1_HDR_TOO_BIG : EVENT_GRE_VERSION0_HDR_TOO_BIG;
     if (flags & GRE_ROUTING && !cursor.overrun) {
         skip_gre_route(&cursor);
         fault = EVENT_GRE_VERSION0_MALFORMED_SRE_HDR;
@@ -127,7 +125,7 @@ void decode_gre(Decoding *d, Bytes bytes)
         reject(d, fault, COUNT_MALFORMED_TUNNEL);
     else if (!layer)
         count(d, COUNT_NOT_IP);
-    else if (cursor.left > 0) /* PPTP acknowledges with an empty packet */
+    else if (!is_pptp || flags & GRE_SEQUENCE) /* without, PPTP only acknowledges */
         decode_tunnelled(d, TUNNEL_GRE, layer, cursor_rest(&cursor));
 }
 

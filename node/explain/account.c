@@ -58,7 +58,7 @@ static void say_miss(const Account *account, const Miss *miss)
     if (miss->op->flags & OP_RELATIVE)
         SAY(account, "; the match before it ends at offset %" PRIu64, (uint64_t)miss->base + miss->cursor);
 
-    SAY(account, "\n" INDENT "  It read %u bytes%s:\n", miss->size,
+    SAY(account, "\n" INDENT "  It read %u byte%s%s:\n", miss->size, miss->size == 1 ? "" : "s",
         miss->section->transforms.count > 0 ? ", after the rule's transforms" : "");
     Bytes excerpt = { miss->excerpt, MIN(miss->size - miss->excerpt_offset, EXCERPT_SIZE) };
     put_hex_dump(account->out, INDENT, excerpt, (uint64_t)miss->base + miss->excerpt_offset);
@@ -73,8 +73,7 @@ static void say_address(const Account *account, const char *end, const Unit *uni
 {
     SAY(account, "the %s address ", end);
     put_address(account->out, unit, address);
-    bool is_by_variable =
-        mentions(account->rule, "$HOME_NET") || mentions(account->rule, "$EXTERNAL_NET");
+    bool is_by_variable = mentions(account->rule, "$HOME_NET") || mentions(account->rule, "$EXTERNAL_NET");
     SAY(account, " is not among the rule's%s\n", is_by_variable ? "; see vars.address-groups.HOME_NET" : "");
 }
 

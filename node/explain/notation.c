@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <inttypes.h>
 
+#include "node/output/ip_protos.h"
+
 void put_safe_text(GString *out, Bytes text)
 {
     while (text.length > 0) {
@@ -161,16 +163,12 @@ static void put_end(GString *out, const Unit *unit, const Address *address, uint
 
 void put_unit_ends(GString *out, const Unit *unit)
 {
-    static const char *const names[UINT8_MAX + 1] = {
-        [IPPROTO_ICMP] = "ICMP",     [IPPROTO_TCP] = "TCP",   [IPPROTO_UDP] = "UDP",
-        [IPPROTO_ICMPV6] = "ICMPv6", [IPPROTO_SCTP] = "SCTP",
-    };
     if (!(unit->flags & (UNIT_IPV4 | UNIT_IPV6))) {
         g_string_append(out, "A frame with no IP header");
         return;
     }
-    if (names[unit->ip_proto])
-        g_string_append_printf(out, "%s ", names[unit->ip_proto]);
+    if (ip_proto_name(unit->ip_proto))
+        g_string_append_printf(out, "%s ", ip_proto_name(unit->ip_proto));
     else
         g_string_append_printf(out, "IP protocol %u, ", unit->ip_proto);
     put_end(out, unit, &unit->source, unit->source_port);

@@ -2,6 +2,7 @@
 
 #include "node/base/json.h"
 #include "node/output/community_id.h"
+#include "node/output/ip_protos.h"
 #include "node/output/rule_members.h"
 
 const OutputSettings output_defaults = { .filename = "eve.json" };
@@ -29,20 +30,10 @@ void eve_free(Eve *eve)
     g_free(eve);
 }
 
-/* IANA's keywords for the protocols that are met in practice. Any other is written as its number. */
-static const char *const ip_proto_names[256] = {
-    [0] = "HOPOPT", [1] = "ICMP",        [2] = "IGMP",       [3] = "GGP",         [4] = "IP-ENCAP",
-    [6] = "TCP",    [8] = "EGP",         [9] = "IGP",        [17] = "UDP",        [33] = "DCCP",
-    [41] = "IPv6",  [43] = "IPv6-Route", [44] = "IPv6-Frag", [46] = "RSVP",       [47] = "GRE",
-    [50] = "ESP",   [51] = "AH",         [58] = "IPv6-ICMP", [59] = "IPv6-NoNxt", [60] = "IPv6-Opts",
-    [88] = "EIGRP", [89] = "OSPFIGP",    [97] = "ETHERIP",   [103] = "PIM",       [108] = "IPComp",
-    [112] = "VRRP", [115] = "L2TP",      [132] = "SCTP",     [136] = "UDPLite",   [137] = "MPLS-in-IP",
-};
-
 static void put_ip_proto(GString *out, uint8_t ip_proto)
 {
     char number[4];
-    const char *name = ip_proto_names[ip_proto];
+    const char *name = ip_proto_name(ip_proto);
     if (!name)
         g_snprintf(number, sizeof number, "%03u", ip_proto);
     json_put_text(out, "proto", name ? name : number);

@@ -34,6 +34,7 @@ static const Row rows[] = {
       "vlan 1 vlan 2 vlan 3 decoder.vlan.too_many_layers" },
     { "link/mpls", LINK_ETHERNET, MACS "8847 00064040 000c8140" UDP4, DATAGRAM4 },
     { "link/mpls-pseudowire", LINK_ETHERNET, MACS "8847 000c8140 00000000" MACS "0800" UDP4, DATAGRAM4 },
+    { "link/service-header", LINK_ETHERNET, MACS "894f 0002 0201 00000100" UDP4, DATAGRAM4 },
     { "link/pppoe", LINK_ETHERNET, MACS "8864 1100 0001 0020 0021" UDP4, DATAGRAM4 },
     { "link/ppp", LINK_PPP, "ff03 0057" UDP6, DATAGRAM6 },
     { "link/ppp-compressed", LINK_PPP, "21" UDP4, DATAGRAM4 },
