@@ -69,7 +69,7 @@ typedef struct {
     bool first;          /* the flow's first packet in this direction */
     bool recognised;     /* the packet has made a protocol known, or shown that there is none */
     bool streamed;       /* the packet's payload went into the stream */
-    bool payload_hidden; /* the packet's payload is not to be inspected: it is encrypted */
+    bool payload_hidden; /* the packet's payload is not to be inspected: it is encrypted or tunnelled */
     bool has_steps;      /* if false, flow_next_step() would find none */
     unsigned window_count;
     Bytes windows[MOMENT_MAX_WINDOWS]; /* of the raw stream in this direction, due now */

@@ -173,6 +173,7 @@ void moments_of_packet(Visit *visit, bool quoting)
     Moment moment;
     begin(&moment, record, CAUSE_PACKET, header->position, header->time);
     moment.packet = visit->packet;
+    moment.payload_hidden = header->flags & PACKET_CARRIER;
     moment.first = !quoting && !record->seen[visit->direction];
     record->seen[visit->direction] |= !quoting;
     record->state.packets[visit->direction]++;
