@@ -125,7 +125,7 @@ void decode_gre(Decoding *d, Bytes bytes)
         reject(d, fault, COUNT_MALFORMED_TUNNEL);
     else if (!layer)
         count(d, COUNT_NOT_IP);
-    else if (!is_pptp || flags & GRE_SEQUENCE) /* without, PPTP only acknowledges */
+    else if (!is_pptp || be16(bytes.at + 4) > 0) /* with no payload length, PPTP only acknowledges */
         decode_tunnelled(d, TUNNEL_GRE, layer, cursor_rest(&cursor));
 }
 

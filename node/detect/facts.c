@@ -139,7 +139,7 @@ static Values packet_values(Fact fact, const Occasion *occasion)
     case FACT_PACKET_FLAGS:
         return value_if(true, packet->flags);
     case FACT_PAYLOAD_SIZE:
-        return value_if(!occasion->payload_hidden, packet->payload_size);
+        return value_if(!occasion->payload_hidden || packet->payload_size == 0, packet->payload_size);
     case FACT_VLAN_ID:
         return values_of(packet->vlans, packet->vlan_count);
     case FACT_VLAN_LAYERS:
