@@ -1,1 +1,7 @@
-
+picketctl_sources = files(
+  'client.c',
+  'main.c',
+  'runners.c',
+  'table.c',
+  'views.c',
+)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -31,8 +32,7 @@ static bool add_input(GArray *inputs, const char *name, int fd, GError **error)
     return true;
 }
 
-/* All of a folder's files are open at once, and a sensor's folder holds thousands. */
-static void raise_descriptor_limit(void)
+void raise_descriptor_limit(void)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
@@ -82,4 +82,15 @@ GArray *inputs_open_all(char *const *paths, GError **error)
         if (!inputs_open(inputs, *paths, error))
             return NULL;
     return g_steal_pointer(&inputs);
+}
+
+bool log_open(GArray *files, const char *folder, const char *name, GError **error)
+{
+    if (folder && g_mkdir_with_parents(folder, 0777) != 0)
+        return FAIL(error, "cannot make the folder %s: %s", folder, g_strerror(errno));
+    g_autofree char *path =
+        folder && !g_path_is_absolute(name) ? g_build_filename(folder, name, NULL) : g_strdup(name);
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        fprintf(stderr, "%s: note: %s exists; appending to it\n", program_invocation_short_name, path);
+    return add_input(files, path, open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666), error);
 }

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* A file or pipe, open for reading. */
+/* An open file or pipe. */
 typedef struct {
     char *name; /* for messages */
     int fd;
@@ -16,3 +16,9 @@ bool inputs_open(GArray *inputs, const char *path, GError **error);
 GArray *inputs_new(void);
 /* Both of the above, for paths that end with NULL. */
 GArray *inputs_open_all(char *const *paths, GError **error);
+
+/* Opens a log to append to, and adds it to such an array. Makes `folder`, which may be NULL, if need be. */
+bool log_open(GArray *files, const char *folder, const char *name, GError **error);
+
+/* All of a folder's files are open at once, and a sensor's folder holds thousands. */
+void raise_descriptor_limit(void);

@@ -3,6 +3,7 @@ net_sources = files(
   'identity.c',
   'inputs.c',
   'link.c',
+  'listener.c',
   'loop.c',
   'socket.c',
   'transport.c',

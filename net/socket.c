@@ -7,7 +7,6 @@
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -229,13 +228,4 @@ char *socket_peer_host(int fd)
     struct sockaddr_storage place = { 0 };
     getpeername(fd, (struct sockaddr *)&place, &(socklen_t){ sizeof place });
     return numeric_host((struct sockaddr *)&place);
-}
-
-void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
 }

@@ -27,6 +27,3 @@ void socket_tune(int fd);
 char *socket_reachable_address(int fd, const char *address);
 /* The numeric host at the other end. */
 char *socket_peer_host(int fd);
-
-/* Lets the process open as many files as it is allowed to. A scan holds all of its captures open. */
-void raise_descriptor_limit(void);

@@ -1,7 +1,6 @@
 /* picket: picks the command that the flags ask for, and turns its outcome into an exit status. */
 #include <locale.h>
 #include <stdio.h>
-#include <sys/resource.h>
 
 #include "node/cli/commands.h"
 #include "proto/error.h"
@@ -15,16 +14,6 @@ static Command *choose_command(const Options *options)
     if (options->captures)
         return command_scan;
     return NULL;
-}
-
-/* Every capture of a folder is open at once. */
-static void raise_file_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
 }
 
 static bool run(char **argv, GError **error)
@@ -51,7 +40,7 @@ static bool run(char **argv, GError **error)
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
     setlocale(LC_CTYPE, "");
-    raise_file_limit();
+    raise_descriptor_limit();
 
     g_autoptr(GError) error = NULL;
     if (run(argv, &error))

@@ -1,42 +1,11 @@
 /* `picket -r`: scans captures and exits. */
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "node/cli/commands.h"
 #include "node/cli/watch.h"
 #include "node/config/loading.h"
 #include "node/config/summary.h"
 #include "proto/error.h"
-
-typedef struct {
-    char *path;
-    int fd;
-} Log;
-
-static void log_clear(Log *log)
-{
-    if (log->fd >= 0)
-        close(log->fd);
-    g_free(log->path);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Log, log_clear)
-
-static bool log_open(Log *log, const char *folder, const char *name, GError **error)
-{
-    if (folder && g_mkdir_with_parents(folder, 0777) != 0)
-        return FAIL(error, "cannot make the folder %s: %s", folder, g_strerror(errno));
-    log->path = folder && !g_path_is_absolute(name) ? g_build_filename(folder, name, NULL) : g_strdup(name);
-    bool existed = g_file_test(log->path, G_FILE_TEST_IS_REGULAR);
-    log->fd = open(log->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    if (log->fd < 0)
-        return FAIL(error, "cannot write %s: %s", log->path, g_strerror(errno));
-    if (existed)
-        fprintf(stderr, "picket: note: %s exists; appending to it\n", log->path);
-    return true;
-}
 
 /* A pipe has no size, and counts for nothing. */
 static uint64_t total_size(const GArray *inputs)
@@ -101,8 +70,8 @@ bool command_scan(const Invocation *invocation, GError **error)
     if (!rules_load(config, &rules, error) || !rules_are_usable(rules.ruleset, options->strict, error))
         return false;
 
-    g_auto(Log) log = { .fd = -1 };
-    if (!log_open(&log, options->log_folder, config->scan.output.filename, error))
+    g_autoptr(GArray) logs = inputs_new();
+    if (!log_open(logs, options->log_folder, config->scan.output.filename, error))
         return false;
     ScanJob job = {
         .settings = &config->scan,
@@ -110,8 +79,8 @@ bool command_scan(const Invocation *invocation, GError **error)
         .ruleset = rules.ruleset,
         .matcher = rules.matcher,
         .dispatcher = dispatcher,
-        .output_fd = log.fd,
-        .output_name = log.path,
+        .output_fd = g_array_index(logs, Input, 0).fd,
+        .output_name = g_array_index(logs, Input, 0).name,
     };
     return run_job(invocation, &job, error);
 }

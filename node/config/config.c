@@ -42,6 +42,7 @@ static Config *config_new(void)
                   .threads = usable_cores() },
         .rules = { .address_groups = variables_new(), .port_groups = variables_new() },
         .matcher = matcher_defaults,
+        .cluster.send_to = g_ptr_array_new_null_terminated(1, g_free, true),
         .rule_files = g_ptr_array_new_null_terminated(1, g_free, true),
         .unused = g_ptr_array_new_with_free_func(g_free),
         .texts = g_string_chunk_new(256),
@@ -53,6 +54,7 @@ void config_free(Config *config)
 {
     g_hash_table_unref(config->rules.address_groups);
     g_hash_table_unref(config->rules.port_groups);
+    g_ptr_array_unref(config->cluster.send_to);
     g_ptr_array_unref(config->rule_files);
     g_ptr_array_unref(config->unused);
     g_string_chunk_free(config->texts);
@@ -184,6 +186,8 @@ Config *config_load(const char *path, const char *const *assignments, GError **e
     g_autoptr(Config) config = config_new();
     if (!apply_document(config, document, error))
         return NULL;
+    if (document_value(document, "cluster.send-to"))
+        g_ptr_array_add(config->cluster.send_to, g_strdup("")); /* so that an empty list means nobody */
     config->rules.disabled_protocols = disabled_protocols(&config->scan.app);
     return g_steal_pointer(&config);
 }

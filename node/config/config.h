@@ -1,6 +1,7 @@
 /* The configuration of one process: the defaults, then a file in suricata.yaml's schema, then `--set`. */
 #pragma once
 
+#include "node/config/cluster_settings.h"
 #include "node/scan/scan.h"
 
 /* Read-only once the command line has been applied, and then shared between threads. It owns its texts. */
@@ -9,6 +10,7 @@ typedef struct {
     RuleSettings rules;
     MatcherSettings matcher;
     EngineChoice engine;
+    ClusterSettings cluster;
 
     GPtrArray *rule_files;   /* of paths; those of `rule-files` are resolved against `rule_folder` */
     const char *rule_folder; /* this and the next three are NULL unless they are set */

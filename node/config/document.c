@@ -163,6 +163,10 @@ static bool walk_mapping(const Walk *walk, const yaml_node_t *node, unsigned dep
 static bool walk_sequence(const Walk *walk, const yaml_node_t *node, unsigned depth, GError **error)
 {
     const yaml_node_item_t *items = node->data.sequence.items.start;
+    if (items == node->data.sequence.items.top) {
+        g_autofree char *origin = node_origin(walk, node);
+        put(walk->document, walk->key->str, "", origin);
+    }
     for (ptrdiff_t i = 0; i < node->data.sequence.items.top - items; i++) {
         g_autofree char *number = g_strdup_printf("%td", i);
         if (!walk_child(walk, number, items[i], depth, error))

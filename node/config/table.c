@@ -29,6 +29,15 @@ static bool read_rule_file(Value *value, G_GNUC_UNUSED GError **error)
     return true;
 }
 
+/* Names with commas between them, or one element of a YAML list. */
+static bool read_names(Value *value, G_GNUC_UNUSED GError **error)
+{
+    g_auto(GStrv) words = g_strsplit_set(value->text, "[], ", -1);
+    for (char **word = words; *word; word++)
+        g_ptr_array_add(*(GPtrArray **)value->field, g_strdup(*word));
+    return true;
+}
+
 /* The protocol that the key names, unless it sets `unused`. */
 static AppProto protocol_of(Value *value)
 {
@@ -247,6 +256,13 @@ const Setting config_settings[] = {
     { SETTING("pcre.match-limit", read_number, matcher.pcre_match_limit) },
     { SETTING("pcre.match-limit-recursion", read_number, matcher.pcre_depth_limit) },
     { SETTING("magic-file", read_text, matcher.magic_file) },
+
+    /* the cluster */
+    { SETTING("cluster.name", read_text, cluster.name) },
+    { SETTING("cluster.listen", read_text, cluster.listen) },
+    { SETTING("cluster.advertise", read_text, cluster.advertise) },
+    { SETTING("cluster.send-to", read_names, cluster.send_to) },
+    { SETTING("cluster.send-to.*", read_names, cluster.send_to) },
 
     /* detection and output */
     { SETTING("packet-alert-max", read_number, scan.detect.packet_alert_max) },

@@ -1,2 +1,11 @@
 node_sources += files(
+  'daemon.c',
+  'desk.c',
+  'jobs.c',
+  'library.c',
+  'members.c',
+  'mesh.c',
+  'rules.c',
+  'status.c',
+  'watchlist.c',
 )

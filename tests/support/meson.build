@@ -1,4 +1,5 @@
 support_sources = files(
+  'nodes.c',
   'rules.c',
   'scanning.c',
   'traffic.c',

@@ -1,0 +1,30 @@
+/* One run of `picketctl`, and the ways in which its commands are carried out. */
+#pragma once
+
+#include "ctl/client.h"
+#include "ctl/views.h"
+
+/* A text or a list is NULL if its flag was not given. */
+typedef struct {
+    char *state_folder, *role, *ttl, *log_folder, *checksums, *summary_file;
+    GStrv rules, words;
+    gboolean json, force, version;
+} Options;
+
+typedef struct {
+    const Options *options;
+    const char *command;
+    const char *const *arguments; /* ends with NULL */
+    View *view;
+    Client *client;
+} Invocation;
+
+/* Returns the node's reply, or NULL if there was none. */
+typedef json_t *Runner(const Invocation *invocation, GError **error);
+
+Runner run_ask;           /* sends the arguments and options as they are */
+Runner run_join;          /* may read the token from standard input */
+Runner run_send_rules;    /* gathers the arguments into a bundle */
+Runner run_compare_rules; /* the same, unless they are hashes */
+Runner run_scan;
+Runner run_watch;

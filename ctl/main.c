@@ -1,0 +1,194 @@
+/* picketctl: finds the command, has the local node carry it out, and shows the reply. */
+#include <locale.h>
+
+#include "ctl/invocation.h"
+#include "ctl/table.h"
+#include "proto/commands.h"
+#include "proto/error.h"
+
+#define DEFAULT_STATE_FOLDER "/var/lib/picket"
+#define MISUSE(error, ...) (g_set_error((error), PICKET_ERROR, ERROR_USAGE, __VA_ARGS__), false)
+
+typedef struct {
+    const char *name, *arguments;
+    unsigned fewest, most;
+    CommandOptions options;
+    Runner *run;
+    View *view;
+    const char *help;
+} Command;
+
+#define AS_COMMAND(id, name, arguments, fewest, most, options, runner, view, help) \
+    { name, arguments, fewest, most, options, run_##runner, view_##view, help },
+static const Command commands[] = { COMMANDS(AS_COMMAND) };
+
+static char *list_commands(void)
+{
+    GString *text = g_string_new(
+        "picketctl directs the picket node on this host, and through it the cluster.\n\nCommands:");
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        g_autofree char *usage = g_strjoin(" ", commands[i].name, commands[i].arguments, NULL);
+        g_string_append_printf(text, "\n  %-34s %s", usage, commands[i].help);
+    }
+    return g_string_free(text, false);
+}
+
+static bool parse_options(Options *options, char **argv, GError **error)
+{
+    /* As file names, the values are not converted between character sets. */
+    const GOptionArg text = G_OPTION_ARG_FILENAME, list = G_OPTION_ARG_FILENAME_ARRAY,
+                     flag = G_OPTION_ARG_NONE;
+    const GOptionEntry entries[] = {
+        { "state", 0, 0, text, &options->state_folder,
+          "The node's folder (default: $PICKET_STATE, or " DEFAULT_STATE_FOLDER ")", "DIR" },
+        { "json", 0, 0, flag, &options->json, "Print one JSON value", NULL },
+        { "role", 0, 0, text, &options->role, "invite: sensor (default), worker, publisher or admin",
+          "ROLE" },
+        { "ttl", 0, 0, text, &options->ttl, "invite: how long the token lasts (default: 1h)", "TIME" },
+        { "force", 0, 0, flag, &options->force, "leave: even if no admin remains", NULL },
+        { "log-dir", 'l', 0, text, &options->log_folder, "scan: write eve.json here (default: .)", "DIR" },
+        { "rules", 'S', 0, list, &options->rules, "scan: use these rules, not the active set", "PATH" },
+        { "checksums", 'k', 0, text, &options->checksums, "scan: verify checksums, or not", "all|none" },
+        { "summary", 0, 0, text, &options->summary_file, "scan: write the summary as JSON", "FILE" },
+        { "version", 'V', 0, flag, &options->version, "Print the version", NULL },
+        { G_OPTION_REMAINING, 0, 0, list, &options->words, NULL, "COMMAND" },
+        G_OPTION_ENTRY_NULL,
+    };
+    g_autofree char *summary = list_commands();
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_summary(context, summary);
+    g_option_context_set_description(context,
+                                     "Exit status: 0 done, 1 failed, 2 wrong usage, 3 done in part.");
+    g_option_context_add_main_entries(context, entries, NULL);
+
+    g_auto(GStrv) arguments = g_strdupv(argv);
+    g_autoptr(GError) cause = NULL;
+    if (!g_option_context_parse_strv(context, &arguments, &cause))
+        return MISUSE(error, "%s", cause->message);
+    return !options->checksums ||
+           g_strv_contains((const char *[]){ "all", "none", NULL }, options->checksums) ||
+           MISUSE(error, "-k takes all or none");
+}
+
+static void options_clear(Options *options)
+{
+    g_free(options->state_folder);
+    g_free(options->role);
+    g_free(options->ttl);
+    g_free(options->log_folder);
+    g_free(options->checksums);
+    g_free(options->summary_file);
+    g_strfreev(options->rules);
+    g_strfreev(options->words);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+
+/* A command's name is one word or two. `arguments` gets the words that follow it. */
+static const Command *find_command(char **words, char ***arguments, GError **error)
+{
+    if (!words) {
+        g_set_error(error, PICKET_ERROR, ERROR_USAGE, "name a command, such as `picketctl status`");
+        return NULL;
+    }
+    g_autofree char *pair = g_strjoin(" ", words[0], words[1], NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        bool is_one_word = g_str_equal(commands[i].name, words[0]);
+        if (is_one_word || g_str_equal(commands[i].name, pair)) {
+            *arguments = words + (is_one_word ? 1 : 2);
+            return &commands[i];
+        }
+    }
+    g_set_error(error, PICKET_ERROR, ERROR_USAGE, "'%s' is not a command", pair);
+    return NULL;
+}
+
+static bool fits(const Command *command, const Options *options, char **arguments, GError **error)
+{
+    bool is_for_scan = options->log_folder || options->rules || options->checksums || options->summary_file;
+    unsigned given = (options->role ? OPTION_ROLE : 0) | (options->ttl ? OPTION_TTL : 0) |
+                     (options->force ? OPTION_FORCE : 0) | (is_for_scan ? OPTION_SCAN : 0);
+    unsigned count = g_strv_length(arguments);
+    return (count >= command->fewest && count <= command->most && !(given & ~command->options)) ||
+           MISUSE(error, "usage: picketctl %s %s", command->name, command->arguments);
+}
+
+static const char *state_folder(const Options *options)
+{
+    const char *inherited = g_getenv("PICKET_STATE");
+    if (options->state_folder)
+        return options->state_folder;
+    return inherited && *inherited ? inherited : DEFAULT_STATE_FOLDER;
+}
+
+static json_t *run(const Options *options, View **view, GError **error)
+{
+    char **arguments;
+    const Command *command = find_command(options->words, &arguments, error);
+    if (!command || !fits(command, options, arguments, error))
+        return NULL;
+    *view = command->view;
+    g_autoptr(Client) client = client_connect(state_folder(options), error);
+    Invocation invocation = { options, command->name, (const char *const *)arguments, command->view, client };
+    return client ? command->run(&invocation, error) : NULL;
+}
+
+static json_t *reply_for(const GError *error)
+{
+    g_autofree char *message = printable(error->message);
+    return json_pack("{si ss}", "status", error->domain == PICKET_ERROR ? error->code : ERROR_FAILED, "error",
+                     message);
+}
+
+static void print_json(const json_t *result, json_t *error)
+{
+    json_auto_t *stand_in = json_pack("{sO*}", "error", error);
+    json_dumpf(result ? result : stand_in, stdout,
+               JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(9));
+    putchar('\n');
+}
+
+static void print_message(const char *prefix, const json_t *message)
+{
+    g_autofree char *text = format_value(message, AS_TEXT);
+    fprintf(stderr, "%s%s\n", prefix, text);
+}
+
+/* Returns the exit status. */
+static int show(const json_t *reply, View *view, bool as_json)
+{
+    const json_t *result = json_object_get(reply, "result"), *notes = json_object_get(reply, "notes");
+    json_t *error = json_object_get(reply, "error");
+    int status = (int)json_integer_value(json_object_get(reply, "status"));
+    if (as_json)
+        print_json(result, error);
+    else if (result)
+        view(result);
+    if (fflush(stdout) != 0) {
+        perror("picketctl: cannot write the output");
+        status = ERROR_FAILED;
+    }
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        print_message("", json_array_get(notes, i));
+    if (error)
+        print_message("picketctl: ", error);
+    if (status == ERROR_USAGE)
+        fputs("Try `picketctl --help`.\n", stderr);
+    return status;
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "");
+    g_auto(Options) options = { 0 };
+    g_autoptr(GError) error = NULL;
+    View *view = view_nothing;
+    if (parse_options(&options, argv, &error) && options.version) {
+        puts("picketctl " PICKET_VERSION);
+        return 0;
+    }
+    json_auto_t *reply = error ? NULL : run(&options, &view, &error);
+    if (error)
+        reply = reply_for(error);
+    return show(reply, view, options.json);
+}

@@ -1,0 +1,344 @@
+/* The node's life, and the host that the cluster's state machine acts through. */
+#include "node/control/daemon.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "net/socket.h"
+#include "node/control/desk.h"
+#include "node/control/jobs.h"
+#include "node/control/library.h"
+#include "node/control/mesh.h"
+#include "node/control/watchlist.h"
+
+/* After SIGTERM: how long work may go on, and how long cancelled work may then take to notice. */
+enum { DRAIN_MS = 10000, CANCEL_MS = 5000 };
+
+void node_log(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "picket: %s\n", text);
+}
+
+void node_wake(Node *node)
+{
+    timer_start(node->step, 0);
+}
+
+/* The host */
+
+static Clock host_now(G_GNUC_UNUSED void *node)
+{
+    return (Clock){ steady_ms(), g_get_real_time() / G_USEC_PER_SEC };
+}
+
+static void host_random(G_GNUC_UNUSED void *node, void *bytes, size_t length)
+{
+    random_fill(bytes, length);
+}
+
+static Signature host_sign(void *node, Bytes message)
+{
+    return identity_sign(((Node *)node)->identity, message);
+}
+
+static bool host_save(void *node, Bytes state, GError **error)
+{
+    return store_save_state(((Node *)node)->store, state, error);
+}
+
+static void host_audit(void *node, const char *sentence)
+{
+    g_autoptr(GError) error = NULL;
+    node_log("%s", sentence);
+    if (!store_audit(((Node *)node)->store, sentence, &error))
+        node_log("warning: %s", error->message);
+}
+
+static void host_dial(void *node, const PublicKey *peer, const char *address)
+{
+    mesh_dial(((Node *)node)->mesh, peer, address, PURPOSE_CONTROL);
+}
+
+static void host_hang_up(void *node, const PublicKey *peer, const char *reason)
+{
+    mesh_hang_up(((Node *)node)->mesh, peer, reason);
+}
+
+static void host_send(void *node, const PublicKey *peer, FrameType type, Bytes body)
+{
+    mesh_send(((Node *)node)->mesh, peer, type, 0, body);
+}
+
+static GBytes *host_read_set(void *node, const Hash *set)
+{
+    return store_read_set(((Node *)node)->store, set);
+}
+
+static void host_stage(void *node, const Hash *set, GBytes *source)
+{
+    library_stage(((Node *)node)->library, set, source);
+}
+
+static void host_activate(void *node, const Hash *set)
+{
+    library_activate(((Node *)node)->library, set);
+}
+
+static void host_discard(void *node, const Hash *set)
+{
+    library_discard(((Node *)node)->library, set);
+}
+
+static const ClusterHost host = {
+    .now = host_now,
+    .random = host_random,
+    .sign = host_sign,
+    .verify = signature_verify,
+    .save = host_save,
+    .audit = host_audit,
+    .dial = host_dial,
+    .hang_up = host_hang_up,
+    .send = host_send,
+    .read_set = host_read_set,
+    .stage = host_stage,
+    .activate = host_activate,
+    .discard = host_discard,
+};
+
+/* Keys */
+
+static void start_cluster(Node *node, State *state)
+{
+    cluster_free(node->cluster);
+    node->self.key = *identity_key(node->identity);
+    node->cluster = cluster_new(&node->self, state, &host, node);
+}
+
+const PublicKey *node_next_key(Node *node, GError **error)
+{
+    if (!node->next_identity)
+        node->next_identity = store_make_next_identity(node->store, error);
+    return node->next_identity ? identity_key(node->next_identity) : NULL;
+}
+
+static bool switch_key(Node *node, GError **error)
+{
+    if (!store_switch_identity(node->store, error))
+        return false;
+    identity_free(node->identity);
+    node->identity = g_steal_pointer(&node->next_identity);
+    mesh_close_all(node->mesh, "the node has a new key");
+    watchlist_forget(node->watchlist);
+    start_cluster(node, state_copy(cluster_state(node->cluster)));
+    return true;
+}
+
+bool node_shed_former_key(Node *node, GError **error)
+{
+    const Member *me = cluster_me(node->cluster);
+    return !me || member_is_current(me) || (node_next_key(node, error) && switch_key(node, error));
+}
+
+static void take_up_granted_key(Node *node)
+{
+    if (node->next_identity &&
+        ledger_member(cluster_ledger(node->cluster), identity_key(node->next_identity)))
+        switch_key(node, NULL);
+}
+
+/* Running */
+
+static void wind_down(Node *node)
+{
+    int64_t waited_ms = steady_ms() - node->stopping_since_ms;
+    bool is_serving = watchlist_vitals(node->watchlist)->batches_queued > 0;
+    if (jobs_count(node->jobs) == 0 && (!is_serving || waited_ms >= DRAIN_MS)) {
+        event_base_loopexit(node->loop, NULL);
+    } else if (waited_ms >= DRAIN_MS + CANCEL_MS) {
+        node_log("stopped, with a scan still waiting on its pipe or file system");
+        _exit(ERROR_FAILED);
+    } else if (waited_ms >= DRAIN_MS) {
+        jobs_cancel_all(node->jobs);
+    }
+}
+
+static void on_step(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *data)
+{
+    Node *node = data;
+    timer_start(node->step, CLUSTER_TICK_MS);
+    take_up_granted_key(node);
+    cluster_tick(node->cluster);
+    watchlist_step(node->watchlist);
+    desk_step(node->desk);
+    library_tidy(node->library);
+    if (node->stopping_since_ms)
+        wind_down(node);
+}
+
+static void on_signal(G_GNUC_UNUSED evutil_socket_t number, G_GNUC_UNUSED short what, void *data)
+{
+    Node *node = data;
+    if (node->stopping_since_ms) {
+        node->stopping_since_ms = MIN(node->stopping_since_ms, steady_ms() - DRAIN_MS);
+    } else {
+        node->stopping_since_ms = steady_ms();
+        if (jobs_count(node->jobs) > 0)
+            node_log("stopping: scans have %d s to finish; signal again to cancel them", DRAIN_MS / 1000);
+    }
+    node_wake(node);
+}
+
+static void announce(const Node *node)
+{
+    const Member *me = cluster_me(node->cluster);
+    const char *name = member_is_current(me) ? member_name(me) : node->self.name;
+    if (node->self.address[0])
+        node_log("%s is running, and can be reached at %s", name, node->self.address);
+    else
+        node_log("%s is running, with no open port", name);
+
+    g_autoptr(GError) error = NULL;
+    if (!cluster_may(node->cluster, 0, &error))
+        node_log("%s", error->message);
+    if (!node->self.name_is_default && !g_str_equal(name, node->self.name))
+        node_log("note: a member keeps the name that it joined with, so %s is not used", node->self.name);
+    if (!hash_is_set(&cluster_state(node->cluster)->active))
+        node_log("no rules yet: they arrive with `picketctl rules push`");
+    if (node->config->rule_files->len > 0)
+        node_log("note: the configured rule files are not used; a node scans with the cluster's active set");
+}
+
+static void run(Node *node)
+{
+    struct event *signals[] = {
+        evsignal_new(node->loop, SIGTERM, on_signal, node),
+        evsignal_new(node->loop, SIGINT, on_signal, node),
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+        event_add(signals[i], NULL);
+    announce(node);
+    node_wake(node);
+    event_base_dispatch(node->loop);
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+        event_free(signals[i]);
+    node_log("stopped");
+}
+
+/* Starting and stopping */
+
+static bool choose_name(Self *self, const char *configured, GError **error)
+{
+    const char *host_name = name_is_valid(g_get_host_name(), NULL) ? g_get_host_name() : "node";
+    self->name_is_default = !configured;
+    g_strlcpy(self->name, configured ? configured : host_name, sizeof self->name);
+    return !configured || name_is_valid(configured, error);
+}
+
+static bool settings_are_sound(const ClusterSettings *settings, GError **error)
+{
+    if (settings->advertise && !settings->listen) {
+        g_set_error(error, PICKET_ERROR, ERROR_USAGE, "--advertise needs --listen");
+        return false;
+    }
+    return (!settings->listen || address_is_well_formed(settings->listen, error)) &&
+           (!settings->advertise || address_is_well_formed(settings->advertise, error));
+}
+
+static bool listen_for_peers(Node *node, GError **error)
+{
+    const ClusterSettings *settings = &node->config->cluster;
+    if (!settings->listen)
+        return true;
+    int fd = socket_listen(settings->listen, error);
+    if (fd < 0)
+        return false;
+    g_autofree char *reachable = socket_reachable_address(fd, settings->listen);
+    g_strlcpy(node->self.address, settings->advertise ? settings->advertise : reachable,
+              sizeof node->self.address);
+    mesh_listen(node->mesh, fd);
+    return true;
+}
+
+static bool start_matching(Node *node, GError **error)
+{
+    const Config *config = node->config;
+    node->dispatcher = dispatcher_new(config->engine, error);
+    if (!node->dispatcher)
+        return false;
+    dispatcher_start_gpus(node->dispatcher);
+    const GPtrArray *send_to = config->cluster.send_to;
+    PeersSettings settings = {
+        .send_to = send_to->len > 0 ? (const char *const *)send_to->pdata : NULL,
+        .threads = config->scan.threads,
+        .matcher = config->matcher,
+    };
+    node->peers = peers_new(node->dispatcher, &settings);
+    return true;
+}
+
+static bool open_store(Node *node, const char *folder, GError **error)
+{
+    node->store = store_open(folder, error);
+    node->identity = node->store ? store_load_identity(node->store, error) : NULL;
+    if (node->identity)
+        node->next_identity = store_load_next_identity(node->store);
+    return node->identity != NULL;
+}
+
+/* The control socket comes last, so that a script can take it as the sign that the node is up. */
+static bool start(Node *node, const char *folder, GError **error)
+{
+    const ClusterSettings *settings = &node->config->cluster;
+    if (!choose_name(&node->self, settings->name, error) || !settings_are_sound(settings, error) ||
+        !open_store(node, folder, error))
+        return false;
+    g_autoptr(State) state = store_load_state(node->store, error);
+    if (!state || !start_matching(node, error) || !listen_for_peers(node, error))
+        return false;
+    start_cluster(node, g_steal_pointer(&state));
+    return desk_listen(node->desk, folder, error);
+}
+
+/* Tasks finish first, because their last steps use all the other parts. */
+static void node_clear(Node *node)
+{
+    mesh_stop(node->mesh);
+    background_free(node->background);
+    desk_free(node->desk);
+    mesh_free(node->mesh);
+    watchlist_free(node->watchlist);
+    jobs_free(node->jobs);
+    g_clear_pointer(&node->peers, peers_free);
+    library_free(node->library);
+    g_clear_pointer(&node->dispatcher, dispatcher_free);
+    cluster_free(node->cluster);
+    identity_free(node->identity);
+    identity_free(node->next_identity);
+    store_close(node->store);
+    event_free(node->step);
+    event_base_free(node->loop);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Node, node_clear)
+
+bool daemon_run(const char *state_folder, const Config *config, GError **error)
+{
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then an error like a full disk */
+    g_auto(Node) node = { .config = config, .loop = loop_new(), .started_ms = steady_ms() };
+    node.step = evtimer_new(node.loop, on_step, &node);
+    node.background = background_new(node.loop);
+    node.mesh = mesh_new(&node);
+    node.desk = desk_new(&node);
+    node.library = library_new(&node);
+    node.jobs = jobs_new();
+    node.watchlist = watchlist_new(&node);
+    if (!start(&node, state_folder, error))
+        return false;
+    run(&node);
+    return true;
+}

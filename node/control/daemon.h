@@ -1,0 +1,7 @@
+/* A node: the process that is a member of a cluster, answers `picketctl`, and runs scans for it. */
+#pragma once
+
+#include "node/config/config.h"
+
+/* Runs until SIGTERM or SIGINT. */
+bool daemon_run(const char *state_folder, const Config *config, GError **error);

@@ -1,0 +1,428 @@
+#include "node/control/desk.h"
+
+#include <unistd.h>
+
+#include "net/inputs.h"
+#include "net/listener.h"
+#include "net/socket.h"
+#include "node/control/mesh.h"
+
+enum { PROGRESS_MS = 200, FORWARD_MS = 8000 };
+
+typedef struct {
+    const char *name;
+    Service *serve;
+    size_t fewest_arguments;
+} Command;
+
+#define AS_COMMAND(id, name, arguments, fewest, ...) { name, serve_##id, fewest },
+static const Command local_commands[] = { COMMANDS(AS_COMMAND){ NULL } };
+
+/* What one member may ask of another. The receiver checks the asker's role. */
+static const struct {
+    Command command;
+    Right right;
+} remote_commands[] = {
+    { { "status", serve_status }, 0 },
+    { { "drain", serve_drain }, RIGHT_GOVERN },
+    { { "resume", serve_resume }, RIGHT_GOVERN },
+    { { "replace-key", serve_replace_key }, 0 },
+};
+
+struct Desk {
+    Node *node;
+    Listener *listener;
+    char *socket_path;
+    GQueue callers, tickets;
+    uint64_t last_forward_id;
+};
+
+/* A connection to the control socket. */
+typedef struct {
+    Desk *desk;
+    Link *link;
+    Attachments attached;
+    uint8_t *bundle_room;
+} Caller;
+
+typedef enum { TICKET_RUNNING, TICKET_WAITING, TICKET_WORKING, TICKET_FORWARDED } TicketState;
+
+/* A request, with what only the desk needs to know of it. */
+typedef struct {
+    Request request;
+    Caller *caller; /* NULL if it is remote, or the caller is gone */
+    uint64_t id;
+    TicketState state;
+    Service *work, *next;
+    GError *work_error;
+    int64_t progress_due_ms;
+    PublicKey forwarded_to;
+    uint64_t forward_id;
+} Ticket;
+
+json_t *json_text(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return json_string(valid);
+}
+
+json_t *json_hash(const Hash *hash)
+{
+    return hash_is_set(hash) ? json_string(hash_text(hash).text) : json_null();
+}
+
+json_t *json_key(const PublicKey *key)
+{
+    Hash same;
+    memcpy(&same, key, sizeof same);
+    return json_hash(&same);
+}
+
+static Attachments attachments_new(void)
+{
+    return (Attachments){ .captures = inputs_new(), .logs = inputs_new() };
+}
+
+static void attachments_clear(Attachments *attached)
+{
+    g_bytes_unref(attached->bundle);
+    g_array_unref(attached->captures);
+    g_array_unref(attached->logs);
+}
+
+/* Requests */
+
+const char *request_argument(const Request *request, size_t index)
+{
+    return json_string_value(json_array_get(json_object_get(request->body, "arguments"), index));
+}
+
+const char *request_option(const Request *request, const char *name)
+{
+    return json_string_value(json_object_get(json_object_get(request->body, "options"), name));
+}
+
+void request_note(Request *request, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *note = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    json_array_append_new(request->notes, json_text(note));
+}
+
+static void send_to_asker(const Ticket *ticket, FrameType type, const json_t *body)
+{
+    g_autofree char *text = json_dumps(body, JSON_COMPACT);
+    if (ticket->request.is_remote)
+        mesh_send(ticket->request.node->mesh, &ticket->request.asker, type, ticket->id, bytes_of_text(text));
+    else if (ticket->caller)
+        link_send(ticket->caller->link, type, ticket->id, bytes_of_text(text));
+}
+
+static void answer(Ticket *ticket, const GError *error)
+{
+    Request *request = &ticket->request;
+    int status = !error ? 0 : error->domain == PICKET_ERROR ? error->code : ERROR_FAILED;
+    json_auto_t *reply = json_pack("{si so* so so*}", "status", status, "result", request->result, "notes",
+                                   request->notes, "error", error ? json_text(error->message) : NULL);
+    if (request->free_data)
+        request->free_data(request->data);
+    attachments_clear(&request->attached);
+    send_to_asker(ticket, FRAME_REPLY, reply);
+
+    g_queue_remove(&request->node->desk->tickets, ticket);
+    json_decref(request->body);
+    json_decref(request->progress);
+    g_free(ticket);
+}
+
+static void answer_with(Ticket *ticket, ErrorCode code, const char *message)
+{
+    g_autoptr(GError) error = g_error_new_literal(PICKET_ERROR, code, message);
+    answer(ticket, error);
+}
+
+static void proceed(Ticket *ticket, Service *serve)
+{
+    g_autoptr(GError) error = NULL;
+    ticket->state = TICKET_RUNNING;
+    serve(&ticket->request, &error);
+    if (ticket->state == TICKET_RUNNING)
+        answer(ticket, error);
+}
+
+bool request_wait(Request *request, Service *next)
+{
+    Ticket *ticket = (Ticket *)request;
+    ticket->state = TICKET_WAITING;
+    ticket->next = next;
+    return true;
+}
+
+static void do_work(void *data)
+{
+    Ticket *ticket = data;
+    ticket->work(&ticket->request, &ticket->work_error);
+}
+
+static void finish_work(void *data)
+{
+    Ticket *ticket = data;
+    g_autoptr(GError) error = g_steal_pointer(&ticket->work_error);
+    node_wake(ticket->request.node);
+    if (error)
+        answer(ticket, error);
+    else
+        ticket->state = TICKET_WAITING;
+}
+
+bool request_work(Request *request, Service *work, Service *next)
+{
+    Ticket *ticket = (Ticket *)request;
+    ticket->state = TICKET_WORKING;
+    ticket->work = work;
+    ticket->next = next;
+    background_run(request->node->background, do_work, finish_work, ticket);
+    return true;
+}
+
+bool request_forward(Request *request, const Member *member, GError **error)
+{
+    Ticket *ticket = (Ticket *)request;
+    g_autofree char *text = json_dumps(request->body, JSON_COMPACT);
+    ticket->forward_id = ++request->node->desk->last_forward_id;
+    if (!mesh_send(request->node->mesh, &member->key, FRAME_REQUEST, ticket->forward_id, bytes_of_text(text)))
+        return FAIL(error, "%s cannot be reached: %s", member_name(member),
+                    member_address(member)[0]
+                        ? cluster_sighting(request->node->cluster, &member->key).last_error
+                        : "it has no address, and has not dialled this node");
+    ticket->state = TICKET_FORWARDED;
+    ticket->forwarded_to = member->key;
+    return true;
+}
+
+static Ticket *ticket_new(Desk *desk, const FrameHeader *header, Bytes body, Attachments attached)
+{
+    Ticket *ticket = g_new(Ticket, 1);
+    *ticket = (Ticket){
+        .request = { .node = desk->node,
+                     .body = json_loadb((const char *)body.at, body.length, 0, NULL),
+                     .attached = attached,
+                     .received_ms = steady_ms(),
+                     .notes = json_array() },
+        .id = header->id,
+    };
+    g_queue_push_tail(&desk->tickets, ticket);
+    return ticket;
+}
+
+static bool asks_for(const Ticket *ticket, const Command *command)
+{
+    for (size_t i = 0; i < command->fewest_arguments; i++)
+        if (!request_argument(&ticket->request, i))
+            return false;
+    return g_strcmp0(json_string_value(json_object_get(ticket->request.body, "command")), command->name) == 0;
+}
+
+static void refuse_unknown(Ticket *ticket)
+{
+    answer_with(ticket, ERROR_USAGE,
+                "the node, which is picket " PICKET_VERSION ", does not know that request");
+}
+
+static void step_ticket(Ticket *ticket)
+{
+    Request *request = &ticket->request;
+    if (ticket->caller && steady_ms() >= ticket->progress_due_ms) {
+        json_auto_t *nothing = json_object();
+        send_to_asker(ticket, FRAME_PROGRESS, request->progress ? request->progress : nothing);
+        ticket->progress_due_ms = steady_ms() + PROGRESS_MS;
+    }
+    if (ticket->state == TICKET_WAITING)
+        proceed(ticket, ticket->next);
+    else if (ticket->state == TICKET_FORWARDED && steady_ms() > request->received_ms + FORWARD_MS)
+        answer_with(ticket, ERROR_FAILED, "the other node did not answer in time");
+}
+
+void desk_step(Desk *desk)
+{
+    g_autoptr(GList) tickets = g_list_copy(desk->tickets.head);
+    for (const GList *item = tickets; item; item = item->next)
+        step_ticket(item->data);
+}
+
+/* Other members */
+
+static void serve_member(Desk *desk, const PublicKey *peer, const FrameHeader *header, Bytes body)
+{
+    Ticket *ticket = ticket_new(desk, header, body, attachments_new());
+    ticket->request.is_remote = true;
+    ticket->request.asker = *peer;
+    size_t row = 0;
+    while (row < G_N_ELEMENTS(remote_commands) && !asks_for(ticket, &remote_commands[row].command))
+        row++;
+    if (row == G_N_ELEMENTS(remote_commands)) {
+        refuse_unknown(ticket);
+    } else if (member_has(ledger_member(cluster_ledger(desk->node->cluster), peer),
+                          remote_commands[row].right)) {
+        proceed(ticket, remote_commands[row].command.serve);
+    } else {
+        cluster_count(desk->node->cluster, REFUSED_ROLE);
+        answer_with(ticket, ERROR_FAILED, "only an admin may ask that of another node");
+    }
+}
+
+static void take_reply(Ticket *ticket, Bytes body)
+{
+    json_auto_t *reply = json_loadb((const char *)body.at, body.length, 0, NULL);
+    const json_t *status = json_object_get(reply, "status");
+    const char *message = json_string_value(json_object_get(reply, "error"));
+    json_array_extend(ticket->request.notes, json_object_get(reply, "notes"));
+    ticket->request.result = json_incref(json_object_get(reply, "result"));
+    if (!json_is_integer(status) || json_integer_value(status) != 0)
+        answer_with(ticket, ERROR_FAILED,
+                    message ? message : "the other node did not understand the request");
+    else
+        answer(ticket, NULL);
+}
+
+void desk_receive(Desk *desk, const PublicKey *peer, const FrameHeader *header, Bytes body)
+{
+    if (header->type == FRAME_REQUEST) {
+        serve_member(desk, peer, header, body);
+        return;
+    }
+    for (const GList *item = desk->tickets.head; item; item = item->next) {
+        Ticket *ticket = item->data;
+        if (ticket->state == TICKET_FORWARDED && ticket->forward_id == header->id &&
+            key_equal(&ticket->forwarded_to, peer)) {
+            take_reply(ticket, body);
+            return;
+        }
+    }
+}
+
+/* The control socket */
+
+static void serve_caller(Caller *caller, const FrameHeader *header, Bytes body)
+{
+    Ticket *ticket = ticket_new(caller->desk, header, body, caller->attached);
+    ticket->caller = caller;
+    caller->attached = attachments_new();
+    const Command *command = local_commands;
+    while (command->name && !asks_for(ticket, command))
+        command++;
+    if (command->name)
+        proceed(ticket, command->serve);
+    else
+        refuse_unknown(ticket);
+}
+
+static void interrupt(const Caller *caller, bool is_gone)
+{
+    for (const GList *item = caller->desk->tickets.head; item; item = item->next) {
+        Ticket *ticket = item->data;
+        if (ticket->caller == caller) {
+            ticket->request.is_interrupted = true;
+            ticket->caller = is_gone ? NULL : ticket->caller;
+        }
+    }
+}
+
+static void caller_free(Caller *caller, const char *goodbye)
+{
+    interrupt(caller, true);
+    link_close(caller->link, goodbye);
+    g_queue_remove(&caller->desk->callers, caller);
+    attachments_clear(&caller->attached);
+    g_free(caller->bundle_room);
+    g_free(caller);
+}
+
+static void attach_descriptor(Caller *caller, Bytes body)
+{
+    Cursor cursor = cursor_over(body);
+    GArray *files = cursor_u8(&cursor) == DESCRIPTOR_LOG ? caller->attached.logs : caller->attached.captures;
+    Input file = { .fd = link_take_descriptor(caller->link) };
+    if (file.fd < 0) {
+        caller_free(caller,
+                    "the node cannot hold that many files open: raise its limit, or scan fewer at once");
+        return;
+    }
+    file.name = g_strndup((const char *)cursor.at, cursor.left);
+    g_array_append_val(files, file);
+}
+
+static uint8_t *place_bundle(G_GNUC_UNUSED Link *link, const FrameHeader *header, void *data)
+{
+    Caller *caller = data;
+    if (header->type == FRAME_BUNDLE)
+        caller->bundle_room = g_try_malloc(header->length + 1);
+    return caller->bundle_room;
+}
+
+static void on_frame(G_GNUC_UNUSED Link *link, const FrameHeader *header, Bytes body, void *data)
+{
+    Caller *caller = data;
+    node_wake(caller->desk->node);
+    if (header->type == FRAME_REQUEST) {
+        serve_caller(caller, header, body);
+    } else if (header->type == FRAME_INTERRUPT) {
+        interrupt(caller, false);
+    } else if (header->type == FRAME_DESCRIPTOR) {
+        attach_descriptor(caller, body);
+    } else if (caller->bundle_room) {
+        g_bytes_unref(caller->attached.bundle);
+        caller->attached.bundle = g_bytes_new_take(g_steal_pointer(&caller->bundle_room), body.length);
+    }
+}
+
+static void on_closed(G_GNUC_UNUSED Link *link, G_GNUC_UNUSED LinkEnd end, G_GNUC_UNUSED const char *reason,
+                      void *caller)
+{
+    node_wake(((Caller *)caller)->desk->node);
+    caller_free(caller, NULL);
+}
+
+static void on_accepted(int fd, void *data)
+{
+    static const LinkHandlers handlers = { .place = place_bundle, .frame = on_frame, .closed = on_closed };
+    Desk *desk = data;
+    Caller *caller = g_new(Caller, 1);
+    *caller = (Caller){ .desk = desk, .attached = attachments_new() };
+    caller->link = link_new_local(desk->node->loop, fd, &handlers, caller);
+    g_queue_push_tail(&desk->callers, caller);
+}
+
+Desk *desk_new(Node *node)
+{
+    Desk *desk = g_new0(Desk, 1);
+    desk->node = node;
+    return desk;
+}
+
+bool desk_listen(Desk *desk, const char *state_folder, GError **error)
+{
+    int fd = socket_listen_local(state_folder, error);
+    if (fd < 0)
+        return false;
+    desk->listener = listener_new(desk->node->loop, fd, on_accepted, desk);
+    desk->socket_path = g_build_filename(state_folder, CONTROL_SOCKET_NAME, NULL);
+    return true;
+}
+
+void desk_free(Desk *desk)
+{
+    if (desk->listener) {
+        listener_free(desk->listener);
+        unlink(desk->socket_path);
+    }
+    while (desk->tickets.length > 0)
+        answer_with(g_queue_peek_head(&desk->tickets), ERROR_FAILED,
+                    "the node stopped before it had finished");
+    while (desk->callers.length > 0)
+        caller_free(g_queue_peek_head(&desk->callers), "the node is stopping");
+    g_free(desk->socket_path);
+    g_free(desk);
+}

@@ -1,0 +1,73 @@
+/* The desk takes requests, from the control socket and from other members, and sees each one answered. */
+#pragma once
+
+#include "net/link.h"
+#include "node/control/library.h"
+#include "proto/commands.h"
+
+Desk *desk_new(Node *node);
+bool desk_listen(Desk *desk, const char *state_folder, GError **error);
+void desk_free(Desk *desk);
+
+void desk_step(Desk *desk);
+/* A request, reply or refusal from a member's control link. */
+void desk_receive(Desk *desk, const PublicKey *peer, const FrameHeader *header, Bytes body);
+
+typedef struct Request Request;
+
+/*
+ * Serves a command, or goes on with it. It may set the request's `result` and add notes. Unless it calls
+ * request_wait(), request_work() or request_forward(), the request is then answered, with `error` if it
+ * failed.
+ */
+typedef bool Service(Request *request, GError **error);
+
+#define AS_DECLARATION(id, ...) Service serve_##id;
+COMMANDS(AS_DECLARATION)
+#undef AS_DECLARATION
+Service serve_replace_key; /* asked only by a member, of an admin */
+
+/* What `picketctl` sent ahead of a request. */
+typedef struct {
+    GBytes *bundle;   /* or NULL */
+    GArray *captures; /* of Input */
+    GArray *logs;     /* of Input */
+} Attachments;
+
+/* It outlives a caller that goes away, so whatever works on it need not care. */
+struct Request {
+    Node *node;
+    json_t *body;
+    Attachments attached;
+    bool is_remote;
+    PublicKey asker;     /* if it is remote */
+    bool is_interrupted; /* by Ctrl-C, or because the caller is gone */
+    int64_t received_ms;
+
+    json_t *result, *notes;
+    json_t *progress; /* sent to the caller now and then while it waits; may be NULL */
+    void *data;       /* a service's own, freed with the request by `free_data` */
+    GDestroyNotify free_data;
+};
+
+/* Each gives NULL if there is no such text. A local request has the arguments that its command must have. */
+const char *request_argument(const Request *request, size_t index);
+const char *request_option(const Request *request, const char *name);
+
+G_GNUC_PRINTF(2, 3) void request_note(Request *request, const char *format, ...);
+
+/* A note for each rule that did not load. */
+void request_note_problems(Request *request, const CompiledSet *compiled);
+
+/* Goes on with `next` at the node's next step. Returns true. */
+bool request_wait(Request *request, Service *next);
+/* Runs `work` on another thread, where it must leave the node's parts alone, and then goes on. Returns true.
+ */
+bool request_work(Request *request, Service *work, Service *next);
+/* Passes the request to a member, whose answer becomes its own.  */
+bool request_forward(Request *request, const Member *member, GError **error);
+
+/* Text from anywhere as a JSON string, and a hash as one or as null. */
+json_t *json_text(const char *text);
+json_t *json_hash(const Hash *hash);
+json_t *json_key(const PublicKey *key);

@@ -1,0 +1,264 @@
+/* The commands that change who is in the cluster. */
+#include "node/control/desk.h"
+#include "node/control/mesh.h"
+
+enum { DEFAULT_TOKEN_S = 3600, LONGEST_TOKEN_S = 366 * 24 * 3600, SETTLE_MS = 3000 };
+
+static json_t *describe_member(const Member *member)
+{
+    return json_pack("{ss ss so}", "name", member_name(member), "role", role_name(member->grant->says.role),
+                     "key", json_key(&member->key));
+}
+
+static bool is_overdue(const Request *request)
+{
+    return steady_ms() > request->received_ms + SETTLE_MS;
+}
+
+bool serve_init(Request *request, GError **error)
+{
+    Node *node = request->node;
+    if (!node_shed_former_key(node, error) || !cluster_found(node->cluster, error))
+        return false;
+    request->result = describe_member(cluster_me(node->cluster));
+    request_note(request, "Founded a cluster, with %s as its admin. `picketctl invite` lets another node in.",
+                 node->self.name);
+    return true;
+}
+
+static bool parse_lifetime(const char *text, uint64_t *seconds, GError **error)
+{
+    static const uint64_t units[UINT8_MAX + 1] = {
+        [0] = 1, ['s'] = 1, ['m'] = 60, ['h'] = 3600, ['d'] = 24 * 3600
+    };
+    char *unit;
+    uint64_t count = g_ascii_strtoull(text, &unit, 10);
+    *seconds = count <= LONGEST_TOKEN_S && strlen(unit) <= 1 ? count * units[(uint8_t)*unit] : 0;
+    if (*seconds > 0 && *seconds <= LONGEST_TOKEN_S)
+        return true;
+    g_set_error(error, PICKET_ERROR, ERROR_USAGE,
+                "--ttl takes a time of up to a year, such as 90s, 15m, 8h or 7d");
+    return false;
+}
+
+bool serve_invite(Request *request, GError **error)
+{
+    const char *role_text = request_option(request, "role"), *lifetime_text = request_option(request, "ttl");
+    Role role = ROLE_SENSOR;
+    uint64_t lifetime_s = DEFAULT_TOKEN_S;
+    Token token;
+    if ((role_text && !role_parse(role_text, &role, error)) ||
+        (lifetime_text && !parse_lifetime(lifetime_text, &lifetime_s, error)) ||
+        !cluster_invite(request->node->cluster, role, lifetime_s, &token, error))
+        return false;
+    g_autofree char *text = token_format(&token);
+    request->result = json_pack("{ss ss ss sI}", "token", text, "role", role_name(role), "address",
+                                token.address, "ttl_seconds", (json_int_t)lifetime_s);
+    request_note(request, "Within %s, one new %s can join with `picketctl join TOKEN`. It will dial %s.",
+                 lifetime_text ? lifetime_text : "1h", role_name(role), token.address);
+    return true;
+}
+
+typedef struct {
+    bool has_ended;
+    char failure[2 * REASON_SIZE];
+} Joining;
+
+static void on_join_ended(void *data, const char *failure)
+{
+    Joining *joining = data;
+    joining->has_ended = true;
+    g_strlcpy(joining->failure, failure ? failure : "", sizeof joining->failure);
+}
+
+static bool has_met_everyone(const Cluster *cluster)
+{
+    const GPtrArray *members = cluster_ledger(cluster)->members;
+    for (guint i = 0; i < members->len; i++) {
+        const Member *member = members->pdata[i];
+        if (member_is_current(member) && member_address(member)[0] &&
+            cluster_sighting(cluster, &member->key).health == HEALTH_SUSPECT)
+            return false;
+    }
+    return true;
+}
+
+/* It waits a moment for the first links, so that the command after `join` finds the cluster whole. */
+static bool await_join(Request *request, GError **error)
+{
+    const Joining *joining = request->data;
+    const Cluster *cluster = request->node->cluster;
+    if (joining->failure[0])
+        return FAIL(error, "cannot join: %s", joining->failure);
+    if (!joining->has_ended || (!has_met_everyone(cluster) && !is_overdue(request)))
+        return request_wait(request, await_join);
+    if (!cluster_may(cluster, 0, error))
+        return false;
+    const Member *me = cluster_me(cluster);
+    request->result = describe_member(me);
+    request_note(request, "Joined as %s, with the role %s.", member_name(me),
+                 role_name(me->grant->says.role));
+    return true;
+}
+
+bool serve_join(Request *request, GError **error)
+{
+    Node *node = request->node;
+    Token token;
+    if (!token_parse(request_argument(request, 0), &token, error) ||
+        !cluster_may_join(node->cluster, error) || !node_shed_former_key(node, error))
+        return false;
+    request->data = g_new0(Joining, 1);
+    request->free_data = g_free;
+    mesh_join(node->mesh, &token, on_join_ended, request->data);
+    return request_wait(request, await_join);
+}
+
+static const Member *named_member(const Request *request, GError **error)
+{
+    const Cluster *cluster = request->node->cluster;
+    return cluster_may(cluster, 0, error) ? cluster_find(cluster, request_argument(request, 0), error) : NULL;
+}
+
+/* Only a node can sign its own standing, so another is asked to. */
+static bool set_draining(Request *request, bool draining, GError **error)
+{
+    Cluster *cluster = request->node->cluster;
+    const Member *member = request->is_remote ? cluster_me(cluster) : named_member(request, error);
+    if (!member)
+        return false;
+    if (member != cluster_me(cluster))
+        return request_forward(request, member, error);
+    if (!cluster_set_draining(cluster, draining, error))
+        return false;
+    request->result = describe_member(cluster_me(cluster));
+    request_note(request, draining ? "%s is drained: it takes no new work from others." : "%s has resumed.",
+                 member_name(cluster_me(cluster)));
+    return true;
+}
+
+bool serve_drain(Request *request, GError **error)
+{
+    return set_draining(request, true, error);
+}
+
+bool serve_resume(Request *request, GError **error)
+{
+    return set_draining(request, false, error);
+}
+
+bool serve_role(Request *request, GError **error)
+{
+    Cluster *cluster = request->node->cluster;
+    Role role;
+    const Member *member =
+        role_parse(request_argument(request, 1), &role, error) ? named_member(request, error) : NULL;
+    if (!member)
+        return false;
+    PublicKey key = member->key;
+    if (!cluster_set_role(cluster, &key, role, error))
+        return false;
+    request->result = describe_member(ledger_member(cluster_ledger(cluster), &key));
+    request_note(request, "%s has the role %s.", request_argument(request, 0), role_name(role));
+    return true;
+}
+
+bool serve_remove(Request *request, GError **error)
+{
+    Cluster *cluster = request->node->cluster;
+    const Member *member = named_member(request, error);
+    if (!member)
+        return false;
+    PublicKey key = member->key;
+    if (!cluster_remove(cluster, &key, error))
+        return false;
+    request->result = describe_member(ledger_member(cluster_ledger(cluster), &key));
+    request_note(request, "Removed %s.", request_argument(request, 0));
+    return true;
+}
+
+static bool await_departure(Request *request, GError **error)
+{
+    const Cluster *cluster = request->node->cluster;
+    const GPtrArray *members = cluster_ledger(cluster)->members;
+    bool is_alone = true;
+    for (guint i = 0; i < members->len; i++)
+        is_alone &= !member_is_current(members->pdata[i]);
+    if (is_alone || cluster_departure_is_known(cluster)) {
+        request_note(request, "Left the cluster.");
+        return true;
+    }
+    if (!is_overdue(request))
+        return request_wait(request, await_departure);
+    g_set_error(error, PICKET_ERROR, ERROR_PARTIAL,
+                "this node has left, but no member has confirmed it: it keeps telling them, or an admin can "
+                "run `picketctl remove`");
+    return false;
+}
+
+bool serve_leave(Request *request, GError **error)
+{
+    if (!cluster_leave(request->node->cluster, request_option(request, "force") != NULL, error))
+        return false;
+    request->result = describe_member(cluster_me(request->node->cluster));
+    return request_wait(request, await_departure);
+}
+
+static bool await_new_key(Request *request, GError **error)
+{
+    const Cluster *cluster = request->node->cluster;
+    bool is_switched = !request->node->next_identity;
+    if (!is_overdue(request) && !(is_switched && has_met_everyone(cluster)))
+        return request_wait(request, await_new_key);
+    if (!is_switched)
+        return FAIL(error, "no admin has granted the new key yet: the node takes it up as soon as one does");
+    if (!cluster_may(cluster, 0, error))
+        return false;
+    request->result = describe_member(cluster_me(cluster));
+    request_note(request, "%s has a new key, and the old one is shut out.", member_name(cluster_me(cluster)));
+    return true;
+}
+
+static const Member *linked_admin(const Cluster *cluster)
+{
+    const GPtrArray *members = cluster_ledger(cluster)->members;
+    for (guint i = 0; i < members->len; i++) {
+        const Member *member = members->pdata[i];
+        if (member_has(member, RIGHT_GOVERN) && cluster_sighting(cluster, &member->key).is_linked)
+            return member;
+    }
+    return NULL;
+}
+
+/* The admin's answer is the grant itself, after which it closes the old key's link. So no reply is awaited.
+ */
+bool serve_rekey(Request *request, GError **error)
+{
+    Node *node = request->node;
+    if (!cluster_may(node->cluster, 0, error))
+        return false;
+    const Member *admin = linked_admin(node->cluster);
+    if (!admin)
+        return FAIL(error, "a new key needs an admin's grant, and no admin can be reached");
+    const PublicKey *key = node_next_key(node, error);
+    if (!key)
+        return false;
+    if (cluster_may(node->cluster, RIGHT_GOVERN, NULL))
+        return cluster_replace_key(node->cluster, &node->self.key, key, error) &&
+               request_wait(request, await_new_key);
+    json_auto_t *body = json_pack("{ss s[o]}", "command", "replace-key", "arguments", json_key(key));
+    g_autofree char *text = json_dumps(body, JSON_COMPACT);
+    mesh_send(node->mesh, &admin->key, FRAME_REQUEST, 0, bytes_of_text(text));
+    return request_wait(request, await_new_key);
+}
+
+bool serve_replace_key(Request *request, GError **error)
+{
+    const char *text = request_argument(request, 0);
+    Hash digits;
+    PublicKey key;
+    if (!text || !hash_parse(text, &digits) || !hash_is_set(&digits))
+        return FAIL(error, "a key is 64 hex digits");
+    memcpy(&key, &digits, sizeof key);
+    return cluster_replace_key(request->node->cluster, &request->asker, &key, error);
+}

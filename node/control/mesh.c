@@ -1,0 +1,406 @@
+#include "node/control/mesh.h"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "net/link.h"
+#include "net/listener.h"
+#include "net/socket.h"
+#include "node/control/desk.h"
+
+enum {
+    CONNECT_MS = 3000,
+    GREETING_MS = 5000,
+    MAX_STRANGERS = 128, /* links that were accepted and have yet to greet */
+    LOG_BURST = 20,      /* refusals that are logged at once; then it is one a second */
+};
+
+struct Mesh {
+    Node *node;
+    Listener *listener;
+    GQueue connections;        /* the oldest first */
+    GHashTable *control_links; /* from a member's key to its Connection */
+    int cancel_fd;
+    bool is_stopped;
+    int64_t log_debt_ms;
+    char last_refusal[2 * REASON_SIZE];
+};
+
+typedef enum { STAGE_CONNECTING, STAGE_GREETING, STAGE_ESTABLISHED, STAGE_WELCOMED } Stage;
+
+typedef struct {
+    Mesh *mesh;
+    Stage stage;
+    LinkSide side;
+    Purpose purpose;
+    PublicKey key; /* when dialling, the one that is expected */
+    char *address;
+    Link *link;
+    int fd; /* this and the next are the outcome of STAGE_CONNECTING */
+    GError *connect_error;
+    GBytes *join_request; /* this and the next two only when it was dialled in order to join */
+    JoinEnded *join_ended;
+    void *join_context;
+} Connection;
+
+static Cluster *cluster_of(const Connection *connection)
+{
+    return connection->mesh->node->cluster;
+}
+
+static Connection *connection_new(Mesh *mesh, Connection model)
+{
+    Connection *connection = g_memdup2(&model, sizeof model);
+    connection->mesh = mesh;
+    g_queue_push_tail(&mesh->connections, connection);
+    return connection;
+}
+
+static void connection_free(Connection *connection, const char *goodbye)
+{
+    if (connection->link)
+        link_close(connection->link, goodbye);
+    if (connection->stage == STAGE_ESTABLISHED)
+        g_hash_table_remove(connection->mesh->control_links, &connection->key);
+    g_queue_remove(&connection->mesh->connections, connection);
+    g_clear_error(&connection->connect_error);
+    g_bytes_unref(connection->join_request);
+    g_free(connection->address);
+    g_free(connection);
+}
+
+/* Ends a connection, and tells whoever was waiting for it or using it. */
+static void fail(Connection *connection, const char *reason, bool was_heard)
+{
+    if (connection->join_ended)
+        connection->join_ended(connection->join_context, reason);
+    else if (connection->stage == STAGE_ESTABLISHED)
+        cluster_link_down(cluster_of(connection), &connection->key, reason);
+    else if (connection->side == LINK_DIALLED && connection->purpose == PURPOSE_CONTROL)
+        cluster_dial_failed(cluster_of(connection), &connection->key, reason, was_heard);
+    node_wake(connection->mesh->node);
+    connection_free(connection, reason);
+}
+
+static void note_refusal(const Connection *connection, const char *reason)
+{
+    Mesh *mesh = connection->mesh;
+    const Member *member = ledger_member(cluster_ledger(cluster_of(connection)), &connection->key);
+    g_snprintf(mesh->last_refusal, sizeof mesh->last_refusal, "%s at %s: %s", member_name(member),
+               connection->address, reason);
+    mesh->log_debt_ms = MAX(mesh->log_debt_ms, steady_ms());
+    if (mesh->log_debt_ms < steady_ms() + LOG_BURST * 1000) {
+        mesh->log_debt_ms += 1000;
+        node_log("refused %s", mesh->last_refusal);
+    }
+}
+
+static void refuse(Connection *connection, const char *reason)
+{
+    note_refusal(connection, reason);
+    fail(connection, reason, true);
+}
+
+static void refuse_for(Connection *connection, Refusal refusal, const char *reason)
+{
+    cluster_count(cluster_of(connection), refusal);
+    refuse(connection, reason);
+}
+
+static void send_block(const Connection *connection, FrameType type, GBytes *taken)
+{
+    g_autoptr(GBytes) body = taken;
+    if (body)
+        link_send(connection->link, type, 0, bytes_of_block(body));
+}
+
+/* Greetings */
+
+/* When both ends dial at once, both keep the link that the lower key dialled. */
+static bool yields_to(const Connection *connection, const Connection *rival)
+{
+    bool our_key_is_lower = key_compare(&connection->mesh->node->self.key, &connection->key) < 0;
+    return connection->side != rival->side && (rival->side == LINK_DIALLED) == our_key_is_lower;
+}
+
+static void establish_control(Connection *connection)
+{
+    Connection *rival = g_hash_table_lookup(connection->mesh->control_links, &connection->key);
+    if (rival && yields_to(connection, rival)) {
+        connection_free(connection, NULL);
+        return;
+    }
+    if (rival)
+        connection_free(rival, NULL);
+    connection->stage = STAGE_ESTABLISHED;
+    link_set_channel(connection->link, CHANNEL_CONTROL);
+    g_hash_table_insert(connection->mesh->control_links, &connection->key, connection);
+    cluster_link_up(cluster_of(connection), &connection->key);
+}
+
+static void establish_work(Connection *connection)
+{
+    const char *name = member_name(ledger_member(cluster_ledger(cluster_of(connection)), &connection->key));
+    link_set_channel(connection->link, CHANNEL_WORK);
+    peers_adopt(connection->mesh->node->peers, name, g_steal_pointer(&connection->link),
+                connection->side == LINK_DIALLED);
+    connection_free(connection, NULL);
+}
+
+static void receive_hello(Connection *connection, Bytes body)
+{
+    g_autoptr(GError) error = NULL;
+    Purpose purpose;
+    if (!cluster_admit(cluster_of(connection), &connection->key, body, &purpose, &error)) {
+        send_block(connection, FRAME_DISMISSAL, cluster_dismissal(cluster_of(connection), &connection->key));
+        refuse(connection, error->message);
+        return;
+    }
+    if (connection->side == LINK_ACCEPTED) {
+        connection->purpose = purpose;
+        send_block(connection, FRAME_HELLO, cluster_hello(cluster_of(connection), purpose));
+    }
+    link_set_deadline(connection->link, 0);
+    (connection->purpose == PURPOSE_WORK ? establish_work : establish_control)(connection);
+}
+
+/* The newcomer closes the link when it has read the welcome. */
+static void receive_join(Connection *connection, Bytes body)
+{
+    g_autoptr(GError) error = NULL;
+    GBytes *welcome = cluster_redeem(cluster_of(connection), &connection->key, body, &error);
+    if (!welcome) {
+        refuse(connection, error->message);
+        return;
+    }
+    connection->stage = STAGE_WELCOMED;
+    send_block(connection, FRAME_WELCOME, welcome);
+}
+
+static void receive_welcome(Connection *connection, Bytes body)
+{
+    g_autoptr(GError) error = NULL;
+    cluster_enter(cluster_of(connection), body, &error);
+    connection->join_ended(connection->join_context, error ? error->message : NULL);
+    connection_free(connection, NULL);
+}
+
+static void receive_greeting(Connection *connection, FrameType type, Bytes body)
+{
+    bool is_first = connection->stage == STAGE_GREETING;
+    if (is_first && type == FRAME_HELLO)
+        receive_hello(connection, body);
+    else if (is_first && type == FRAME_JOIN && connection->side == LINK_ACCEPTED)
+        receive_join(connection, body);
+    else if (type == FRAME_WELCOME)
+        receive_welcome(connection, body);
+    else if (type == FRAME_DISMISSAL && connection->side == LINK_DIALLED)
+        cluster_receive(cluster_of(connection), &connection->key, type, body);
+    else
+        refuse_for(connection, REFUSED_MALFORMED, "a link begins with one hello or one join frame");
+}
+
+/* Handlers */
+
+static void on_ready(Link *link, void *data)
+{
+    Connection *connection = data;
+    if (connection->side == LINK_ACCEPTED) {
+        connection->key = *link_peer_key(link);
+    } else if (!key_equal(&connection->key, link_peer_key(link))) {
+        g_autofree char *reason =
+            g_strdup_printf("the node at %s has another key than was expected", connection->address);
+        fail(connection, reason, false);
+    } else if (connection->join_ended) {
+        link_set_channel(link, CHANNEL_JOINING);
+        send_block(connection, FRAME_JOIN, g_steal_pointer(&connection->join_request));
+    } else {
+        send_block(connection, FRAME_HELLO, cluster_hello(cluster_of(connection), connection->purpose));
+    }
+}
+
+/* Any of the receivers may free the connection. */
+static void on_frame(G_GNUC_UNUSED Link *link, const FrameHeader *header, Bytes body, void *data)
+{
+    Connection *connection = data;
+    Node *node = connection->mesh->node;
+    PublicKey peer = connection->key;
+    if (connection->stage != STAGE_ESTABLISHED)
+        receive_greeting(connection, header->type, body);
+    else if (header->type == FRAME_REQUEST || header->type == FRAME_REPLY || header->type == FRAME_REFUSAL)
+        desk_receive(node->desk, &peer, header, body);
+    else
+        cluster_receive(node->cluster, &peer, header->type, body);
+    node_wake(node);
+}
+
+static void on_closed(G_GNUC_UNUSED Link *link, LinkEnd end, const char *reason, void *data)
+{
+    static const Refusal refusals[] = {
+        [LINK_BAD_TLS] = REFUSED_TLS,
+        [LINK_STALLED] = REFUSED_STALLED,
+        [LINK_BAD_VERSION] = REFUSED_VERSION,
+        [LINK_MISPLACED_FRAME] = REFUSED_MALFORMED,
+        [LINK_OVERSIZED_FRAME] = REFUSED_OVERSIZED,
+        [LINK_CLOGGED] = REFUSED_CLOGGED,
+    };
+    Connection *connection = data;
+    connection->link = NULL;
+    if (end >= LINK_BAD_TLS) {
+        cluster_count(cluster_of(connection), refusals[end]);
+        note_refusal(connection, reason);
+    }
+    fail(connection, reason, end == LINK_REFUSED);
+}
+
+static const LinkHandlers handlers = { .ready = on_ready, .frame = on_frame, .closed = on_closed };
+
+static void begin_greeting(Connection *connection, int fd)
+{
+    Node *node = connection->mesh->node;
+    connection->stage = STAGE_GREETING;
+    connection->link = link_new_tls(node->loop, fd, node->identity, connection->side, &handlers, connection);
+    link_set_deadline(connection->link, GREETING_MS);
+}
+
+/* Accepting */
+
+/* The oldest gives way, so that links that stall cannot keep a member out. */
+static void make_room_for_stranger(Mesh *mesh)
+{
+    Connection *oldest = NULL;
+    unsigned count = 0;
+    for (const GList *item = mesh->connections.tail; item; item = item->prev) {
+        Connection *connection = item->data;
+        if (connection->side == LINK_ACCEPTED && connection->stage != STAGE_ESTABLISHED) {
+            oldest = connection;
+            count++;
+        }
+    }
+    if (count >= MAX_STRANGERS)
+        refuse_for(oldest, REFUSED_CROWDED, "too many links are waiting to greet");
+}
+
+static void on_accepted(int fd, void *mesh)
+{
+    make_room_for_stranger(mesh);
+    socket_tune(fd);
+    begin_greeting(
+        connection_new(mesh, (Connection){ .side = LINK_ACCEPTED, .address = socket_peer_host(fd) }), fd);
+}
+
+void mesh_listen(Mesh *mesh, int fd)
+{
+    mesh->listener = listener_new(mesh->node->loop, fd, on_accepted, mesh);
+}
+
+/* Dialling */
+
+static void connect_slowly(void *data)
+{
+    Connection *connection = data;
+    connection->fd = socket_connect(connection->address, CONNECT_MS, connection->mesh->cancel_fd,
+                                    &connection->connect_error);
+}
+
+static void on_connected(void *data)
+{
+    Connection *connection = data;
+    if (connection->fd < 0) {
+        fail(connection, connection->connect_error->message, false);
+        return;
+    }
+    begin_greeting(connection, connection->fd);
+    if (connection->mesh->is_stopped)
+        fail(connection, "the node is stopping", false);
+}
+
+static void dial(Mesh *mesh, const char *address, Connection model)
+{
+    model.side = LINK_DIALLED;
+    model.address = g_strdup(address);
+    background_run(mesh->node->background, connect_slowly, on_connected, connection_new(mesh, model));
+}
+
+void mesh_dial(Mesh *mesh, const PublicKey *peer, const char *address, Purpose purpose)
+{
+    dial(mesh, address, (Connection){ .key = *peer, .purpose = purpose });
+}
+
+void mesh_join(Mesh *mesh, const Token *token, JoinEnded *ended, void *context)
+{
+    dial(mesh, token->address,
+         (Connection){
+             .key = token->inviter,
+             .join_request = cluster_join_request(mesh->node->cluster, token),
+             .join_ended = ended,
+             .join_context = context,
+         });
+}
+
+unsigned mesh_work_links_under_way(const Mesh *mesh, const PublicKey *peer)
+{
+    unsigned count = 0;
+    for (const GList *item = mesh->connections.head; item; item = item->next) {
+        const Connection *connection = item->data;
+        count += connection->purpose == PURPOSE_WORK && key_equal(&connection->key, peer);
+    }
+    return count;
+}
+
+/* The mesh as a whole */
+
+bool mesh_send(Mesh *mesh, const PublicKey *peer, FrameType type, uint64_t id, Bytes body)
+{
+    const Connection *connection = g_hash_table_lookup(mesh->control_links, peer);
+    if (connection)
+        link_send(connection->link, type, id, body);
+    return connection != NULL;
+}
+
+void mesh_hang_up(Mesh *mesh, const PublicKey *peer, const char *reason)
+{
+    Connection *connection = g_hash_table_lookup(mesh->control_links, peer);
+    if (connection)
+        connection_free(connection, reason);
+}
+
+void mesh_close_all(Mesh *mesh, const char *reason)
+{
+    g_autoptr(GList) all = g_list_copy(mesh->connections.head);
+    for (const GList *item = all; item; item = item->next) {
+        Connection *connection = item->data;
+        if (connection->stage == STAGE_ESTABLISHED)
+            connection_free(connection, reason);
+        else if (connection->stage != STAGE_CONNECTING)
+            fail(connection, reason, false);
+    }
+}
+
+const char *mesh_last_refusal(const Mesh *mesh)
+{
+    return mesh->last_refusal;
+}
+
+Mesh *mesh_new(Node *node)
+{
+    Mesh *mesh = g_new(Mesh, 1);
+    *mesh =
+        (Mesh){ .node = node, .control_links = digest_table_new(NULL), .cancel_fd = eventfd(0, EFD_CLOEXEC) };
+    return mesh;
+}
+
+void mesh_stop(Mesh *mesh)
+{
+    mesh->is_stopped = true;
+    eventfd_write(mesh->cancel_fd, 1);
+    g_clear_pointer(&mesh->listener, listener_free);
+    mesh_close_all(mesh, "the node is stopping");
+}
+
+void mesh_free(Mesh *mesh)
+{
+    g_hash_table_unref(mesh->control_links);
+    close(mesh->cancel_fd);
+    g_free(mesh);
+}

@@ -1,0 +1,55 @@
+/* The parts of a running node, for the files of this folder. All of it belongs to the loop's thread. */
+#pragma once
+
+#include <jansson.h>
+
+#include "net/loop.h"
+#include "node/cluster/governance.h"
+#include "node/cluster/rollout.h"
+#include "node/cluster/store.h"
+#include "node/config/config.h"
+#include "node/peers/peers.h"
+#include "proto/error.h"
+
+typedef struct Mesh Mesh;
+typedef struct Desk Desk;
+typedef struct Library Library;
+typedef struct Jobs Jobs;
+typedef struct Watchlist Watchlist;
+
+typedef struct {
+    const Config *config;
+    struct event_base *loop;
+    struct event *step;
+    Background *background;
+    Store *store;
+    Identity *identity, *next_identity;
+    Self self;
+    Cluster *cluster; /* replaced when the key changes */
+    Dispatcher *dispatcher;
+    Peers *peers;
+
+    Mesh *mesh;
+    Desk *desk;
+    Library *library;
+    Jobs *jobs;
+    Watchlist *watchlist;
+
+    int64_t started_ms;
+    int64_t stopping_since_ms; /* 0 until it is told to stop */
+} Node;
+
+static inline int64_t steady_ms(void)
+{
+    return g_get_monotonic_time() / 1000;
+}
+
+G_GNUC_PRINTF(1, 2) void node_log(const char *format, ...);
+
+/* Has the cluster and the waiting requests look at what has changed, once the loop is free. */
+void node_wake(Node *node);
+
+/* A key to replace the node's own. The node takes it up as soon as a grant names it. */
+const PublicKey *node_next_key(Node *node, GError **error);
+/* Takes up a new key now, if the present one has left a cluster or was removed. */
+bool node_shed_former_key(Node *node, GError **error);

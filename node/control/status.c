@@ -1,0 +1,210 @@
+/* The commands that show the members and one node. */
+#include "node/control/desk.h"
+#include "node/control/jobs.h"
+#include "node/control/library.h"
+#include "node/control/mesh.h"
+#include "node/control/watchlist.h"
+
+static void put_count(json_t *object, const char *key, uint64_t count)
+{
+    json_object_set_new(object, key, json_integer((json_int_t)MIN(count, INT64_MAX)));
+}
+
+static const char *unless_empty(const char *text)
+{
+    return text[0] ? text : NULL;
+}
+
+/* `member` is NULL for this node while it is in no cluster. */
+static json_t *describe_member(const Node *node, const Member *member)
+{
+    const PublicKey *key = member ? &member->key : &node->self.key;
+    const Heartbeat *heard = cluster_sighting(node->cluster, key).heard;
+    const char *address = key_equal(key, &node->self.key) ? node->self.address : member_address(member);
+    json_t *row = json_pack(
+        "{ss ss? ss? ss ss? so ss? so}", "name", member ? member_name(member) : node->self.name, "address",
+        unless_empty(address), "role", member && member->grant ? role_name(member->grant->says.role) : NULL,
+        "state", member_state(node->cluster, member), "engine", unless_empty(heard->vitals.engine), "rules",
+        json_hash(&heard->active), "version", unless_empty(heard->version), "key", json_key(key));
+    put_count(row, "jobs", heard->vitals.jobs);
+    put_count(row, "bytes_scanned", heard->vitals.bytes_scanned);
+    put_count(row, "alerts", heard->vitals.alerts);
+    put_count(row, "batches_served", heard->vitals.batches_served);
+    put_count(row, "bytes_served", heard->vitals.bytes_served);
+    put_count(row, "batches_queued", heard->vitals.batches_queued);
+    return row;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(member_name(*(const Member *const *)a), member_name(*(const Member *const *)b));
+}
+
+/* By name: the current members, and those that left under a name that nobody has taken since. */
+static GPtrArray *listed_members(const Cluster *cluster)
+{
+    const GPtrArray *members = cluster_ledger(cluster)->members;
+    GPtrArray *listed = g_ptr_array_new();
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < members->len; i++) {
+        if (member_is_current(members->pdata[i])) {
+            g_ptr_array_add(listed, members->pdata[i]);
+            g_hash_table_add(names, (char *)member_name(members->pdata[i]));
+        }
+    }
+    for (guint i = 0; i < members->len; i++) {
+        Member *member = members->pdata[i];
+        if (!member->removal && g_hash_table_add(names, (char *)member_name(member)))
+            g_ptr_array_add(listed, member);
+    }
+    g_ptr_array_sort(listed, compare_names);
+    return listed;
+}
+
+static void note_if_outside(Request *request)
+{
+    g_autoptr(GError) error = NULL;
+    if (!cluster_may(request->node->cluster, 0, &error))
+        request_note(request, "Note: %s", error->message);
+}
+
+bool serve_members(Request *request, G_GNUC_UNUSED GError **error)
+{
+    const Node *node = request->node;
+    const Member *me = cluster_me(node->cluster);
+    watchlist_step(node->watchlist);
+    note_if_outside(request);
+    request->result = json_array();
+    if (!member_is_current(me)) {
+        json_array_append_new(request->result, describe_member(node, me));
+        return true;
+    }
+    g_autoptr(GPtrArray) listed = listed_members(node->cluster);
+    for (guint i = 0; i < listed->len; i++)
+        json_array_append_new(request->result, describe_member(node, listed->pdata[i]));
+    return true;
+}
+
+bool serve_top(Request *request, GError **error)
+{
+    return serve_members(request, error);
+}
+
+static json_t *describe_link(const Cluster *cluster, const Member *member, const GArray *work)
+{
+    PeerStatus peer = { 0 };
+    for (guint i = 0; i < work->len; i++)
+        if (g_str_equal(g_array_index(work, PeerStatus, i).name, member_name(member)))
+            peer = g_array_index(work, PeerStatus, i);
+    Sighting seen = cluster_sighting(cluster, &member->key);
+    json_t *link =
+        json_pack("{ss ss sb sf}", "name", member_name(member), "state", member_state(cluster, member),
+                  "connected", seen.is_linked, "latency_ms", peer.latency_ms);
+    put_count(link, "work_links", peer.links);
+    put_count(link, "credits", peer.credits);
+    put_count(link, "in_flight", peer.in_flight);
+    put_count(link, "batches_sent", peer.batches_sent);
+    put_count(link, "bytes_sent", peer.bytes_sent);
+    put_count(link, "batches_served", peer.batches_served);
+    json_object_set_new(link, "last_error", seen.last_error[0] ? json_text(seen.last_error) : json_null());
+    json_object_set_new(link, "last_work_error", peer.error[0] ? json_text(peer.error) : json_null());
+    return link;
+}
+
+static void put_links(json_t *status, const Node *node)
+{
+    PeersStatus work = peers_status(node->peers);
+    json_t *links = json_array(), *refused = json_object();
+    g_autoptr(GPtrArray) listed = listed_members(node->cluster);
+    for (guint i = 0; i < listed->len; i++)
+        if (listed->pdata[i] != cluster_me(node->cluster) && member_is_current(listed->pdata[i]))
+            json_array_append_new(links, describe_link(node->cluster, listed->pdata[i], work.peers));
+    for (Refusal refusal = 0; refusal < REFUSAL_COUNT; refusal++)
+        put_count(refused, refusal_name(refusal), cluster_refusals(node->cluster, refusal));
+    put_count(refused, "bad_work", work.refused);
+    g_array_unref(work.peers);
+
+    const char *last_refusal = mesh_last_refusal(node->mesh);
+    json_object_set_new(status, "links", links);
+    json_object_set_new(status, "refused", refused);
+    json_object_set_new(status, "last_refusal", last_refusal[0] ? json_text(last_refusal) : json_null());
+}
+
+static void put_matching(json_t *status, const Node *node)
+{
+    DispatcherStatus matching = dispatcher_status(node->dispatcher);
+    json_t *batches = json_object(), *blind = json_object();
+    put_count(batches, "cpu", matching.batches.cpu);
+    put_count(batches, "gpu", matching.batches.gpu);
+    put_count(batches, "peers", matching.batches.peers);
+    put_count(batches, "retried", matching.batches.retried);
+    const Counters *counters = jobs_counters(node->jobs);
+    for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
+        if (counters->of[counter] && counter_info(counter)->kind == COUNTER_BLIND)
+            put_count(blind, counter_info(counter)->name, counters->of[counter]);
+
+    json_object_set_new(status, "gpu", matching.gpus ? json_text(matching.gpu_name) : json_null());
+    put_count(status, "gpus", matching.gpus);
+    put_count(status, "gpu_errors", matching.gpu_errors);
+    put_count(status, "threads", node->config->scan.threads);
+    put_count(status, "batches_in_flight", matching.in_flight);
+    put_count(status, "bytes_per_second", watchlist_throughput(node->watchlist));
+    json_object_set_new(status, "batches", batches);
+    json_object_set_new(status, "not_inspected", blind);
+}
+
+static json_t *describe_warnings(const Node *node)
+{
+    json_t *list = json_array();
+    g_autoptr(GError) error = NULL;
+    if (!cluster_may(node->cluster, 0, &error))
+        json_array_append_new(list, json_text(error->message));
+    g_autoptr(GPtrArray) warnings = cluster_warnings(node->cluster);
+    for (guint i = 0; i < warnings->len; i++)
+        json_array_append_new(list, json_text(warnings->pdata[i]));
+    if (!library_active(node->library) && !cluster_is_loading(node->cluster))
+        json_array_append_new(list, json_string("no rules yet: they arrive with `picketctl rules push`"));
+    return list;
+}
+
+static json_t *describe_self(const Node *node)
+{
+    const Member *me = cluster_me(node->cluster);
+    const CompiledSet *active = library_active(node->library);
+    watchlist_step(node->watchlist);
+    json_t *status = describe_member(node, me);
+    json_object_set_new(status, "cluster",
+                        member_is_current(me) ? json_hash(&cluster_ledger(node->cluster)->cluster)
+                                              : json_null());
+    put_count(status, "uptime_seconds", (steady_ms() - node->started_ms) / 1000);
+    put_count(status, "rules_loaded", active ? active->binding->ruleset->count : 0);
+    put_count(status, "rules_skipped",
+              active ? active->binding->ruleset->invalid + active->binding->ruleset->unsupported : 0);
+    put_matching(status, node);
+    put_links(status, node);
+    json_object_set_new(status, "warnings", describe_warnings(node));
+    return status;
+}
+
+/* For a member that is down, what is known of it here is the answer. */
+bool serve_status(Request *request, GError **error)
+{
+    const Node *node = request->node;
+    const Member *me = cluster_me(node->cluster), *member = me;
+    const char *name = request->is_remote ? NULL : request_argument(request, 0);
+    if (name && !g_str_equal(name, me ? member_name(me) : node->self.name)) {
+        member = cluster_find(node->cluster, name, error);
+        if (!member)
+            return false;
+    }
+    if (member == me) {
+        request->result = describe_self(node);
+        return true;
+    }
+    g_autoptr(GError) cause = NULL;
+    if (!request_forward(request, member, &cause)) {
+        request->result = describe_member(node, member);
+        json_object_set_new(request->result, "warnings", json_pack("[o]", json_text(cause->message)));
+    }
+    return true;
+}

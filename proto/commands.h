@@ -1,0 +1,68 @@
+/*
+ * The commands of `picketctl`. Both programs build their tables from this one, so a new command is a row
+ * here, a function serve_ID() in node/control, and a view in ctl/views.c unless an existing one fits.
+ *
+ * A request is the JSON {"command": NAME, "arguments": [...], "options": {...}}. Its reply is
+ * {"status": EXIT_STATUS, "result": ..., "notes": [...], "error": ...}, of which only the status is always
+ * there.
+ */
+#pragma once
+
+#include <limits.h>
+
+typedef enum {
+    OPTION_ROLE = 1 << 0,
+    OPTION_TTL = 1 << 1,
+    OPTION_FORCE = 1 << 2,
+    OPTION_SCAN = 1 << 3, /* -l, -S, -k and --summary */
+} CommandOptions;
+
+/* clang-format off */
+/* id, name, arguments, fewest, most, options, how picketctl runs it, its view, help */
+#define COMMANDS(ROW) \
+    ROW(init, "init", "", 0, 0, 0, ask, nothing, \
+        "Found a cluster, with this node as its first admin") \
+    ROW(invite, "invite", "[--role ROLE] [--ttl TIME]", 0, 0, OPTION_ROLE | OPTION_TTL, ask, token, \
+        "Print a token with which one node can join") \
+    ROW(join, "join", "TOKEN|-", 1, 1, 0, join, nothing, \
+        "Join the cluster that gave out the token") \
+    ROW(members, "members", "", 0, 0, 0, ask, members, \
+        "List the members") \
+    ROW(status, "status", "[NAME]", 0, 1, 0, ask, status, \
+        "Show one node in detail") \
+    ROW(top, "top", "", 0, 0, 0, watch, load, \
+        "Watch the load of every member") \
+    ROW(drain, "drain", "NAME", 1, 1, 0, ask, nothing, \
+        "Stop a node from taking work from others") \
+    ROW(resume, "resume", "NAME", 1, 1, 0, ask, nothing, \
+        "Let a drained node take work again") \
+    ROW(role, "role", "NAME ROLE", 2, 2, 0, ask, nothing, \
+        "Make a member a sensor, worker, publisher or admin") \
+    ROW(rekey, "rekey", "", 0, 0, 0, ask, nothing, \
+        "Give this node a new key") \
+    ROW(leave, "leave", "[--force]", 0, 0, OPTION_FORCE, ask, nothing, \
+        "Take this node out of its cluster") \
+    ROW(remove, "remove", "NAME", 1, 1, 0, ask, nothing, \
+        "Shut a member's key out for good") \
+    ROW(rules_push, "rules push", "PATH...", 1, INT_MAX, 0, send_rules, push, \
+        "Check rules, stage them everywhere, then activate them") \
+    ROW(rules_rollback, "rules rollback", "[HASH]", 0, 1, 0, ask, push, \
+        "Activate an earlier set, by default the previous one") \
+    ROW(rules_check, "rules check", "PATH...", 1, INT_MAX, 0, send_rules, nothing, \
+        "Check rules against this node's settings") \
+    ROW(rules_diff, "rules diff", "[PATH...|HASH [HASH]]", 0, INT_MAX, 0, compare_rules, diff, \
+        "List the sids that a set adds, changes and removes") \
+    ROW(rules_status, "rules status", "", 0, 0, 0, ask, rollout, \
+        "Show which nodes have the active set") \
+    ROW(rules_history, "rules history", "", 0, 0, 0, ask, history, \
+        "List the latest pushes") \
+    ROW(scan, "scan", "PATH... -l DIR [-S RULES]", 1, INT_MAX, OPTION_SCAN, scan, nothing, \
+        "Scan captures on this node, with the cluster's help") \
+    ROW(jobs, "jobs", "", 0, 0, 0, ask, jobs, \
+        "List this node's scans") \
+    ROW(cancel, "cancel", "ID", 1, 1, 0, ask, nothing, \
+        "Stop a scan")
+/* clang-format on */
+
+/* The first byte of a FRAME_DESCRIPTOR's body. The file's name follows. */
+enum { DESCRIPTOR_CAPTURE = 'r', DESCRIPTOR_LOG = 'w' };

@@ -1,0 +1,231 @@
+#include "tests/support/nodes.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "net/socket.h"
+
+static const char *own(TestNode *node, char *text)
+{
+    g_ptr_array_add(node->owned, text);
+    return text;
+}
+
+static void die_with_parent(G_GNUC_UNUSED void *unused)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+static GPid spawn(const char *program, const TestNode *node, const char *words, int out, int err)
+{
+    g_autofree char *line = g_strdup_printf("'%s/%s' --state '%s' %s", g_getenv("PICKET_BUILD"), program,
+                                            node->state_folder, words);
+    g_auto(GStrv) argv = NULL;
+    g_autoptr(GError) error = NULL;
+    GPid pid = 0;
+    if (g_shell_parse_argv(line, NULL, &argv, &error))
+        g_spawn_async_with_fds(NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD, die_with_parent, NULL, &pid, -1,
+                               out, err, &error);
+    g_assert_no_error(error);
+    return pid;
+}
+
+CtlRun *ctl_begin(const TestNode *node, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *words = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    CtlRun *run = g_new(CtlRun, 1);
+    *run = (CtlRun){ .fds = { memfd_create("out", MFD_CLOEXEC), memfd_create("err", MFD_CLOEXEC) } };
+    run->pid = spawn("picketctl", node, words, run->fds[0], run->fds[1]);
+    return run;
+}
+
+static char *take_output(int fd)
+{
+    off_t size = lseek(fd, 0, SEEK_END);
+    char *text = g_malloc0(size + 1);
+    g_assert_cmpint(pread(fd, text, size, 0), ==, size);
+    close(fd);
+    return text;
+}
+
+CtlRun *ctl_finish(CtlRun *run)
+{
+    int status;
+    g_assert_no_errno(waitpid(run->pid, &status, 0));
+    run->status = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    run->out = take_output(run->fds[0]);
+    run->err = take_output(run->fds[1]);
+    run->json = json_loads(run->out, 0, NULL);
+    return run;
+}
+
+void ctl_run_free(CtlRun *run)
+{
+    json_decref(run->json);
+    g_free(run->out);
+    g_free(run->err);
+    g_free(run);
+}
+
+void ctl_expect(CtlRun *run, int status, const char *says)
+{
+    if (run->status != status || !strstr(run->err, says))
+        g_error("expected exit status %d and '%s', but picketctl gave %d:\n%s%s", status, says, run->status,
+                run->out, run->err);
+    ctl_run_free(run);
+}
+
+/* Each test process has a loopback address to itself, so no other takes a port while its node is down. */
+static char *unused_address(void)
+{
+    static unsigned next_port = 17400;
+    unsigned pid = getpid();
+    return g_strdup_printf("127.%u.%u.%u:%u", 64 + (pid >> 16), pid >> 8 & 0xff, pid & 0xff, next_port++);
+}
+
+TestNode *test_node_new(const char *name)
+{
+    TestNode *node = g_new(TestNode, 1);
+    *node = (TestNode){
+        .name = g_strdup(name),
+        .folder = g_dir_make_tmp("picket-node-XXXXXX", NULL),
+        .address = unused_address(),
+        .owned = g_ptr_array_new_with_free_func(g_free),
+    };
+    node->state_folder = g_build_filename(node->folder, "state", NULL);
+    return node;
+}
+
+static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status, G_GNUC_UNUSED int kind,
+                        G_GNUC_UNUSED struct FTW *place)
+{
+    return remove(path);
+}
+
+void test_node_free(TestNode *node)
+{
+    if (node->pid && test_node_stop(node, SIGTERM) != 0)
+        g_error("%s did not stop cleanly:\n%s", node->name, test_node_read(node, "log"));
+    nftw(node->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    g_ptr_array_unref(node->owned);
+    g_free(node->address);
+    g_free(node->state_folder);
+    g_free(node->folder);
+    g_free(node->name);
+    g_free(node);
+}
+
+static bool answers_or_exited(TestNode *node)
+{
+    if (waitpid(node->pid, NULL, WNOHANG) == node->pid) {
+        node->pid = 0;
+        return true;
+    }
+    int fd = socket_connect_local(node->state_folder, NULL);
+    return fd >= 0 && close(fd) == 0;
+}
+
+bool test_node_start(TestNode *node, const char *flags)
+{
+    g_autofree char *words =
+        g_strdup_printf("--name %s %s%s %s", node->name, node->address ? "--listen " : "",
+                        node->address ? node->address : "", flags);
+    int log = open(test_node_path(node, "log"), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    node->pid = spawn("picket", node, words, log, log);
+    close(log);
+    WAIT_UNTIL(answers_or_exited(node));
+    return node->pid != 0;
+}
+
+int test_node_stop(TestNode *node, int signal_number)
+{
+    int status;
+    g_assert_cmpint(node->pid, >, 0);
+    kill(node->pid, signal_number);
+    kill(node->pid, SIGCONT);
+    g_assert_no_errno(waitpid(node->pid, &status, 0));
+    node->pid = 0;
+    return status;
+}
+
+static TestNode *running_node(const char *name, const char *flags)
+{
+    TestNode *node = test_node_new(name);
+    if (!test_node_start(node, flags))
+        g_error("%s did not start:\n%s", name, test_node_read(node, "log"));
+    return node;
+}
+
+TestNode *test_node_found(const char *name, const char *flags)
+{
+    TestNode *node = running_node(name, flags);
+    ctl_succeeds(node, "init");
+    return node;
+}
+
+const char *test_node_invite(TestNode *admin, const char *flags)
+{
+    CtlRun *run = ctl(admin, "invite %s", flags);
+    const char *token = own(admin, g_strchomp(g_strdup(run->out)));
+    ctl_expect(run, 0, "");
+    return token;
+}
+
+TestNode *test_node_join(TestNode *admin, const char *name, const char *role, const char *flags)
+{
+    TestNode *node = running_node(name, flags);
+    g_autofree char *choice = g_strconcat("--role ", role, NULL);
+    ctl_succeeds(node, "join %s", test_node_invite(admin, choice));
+    WAIT_UNTIL(test_node_sees(admin, name, "state", "alive"));
+    return node;
+}
+
+const char *test_node_path(TestNode *node, const char *name)
+{
+    return own(node, g_build_filename(node->folder, name, NULL));
+}
+
+const char *test_node_write(TestNode *node, const char *name, const char *content)
+{
+    const char *path = test_node_path(node, name);
+    g_assert_true(g_file_set_contents_full(path, content, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+    return path;
+}
+
+const char *test_node_read(TestNode *node, const char *name)
+{
+    char *content;
+    g_assert_true(g_file_get_contents(test_node_path(node, name), &content, NULL, NULL));
+    return own(node, content);
+}
+
+bool test_node_sees(TestNode *node, const char *member, const char *field, const char *value)
+{
+    g_autoptr(CtlRun) run = ctl(node, "--json members");
+    if (run->status != 0)
+        g_error("%s does not answer: %s\n%s", node->name, run->err, test_node_read(node, "log"));
+    for (size_t i = 0; i < json_array_size(run->json); i++) {
+        const json_t *row = json_array_get(run->json, i);
+        if (g_str_equal(json_string_value(json_object_get(row, "name")), member))
+            return g_strcmp0(json_string_value(json_object_get(row, field)), value) == 0;
+    }
+    return value == NULL;
+}
+
+json_int_t test_node_count(TestNode *node, const char *path)
+{
+    g_autoptr(CtlRun) run = ctl(node, "--json status");
+    g_auto(GStrv) keys = g_strsplit(path, ".", -1);
+    const json_t *value = run->json;
+    for (char **key = keys; *key; key++)
+        value = json_object_get(value, *key);
+    g_assert_true(json_is_integer(value));
+    return json_integer_value(value);
+}
