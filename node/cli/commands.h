@@ -13,4 +13,5 @@ typedef bool Command(const Invocation *invocation, GError **error);
 
 Command command_check;   /* -T */
 Command command_explain; /* explain SID */
+Command command_node;    /* --state */
 Command command_scan;    /* -r */

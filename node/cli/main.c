@@ -13,6 +13,8 @@ static Command *choose_command(const Options *options)
         return command_check;
     if (options->captures)
         return command_scan;
+    if (options->state_folder)
+        return command_node;
     return NULL;
 }
 

@@ -1,6 +1,7 @@
 node_sources += files(
   'check.c',
   'explain.c',
+  'node.c',
   'options.c',
   'scan.c',
   'watch.c',

@@ -10,9 +10,10 @@ enum { MAX_THREADS = 256 };
 
 static const char usage[] = "picket inspects network traffic with Suricata rules and writes EVE JSON.\n"
                             "\n"
-                            "  picket -r PATH -S RULES -l DIR       scan captures and write DIR/eve.json\n"
-                            "  picket explain SID -r PATH -S RULES  say why a rule did or did not alert\n"
-                            "  picket -T -S RULES                   check rules and configuration";
+                            "  picket -r PATH -S RULES -l DIR         scan captures and write DIR/eve.json\n"
+                            "  picket explain SID -r PATH -S RULES    say why a rule did or did not alert\n"
+                            "  picket -T -S RULES                     check rules and configuration\n"
+                            "  picket --state DIR --listen HOST:PORT  run a node of a cluster; see picketctl";
 
 static const char exit_statuses[] = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 done in part.";
 
@@ -29,6 +30,10 @@ static bool validate(const Options *options, GError **error)
         return MISUSE(error, "--engine takes auto, cpu, gpu or peers");
     if (options->threads && !g_ascii_string_to_unsigned(options->threads, 10, 1, MAX_THREADS, NULL, NULL))
         return MISUSE(error, "--threads takes a number from 1 to %d", MAX_THREADS);
+    if (!options->state_folder && (options->listen || options->advertise || options->name))
+        return MISUSE(error, "--listen, --advertise and --name are for a node, which needs --state DIR");
+    if (options->state_folder && options->captures)
+        return MISUSE(error, "give -r or --state, not both; a node scans with `picketctl scan`");
     if (options->filter_file && options->words)
         return MISUSE(error, "give a BPF filter with -F or after the flags, not both");
     return true;
@@ -70,6 +75,10 @@ bool options_parse(Options *options, char **argv, GError **error)
         { "engine", 0, 0, text, &options->engine, "Match on: auto (default), cpu, gpu or peers", "ENGINE" },
         { "threads", 0, 0, text, &options->threads, "Workers (default: the usable cores)", "N" },
         { "summary", 0, 0, text, &options->summary_file, "Write the run's summary as JSON", "FILE" },
+        { "state", 0, 0, text, &options->state_folder, "Run a node, with its key and state here", "DIR" },
+        { "listen", 0, 0, text, &options->listen, "Accept other nodes here (default: no port)", "HOST:PORT" },
+        { "advertise", 0, 0, text, &options->advertise, "Have other nodes dial this instead", "HOST:PORT" },
+        { "name", 0, 0, text, &options->name, "The node's name (default: the host's)", "NAME" },
         { "verbose", 'v', 0, flag, &options->verbose, "List unused settings and every counter", NULL },
         { "version", 'V', 0, flag, &options->version, "Print the version", NULL },
         { G_OPTION_REMAINING, 0, 0, list, &options->words, NULL, "[BPF FILTER]" },
@@ -102,6 +111,10 @@ void options_clear(Options *options)
     g_free(options->checksums);
     g_free(options->engine);
     g_free(options->threads);
+    g_free(options->state_folder);
+    g_free(options->listen);
+    g_free(options->advertise);
+    g_free(options->name);
 }
 
 /* The file's lines as one, without their comments. */
@@ -170,6 +183,12 @@ Config *options_configure(const Options *options, GError **error)
         config->scan.capture.decode.verify_checksums = g_str_equal(options->checksums, "all");
     if (options->threads)
         config->scan.threads = (unsigned)g_ascii_strtoull(options->threads, NULL, 10);
+    if (options->listen)
+        config->cluster.listen = config_keep(config, options->listen);
+    if (options->advertise)
+        config->cluster.advertise = config_keep(config, options->advertise);
+    if (options->name)
+        config->cluster.name = config_keep(config, options->name);
     if (options->exclusive_rules)
         g_ptr_array_set_size(config->rule_files, 0);
     add_rule_files(config, options->exclusive_rules);

@@ -13,6 +13,7 @@ typedef struct {
     char *config_file, *log_folder, *summary_file, *filter_file;
     char *explained; /* the word after `explain` */
     char *checksums, *engine, *threads;
+    char *state_folder, *listen, *advertise, *name;
     gboolean check, strict, verbose, version;
 } Options;
 

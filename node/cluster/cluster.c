@@ -100,7 +100,7 @@ static bool receive_records(Cluster *cluster, G_GNUC_UNUSED Peer *peer, Bytes bo
     return merge_records(cluster, body);
 }
 
-void cluster_receive(Cluster *cluster, const PublicKey *key, FrameType type, Bytes body)
+bool cluster_receive(Cluster *cluster, const PublicKey *key, FrameType type, Bytes body)
 {
     static bool (*const receivers[UINT8_MAX + 1])(Cluster *, Peer *, Bytes) = {
         [FRAME_DISMISSAL] = receive_records, [FRAME_HEARTBEAT] = receive_heartbeat,
@@ -109,16 +109,17 @@ void cluster_receive(Cluster *cluster, const PublicKey *key, FrameType type, Byt
     };
     Peer *peer = find_peer(cluster, key);
     if (!peer || !receivers[type])
-        return;
+        return true;
     if (peer->is_linked) {
         peer->heard_ms = now_ms(cluster);
         peer->was_heard = true;
     }
     if (receivers[type](cluster, peer, body))
-        return;
+        return true;
     cluster_count(cluster, REFUSED_MALFORMED);
     g_autofree char *reason = g_strdup_printf("a %s frame was malformed or forged", frame_type_name(type));
     peer_hang_up(cluster, peer, reason);
+    return false;
 }
 
 void cluster_count(Cluster *cluster, Refusal refusal)

@@ -72,8 +72,11 @@ void cluster_link_down(Cluster *cluster, const PublicKey *peer, const char *reas
 /* `was_heard` if the peer got as far as reading our hello, or we as reading its own. */
 void cluster_dial_failed(Cluster *cluster, const PublicKey *peer, const char *reason, bool was_heard);
 
-/* A frame from a control link, or a dismissal from a peer that was dialled. It may hang up on the peer. */
-void cluster_receive(Cluster *cluster, const PublicKey *peer, FrameType type, Bytes body);
+/*
+ * A frame from a control link, or a dismissal from a peer that was dialled. It may hang up on the peer.
+ * Returns false, having done so, if the frame was malformed or forged.
+ */
+bool cluster_receive(Cluster *cluster, const PublicKey *peer, FrameType type, Bytes body);
 
 /* What was turned away */
 

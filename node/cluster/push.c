@@ -27,9 +27,8 @@ static Hash top_set(const Cluster *cluster)
     return top ? top->says.rules : (Hash){ 0 };
 }
 
-static GArray *list_nodes(const Ledger *ledger)
+static void list_nodes(const Ledger *ledger, GArray *nodes)
 {
-    GArray *nodes = g_array_new(false, false, sizeof(PushedNode));
     for (guint i = 0; i < ledger->members->len; i++) {
         const Member *member = ledger->members->pdata[i];
         PushedNode node = { .key = member->key };
@@ -37,7 +36,6 @@ static GArray *list_nodes(const Ledger *ledger)
         if (member_is_current(member))
             g_array_append_val(nodes, node);
     }
-    return nodes;
 }
 
 bool cluster_push(Cluster *cluster, const Hash *set, GBytes *source, GError **error)
@@ -53,7 +51,7 @@ bool cluster_push(Cluster *cluster, const Hash *set, GBytes *source, GError **er
         .parent = top_set(cluster),
         .attempt = random_number(cluster) | 1,
         .started_ms = now_ms(cluster),
-        .nodes = list_nodes(cluster_ledger(cluster)),
+        .nodes = g_array_new(false, false, sizeof(PushedNode)),
     };
     holding_renew(cluster, set, source);
     return true;
@@ -63,6 +61,8 @@ static void enter_phase(Cluster *cluster, PushPhase phase)
 {
     Push *push = cluster->push;
     push->phase = phase;
+    if (phase == PUSH_STAGING)
+        list_nodes(cluster_ledger(cluster), push->nodes);
     cluster->own.proposal = phase == PUSH_STAGING ? push->set : (Hash){ 0 };
     cluster->own.attempt = phase == PUSH_STAGING ? push->attempt : 0;
     cluster->has_news = true;

@@ -54,7 +54,7 @@ typedef struct {
     PushPhase phase;
     uint64_t attempt;
     int64_t started_ms, signed_after_ms;
-    GArray *nodes;                /* of PushedNode */
+    GArray *nodes;                /* of PushedNode; empty until the check has passed */
     char reason[2 * REASON_SIZE]; /* for PUSH_FAILED and PUSH_LOST */
 } Push;
 

@@ -82,12 +82,11 @@ static void fail(Connection *connection, const char *reason, bool was_heard)
     connection_free(connection, reason);
 }
 
-static void note_refusal(const Connection *connection, const char *reason)
+static void note_refusal(Mesh *mesh, const PublicKey *key, const char *place, const char *reason)
 {
-    Mesh *mesh = connection->mesh;
-    const Member *member = ledger_member(cluster_ledger(cluster_of(connection)), &connection->key);
-    g_snprintf(mesh->last_refusal, sizeof mesh->last_refusal, "%s at %s: %s", member_name(member),
-               connection->address, reason);
+    const Member *member = ledger_member(cluster_ledger(mesh->node->cluster), key);
+    g_snprintf(mesh->last_refusal, sizeof mesh->last_refusal, "%s (%s): %s", member_name(member), place,
+               reason);
     mesh->log_debt_ms = MAX(mesh->log_debt_ms, steady_ms());
     if (mesh->log_debt_ms < steady_ms() + LOG_BURST * 1000) {
         mesh->log_debt_ms += 1000;
@@ -97,7 +96,7 @@ static void note_refusal(const Connection *connection, const char *reason)
 
 static void refuse(Connection *connection, const char *reason)
 {
-    note_refusal(connection, reason);
+    note_refusal(connection->mesh, &connection->key, connection->address, reason);
     fail(connection, reason, true);
 }
 
@@ -229,8 +228,9 @@ static void on_frame(G_GNUC_UNUSED Link *link, const FrameHeader *header, Bytes 
         receive_greeting(connection, header->type, body);
     else if (header->type == FRAME_REQUEST || header->type == FRAME_REPLY || header->type == FRAME_REFUSAL)
         desk_receive(node->desk, &peer, header, body);
-    else
-        cluster_receive(node->cluster, &peer, header->type, body);
+    else if (!cluster_receive(node->cluster, &peer, header->type, body))
+        note_refusal(node->mesh, &peer, "its control link",
+                     cluster_sighting(node->cluster, &peer).last_error);
     node_wake(node);
 }
 
@@ -248,7 +248,7 @@ static void on_closed(G_GNUC_UNUSED Link *link, LinkEnd end, const char *reason,
     connection->link = NULL;
     if (end >= LINK_BAD_TLS) {
         cluster_count(cluster_of(connection), refusals[end]);
-        note_refusal(connection, reason);
+        note_refusal(connection->mesh, &connection->key, connection->address, reason);
     }
     fail(connection, reason, end == LINK_REFUSED);
 }

@@ -236,7 +236,7 @@ static void compare_trees(GTree *these, GTree *others, json_t *missing, json_t *
         const RuleInfo *rule = g_tree_node_key(place), *other = g_tree_lookup(others, rule);
         if (!other)
             json_array_append_new(missing, json_integer(rule->sid));
-        else if (changed && !g_str_equal(rule->text, other->text))
+        else if (changed && !bytes_equal(rule->text, other->text))
             json_array_append_new(changed, json_integer(rule->sid));
     }
 }

@@ -55,6 +55,12 @@ static char *take_output(int fd)
     return text;
 }
 
+bool ctl_has_ended(const CtlRun *run)
+{
+    siginfo_t child = { 0 };
+    return waitid(P_PID, run->pid, &child, WEXITED | WNOHANG | WNOWAIT) == 0 && child.si_pid != 0;
+}
+
 CtlRun *ctl_finish(CtlRun *run)
 {
     int status;
@@ -195,7 +201,7 @@ const char *test_node_path(TestNode *node, const char *name)
 const char *test_node_write(TestNode *node, const char *name, const char *content)
 {
     const char *path = test_node_path(node, name);
-    g_assert_true(g_file_set_contents_full(path, content, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+    g_assert_true(g_file_set_contents(path, content, -1, NULL));
     return path;
 }
 

@@ -57,6 +57,7 @@ typedef struct {
 
 /* Each runs `picketctl --state FOLDER` with more words, as a shell would split them. */
 G_GNUC_PRINTF(2, 3) CtlRun *ctl_begin(const TestNode *node, const char *format, ...);
+bool ctl_has_ended(const CtlRun *run);
 CtlRun *ctl_finish(CtlRun *run);
 void ctl_run_free(CtlRun *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtlRun, ctl_run_free)
