@@ -232,9 +232,9 @@ static void say_sighting(const Account *account, const Trial *trial)
         miss->op ? miss->op : program_ops(ruleset_program(account->ruleset)) + miss->section->ops.first;
     if (failed > content || (failed == content && miss->likeness.exact))
         return;
-    SAY(account, INDENT "Note: packet %" PRIu64 " has the bytes of ", trial->sighted_in);
-    put_op(account->out, ruleset_program(account->ruleset), content);
-    SAY(account, "\n");
+    SAY(account, INDENT "Note: packet %" PRIu64 " has \"", trial->sighted_in);
+    put_pattern(account->out, ruleset_program(account->ruleset), content);
+    SAY(account, "\" somewhere in its payload\n");
 }
 
 static void say_trial(const Account *account, const Trial *trial, unsigned place)

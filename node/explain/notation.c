@@ -29,8 +29,9 @@ static bool needs_hex(uint8_t byte)
     return !g_ascii_isprint(byte) || strchr("\";\\|", byte);
 }
 
-static void put_pattern(GString *out, Bytes pattern)
+void put_pattern(GString *out, const Program *program, const Op *content)
 {
+    Bytes pattern = program_text(program, content->content.pattern);
     for (size_t i = 0; i < pattern.length; i++) {
         if (!needs_hex(pattern.at[i])) {
             g_string_append_c(out, (char)pattern.at[i]);
@@ -54,7 +55,7 @@ static void put_content(GString *out, const Program *program, const Op *op)
 {
     bool relative = op->flags & OP_RELATIVE;
     g_string_append_c(out, '"');
-    put_pattern(out, program_text(program, op->content.pattern));
+    put_pattern(out, program, op);
     g_string_append(out, op->flags & OP_NOCASE ? "\"; nocase" : "\"");
     if (op->content.start.value || op->content.start.variable || (relative && !(op->flags & OP_HAS_LIMIT)))
         put_modifier(out, relative ? "distance" : "offset", op->content.start);

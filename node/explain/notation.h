@@ -9,6 +9,8 @@ void put_safe_text(GString *out, Bytes text);
 
 /* Much as a rule has it: content:"GET"; depth:3 */
 void put_op(GString *out, const Program *program, const Op *op);
+/* A content's bytes alone, without quotes. */
+void put_pattern(GString *out, const Program *program, const Op *content);
 void put_mark_test(GString *out, const Ruleset *ruleset, const MarkOp *test);
 const char *fact_keyword(Fact fact);
 

@@ -72,7 +72,7 @@ static const Row rows[] = {
     { "checksum", login_with_bad_checksums, ANY_HTTP "(" LOGIN "sid:1;)", "", "*bad checksum*-k none*" },
     { "midstream", login_in_midstream, ANY_HTTP "(" LOGIN "sid:1;)", "", "*stream.midstream=true*" },
     { "stream-depth", long_upload, "alert tcp-stream any any -> any any (content:\"secret\"; sid:1;)",
-      "--set stream.reassembly.depth=3000", "*has the bytes of*stream.reassembly.depth is 3000*" },
+      "--set stream.reassembly.depth=3000", "*has \"secret\"*stream.reassembly.depth is 3000*" },
 };
 /* clang-format on */
 
