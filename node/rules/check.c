@@ -216,11 +216,12 @@ static void choose_raw_buffers(Draft *draft, const Reads *reads)
     bool may_be_tcp =
         rule->ip_proto == IPPROTO_TCP || (rule->ip_proto == 0 && !(rule->flags & RULE_ONLY_ICMP));
     bool segments = parsed->needs_packet || reads->anchored_raw || find_fact(draft, FACT_STREAM_SIZE);
-    parsed->first_raw = !may_be_tcp            ? BUF_PACKET
-                        : parsed->needs_stream ? BUF_STREAM
-                        : segments             ? BUF_SEGMENT
-                                               : BUF_PACKET;
-    parsed->last_raw = !may_be_tcp || parsed->needs_packet ? BUF_PACKET : BUF_STREAM;
+    if (parsed->needs_stream) {
+        parsed->first_raw = parsed->last_raw = BUF_STREAM;
+        return;
+    }
+    parsed->first_raw = may_be_tcp && segments ? BUF_SEGMENT : BUF_PACKET;
+    parsed->last_raw = may_be_tcp && !parsed->needs_packet ? BUF_STREAM : BUF_PACKET;
 }
 
 /* The kinds of condition that a rule has beside its header and its sections. */

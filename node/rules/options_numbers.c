@@ -61,10 +61,10 @@ bool compile_is_false(Draft *draft, G_GNUC_UNUSED char *value)
     return test_number(draft, comparison_within(0, 0, false));
 }
 
-/* Seconds since 1970, or in UTC a year and then as many of month, day, hour, minute and second as are there. */
+/* Seconds since 1970, or in UTC a year and month, and as many of day, hour, minute and second as follow. */
 static bool read_date(const char *word, uint64_t *seconds)
 {
-    if (strlen(word) > 4 && parse_u64(word, 10, INT64_MAX, seconds))
+    if (parse_u64(word, 10, INT64_MAX, seconds))
         return true;
     g_autofree char *copy = g_strdup(word);
     char *rest = copy;
@@ -117,7 +117,7 @@ bool compile_ssl_version(Draft *draft, char *value)
         *(negated ? &excluded : &listed) |= 1U << version;
     }
     if (listed && excluded)
-        return draft_refuse(draft, "either all versions are negated, or none is");
+        return draft_lack(draft, "ssl_version", "an ssl_version that negates only some versions");
 
     unsigned section = draft_new_section(draft, draft->keyword);
     add_test(draft, section, comparison_within(0, 0, true));
