@@ -138,7 +138,7 @@ static bool add_lists(Gathering *gathering, const char *rule_path, Bytes rules, 
         if (end - at < 5 || !g_ascii_isspace(at[4]) || !is_list_setting(start, at))
             continue;
         const char *path = skip_blanks(at + 4, end), *stop = path;
-        while (stop < end && !strchr(",;\n", *stop))
+        while (stop < end && !strchr(",;\\\n", *stop))
             stop++;
         char *list_path = g_strchomp(g_strndup(path, stop - path));
         if (g_hash_table_add(seen, list_path) && !add_list(gathering, rule_path, list_path, error))

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "node/cli/commands.h"
+#include "node/rules/keywords.h"
 #include "proto/error.h"
 
 static Command *choose_command(const Options *options)
@@ -26,6 +27,12 @@ static bool run(char **argv, GError **error)
         return false;
     if (options.version) {
         puts("picket " PICKET_VERSION);
+        return true;
+    }
+    if (options.list_keywords) {
+        g_autoptr(GString) list = g_string_new(NULL);
+        keywords_print(list);
+        fputs(list->str, stdout);
         return true;
     }
 

@@ -80,6 +80,8 @@ bool options_parse(Options *options, char **argv, GError **error)
         { "advertise", 0, 0, text, &options->advertise, "Have other nodes dial this instead", "HOST:PORT" },
         { "name", 0, 0, text, &options->name, "The node's name (default: the host's)", "NAME" },
         { "verbose", 'v', 0, flag, &options->verbose, "List unused settings and every counter", NULL },
+        { "list-keywords", 0, 0, flag, &options->list_keywords, "List the keywords that rules may use",
+          NULL },
         { "version", 'V', 0, flag, &options->version, "Print the version", NULL },
         { G_OPTION_REMAINING, 0, 0, list, &options->words, NULL, "[BPF FILTER]" },
         G_OPTION_ENTRY_NULL,

@@ -14,7 +14,7 @@ typedef struct {
     char *explained; /* the word after `explain` */
     char *checksums, *engine, *threads;
     char *state_folder, *listen, *advertise, *name;
-    gboolean check, strict, verbose, version;
+    gboolean check, strict, verbose, version, list_keywords;
 } Options;
 
 /* Fails with ERROR_USAGE. For `--help` it prints the flags and exits. */

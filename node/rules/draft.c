@@ -20,6 +20,7 @@ Draft *draft_new(const Catalog *catalog, uint64_t disabled_protocols)
         .marks = g_array_new(FALSE, TRUE, sizeof(DraftMark)),
         .facts = g_array_new(FALSE, TRUE, sizeof(FactTest)),
         .thresholds = g_array_new(FALSE, TRUE, sizeof(Threshold)),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
     };
     return draft;
 }
@@ -33,6 +34,7 @@ void draft_free(Draft *draft)
     g_array_unref(draft->transforms);
     g_array_unref(draft->ops);
     g_array_unref(draft->marks);
+    g_ptr_array_unref(draft->warnings);
     g_array_unref(draft->facts);
     g_array_unref(draft->thresholds);
     g_free(draft);
@@ -54,6 +56,7 @@ void draft_reset(Draft *draft)
     g_array_set_size(draft->marks, 0);
     g_array_set_size(draft->facts, 0);
     g_array_set_size(draft->thresholds, 0);
+    g_ptr_array_set_size(draft->warnings, 0);
 }
 
 static bool overrides(Draft *draft, Verdict verdict)
@@ -96,6 +99,14 @@ bool draft_decline(Draft *draft, const char *cause)
     if (overrides(draft, VERDICT_UNMET))
         g_string_assign(draft->cause, cause);
     return false;
+}
+
+void draft_warn(Draft *draft, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(draft->warnings, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
 }
 
 static const char *first_protocol_name(uint64_t protocols)

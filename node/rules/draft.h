@@ -72,7 +72,7 @@ typedef struct {
 
     uint32_t class_priority;
     bool has_priority, has_flow;
-    const char *unknown_class, *unknown_reference;
+
     const char *variables[MAX_VARIABLES];
 
     bool needs_packet, needs_stream; /* raw contents read only the one or the other */
@@ -97,6 +97,7 @@ struct Draft {
     GString *text, *cause, *metadata;
     GArray *sections, *transforms, *ops, *marks; /* of DraftSection and so on */
     GArray *facts, *thresholds;                  /* of FactTest and Threshold */
+    GPtrArray *warnings;                         /* to report if the rule loads */
 };
 
 Draft *draft_new(const Catalog *catalog, uint64_t disabled_protocols);
@@ -108,6 +109,8 @@ void draft_reset(Draft *draft);
 G_GNUC_PRINTF(2, 3) bool draft_refuse(Draft *draft, const char *format, ...);
 G_GNUC_PRINTF(3, 4) bool draft_lack(Draft *draft, const char *feature, const char *format, ...);
 bool draft_decline(Draft *draft, const char *cause);
+
+G_GNUC_PRINTF(2, 3) void draft_warn(Draft *draft, const char *format, ...);
 
 static inline DraftOp *draft_op(const Draft *draft, unsigned index)
 {

@@ -9,8 +9,8 @@
 #define TEXT "[!]\"TEXT\""
 #define TEXT_TRAITS (KEYWORD_QUOTED | KEYWORD_NEGATABLE)
 
-#define HTTP .protocols = ON(HTTP) | ON(HTTP2) | ON(DOH2)
-#define DNS .protocols = ON(DNS) | ON(DOH2)
+#define HTTP .protocols = ON(HTTP) | ON(HTTP2)
+#define DNS .protocols = ON(DNS) | ON(HTTP2)
 #define TLS .protocols = ON(TLS)
 #define TLS_OR_QUIC .protocols = ON(TLS) | ON(QUIC)
 #define SSH .protocols = ON(SSH)

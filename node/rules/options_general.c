@@ -74,7 +74,8 @@ bool compile_classtype(Draft *draft, char *value)
     if (!class) {
         if (!g_ascii_isalpha(*value) || value[strspn(value, G_CSET_a_2_z G_CSET_DIGITS "-_")])
             return false;
-        parsed->unknown_class = value;
+        draft_warn(draft, "the classtype '%s' is not defined, so its priority is %d", value,
+                   DEFAULT_PRIORITY);
         class = &unknown;
     }
     if (!parsed->info.category || class->priority < parsed->class_priority) {
@@ -90,7 +91,7 @@ bool compile_reference(Draft *draft, char *value)
     if (!*system || !value || !*value)
         return false;
     if (!catalog_has_reference(draft->catalog, lowered(system)))
-        draft->parsed.unknown_reference = system;
+        draft_warn(draft, "the reference system '%s' is not defined", system);
     return true;
 }
 

@@ -95,23 +95,35 @@ static unsigned section_for(Draft *draft, const char *regex, const Flags *flags)
     return NO_SECTION;
 }
 
-/* Names such as "flow:x" after the flags would store the captures. */
-static bool has_capture_names(const char *letters)
+/* Cuts off what follows the flags in "/REGEX/FLAGS, flow:NAME, pkt:NAME". Returns whether there was any. */
+static bool cut_capture_names(char *value)
 {
-    return strstr(letters, "flow:") || strstr(letters, "pkt:") || strstr(letters, "alert:");
+    for (char *slash = strchr(value, '/'); slash && (slash = strchr(slash + 1, '/'));) {
+        char *comma = slash + 1;
+        while (g_ascii_isalpha(*comma))
+            comma++;
+        char *name = comma + strspn(comma, " ");
+        if (skip_prefix(&name, ",") &&
+            (skip_prefix(&name, "flow:") || skip_prefix(&name, "pkt:") || skip_prefix(&name, "alert:"))) {
+            *comma = '\0';
+            return true;
+        }
+    }
+    return false;
 }
 
 bool compile_pcre(Draft *draft, char *value)
 {
+    bool names_captures = cut_capture_names(value);
     char *regex = strchr(value, '/'), *letters = strrchr(value, '/');
     if (regex == letters)
         return false;
     regex++;
     *letters++ = '\0';
-    if (has_capture_names(letters))
-        return draft_lack(draft, "pcre", "storing the captures of a pcre");
+    if (names_captures)
+        draft_warn(draft, "the rule matches as written, but its alerts do not show what the pcre captures");
 
-    Flags flags = { .options = PCRE2_NO_AUTO_CAPTURE };
+    Flags flags = { .options = names_captures ? 0 : PCRE2_NO_AUTO_CAPTURE };
     uint32_t captures;
     if (!parse_flags(draft, letters, &flags) || !check_regex(draft, regex, &flags.options, &captures))
         return false;

@@ -68,9 +68,10 @@ static bool parse_app_protocol(Draft *draft, const char *word)
         return draft_refuse(draft, "'%.*s' is not a protocol", MAX_QUOTED_LENGTH, word);
     if (!(protocols & ~draft->disabled_protocols))
         return draft_refuse(draft, "%s is turned off under app-layer.protocols", word);
-    /* SMB carries DCERPC, and HTTP/2 carries DNS. */
-    draft->parsed.rule.app_protos = protocols | (protocols & ON(DCERPC) ? ON(SMB) : 0) |
-                                    (protocols & (ON(DNS) | ON(HTTP2)) ? ON(DOH2) : 0);
+    if (protocols == ON(DOH2))
+        return draft_lack(draft, "doh2", "DNS over HTTP/2 (doh2)");
+    /* SMB carries DCERPC. */
+    draft->parsed.rule.app_protos = protocols | (protocols == ON(DCERPC) ? ON(SMB) : 0);
     return true;
 }
 

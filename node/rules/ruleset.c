@@ -13,7 +13,7 @@ enum { STRING_BLOCK_SIZE = 1 << 20 };
 typedef struct {
     Ruleset ruleset;
     GBytes *source;
-GStringChunk *strings;
+    GStringChunk *strings;
     GArray *rules, *fact_tests, *mark_ops, *thresholds;
     GPtrArray *mark_names;
 } Storage;
@@ -30,14 +30,6 @@ typedef struct {
 static RuleInfo *rule_at(const Binding *binding, uint32_t index)
 {
     return &g_array_index(binding->storage->rules, RuleInfo, index);
-}
-
-static void warn_of_unknown(Binding *binding, Place place, const char *kind, const char *name)
-{
-    if (!name)
-        return;
-    g_autofree char *cause = g_strdup_printf("the %s '%s' is not defined", kind, name);
-    tally_add(binding->tally, cause, PROBLEM_WARNING, place, cause);
 }
 
 static void report_failure(Binding *binding, const Draft *draft, Place place)
@@ -90,13 +82,14 @@ static void take_rule(Binding *binding, Draft *draft, const Lines *lines, Place 
         report_failure(binding, draft, place);
         return;
     }
-    warn_of_unknown(binding, place, "classtype", parsed->unknown_class);
-    warn_of_unknown(binding, place, "reference system", parsed->unknown_reference);
+    for (unsigned i = 0; i < draft->warnings->len; i++)
+        tally_add(binding->tally, draft->warnings->pdata[i], PROBLEM_WARNING, place,
+                  draft->warnings->pdata[i]);
 
     emitter_add(&binding->emitter, draft);
-parsed->info.text = lines->text;
-if (!lines_in_entry(lines))
-parsed->info.text = bytes_of_text(g_string_chunk_insert(binding->storage->strings, lines->own->str));
+    parsed->info.text = lines->text;
+    if (!lines_in_entry(lines))
+        parsed->info.text = bytes_of_text(g_string_chunk_insert(binding->storage->strings, lines->own->str));
     parsed->info.file = place.file;
     parsed->info.line = place.line;
     parsed->info.thresholds = (Run){ binding->own_thresholds->len, draft->thresholds->len };
@@ -171,7 +164,7 @@ static void binding_init(Binding *binding, const Bundle *source, const RuleSetti
         .own_thresholds = g_array_new(FALSE, FALSE, sizeof(Threshold)),
     };
     storage->ruleset.hash = source->hash;
-storage->source = g_bytes_ref(source->encoded);
+    storage->source = g_bytes_ref(source->encoded);
     storage->strings = g_string_chunk_new(STRING_BLOCK_SIZE);
     emitter_init(&binding->emitter, source, settings, storage->strings);
     storage->rules = g_array_new(FALSE, FALSE, sizeof(RuleInfo));
@@ -191,8 +184,7 @@ static void binding_clear(Binding *binding)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Binding, binding_clear)
 
-Ruleset *ruleset_bind(const Bundle *source, const RuleSettings *settings, 
-                      GArray *problems, GError **error)
+Ruleset *ruleset_bind(const Bundle *source, const RuleSettings *settings, GArray *problems, GError **error)
 {
     g_auto(Binding) binding;
     binding_init(&binding, source, settings, problems);
@@ -218,7 +210,7 @@ static void storage_clear(void *box)
     Storage *storage = box;
     g_bytes_unref(storage->ruleset.program);
     g_bytes_unref(storage->source);
-g_string_chunk_free(storage->strings);
+    g_string_chunk_free(storage->strings);
     g_array_unref(storage->rules);
     g_array_unref(storage->fact_tests);
     g_array_unref(storage->mark_ops);

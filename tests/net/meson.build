@@ -1,2 +1,3 @@
 # The test programs of this folder.
 programs += {'link': files('link.c')}
+programs += {'gather': files('gather.c')}

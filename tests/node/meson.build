@@ -5,3 +5,4 @@ programs += {'parsers': files('parsers.c'), 'recognition': files('recognition.c'
 programs += {'flow': files('flow.c', 'flow_probe.c')}
 programs += {'tcp': files('tcp.c', 'flow_probe.c')}
 programs += {'explain': files('explain.c')}
+programs += {'rule-verdicts': files('rule_verdicts.c'), 'ruleset': files('ruleset.c')}
