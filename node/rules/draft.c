@@ -4,6 +4,7 @@
 
 /* Suricata parses more protocols than these, so a rule on another's buffers is unsupported. */
 #define PARSED_PROTOCOLS (ON(HTTP) | ON(DNS) | ON(TLS) | ON(SSH) | ON(SMTP) | ON(FTP) | ON(FTP_DATA))
+#define UNRECOGNISED_PROTOCOLS (ON(DNP3) | ON(DOH2) | ON(ENIP) | ON(MODBUS) | ON(PGSQL))
 
 Draft *draft_new(const Catalog *catalog, uint64_t disabled_protocols)
 {
@@ -114,6 +115,14 @@ static const char *first_protocol_name(uint64_t protocols)
     return app_proto_name(__builtin_ctzll(protocols));
 }
 
+bool draft_may_name(Draft *draft, uint64_t protocols)
+{
+    const char *name = first_protocol_name(protocols);
+    if (!(protocols & ~draft->disabled_protocols))
+        return draft_refuse(draft, "%s is turned off under app-layer.protocols", name);
+    return protocols & ~UNRECOGNISED_PROTOCOLS || draft_lack(draft, name, "the protocol %s", name);
+}
+
 bool draft_use_buffer(Draft *draft, const Keyword *keyword)
 {
     Parsed *parsed = &draft->parsed;
@@ -127,9 +136,8 @@ bool draft_use_buffer(Draft *draft, const Keyword *keyword)
     if (!protocols)
         return draft_refuse(draft, "does not go with a rule for %s",
                             first_protocol_name(parsed->rule.app_protos));
-    if (!(protocols & ~draft->disabled_protocols))
-        return draft_refuse(draft, "%s is turned off under app-layer.protocols",
-                            first_protocol_name(protocols));
+    if (!draft_may_name(draft, protocols))
+        return false;
     if (!(protocols & PARSED_PROTOCOLS))
         return draft_lack(draft, first_protocol_name(protocols), "'%s' in %s", keyword->name,
                           first_protocol_name(protocols));

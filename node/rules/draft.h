@@ -127,6 +127,9 @@ static inline DraftTransform *draft_transform(const Draft *draft, unsigned index
     return &g_array_index(draft->transforms, DraftTransform, index);
 }
 
+/* Fails if none of the protocols is turned on, or if picket recognises none of them. */
+bool draft_may_name(Draft *draft, uint64_t protocols);
+
 /* Narrows the rule to the protocols and the direction in which the keyword's buffer exists. */
 bool draft_use_buffer(Draft *draft, const Keyword *keyword);
 

@@ -163,7 +163,7 @@ bool compile_app_layer_protocol(Draft *draft, char *value)
         mode++;
     if (is_word(name, "unknown"))
         return draft_lack(draft, draft->keyword->name, "app-layer-protocol:unknown");
-    if (!protocols || mode == G_N_ELEMENTS(modes))
+    if (!protocols || mode == G_N_ELEMENTS(modes) || !draft_may_name(draft, protocols))
         return false;
     if (draft->parsed.rule.app_protos != ANY_PROTOCOL)
         return draft_refuse(draft, "the rule has its protocol already");
@@ -207,8 +207,8 @@ bool compile_app_layer_event(Draft *draft, char *value)
     uint64_t protocols = strchr(value, '.') ? protocols_named(protocol) : 0;
     if (!protocols)
         return false;
-    if (!(protocols & ~draft->disabled_protocols))
-        return draft_refuse(draft, "%s is turned off under app-layer.protocols", protocol);
+    if (!draft_may_name(draft, protocols))
+        return false;
     draft->parsed.rule.app_protos &= protocols;
     if (!draft->parsed.rule.app_protos)
         return draft_refuse(draft, "the rule is for another protocol than %s", protocol);

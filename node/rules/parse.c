@@ -66,13 +66,9 @@ static bool parse_app_protocol(Draft *draft, const char *word)
     uint64_t protocols = protocols_named(word);
     if (!protocols)
         return draft_refuse(draft, "'%.*s' is not a protocol", MAX_QUOTED_LENGTH, word);
-    if (!(protocols & ~draft->disabled_protocols))
-        return draft_refuse(draft, "%s is turned off under app-layer.protocols", word);
-    if (protocols == ON(DOH2))
-        return draft_lack(draft, "doh2", "DNS over HTTP/2 (doh2)");
     /* SMB carries DCERPC. */
     draft->parsed.rule.app_protos = protocols | (protocols == ON(DCERPC) ? ON(SMB) : 0);
-    return true;
+    return draft_may_name(draft, protocols);
 }
 
 static bool parse_protocol(Draft *draft, char *word)

@@ -118,6 +118,7 @@ static const Row unsupported[] = {
     { "http2| http.uri; content:\"a\";", "'http.uri' in http2" },
     { "smb| app-layer-event:smb.malformed_data;", "app-layer-event:smb.malformed_data" },
     { "pkthdr| decode-event:afpacket.trunc_pkt;", "decode-event:afpacket.trunc_pkt" },
+    { "pgsql| ", "the protocol pgsql" },
     { "http1:request_line| ", "a hook" },
     { "tcp| byte_test:1,=,1,0,dce;", "'dce'" },
     { "dns| dns.query; dataset:set,seen,type string;", "dataset:set" },
