@@ -170,6 +170,13 @@ static size_t parse(Conversation *conversation, Direction direction, Bytes bytes
     return bytes.length;
 }
 
+static void close_side(Conversation *conversation, Direction direction)
+{
+    SshState *state = conversation->state;
+    if (state->transaction)
+        state->transaction->base.finished[direction] = true;
+}
+
 static void take_step(Conversation *conversation, Direction direction, bool recall, Step *step)
 {
     SshTransaction *transaction = (SshTransaction *)step->transaction;
@@ -252,6 +259,7 @@ static void free_state(Conversation *conversation)
 const Parser ssh_parser = {
     .state_size = sizeof(SshState),
     .parse = parse,
+    .close = close_side,
     .take_step = take_step,
     .describe = describe,
     .free_transaction = free_transaction,

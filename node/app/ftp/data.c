@@ -122,7 +122,10 @@ static size_t parse(Conversation *conversation, Direction direction, Bytes bytes
 static void close_side(Conversation *conversation, Direction direction)
 {
     DataTransaction *transaction = ((DataState *)conversation->state)->transaction;
-    if (transaction && direction == transaction->direction)
+    if (!transaction)
+        return;
+    transaction->base.finished[direction] = true;
+    if (direction == transaction->direction)
         transaction->transfer.closed = transaction->base.due[direction] = true;
 }
 

@@ -1,6 +1,6 @@
 #include "node/app/smtp/mime.h"
 
-enum { LONGEST_HEADER = 8192, LONGEST_BOUNDARIES = 4096, LONGEST_NAME = 255 };
+enum { LONGEST_HEADER = 8192, MAX_NESTING = 32, LONGEST_NAME = 255 };
 
 typedef struct {
     Bytes name;
@@ -42,7 +42,8 @@ static Bytes find_boundary(Bytes field)
     return field;
 }
 
-/* RFC 2231: a value may come as `key*0`, `key*1` and so on, and a star at the end adds `charset'language'`. */
+/* RFC 2231: a value may come as `key*0`, `key*1` and so on, and a star at the end adds `charset'language'`.
+ */
 static void write_name_part(Writer *writer, Parameter parameter)
 {
     Bytes value = parameter.value;
@@ -70,10 +71,18 @@ static void read_name(Mime *mime, Conversation *conversation, Bytes field, Bytes
     conversation_keep(conversation, &mime->name, written_since(&writer, 0));
 }
 
+static unsigned nesting(const Mime *mime)
+{
+    unsigned depth = 0;
+    for (Bytes list = store_bytes(&mime->boundaries); list.length > 0; depth++)
+        text_split(&list, '\n');
+    return depth;
+}
+
 static void read_content_type(Mime *mime, Conversation *conversation, Bytes value)
 {
     Bytes boundary = find_boundary(value);
-    if (boundary.length > 0 && mime->boundaries.length + boundary.length < LONGEST_BOUNDARIES)
+    if (boundary.length > 0 && nesting(mime) < MAX_NESTING)
         conversation_keep_item(conversation, &mime->boundaries, boundary);
     else if (boundary.length > 0)
         conversation->context->counters->of[COUNT_MAIL_LIMIT]++;
@@ -197,7 +206,8 @@ static void read_header_line(Mime *mime, Conversation *conversation, Mail *mail,
     if (line.first && empty)
         begin_body(mime, conversation, mail);
     else
-        conversation_keep(conversation, &mime->header, bytes_head(text, LONGEST_HEADER - mime->header.length));
+        conversation_keep(conversation, &mime->header,
+                          bytes_head(text, LONGEST_HEADER - mime->header.length));
 }
 
 /* RFC 2046, section 5.1.1. The boundary of an outer part also ends the inner ones. */

@@ -181,9 +181,13 @@ static const char *const x520_names[] = {
     "postalCode", [41] = "name", "givenName", "initials", "generationQualifier", "uniqueIdentifier",
     "dnQualifier",
 };
+static const char *const extension_names[] = {
+    [14] = "subjectKeyIdentifier", "keyUsage", [17] = "subjectAltName", "issuerAltName", "basicConstraints",
+    [37] = "extendedKeyUsage",
+};
 static const char *const pkcs9_names[] = {
     [1] = "Email", "unstructuredName", "contentType", "id-messageDigest", "signing-time",
-    [7] = "challengePassword",
+    [7] = "challengePassword", [20] = "friendlyName",
 };
 static const char *const jurisdiction_names[] = {
     [1] = "msJurisdictionLocality", "msJurisdictionStateOrProvince", "msJurisdictionCountry",
@@ -197,6 +201,7 @@ static const struct {
     size_t count;
 } attribute_families[] = {
     { "\x55\x04", x520_names, G_N_ELEMENTS(x520_names) },
+    { "\x55\x1d", extension_names, G_N_ELEMENTS(extension_names) },
     { "\x2a\x86\x48\x86\xf7\x0d\x01\x09", pkcs9_names, G_N_ELEMENTS(pkcs9_names) },
     { "\x2b\x06\x01\x04\x01\x82\x37\x3c\x02\x01", jurisdiction_names, G_N_ELEMENTS(jurisdiction_names) },
     { "\x09\x92\x26\x89\x93\xf2\x2c\x64\x01", pilot_names, G_N_ELEMENTS(pilot_names) },

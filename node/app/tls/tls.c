@@ -431,6 +431,13 @@ static size_t parse(Conversation *conversation, Direction direction, Bytes bytes
     return bytes.length;
 }
 
+static void close_side(Conversation *conversation, Direction direction)
+{
+    TlsState *state = conversation->state;
+    if (state->handshake)
+        state->handshake->base.finished[direction] = true;
+}
+
 static void free_transaction(Transaction *transaction, Pool *pool)
 {
     Handshake *handshake = (Handshake *)transaction;
@@ -444,6 +451,7 @@ static void free_transaction(Transaction *transaction, Pool *pool)
 const Parser tls_parser = {
     .state_size = sizeof(TlsState),
     .parse = parse,
+    .close = close_side,
     .take_step = handshake_take_step,
     .describe = handshake_describe,
     .free_transaction = free_transaction,
