@@ -1,4 +1,7 @@
-/* The CPU's way through a batch: for each unit find the keys, then evaluate the rules that have them. */
+/*
+ * The CPU's way through a batch. First the spans are searched for keys, one plan after another, so that each
+ * plan's tables stay in the fastest cache. Then each unit's rules with those keys are evaluated.
+ */
 #include "gpu/matcher.h"
 
 #include "gpu/filter/build.h"
@@ -20,11 +23,22 @@ typedef struct {
     uint32_t count;
 } NumberSet;
 
+#define NO_SPAN UINT32_MAX
+
+typedef struct {
+    uint32_t next; /* the next span of the same buffer and view, or NO_SPAN */
+    Run keys;      /* in MatcherScratch.found */
+} SpanNote;
+
 struct MatcherScratch {
     Matcher *matcher;
     Interpreter *interpreter;
     QgramKernel *kernel;
-    NumberSet keys, candidates; /* of the unit at hand */
+    SpanNote *notes;      /* for each span of the batch */
+    UnitBuffers *buffers; /* for each unit */
+    uint32_t *found;      /* the keys of every span */
+    uint32_t found_count, found_capacity;
+    NumberSet keys, candidates; /* of the span or unit at hand */
 };
 
 Matcher *matcher_new(GBytes *program, const MatcherSettings *settings, GError **error G_GNUC_UNUSED)
@@ -45,7 +59,7 @@ static void matcher_clear(void *box)
 {
     Matcher *matcher = box;
     interpreter_tables_free(matcher->tables);
-    g_free(matcher->index);
+    g_aligned_free(matcher->index);
     g_bytes_unref(matcher->program);
 }
 
@@ -96,6 +110,8 @@ MatcherScratch *matcher_scratch_new(Matcher *matcher)
         .matcher = matcher_ref(matcher),
         .interpreter = interpreter_new(matcher->tables),
         .kernel = qgram_best_kernel(),
+        .notes = g_new(SpanNote, BATCH_MAX_SPANS),
+        .buffers = g_new(UnitBuffers, BATCH_MAX_UNITS),
         .keys = number_set_new(matcher->index->key_count),
         .candidates = number_set_new(program_rule_count(matcher_program(matcher))),
     };
@@ -104,6 +120,9 @@ MatcherScratch *matcher_scratch_new(Matcher *matcher)
 
 void matcher_scratch_free(MatcherScratch *scratch)
 {
+    g_free(scratch->notes);
+    g_free(scratch->buffers);
+    g_free(scratch->found);
     number_set_free(&scratch->keys);
     number_set_free(&scratch->candidates);
     interpreter_free(scratch->interpreter);
@@ -116,50 +135,88 @@ static void note_key(void *keys, uint32_t unit G_GNUC_UNUSED, uint32_t key)
     number_set_add(keys, key);
 }
 
-static void find_keys(MatcherScratch *scratch, const BatchHeader *batch, const Unit *unit,
-                      const UnitBuffers *buffers)
+/* Moves the keys of the span at hand to `found`. */
+static Run keep_keys(MatcherScratch *scratch)
 {
-    const Index *index = scratch->matcher->index;
-    const Span *spans = batch_spans(batch) + unit->first_span;
-    for (const Span *span = spans; span < spans + unit->span_count; span++) {
-        const KeyPlan *plan = index_plan(index, unit, buffers, span);
-        if (!plan)
-            continue;
-        SpanScan scan = { index,         batch_span_bytes(batch, span), span->length, span->unit, note_key,
-                          &scratch->keys };
-        scan_gates(&scan, plan, unit);
+    Run run = { scratch->found_count, scratch->keys.count };
+    scratch->found_count += run.count;
+    if (scratch->found_count > scratch->found_capacity) {
+        scratch->found_capacity = 2 * scratch->found_count;
+        scratch->found = g_renew(uint32_t, scratch->found, scratch->found_capacity);
+    }
+    for (uint32_t i = 0; i < run.count; i++)
+        scratch->found[run.first + i] = scratch->keys.members[i];
+    number_set_empty(&scratch->keys);
+    return run;
+}
+
+static void search_spans(MatcherScratch *scratch, const BatchHeader *batch, const KeyPlan *plan,
+                         uint32_t first)
+{
+    for (uint32_t number = first; number != NO_SPAN; number = scratch->notes[number].next) {
+        const Span *span = &batch_spans(batch)[number];
+        SpanScan scan = {
+            scratch->matcher->index, batch_span_bytes(batch, span), span->length, span->unit, note_key,
+            &scratch->keys
+        };
+        scan_gates(&scan, plan, &batch_units(batch)[span->unit]);
         scan_probes(&scan, plan);
         for (const Filter *filter = plan->filters; filter < plan->filters + PLAN_FILTERS; filter++)
             if (filter->reach > 0)
                 filter_scan_span(&scan, filter, scratch->kernel);
+        scratch->notes[number].keys = keep_keys(scratch);
     }
+}
+
+static void find_keys(MatcherScratch *scratch, const BatchHeader *batch)
+{
+    const Index *index = scratch->matcher->index;
+    uint32_t firsts[BUFFER_COUNT][VIEW_COUNT];
+    memset(firsts, 0xff, sizeof firsts);
+    for (uint32_t i = batch->unit_count; i-- > 0;) {
+        const Unit *unit = &batch_units(batch)[i];
+        scratch->buffers[i] = unit_buffers(batch, unit);
+        for (uint32_t number = unit->first_span; number < unit->first_span + unit->span_count; number++) {
+            const Span *span = &batch_spans(batch)[number];
+            uint32_t *first = &firsts[span->buffer][unit_view(unit)];
+            scratch->notes[number] = (SpanNote){ .next = *first };
+            if (index_plan(index, unit, &scratch->buffers[i], span))
+                *first = number;
+        }
+    }
+    scratch->found_count = 0;
+    for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++)
+        for (uint32_t view = 0; view < VIEW_COUNT; view++)
+            if (firsts[buffer][view] != NO_SPAN)
+                search_spans(scratch, batch, INDEX_TABLE(index, KeyPlan, index->plans[view][buffer]),
+                             firsts[buffer][view]);
 }
 
 static void find_candidates(MatcherScratch *scratch, const Program *program, const Unit *unit,
                             const UnitBuffers *buffers)
 {
-    for (uint32_t i = 0; i < scratch->keys.count; i++) {
-        uint32_t count = 0;
-        const uint32_t *rules = index_rules(scratch->matcher->index, scratch->keys.members[i], &count);
-        for (const uint32_t *rule = rules; rule < rules + count; rule++)
-            if (rule_is_candidate(program, &program_rules(program)[*rule], unit, buffers))
-                number_set_add(&scratch->candidates, *rule);
+    for (uint32_t span = unit->first_span; span < unit->first_span + unit->span_count; span++) {
+        Run keys = scratch->notes[span].keys;
+        for (uint32_t i = keys.first; i < keys.first + keys.count; i++) {
+            uint32_t count = 0;
+            const uint32_t *rules = index_rules(scratch->matcher->index, scratch->found[i], &count);
+            for (const uint32_t *rule = rules; rule < rules + count; rule++)
+                if (rule_is_candidate(program, &program_rules(program)[*rule], unit, buffers))
+                    number_set_add(&scratch->candidates, *rule);
+        }
     }
 }
 
 void matcher_run(MatcherScratch *scratch, const BatchHeader *batch, Report *report)
 {
     const Program *program = matcher_program(scratch->matcher);
+    find_keys(scratch, batch);
     report_reset(report);
     interpreter_begin(scratch->interpreter, batch);
-    for (uint32_t number = 0; number < batch->unit_count; number++) {
-        const Unit *unit = &batch_units(batch)[number];
-        UnitBuffers buffers = unit_buffers(batch, unit);
-        find_keys(scratch, batch, unit, &buffers);
-        find_candidates(scratch, program, unit, &buffers);
+    for (uint32_t unit = 0; unit < batch->unit_count; unit++) {
+        find_candidates(scratch, program, &batch_units(batch)[unit], &scratch->buffers[unit]);
         for (uint32_t i = 0; i < scratch->candidates.count; i++)
-            interpreter_decide(scratch->interpreter, number, scratch->candidates.members[i], report);
-        number_set_empty(&scratch->keys);
+            interpreter_decide(scratch->interpreter, unit, scratch->candidates.members[i], report);
         number_set_empty(&scratch->candidates);
     }
     report_sort(report);

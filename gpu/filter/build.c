@@ -1,6 +1,7 @@
 #include "gpu/filter/build.h"
 
 #include <netinet/in.h>
+#include <sys/mman.h>
 
 #include "gpu/filter/keys.h"
 #include "gpu/filter/tables.h"
@@ -198,15 +199,28 @@ static void add_plans(Builder *builder, Index *index)
     }
 }
 
+/* Look-ups are scattered over the whole index, and with small pages many would miss the TLB. */
+static Index *copy_to_huge_pages(const GByteArray *block)
+{
+    enum { HUGE_PAGE = 2 << 20 };
+    if (block->len < HUGE_PAGE / 2)
+        return memcpy(g_aligned_alloc(1, block->len, 16), block->data, block->len);
+    size_t pages = block->len / HUGE_PAGE + 1;
+    void *copy = g_aligned_alloc(pages, HUGE_PAGE, HUGE_PAGE);
+    madvise(copy, pages * HUGE_PAGE, MADV_HUGEPAGE);
+    return memcpy(copy, block->data, block->len);
+}
+
 Index *index_build(const Program *program, FilterAlgorithm algorithm)
 {
     g_autoptr(Rarity) rarity = rarity_new(program);
     g_autoptr(GArray) keys = g_array_new(false, false, sizeof(Key));
+    g_autoptr(GByteArray) block = g_byte_array_new();
     Builder builder = {
         .program = program,
         .rarity = rarity,
         .algorithm = algorithm == FILTER_AUTO ? FILTER_QGRAM : algorithm,
-        .block = g_byte_array_new(),
+        .block = block,
         .keys = keys,
         .rules = sorter_new(sizeof(uint32_t)),
     };
@@ -219,5 +233,5 @@ Index *index_build(const Program *program, FilterAlgorithm algorithm)
     index.rules = sorter_finish(&builder.rules, keys->len, builder.block);
     index.size = builder.block->len;
     memcpy(builder.block->data, &index, sizeof index);
-    return (Index *)g_byte_array_free(builder.block, false);
+    return copy_to_huge_pages(block);
 }

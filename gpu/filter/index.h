@@ -49,7 +49,7 @@ typedef struct {
 } Buckets;
 
 typedef struct {
-    uint32_t words; /* of 32 bits, one for each bucket */
+    uint32_t words; /* uint16_t: one for each bucket, and one more that a wide load may touch */
     uint32_t shift; /* from a hash to its bucket */
 } QgramTables;
 

@@ -1,15 +1,18 @@
 #include "gpu/filter/keys.h"
 
+#include "gpu/filter/tables.h"
+
 #define UNBOUNDED UINT32_MAX
 
 /* What counts for and against a key, in bits of rarity. */
 enum {
-    BONUS_HINT = 5,         /* the rule's author named it */
-    COST_ANY_PLACE = 3,     /* a fixed place says less than it seems to: formats repeat themselves there */
-    COST_FEW_VALUES = 10,   /* the buffer has few values, so that each is usual */
-    COST_SHORT = 4,         /* a key shorter than a gram loads its filter like hundreds of others */
-    COST_SECOND_PASS = 16,  /* a segment's bytes are searched again in their stream */
-    COST_NOT_RAW = 64,      /* a transaction's buffers come back with every window of the stream */
+    USUAL_KEY = 16,       /* below this, a key is met all the time */
+    BONUS_HINT = 5,       /* the rule's author named it */
+    COST_ANY_PLACE = 3,   /* a fixed place says less than it seems to: formats repeat themselves there */
+    COST_FEW_VALUES = 10, /* the buffer has few values, so that each is usual */
+    COST_SHORT = 4,       /* a key shorter than a gram loads its filter like hundreds of others */
+    COST_SECOND_PASS = 3, /* a segment's bytes are searched again in their stream */
+    COST_NOT_RAW = 3,     /* beside raw contents, a transaction's buffers come back with every window */
 };
 
 /* A content, and where in the untransformed buffer it must lie. */
@@ -86,11 +89,12 @@ static void narrow(Content *content, Bytes part)
         content->reach -= MIN(after, content->reach);
 }
 
-static Bytes longest_word(Bytes bytes)
+/* The longest part with no byte at or below `separator`. */
+static Bytes longest_part(Bytes bytes, uint8_t separator)
 {
     Bytes longest = { bytes.at, 0 };
     for (size_t start = 0, at = 0; at < bytes.length; at++) {
-        if (bytes.at[at] <= ' ')
+        if (bytes.at[at] <= separator)
             start = at + 1;
         else if (at + 1 - start > longest.length)
             longest = (Bytes){ bytes.at + start, at + 1 - start };
@@ -115,7 +119,7 @@ static void undo_transform(Content *content, TransformCode code)
         break;
     case TRANSFORM_COMPRESS_WHITESPACE:
     case TRANSFORM_STRIP_PSEUDO_HEADERS:
-        content->bytes = longest_word(content->bytes);
+        content->bytes = longest_part(content->bytes, code == TRANSFORM_COMPRESS_WHITESPACE ? ' ' : '\r');
         let_float(content);
         break;
     case TRANSFORM_PCREXFORM:
@@ -138,10 +142,18 @@ static uint32_t place_count(const Content *content, Buffer buffer)
     return (uint32_t)MIN(content->reach - first_end + 1, usual_length(buffer));
 }
 
-static int cost_in_bits(const Content *content, Buffer buffer)
+/* A usual literal is usual in its place above all, so the more usual it is the less an anchor helps. */
+static int cost_of_places(const Content *content, Buffer buffer, int rarity)
+{
+    int anchored = MAX((int)g_bit_storage(place_count(content, buffer)), COST_ANY_PLACE) * RARITY_BIT;
+    int floating = (int)g_bit_storage(usual_length(buffer)) * RARITY_BIT;
+    return MIN(anchored + 2 * MAX(USUAL_KEY * RARITY_BIT - rarity, 0), floating);
+}
+
+static int other_costs(const Content *content, Buffer buffer)
 {
     uint32_t places = place_count(content, buffer);
-    int cost = MAX((int)g_bit_storage(places), COST_ANY_PLACE) - (content->is_hinted ? BONUS_HINT : 0);
+    int cost = content->is_hinted ? -BONUS_HINT : 0;
     if (has_few_values(buffer))
         cost += COST_FEW_VALUES;
     if (places > 1 && content->bytes.length < GRAM_SIZE)
@@ -153,6 +165,7 @@ static int cost_in_bits(const Content *content, Buffer buffer)
 
 static void enter(Contest *contest, const Section *section, Content content, int handicap)
 {
+    int sharing = rarity_lost_to_sharing(contest->rarity, content.bytes);
     const Transform *transforms = program_transforms(contest->program) + section->transforms.first;
     for (uint32_t left = section->transforms.count; left > 0; left--)
         undo_transform(&content, transforms[left - 1].code);
@@ -164,8 +177,9 @@ static void enter(Contest *contest, const Section *section, Content content, int
         narrow(&content, bytes_after(content.bytes, content.bytes.length - KEY_MAX_LENGTH));
     narrow(&content, rarity_best_part(contest->rarity, content.bytes, KEY_MAX_LENGTH));
 
-    int score = rarity_of_literal(contest->rarity, content.bytes) -
-                (cost_in_bits(&content, contest->buffer) + handicap) * RARITY_BIT;
+    int rarity = rarity_of_literal(contest->rarity, content.bytes);
+    int score = rarity - sharing - cost_of_places(&content, contest->buffer, rarity) -
+                (other_costs(&content, contest->buffer) + handicap) * RARITY_BIT;
     if (contest->best.bytes.length == 0 || score > contest->score) {
         contest->best = content;
         contest->score = score;
@@ -214,7 +228,8 @@ static bool demands_the_end(const Op *op)
 static uint32_t length_limit(const Contest *contest, const Section *section, const Op *ops, const Op *end)
 {
     bool is_payload = contest->buffer <= BUF_PACKET && section->transforms.count == 0;
-    uint64_t limit = is_payload && contest->rule->max_payload < UINT16_MAX ? contest->rule->max_payload : UNBOUNDED;
+    uint64_t limit =
+        is_payload && contest->rule->max_payload < UINT16_MAX ? contest->rule->max_payload : UNBOUNDED;
     for (const Op *op = ops; op < end; op++)
         if (op->code == OP_SIZE && !(op->flags & OP_NEGATED) && !op->comparison.inverted &&
             op->comparison.mask == UINT64_MAX)
@@ -222,9 +237,17 @@ static uint32_t length_limit(const Contest *contest, const Section *section, con
     return (uint32_t)limit;
 }
 
-static bool keeps_the_mark(const Op *op)
+/* For any operation but a content that must be there. */
+static Mark mark_after(const Op *op, Mark mark)
 {
-    return op->code == OP_BYTE_TEST || op->code == OP_ISDATAAT || op->code == OP_SIZE;
+    if (op->code == OP_BYTE_TEST || op->code == OP_ISDATAAT || op->code == OP_SIZE)
+        return mark;
+    const NumberField *field = &op->byte.field;
+    uint32_t from = op->flags & OP_RELATIVE ? mark.high : 0;
+    if (op->code != OP_BYTE_EXTRACT || field->base || field->offset.variable || field->width.variable ||
+        from == UNBOUNDED)
+        return (Mark){ 0, UNBOUNDED };
+    return (Mark){ 0, clamp_offset((int64_t)from + field->offset.value + field->width.value) };
 }
 
 static void enter_section(Contest *contest, const Section *section, int handicap)
@@ -238,7 +261,7 @@ static void enter_section(Contest *contest, const Section *section, int handicap
     Mark mark = { 0, 0 };
     for (const Op *op = ops; op < end; op++) {
         if (op->code != OP_CONTENT || (op->flags & OP_NEGATED)) {
-            mark = keeps_the_mark(op) ? mark : (Mark){ 0, UNBOUNDED };
+            mark = mark_after(op, mark);
             continue;
         }
         Content content = place_content(contest->program, op, mark);
@@ -274,19 +297,23 @@ static bool header_is_quiet(const Program *program, const Rule *rule)
 
 static Finder finder_for(const Contest *contest)
 {
-    enum { PROBED_PREFIX = 8 }; /* longer ones are often shared, and their rarest gram tells them apart better */
+    enum {
+        PROBED_PREFIX = 8
+    }; /* longer ones are often shared, and their rarest gram tells them apart better */
     const Content *content = &contest->best;
     size_t length = content->bytes.length;
     if (length == 0)
         return FIND_BY_GATE;
 
     bool is_pinned = content->earliest <= UINT16_MAX && content->earliest + length == content->reach;
-    if (content->at_end || (is_pinned && length < (content->earliest == 0 ? PROBED_PREFIX : GRAM_SIZE)))
+    bool is_weak =
+        length < GRAM_SIZE || rarity_of_literal(contest->rarity, content->bytes) < USUAL_KEY * RARITY_BIT;
+    if (content->at_end || (is_pinned && (is_weak || (content->earliest == 0 && length < PROBED_PREFIX))))
         return FIND_BY_PROBE;
 
     bool is_long = buffer_is_long(contest->buffer), in_head = is_long && content->reach <= HEAD_SIZE;
-    bool is_dear = length < GRAM_SIZE || (contest->buffer == BUF_SEGMENT && !in_head);
-    if (length == 1 || (is_dear && is_long && header_is_quiet(contest->program, contest->rule)))
+    if (!filters_can_find(content->bytes) ||
+        (length < GRAM_SIZE && is_long && header_is_quiet(contest->program, contest->rule)))
         return FIND_BY_GATE;
     return in_head ? FIND_IN_HEAD : FIND_IN_WHOLE;
 }
@@ -294,11 +321,13 @@ static Finder finder_for(const Contest *contest)
 static void add_choice(const Contest *contest, GArray *choices[BUFFER_COUNT])
 {
     const Content *content = &contest->best;
-    Choice choice = { .rule = (uint32_t)(contest->rule - program_rules(contest->program)), .finder = finder_for(contest) };
+    Choice choice = { .rule = (uint32_t)(contest->rule - program_rules(contest->program)),
+                      .finder = finder_for(contest) };
     if (choice.finder != FIND_BY_GATE) {
         choice.key = (Key){
             .reach = content->reach,
-            .earliest = (uint16_t)MIN(content->earliest, choice.finder == FIND_BY_PROBE ? UINT16_MAX : HEAD_SIZE),
+            .earliest =
+                (uint16_t)MIN(content->earliest, choice.finder == FIND_BY_PROBE ? UINT16_MAX : HEAD_SIZE),
             .length = (uint8_t)content->bytes.length,
             .flags = (content->nocase ? KEY_NOCASE : 0) | (content->at_end ? KEY_AT_END : 0),
         };
@@ -327,8 +356,9 @@ static const Section *best_section(Contest *best)
         contest.buffer = section->last_buffer;
         if (!(section->flags & (SECTION_IF_ABSENT | SECTION_ONLY_ABSENT)))
             enter_section(&contest, section, has_raw && !is_raw(section) ? COST_NOT_RAW : 0);
-        bool wins = best->best.bytes.length > 0 ? contest.best.bytes.length > 0 && contest.score > best->score
-                                                : contest.best.bytes.length > 0 || section == sections || !is_raw(section);
+        bool wins = best->best.bytes.length > 0
+                        ? contest.best.bytes.length > 0 && contest.score > best->score
+                        : contest.best.bytes.length > 0 || section == sections || !is_raw(section);
         if (wins) {
             *best = contest;
             winner = section;

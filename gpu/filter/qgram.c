@@ -3,16 +3,16 @@
 #include "gpu/filter/tables.h"
 
 enum {
-    WORDS_PER_GRAM = 3,
-    MAX_WORD_BITS = 19,
-    FOLDED_BYTES = 128,       /* the values of a byte that a table tells apart */
+    HASH_BITS = 16,
+    CACHED_WORDS = 1 << 14,    /* a table up to this size stays in the fastest cache */
+    FOLDED_BYTES = 128,        /* the values of a byte that a table tells apart */
     CROWDING = RARITY_BIT / 2, /* the cost of each clue that a bucket already has */
 };
 
 typedef struct {
     const KeySet *set;
     uint32_t shift;
-    uint32_t *words;
+    uint16_t *words;
     uint32_t *loads; /* clues in each bucket */
     Sorter clues;
 } Builder;
@@ -23,21 +23,27 @@ static uint32_t gram_at(const Key *key, int offset)
     return offset < 0 ? (uint32_t)load_u64(key->bytes) << 8 : (uint32_t)load_u64(key->bytes + offset);
 }
 
+/* Whether one of the gram's first three bytes is outside the key. */
+static bool has_gap(const Key *key, int offset)
+{
+    return offset < 0 || offset + GRAM_SIZE - 1 > key->length;
+}
+
 static void add_gram(Builder *builder, uint32_t gram, bool knows_last_byte, const Clue *clue)
 {
-    uint32_t bucket = qgram_triple_hash(gram) >> builder->shift;
-    builder->words[bucket] |= qgram_lower_bit(gram, builder->shift) | (knows_last_byte ? qgram_upper_bit(gram) : 0xffff0000);
+    uint32_t bucket = qgram_word(gram, builder->shift);
+    builder->words[bucket] |= qgram_bits(gram) | (knows_last_byte ? 0 : 0xff00);
     builder->loads[bucket]++;
     sorter_add(&builder->clues, bucket, clue);
 }
 
-/* Of a gram's first three bytes at most one is outside the key, and the gram enters with each value of it. */
+/* A gram with a gap enters with each value that could fill it. */
 static void add_grams(Builder *builder, const Key *key, int offset, Clue clue)
 {
     uint32_t gram = gram_at(key, offset);
     bool knows_last_byte = offset + GRAM_SIZE <= key->length;
     clue = clue_moved(clue, offset);
-    if (offset >= 0 && offset + GRAM_SIZE - 1 <= key->length) {
+    if (!has_gap(key, offset)) {
         add_gram(builder, gram, knows_last_byte, &clue);
         return;
     }
@@ -46,16 +52,25 @@ static void add_grams(Builder *builder, const Key *key, int offset, Clue clue)
             add_gram(builder, gram | byte << (offset < 0 ? 0 : 16), knows_last_byte, &clue);
 }
 
-/* The best even or odd offset for a gram. Only a key that has no other choice gets one with a gap. */
-static int best_offset(const Builder *builder, const Key *key, int parity)
+static int score_offset(const Builder *builder, const Key *key, int offset)
 {
-    int best = -parity, best_score = G_MININT;
-    for (int offset = parity; offset + GRAM_SIZE - 1 <= key->length; offset += QGRAM_STRIDE) {
-        Bytes gram = bytes_head(bytes_after(key_bytes(key), (size_t)offset), GRAM_SIZE);
-        uint32_t load = builder->loads[qgram_triple_hash(gram_at(key, offset)) >> builder->shift];
-        int score = rarity_of_gram(builder->set->rarity, gram) - (int)load * CROWDING;
-        if (gram.length < GRAM_SIZE)
-            score -= 4 * RARITY_BIT;
+    enum { COST_OF_PART = 3 * RARITY_BIT, COST_OF_GAP = 8 * RARITY_BIT };
+    Bytes known = offset < 0 ? bytes_head(key_bytes(key), GRAM_SIZE - 1)
+                             : bytes_head(bytes_after(key_bytes(key), (size_t)offset), GRAM_SIZE);
+    int score = rarity_of_gram(builder->set->rarity, known) - (known.length < GRAM_SIZE ? COST_OF_PART : 0);
+    uint32_t gram = gram_at(key, offset);
+    if ((gram & (uint32_t)FOLD_MASK) == 0)
+        return G_MININT;
+    return score - (has_gap(key, offset) ? COST_OF_GAP
+                                         : (int)builder->loads[qgram_word(gram, builder->shift)] * CROWDING);
+}
+
+/* The best offset for a gram among `first` and those a stride further on. */
+static int best_offset(const Builder *builder, const Key *key, int first)
+{
+    int best = first, best_score = score_offset(builder, key, first);
+    for (int offset = first + QGRAM_STRIDE; !has_gap(key, offset); offset += QGRAM_STRIDE) {
+        int score = score_offset(builder, key, offset);
         if (score > best_score) {
             best_score = score;
             best = offset;
@@ -64,30 +79,32 @@ static int best_offset(const Builder *builder, const Key *key, int parity)
     return best;
 }
 
-static size_t gram_total(const KeySet *set)
+/* A false mark costs as much as a hundred look-ups, so a table is sparse for as long as that is free. */
+static uint32_t shift_for(const KeySet *set)
 {
-    size_t total = 0;
+    enum { SPARSE = 32, DENSE = 2 };
+    size_t grams = 0;
     for (uint32_t i = 0; i < set->count; i++) {
         uint32_t length = set->keys[set->numbers[i]].length;
-        total += QGRAM_STRIDE + (length < GRAM_SIZE ? (GRAM_SIZE - length) * FOLDED_BYTES : 0);
+        grams += QGRAM_STRIDE + (length < GRAM_SIZE ? (GRAM_SIZE - length) * FOLDED_BYTES : 0);
     }
-    return total;
+    return hash_shift_for(MAX(MIN(grams * SPARSE, CACHED_WORDS), grams * DENSE), HASH_BITS) -
+           (32 - HASH_BITS);
 }
 
 void qgram_build(const KeySet *set, GByteArray *block, Filter *filter)
 {
-    uint32_t shift = hash_shift_for(gram_total(set) * WORDS_PER_GRAM / 2, MAX_WORD_BITS);
-    uint32_t word_count = 1U << (32 - shift);
-    g_autofree uint32_t *words = g_new0(uint32_t, word_count);
+    uint32_t shift = shift_for(set), word_count = qgram_word_count(shift);
+    g_autofree uint16_t *words = g_new0(uint16_t, word_count + 1);
     g_autofree uint32_t *loads = g_new0(uint32_t, word_count);
     Builder builder = { set, shift, words, loads, sorter_new(sizeof(Clue)) };
 
     for (uint32_t i = 0; i < set->count; i++) {
         const Key *key = &set->keys[set->numbers[i]];
         Clue clue = clue_for(set, set->numbers[i], 0);
-        for (int parity = 0; parity < QGRAM_STRIDE; parity++)
-            add_grams(&builder, key, best_offset(&builder, key, parity), clue);
+        for (int first = -QGRAM_LEAD; first < QGRAM_STRIDE - QGRAM_LEAD; first++)
+            add_grams(&builder, key, best_offset(&builder, key, first), clue);
     }
-    filter->qgram = (QgramTables){ block_add(block, words, word_count * sizeof *words), shift };
-    filter->clues = sorter_finish(&builder.clues, word_count, block);
+    filter->qgram = (QgramTables){ block_add(block, words, (word_count + 1) * sizeof *words), shift };
+    filter->clues = sorter_finish(&builder.clues, word_count + 1, block);
 }

@@ -2,8 +2,9 @@
  * The q-gram filter: a Bloom filter over four bytes, asked at every second place.
  *
  * Each key enters two grams, one from an even and one from an odd offset, so one of them falls on a place
- * that is asked. A gram's first three bytes choose a word and a bit in its lower half, and all four a bit in
- * its upper half. So a gram that overhangs the end of a short key costs one word, and a look-up is one load.
+ * that is asked. A gram's first three bytes choose a 16-bit word and bits in its lower byte, and all four
+ * choose bits in its upper byte. So a look-up is one load, and a gram that overhangs the end of a short key
+ * is one entry. The arithmetic has 16 bits too, so that a vector holds twice as many grams.
  */
 #pragma once
 
@@ -15,33 +16,52 @@ enum {
     QGRAM_LEAD = 1, /* a gram may begin this far before its key, so places are counted from before the span */
 };
 
-#define QGRAM_TRIPLE_FACTOR UINT32_C(0x9e377900) /* its low zeros push the fourth byte out of the product */
-#define QGRAM_WHOLE_FACTOR UINT32_C(0x85ebca6b)
 #define QGRAM_EVERY_PLACE UINT32_C(0x55555555)
 
-PORTABLE uint32_t qgram_triple_hash(uint32_t gram)
+/* Both hashes are a sum of two products, one for each pair of bytes. */
+enum {
+    QGRAM_WORD_FIRST = 0x9e37,
+    QGRAM_WORD_SECOND = 0x6a49,
+    QGRAM_BITS_FIRST = 0x4f1b,
+    QGRAM_BITS_SECOND = 0xb5c7,
+};
+
+/* Sixteen bytes with two bits set in each. */
+#define QGRAM_PATTERNS_LOW UINT64_C(0x81c06030180c0603)
+#define QGRAM_PATTERNS_HIGH UINT64_C(0x8442219048241209)
+
+PORTABLE uint32_t qgram_word_count(uint32_t shift)
 {
-    return (gram & (uint32_t)FOLD_MASK) * QGRAM_TRIPLE_FACTOR;
+    return UINT32_C(0x10000) >> shift;
 }
 
-PORTABLE uint32_t qgram_lower_bit(uint32_t gram, uint32_t shift)
+PORTABLE uint32_t qgram_word(uint32_t gram, uint32_t shift)
 {
-    return UINT32_C(0x8000) >> (qgram_triple_hash(gram) >> (shift - 4) & 15);
+    gram &= (uint32_t)FOLD_MASK;
+    return ((gram * QGRAM_WORD_FIRST + (gram >> 16 & 0xff) * QGRAM_WORD_SECOND) & 0xffff) >> shift;
 }
 
-PORTABLE uint32_t qgram_upper_bit(uint32_t gram)
+PORTABLE uint32_t qgram_pattern(uint32_t number)
 {
-    return UINT32_C(0x80000000) >> ((gram & (uint32_t)FOLD_MASK) * QGRAM_WHOLE_FACTOR >> 28);
+    return (uint32_t)((number & 8 ? QGRAM_PATTERNS_HIGH : QGRAM_PATTERNS_LOW) >> 8 * (number & 7)) & 0xff;
 }
 
-PORTABLE uint32_t qgram_passes(const uint32_t *words, uint32_t shift, uint32_t gram)
+/* The lower byte of a product depends on no upper byte, so the fourth byte has no part in the lower bits. */
+PORTABLE uint32_t qgram_bits(uint32_t gram)
 {
-    uint32_t bits = qgram_lower_bit(gram, shift) | qgram_upper_bit(gram);
-    return (words[qgram_triple_hash(gram) >> shift] & bits) == bits;
+    gram &= (uint32_t)FOLD_MASK;
+    uint32_t hash = gram * QGRAM_BITS_FIRST + (gram >> 16) * QGRAM_BITS_SECOND;
+    return qgram_pattern(hash >> 12) << 8 | qgram_pattern(hash >> 4);
+}
+
+PORTABLE uint32_t qgram_passes(const uint16_t *words, uint32_t shift, uint32_t gram)
+{
+    uint32_t word = words[qgram_word(gram, shift)];
+    return word != 0 && (qgram_bits(gram) & ~word) == 0;
 }
 
 /* A bit for each even place in a block whose gram passes. The vector kernels give the same. */
-PORTABLE uint32_t qgram_mark(const uint32_t *words, uint32_t shift, const uint8_t *block)
+PORTABLE uint32_t qgram_mark(const uint16_t *words, uint32_t shift, const uint8_t *block)
 {
     uint32_t marks = 0;
     for (uint32_t i = 0; i < QGRAM_BLOCK; i += 2 * QGRAM_STRIDE) {
@@ -75,14 +95,16 @@ PORTABLE uint32_t qgram_trim(const SpanScan *scan, uint32_t offset, uint32_t to,
     return to - offset < QGRAM_BLOCK ? marks & ((UINT32_C(1) << (to - offset)) - 1) : marks;
 }
 
+/* Blank grams, of zeros and spaces, are so usual that no key enters one. They get a bucket with no clues. */
 PORTABLE uint32_t qgram_bucket(const SpanScan *scan, const Filter *filter, int32_t place)
 {
-    return qgram_triple_hash((uint32_t)load_u64(scan->text + place)) >> filter->qgram.shift;
+    uint32_t gram = (uint32_t)(load_u64(scan->text + place) & FOLD_MASK);
+    return gram ? qgram_word(gram, filter->qgram.shift) : qgram_word_count(filter->qgram.shift);
 }
 
 PORTABLE void qgram_scan(const SpanScan *scan, const Filter *filter, uint32_t from, uint32_t to)
 {
-    const uint32_t *words = INDEX_TABLE(scan->index, uint32_t, filter->qgram.words);
+    const uint16_t *words = INDEX_TABLE(scan->index, uint16_t, filter->qgram.words);
     for (uint32_t offset = from; offset < to; offset += QGRAM_BLOCK) {
         uint32_t marks = qgram_mark(words, filter->qgram.shift, scan->text + offset - QGRAM_LEAD);
         for (marks = qgram_trim(scan, offset, to, marks); marks; marks &= marks - 1) {

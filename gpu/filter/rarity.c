@@ -4,7 +4,7 @@
 
 enum {
     MAX_COUNTER_BITS = 20,
-    USUAL_ONE_IN = 2048, /* the share of all grams that one of usual_strings is taken to have */
+    USUAL_ONE_IN = 2048,      /* the share of all grams that one of usual_strings is taken to have */
     MIN_GRAM_TOTAL = 1 << 18, /* a few rules say little about traffic */
 };
 
@@ -44,7 +44,8 @@ static const char *const usual_strings[] = {
     "\r\nAccept: */*\r\nAccept-Encoding: gzip, deflate\r\nAccept-Language: en-US,en;q=0.9\r\nReferer: ",
     "\r\nConnection: keep-alive close\r\nCache-Control: no-cache, max-age=\r\nPragma: \r\nSet-Cookie: path=/",
     "\r\nContent-Type: text/html; charset=utf-8 text/plain image/ application/json octet-stream xhtml+xml",
-    "\r\nContent-Length: \r\nTransfer-Encoding: chunked\r\nLast-Modified: \r\nExpires: \r\nLocation: \r\n\r\n",
+    "\r\nContent-Length: \r\nTransfer-Encoding: chunked\r\nLast-Modified: \r\nExpires: \r\nLocation: "
+    "\r\n\r\n",
     "x-www-form-urlencoded multipart/form-data; boundary=\r\nContent-Disposition: filename=\"",
     ".com/.net/.org/index.html.php?id=.aspx.css.js?.png.jpg.gif/images/static/api/google",
 };
@@ -60,6 +61,17 @@ static uint16_t *mentions_of(const Rarity *rarity, Bytes gram)
     return &rarity->mentions[hash >> rarity->shift];
 }
 
+/* Whole contents share the counters of grams. */
+static uint16_t *uses_of(const Rarity *rarity, Bytes content)
+{
+    return &rarity->mentions[list_hash(content.at, content.length) * UINT32_C(0x9e3779b1) >> rarity->shift];
+}
+
+static void count(uint16_t *counter, uint32_t times)
+{
+    *counter = (uint16_t)MIN(*counter + times, UINT16_MAX);
+}
+
 static size_t gram_count(Bytes literal)
 {
     return literal.length > GRAM_SIZE ? literal.length - GRAM_SIZE + 1 : 1;
@@ -72,10 +84,9 @@ static Bytes gram_at(Bytes literal, size_t offset)
 
 static void mention(Rarity *rarity, Bytes literal, uint32_t times)
 {
-    for (size_t i = 0; i < gram_count(literal); i++) {
-        uint16_t *mentions = mentions_of(rarity, gram_at(literal, i));
-        *mentions = (uint16_t)MIN(*mentions + times, UINT16_MAX);
-    }
+    for (size_t i = 0; i < gram_count(literal); i++)
+        count(mentions_of(rarity, gram_at(literal, i)), times);
+    count(uses_of(rarity, literal), 1);
 }
 
 /* log2 in fractions of a bit, linear between the powers of two. */
@@ -114,7 +125,9 @@ Rarity *rarity_new(const Program *program)
         mention(rarity, bytes_of_text(usual_strings[i]), total / USUAL_ONE_IN);
     for (const Op *op = ops; op < end; op++)
         if (op->code == OP_CONTENT)
-            mention(rarity, (Bytes){ program_bytes(program) + op->content.pattern.first, op->content.pattern.count }, 1);
+            mention(rarity,
+                    (Bytes){ program_bytes(program) + op->content.pattern.first, op->content.pattern.count },
+                    1);
     return rarity;
 }
 
@@ -131,10 +144,17 @@ int rarity_of_gram(const Rarity *rarity, Bytes gram)
     for (size_t i = 1; i < gram.length; i++)
         of_bytes += gram.at[i] == gram.at[i - 1] ? 2 * RARITY_BIT : rarity->of_byte[gram.at[i]];
 
-    /* One mention is the rule's own. Mentions count for more than bytes, as they know which bytes go together. */
+    /* One mention is the rule's own. Mentions count for more than bytes, as they know which bytes go
+     * together. */
     uint32_t mentions = *mentions_of(rarity, gram);
     int of_mentions = rarity->of_one_mention - log2_of(MAX(mentions, 1));
     return (3 * MIN(of_bytes + 2 * RARITY_BIT, of_mentions) + of_bytes) / 4;
+}
+
+int rarity_lost_to_sharing(const Rarity *rarity, Bytes content)
+{
+    enum { NOISE = 8 }; /* what other grams may have added to the counter */
+    return log2_of(*uses_of(rarity, content) / NOISE + 1);
 }
 
 /* The rarest gram, and a little for each other that is not usual: usual grams tend to come together. */
@@ -144,7 +164,7 @@ int rarity_of_literal(const Rarity *rarity, Bytes literal)
     int best = 0, others = 0;
     for (size_t i = 0; i < gram_count(literal); i++) {
         int gram = rarity_of_gram(rarity, gram_at(literal, i));
-        others += MAX(MIN(gram, best) - USUAL, 0) + (i > 0 ? RARITY_BIT / 2 : 0);
+        others += MAX(MIN(gram, best) - USUAL, 0) + (i > 0 ? RARITY_BIT : 0);
         best = MAX(best, gram);
     }
     return best + others / SHARE;

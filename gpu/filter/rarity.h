@@ -9,7 +9,8 @@
 #include "proto/bytes.h"
 #include "proto/program.h"
 
-/* Estimates are -log2 of a probability, in fractions of a bit. They are whole numbers, equal on every host. */
+/* Estimates are -log2 of a probability, in fractions of a bit. They are whole numbers, equal on every host.
+ */
 enum { RARITY_BIT = 8, GRAM_SIZE = 4 };
 
 typedef struct Rarity Rarity;
@@ -21,6 +22,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rarity, rarity_free)
 /* Of one to GRAM_SIZE bytes, in either case. */
 int rarity_of_gram(const Rarity *rarity, Bytes gram);
 int rarity_of_literal(const Rarity *rarity, Bytes literal);
+
+/* What to take off for a content that many rules have: it is boilerplate, and each hit brings them all up. */
+int rarity_lost_to_sharing(const Rarity *rarity, Bytes content);
 
 /* The rarest `width` bytes of a literal, or all of a shorter one. `width` is at least GRAM_SIZE. */
 Bytes rarity_best_part(const Rarity *rarity, Bytes literal, size_t width);

@@ -1,5 +1,13 @@
 #include "gpu/filter/tables.h"
 
+bool filters_can_find(Bytes literal)
+{
+    for (size_t i = 0; i < literal.length; i++)
+        if (literal.at[i] & FOLD_MASK)
+            return literal.length > 1;
+    return false;
+}
+
 uint32_t block_add(GByteArray *block, const void *table, size_t size)
 {
     static const uint8_t zeros[16];
@@ -17,7 +25,8 @@ uint32_t hash_shift_for(size_t size, uint32_t max_bits)
 
 Sorter sorter_new(size_t item_size)
 {
-    return (Sorter){ g_array_new(false, false, (guint)item_size), g_array_new(false, false, sizeof(uint32_t)) };
+    return (Sorter){ g_array_new(false, false, (guint)item_size),
+                     g_array_new(false, false, sizeof(uint32_t)) };
 }
 
 void sorter_add(Sorter *sorter, uint32_t bucket, const void *item)

@@ -17,6 +17,9 @@ static inline Bytes key_bytes(const Key *key)
     return (Bytes){ key->bytes, key->length };
 }
 
+/* Whether a literal has two bytes or more, and not only zeros and spaces. */
+bool filters_can_find(Bytes literal);
+
 /* Appends a table to the block, aligned for any item, and returns its offset. */
 uint32_t block_add(GByteArray *block, const void *table, size_t size);
 
@@ -40,7 +43,7 @@ Clue clue_moved(Clue clue, int distance);
 
 Probes probes_build(const KeySet *set, GByteArray *block);
 
-/* Each sets the filter's clues and its own tables. There is at least one key, and each has two bytes or more. */
+/* Each sets the filter's clues and its own tables. There is at least one key, and filters_can_find() each. */
 void qgram_build(const KeySet *set, GByteArray *block, Filter *filter);
 void ac_build(const KeySet *set, GByteArray *block, Filter *filter);
 void b2g_build(const KeySet *set, GByteArray *block, Filter *filter);

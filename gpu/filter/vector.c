@@ -6,7 +6,7 @@
 
 #include "gpu/filter/filter.h"
 
-static void mark_plainly(const uint32_t *words, uint32_t shift, const uint8_t *text, uint32_t count,
+static void mark_plainly(const uint16_t *words, uint32_t shift, const uint8_t *text, uint32_t count,
                          uint32_t *marks)
 {
     for (uint32_t i = 0; i < count; i++)
@@ -18,62 +18,76 @@ static void mark_plainly(const uint32_t *words, uint32_t shift, const uint8_t *t
 #define AVX2 __attribute__((target("avx2")))
 #define AVX512 __attribute__((target("avx512f")))
 
-/* The sign of each lane says whether the gram in it passes. */
-AVX2 static inline __m256i test_avx2(const uint32_t *words, __m256i shift, __m256i bit_shift,
-                                     const uint8_t *text)
+/* The two pairs of bytes of each gram in a block, folded. */
+typedef struct {
+    __m256i first, second;
+} Grams;
+
+AVX2 static inline Grams load_grams(const uint8_t *block)
 {
-    __m256i grams = _mm256_loadu_si256((const __m256i *)text) & _mm256_set1_epi32((int)FOLD_MASK);
-    __m256i triple = _mm256_mullo_epi32(grams, _mm256_set1_epi32((int)QGRAM_TRIPLE_FACTOR));
-    __m256i whole = _mm256_mullo_epi32(grams, _mm256_set1_epi32((int)QGRAM_WHOLE_FACTOR));
-    __m256i word =
-        _mm256_i32gather_epi32((const int *)words, _mm256_srlv_epi32(triple, shift), sizeof *words);
-    __m256i lower = _mm256_srlv_epi32(triple, bit_shift) & _mm256_set1_epi32(15);
-    return _mm256_sllv_epi32(_mm256_slli_epi32(word, 16), lower) &
-           _mm256_sllv_epi32(word, _mm256_srli_epi32(whole, 28));
+    const __m256i fold = _mm256_set1_epi8((char)FOLD_MASK);
+    return (Grams){ _mm256_loadu_si256((const __m256i *)block) & fold,
+                    _mm256_loadu_si256((const __m256i *)(block + QGRAM_STRIDE)) & fold };
 }
 
-AVX2 static void mark_avx2(const uint32_t *words, uint32_t shift, const uint8_t *text, uint32_t count,
+AVX2 static inline __m256i hash_pairs(__m256i first, int first_factor, __m256i second, int second_factor)
+{
+    return _mm256_add_epi16(_mm256_mullo_epi16(first, _mm256_set1_epi16((short)first_factor)),
+                            _mm256_mullo_epi16(second, _mm256_set1_epi16((short)second_factor)));
+}
+
+/* qgram_word() of each. */
+AVX2 static inline __m256i word_numbers(Grams grams, uint32_t shift)
+{
+    __m256i third_bytes = grams.second & _mm256_set1_epi16(0xff);
+    return _mm256_srl_epi16(hash_pairs(grams.first, QGRAM_WORD_FIRST, third_bytes, QGRAM_WORD_SECOND),
+                            _mm_cvtsi32_si128((int)shift));
+}
+
+/* The marks of a block, given each gram's word. */
+AVX2 static inline uint32_t test_words(Grams grams, __m256i words)
+{
+    const __m256i patterns = _mm256_broadcastsi128_si256(
+        _mm_set_epi64x((int64_t)QGRAM_PATTERNS_HIGH, (int64_t)QGRAM_PATTERNS_LOW));
+    __m256i hash = hash_pairs(grams.first, QGRAM_BITS_FIRST, grams.second, QGRAM_BITS_SECOND);
+    __m256i bits = _mm256_shuffle_epi8(patterns, _mm256_srli_epi16(hash, 4) & _mm256_set1_epi8(15));
+    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi16(bits & words, bits)) & QGRAM_EVERY_PLACE;
+}
+
+AVX2 static inline __m128i load_eight(const uint16_t *words, const uint16_t *numbers)
+{
+    __m128i eight = _mm_loadu_si32(words + numbers[0]);
+    eight = _mm_insert_epi16(eight, words[numbers[1]], 1);
+    eight = _mm_insert_epi16(eight, words[numbers[2]], 2);
+    eight = _mm_insert_epi16(eight, words[numbers[3]], 3);
+    eight = _mm_insert_epi16(eight, words[numbers[4]], 4);
+    eight = _mm_insert_epi16(eight, words[numbers[5]], 5);
+    eight = _mm_insert_epi16(eight, words[numbers[6]], 6);
+    return _mm_insert_epi16(eight, words[numbers[7]], 7);
+}
+
+/* Single loads beat AVX2's gather. The numbers go through memory, which is their fastest way out of a vector.
+ */
+AVX2 static void mark_avx2(const uint16_t *words, uint32_t shift, const uint8_t *text, uint32_t count,
                            uint32_t *marks)
 {
-    const __m256i shifts = _mm256_set1_epi32((int)shift), bit_shifts = _mm256_set1_epi32((int)shift - 4);
-    for (uint32_t i = 0; i < count; i++, text += QGRAM_BLOCK) {
-        __m256i first = test_avx2(words, shifts, bit_shifts, text);
-        __m256i second = test_avx2(words, shifts, bit_shifts, text + QGRAM_STRIDE);
-        __m256i both = _mm256_blend_epi16(_mm256_srli_epi32(first, 16), second, 0xaa);
-        marks[i] = (uint32_t)_mm256_movemask_epi8(both) >> 1 & QGRAM_EVERY_PLACE;
-    }
+    _Alignas(__m256i) uint16_t numbers[KERNEL_MAX_BLOCKS][QGRAM_BLOCK / QGRAM_STRIDE];
+    for (uint32_t i = 0; i < count; i++)
+        _mm256_store_si256((__m256i *)numbers[i], word_numbers(load_grams(text + i * QGRAM_BLOCK), shift));
+    for (size_t i = 0; i < count; i++)
+        marks[i] =
+            test_words(load_grams(text + i * QGRAM_BLOCK),
+                       _mm256_set_m128i(load_eight(words, numbers[i] + 8), load_eight(words, numbers[i])));
 }
 
-/* Moves bit n to bit 2n. */
-static uint32_t spread(uint32_t bits)
-{
-    bits = (bits | bits << 8) & 0x00ff00ff;
-    bits = (bits | bits << 4) & 0x0f0f0f0f;
-    bits = (bits | bits << 2) & 0x33333333;
-    return (bits | bits << 1) & 0x55555555;
-}
-
-/* The sixteen grams of a block, in order. Each is two overlapping pairs of bytes. */
-AVX512 static inline __m512i load_grams_avx512(const uint8_t *text)
-{
-    __m512i low = _mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)text));
-    __m512i high = _mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)(text + QGRAM_STRIDE)));
-    return low | _mm512_slli_epi32(high, 16);
-}
-
-AVX512 static void mark_avx512(const uint32_t *words, uint32_t shift, const uint8_t *text, uint32_t count,
+AVX512 static void mark_avx512(const uint16_t *words, uint32_t shift, const uint8_t *text, uint32_t count,
                                uint32_t *marks)
 {
-    const __m512i shifts = _mm512_set1_epi32((int)shift), bit_shifts = _mm512_set1_epi32((int)shift - 4);
-    for (uint32_t i = 0; i < count; i++, text += QGRAM_BLOCK) {
-        __m512i grams = load_grams_avx512(text) & _mm512_set1_epi32((int)FOLD_MASK);
-        __m512i triple = _mm512_mullo_epi32(grams, _mm512_set1_epi32((int)QGRAM_TRIPLE_FACTOR));
-        __m512i whole = _mm512_mullo_epi32(grams, _mm512_set1_epi32((int)QGRAM_WHOLE_FACTOR));
-        __m512i word = _mm512_i32gather_epi32(_mm512_srlv_epi32(triple, shifts), words, sizeof *words);
-        __m512i lower = _mm512_srlv_epi32(triple, bit_shifts) & _mm512_set1_epi32(15);
-        __m512i signs = _mm512_sllv_epi32(_mm512_slli_epi32(word, 16), lower) &
-                        _mm512_sllv_epi32(word, _mm512_srli_epi32(whole, 28));
-        marks[i] = spread(_mm512_cmplt_epi32_mask(signs, _mm512_setzero_si512()));
+    for (size_t i = 0; i < count; i++) {
+        Grams grams = load_grams(text + i * QGRAM_BLOCK);
+        __m512i wide =
+            _mm512_i32gather_epi32(_mm512_cvtepu16_epi32(word_numbers(grams, shift)), words, sizeof *words);
+        marks[i] = test_words(grams, _mm512_cvtepi32_epi16(wide));
     }
 }
 
@@ -99,35 +113,89 @@ QgramKernel *qgram_best_kernel(void)
 }
 
 /* A stretch is marked, then its marks are listed, then they are followed: three tight loops. */
-enum { STRETCH_BLOCKS = 128, STRETCH_SIZE = STRETCH_BLOCKS * QGRAM_BLOCK };
+enum { STRETCH_SIZE = KERNEL_MAX_BLOCKS * QGRAM_BLOCK };
 
-/* Writes the offset of each mark, and may write one more. Most blocks have none or one, which takes no
- * branch. */
-static uint32_t *list_marks(uint32_t *out, uint32_t offset, uint32_t marks)
+static uint16_t *list_lowest(uint16_t *out, uint32_t offset, uint64_t *marks)
 {
-    *out = offset + lowest_bit(marks | UINT32_C(1) << 31);
-    out += marks != 0;
-    for (marks &= marks - 1; marks; marks &= marks - 1)
-        *out++ = offset + lowest_bit(marks);
+    *out = (uint16_t)(offset + (uint32_t)__builtin_ctzll(*marks | UINT64_C(1) << 63));
+    out += *marks != 0;
+    *marks &= *marks - 1;
     return out;
+}
+
+/*
+ * Writes the offset in the stretch of each mark of two blocks, and may write one more. Nearly all have at
+ * most two, which takes no branch that could be mispredicted.
+ */
+static uint16_t *list_marks(uint16_t *out, const SpanScan *scan, uint32_t from, uint32_t offset,
+                            const uint32_t two[2])
+{
+    uint64_t marks = (uint64_t)two[1] << 32 | two[0];
+    out = list_lowest(list_lowest(out, offset, &marks), offset, &marks);
+    if (marks == 0)
+        return out;
+    for (uint32_t i = 0; i < 2; i++)
+        if (two[i] == QGRAM_EVERY_PLACE && qgram_block_repeats(scan, from + offset + i * QGRAM_BLOCK))
+            marks &= ~((uint64_t)UINT32_MAX << 32 * i);
+    while (marks)
+        out = list_lowest(out, offset, &marks);
+    return out;
+}
+
+enum { MAX_LEADS = 128 };
+
+/* A place, with the clues that are still to be tried there. */
+typedef struct {
+    int32_t place;
+    uint32_t next, end;
+} Lead;
+
+/*
+ * Does as scan_follow() for each of at most MAX_LEADS offsets. It tries every first clue, then every second
+ * and so on, so that loads overlap and no branch depends on the size of a bucket.
+ */
+static void follow_all(const SpanScan *scan, const Filter *filter, uint32_t from, const uint16_t *offsets,
+                       uint32_t count)
+{
+    const uint32_t *starts = INDEX_TABLE(scan->index, uint32_t, filter->clues.starts);
+    const Clue *clues = INDEX_TABLE(scan->index, Clue, filter->clues.items);
+    Lead leads[MAX_LEADS];
+    uint32_t left = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        int32_t place = (int32_t)(from + offsets[i]) - QGRAM_LEAD;
+        const uint32_t *start = starts + qgram_bucket(scan, filter, place);
+        leads[left] = (Lead){ place, start[0], start[1] };
+        __builtin_prefetch(&clues[start[0]]);
+        left += start[0] < start[1];
+    }
+    while (left > 0) {
+        uint32_t kept = 0;
+        for (uint32_t i = 0; i < left; i++) {
+            Lead lead = leads[i];
+            scan_try_clue(scan, &clues[lead.next++], lead.place);
+            leads[kept] = lead;
+            kept += lead.next < lead.end;
+        }
+        left = kept;
+    }
 }
 
 static void scan_stretch(const SpanScan *scan, const Filter *filter, QgramKernel *kernel, uint32_t from,
                          uint32_t to)
 {
-    uint32_t marks[STRETCH_BLOCKS], offsets[STRETCH_SIZE / QGRAM_STRIDE + 1];
-    uint32_t count = (to - from + QGRAM_BLOCK - 1) / QGRAM_BLOCK;
-    kernel(INDEX_TABLE(scan->index, uint32_t, filter->qgram.words), filter->qgram.shift,
-           scan->text + from - QGRAM_LEAD, count, marks);
+    uint32_t marks[KERNEL_MAX_BLOCKS + 1];
+    uint16_t offsets[STRETCH_SIZE / QGRAM_STRIDE + 1];
+    uint32_t last = (to - from - 1) / QGRAM_BLOCK;
+    kernel(INDEX_TABLE(scan->index, uint16_t, filter->qgram.words), filter->qgram.shift,
+           scan->text + from - QGRAM_LEAD, last + 1, marks);
+    marks[last] = qgram_trim(scan, from + last * QGRAM_BLOCK, to, marks[last]);
+    marks[last + 1] = 0;
 
-    uint32_t *end = offsets;
-    for (uint32_t i = 0, offset = from; i < count; i++, offset += QGRAM_BLOCK)
-        end = list_marks(end, offset, qgram_trim(scan, offset, to, marks[i]));
-
-    for (const uint32_t *offset = offsets; offset < end; offset++) {
-        int32_t place = (int32_t)*offset - QGRAM_LEAD;
-        scan_follow(scan, filter, qgram_bucket(scan, filter, place), place);
-    }
+    uint16_t *end = offsets;
+    for (uint32_t i = 0; i <= last; i += 2)
+        end = list_marks(end, scan, from, i * QGRAM_BLOCK, marks + i);
+    for (const uint16_t *some = offsets; some < end; some += MAX_LEADS)
+        follow_all(scan, filter, from, some, end - some < MAX_LEADS ? (uint32_t)(end - some) : MAX_LEADS);
 }
 
 void filter_scan_span(const SpanScan *scan, const Filter *filter, QgramKernel *kernel)

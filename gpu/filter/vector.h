@@ -3,8 +3,10 @@
 
 #include "gpu/filter/scan.h"
 
-/* Does as qgram_mark() for each of `count` blocks. */
-typedef void QgramKernel(const uint32_t *words, uint32_t shift, const uint8_t *text, uint32_t count,
+enum { KERNEL_MAX_BLOCKS = 128 };
+
+/* Does as qgram_mark() for each of `count` blocks, which are at most KERNEL_MAX_BLOCKS. */
+typedef void QgramKernel(const uint16_t *words, uint32_t shift, const uint8_t *text, uint32_t count,
                          uint32_t *marks);
 
 typedef enum { VECTORS_NONE, VECTORS_AVX2, VECTORS_AVX512, VECTORS_COUNT } Vectors;

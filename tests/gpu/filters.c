@@ -54,7 +54,7 @@ static Key random_key(GRand *random, const Shape *shape)
     fill(random, shape->alphabet, key.bytes, key.length);
     if (below(random, 8) == 0)
         repeat_start(key.bytes, key.length, 1 + below(random, 2));
-    return key;
+    return filters_can_find(key_bytes(&key)) ? key : random_key(random, shape);
 }
 
 /* Noise with runs and keys in it. The padding has them too, and some keys straddle the span's ends. */
@@ -159,9 +159,10 @@ static void test_filters_agree_with_naive_search(const void *data)
 
 static void test_kernels_mark_alike(void)
 {
-    enum { SHIFT = 22, BLOCKS = 300 };
+    enum { SHIFT = 3, BLOCKS = KERNEL_MAX_BLOCKS };
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    uint32_t words[1 << (32 - SHIFT)], expected[BLOCKS], marks[BLOCKS];
+    uint16_t words[(1 << (16 - SHIFT)) + 1];
+    uint32_t expected[BLOCKS], marks[BLOCKS];
     uint8_t text[BLOCKS * QGRAM_BLOCK + BATCH_PADDING];
     fill(random, (Bytes){ 0 }, (uint8_t *)words, sizeof words);
     fill(random, (Bytes){ 0 }, text, sizeof text);
