@@ -13,3 +13,4 @@ foreach name, sources : programs
   program = executable('test-' + name, sources, dependencies: support)
   test(name, program, protocol: 'tap', env: test_environment, timeout: 600)
 endforeach
+test('partition', files('cluster/partition'), env: test_environment, timeout: 600)

@@ -30,12 +30,14 @@ const Member *cluster_find(const Cluster *cluster, const char *name, GError **er
     const Member *found = NULL;
     unsigned count = 0;
     for (guint i = 0; i < members->len; i++) {
-        if (member_is_current(members->pdata[i]) && answers_to(members->pdata[i], name)) {
-            found = members->pdata[i];
-            count++;
-        }
+        const Member *member = members->pdata[i];
+        if (!answers_to(member, name))
+            continue;
+        count += member_is_current(member);
+        if (count == 0 || member_is_current(member))
+            found = member->removal ? NULL : member;
     }
-    if (count == 1)
+    if (found && count <= 1)
         return found;
     g_set_error(error, PICKET_ERROR, ERROR_FAILED,
                 count
@@ -61,8 +63,13 @@ static const Member *governed_member(const Cluster *cluster, const PublicKey *ke
 {
     const Member *member = ledger_member(cluster_ledger(cluster), key);
     bool may = cluster_may(cluster, RIGHT_GOVERN, error) &&
-               (member_is_current(member) || FAIL(error, "that key is not a member's"));
+               ((member && !member->removal) || FAIL(error, "that key is not a member's"));
     return may ? member : NULL;
+}
+
+static bool is_present(const Member *member, GError **error)
+{
+    return member_is_current(member) || FAIL(error, "%s has left the cluster", member_name(member));
 }
 
 /* A grant or removal that has the member's name and role. */
@@ -108,8 +115,10 @@ bool cluster_remove(Cluster *cluster, const PublicKey *key, GError **error)
 bool cluster_set_role(Cluster *cluster, const PublicKey *key, Role role, GError **error)
 {
     const Member *member = governed_member(cluster, key, error);
-    if (!member || member->grant->says.role == role)
-        return member != NULL;
+    if (!member || !is_present(member, error))
+        return false;
+    if (member->grant->says.role == role)
+        return true;
     if (member == cluster_me(cluster) && !another_admin_remains(cluster, error))
         return false;
     g_autoptr(State) draft = state_copy(cluster->state);
@@ -120,7 +129,7 @@ bool cluster_set_role(Cluster *cluster, const PublicKey *key, Role role, GError 
 bool cluster_replace_key(Cluster *cluster, const PublicKey *old_key, const PublicKey *new_key, GError **error)
 {
     const Member *member = governed_member(cluster, old_key, error);
-    if (!member)
+    if (!member || !is_present(member, error))
         return false;
     if (ledger_member(cluster_ledger(cluster), new_key))
         return FAIL(error, "the new key is not new to this cluster");

@@ -15,7 +15,7 @@ GBytes *cluster_join_request(const Cluster *cluster, const Token *token);
 GBytes *cluster_redeem(Cluster *cluster, const PublicKey *newcomer, Bytes request, GError **error);
 bool cluster_enter(Cluster *cluster, Bytes welcome, GError **error);
 
-/* The current member with that name, or whose key begins with those 8 or more hex digits. */
+/* By name, or by 8 or more hex digits of its key. One that has left is found only if no current one is. */
 const Member *cluster_find(const Cluster *cluster, const char *name, GError **error);
 /* Fails, and says why, unless this node is a member with that right. 0 asks for no right. */
 bool cluster_may(const Cluster *cluster, Right right, GError **error);

@@ -52,9 +52,9 @@ static GPtrArray *listed_members(const Cluster *cluster)
             g_hash_table_add(names, (char *)member_name(members->pdata[i]));
         }
     }
-    for (guint i = 0; i < members->len; i++) {
+    for (guint i = members->len; i-- > 0;) {
         Member *member = members->pdata[i];
-        if (!member->removal && g_hash_table_add(names, (char *)member_name(member)))
+        if (g_hash_table_add(names, (char *)member_name(member)) && !member->removal)
             g_ptr_array_add(listed, member);
     }
     g_ptr_array_sort(listed, compare_names);

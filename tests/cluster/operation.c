@@ -123,6 +123,7 @@ static void test_membership(void)
     ctl_succeeds(admin, "role worker admin");
     ctl_succeeds(admin, "leave");
     g_assert_true(test_node_sees(worker, "admin", "state", "left"));
+    ctl_expect(ctl(worker, "role admin worker"), 1, "has left");
     ctl_succeeds(admin, "join %s", test_node_invite(worker, ""));
     WAIT_UNTIL(test_node_sees(worker, "admin", "state", "alive"));
     ctl_succeeds(worker, "remove admin");
