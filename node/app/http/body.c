@@ -64,7 +64,7 @@ void body_clear(Body *body, Pool *pool)
 static uint32_t first_needed(const Body *body)
 {
     uint32_t needed = body->window.start;
-    if (body->kind == BODY_FORM && body->scanned <= needed)
+    if (body->is_form && body->scanned <= needed)
         needed = body->scanned - (body->scanned > 0);
 
     size_t count;

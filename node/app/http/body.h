@@ -17,9 +17,6 @@ typedef struct {
     uint8_t given;    /* which of its buffers an earlier step had; see steps.c */
 } HttpFile;
 
-/* What is in a body. */
-typedef enum { BODY_NO_FILE, BODY_ONE_FILE, BODY_FORM } BodyKind;
-
 enum { MAX_LAYERS = 4, FILE_HEAD_SIZE = 4096 };
 
 typedef struct {
@@ -34,16 +31,16 @@ typedef struct {
     Window window;
     Store files;         /* of HttpFile */
     uint32_t files_done; /* those before this one have had their last step */
-    uint8_t kind;
-    bool complete; /* no byte will be added: it has ended, or reached the limit */
-    bool cut;      /* bytes past the limit were counted */
+    bool complete;       /* no byte will be added: it has ended, or reached the limit */
+    bool cut;            /* bytes past the limit were counted */
     bool has_gap;
 
     uint8_t layer_count;
     Layer layers[MAX_LAYERS]; /* the outermost first */
     uint64_t encoded_size;
 
-    Slice boundary;   /* BODY_FORM */
+    bool is_form; /* the rest is for one that is */
+    Slice boundary;
     uint32_t scanned; /* the form is read up to here */
     bool in_part_header;
     Slice part_name; /* the file name that the part's header has shown so far */

@@ -76,11 +76,13 @@ static void skip_string(Cursor *cursor)
     cursor_take(cursor, end ? (size_t)(end - cursor->at) + 1 : SIZE_MAX);
 }
 
-/* RFC 1952 2.3, after the two bytes that identify it. */
-static void skip_gzip_header(Cursor *cursor)
+/* RFC 1952 2.3, after the two bytes that identify it. Returns false if it is no such header after all. */
+static bool skip_gzip_header(Cursor *cursor)
 {
     enum { HAS_CHECKSUM = 1 << 1, HAS_EXTRA = 1 << 2, HAS_NAME = 1 << 3, HAS_COMMENT = 1 << 4 };
-    cursor_take(cursor, 1);
+    enum { METHOD_DEFLATE = 8 };
+    if (cursor_u8(cursor) != METHOD_DEFLATE)
+        return false;
     uint8_t flags = cursor_u8(cursor);
     cursor_take(cursor, 6);
     if (flags & HAS_EXTRA)
@@ -91,6 +93,7 @@ static void skip_gzip_header(Cursor *cursor)
         skip_string(cursor);
     if (flags & HAS_CHECKSUM)
         cursor_take(cursor, 2);
+    return true;
 }
 
 /* Gives the length of the header that precedes the DEFLATE data. Returns false if more bytes must tell. */
@@ -98,9 +101,8 @@ static bool measure_wrapper(Bytes start, size_t *length)
 {
     Cursor cursor = cursor_over(start);
     uint64_t magic = cursor_be(&cursor, 2);
-    bool gzip = magic == 0x1f8b, zlib = (magic & 0x8f20) == 0x0800 && magic % 31 == 0; /* RFC 1950 2.2 */
-    if (gzip)
-        skip_gzip_header(&cursor);
+    bool gzip = magic == 0x1f8b && skip_gzip_header(&cursor);
+    bool zlib = (magic & 0x8f20) == 0x0800 && magic % 31 == 0; /* RFC 1950 2.2 */
     *length = gzip || zlib ? start.length - cursor.left : 0;
     return !cursor.overrun;
 }
@@ -140,10 +142,11 @@ static DecoderStatus unwrap(Decoder *decoder, Bytes *input)
         *input = bytes_after(*input, length - earlier);
         return DECODER_FULL;
     }
-    /* There is no wrapper, and one byte was held back. That is too little to give any output. */
+    /* There is no wrapper, and a byte or two were held back. That is too little to give any output. */
     uint8_t none;
     Bytes first = bytes_head(store_bytes(&decoder->held), earlier);
-    return run_inflate(decoder->inflate, &first, &none, &(size_t){ 1 }) == DECODER_FAILED ? DECODER_FAILED : DECODER_FULL;
+    return run_inflate(decoder->inflate, &first, &none, &(size_t){ 1 }) == DECODER_FAILED ? DECODER_FAILED
+                                                                                          : DECODER_FULL;
 }
 
 DecoderStatus decoder_run(Decoder *decoder, Bytes *input, uint8_t *out, size_t *size)

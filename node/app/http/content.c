@@ -75,24 +75,22 @@ static bool find_in_field(InHand hand, KnownField field, Bytes name, Slice *foun
 static void open_file(InHand hand)
 {
     HttpFile file = { .name = hand.transaction->path, .named_by = TO_SERVER };
-    if (hand.direction == TO_CLIENT && find_in_field(hand, FIELD_CONTENT_DISPOSITION, BYTES("filename="), &file.name))
+    if (hand.direction == TO_CLIENT &&
+        find_in_field(hand, FIELD_CONTENT_DISPOSITION, BYTES("filename="), &file.name))
         file.named_by = TO_CLIENT;
     if (!file.name.present) {
         hand.conversation->context->counters->of[COUNT_HTTP_NAMELESS]++;
         return;
     }
-    hand_side(hand)->body.kind = BODY_ONE_FILE;
     body_add_file(hand_body(hand), file);
 }
 
-static void begin(InHand hand, uint64_t expected)
+static void find_files(InHand hand)
 {
     Body *body = &hand_side(hand)->body;
     bool posted = hand.direction == TO_SERVER && method_is(hand.transaction, BYTES("POST"));
-    add_layers(hand);
-    body_expect(hand_body(hand), expected);
     if (posted && find_in_field(hand, FIELD_CONTENT_TYPE, BYTES("boundary="), &body->boundary))
-        body->kind = BODY_FORM;
+        body->is_form = true;
     else if (posted || hand.direction == TO_CLIENT || method_is(hand.transaction, BYTES("PUT")))
         open_file(hand);
 }
@@ -102,13 +100,18 @@ void content_take(InHand hand, Bytes bytes, uint64_t expected)
     Body *body = &hand_side(hand)->body;
     if (bytes.length == 0 || !bodies_are_wanted(hand))
         return;
-    if (body->encoded_size == 0)
-        begin(hand, expected);
+    if (body->encoded_size == 0) {
+        add_layers(hand);
+        body_expect(hand_body(hand), expected);
+    }
+    bool was_empty = body_size(body) == 0;
     if (!body_append(hand_body(hand), bytes))
         hand_raise(hand, EVENT_HTTP_COMPRESSION_BOMB);
+    if (was_empty && body_size(body) > 0)
+        find_files(hand);
 
     HttpFile *file = body_open_file(body);
-    if (body->kind == BODY_FORM)
+    if (body->is_form)
         form_read(hand);
     else if (file)
         file->size = body_size(body);
@@ -120,7 +123,7 @@ void content_end(InHand hand, FileState state)
 {
     Body *body = &hand_side(hand)->body;
     body_complete(body);
-    if (body->kind == BODY_FORM)
+    if (body->is_form)
         form_read(hand);
     HttpFile *file = body_open_file(body);
     if (file)

@@ -56,7 +56,8 @@ static void read_authority(InHand hand, Bytes text)
 {
     HttpTransaction *transaction = hand.transaction;
     Authority authority = authority_split(text);
-    transaction->host = transaction->host_raw = derive(hand, authority.host, normalise_host, 1);
+    if (authority.host.length > 0)
+        transaction->host = transaction->host_raw = derive(hand, authority.host, normalise_host, 1);
     transaction->port = authority.port;
     if (!authority.valid)
         hand_raise(hand, EVENT_HTTP_REQUEST_URI_HOST_INVALID);

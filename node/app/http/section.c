@@ -71,9 +71,10 @@ static void leave_http(const Reader *reader)
     Conversation *conversation = reader->conversation;
     bool tunnel = reader->stream->transaction->status != 101;
     AppProto next = tunnel ? APP_NONE : announced_protocol(reader->stream->transaction);
-    hand_announce(reader_hand(reader), NEWS_FIELDS | NEWS_HEADER);
-    reader_end_message(reader, FILE_CLOSED);
-    if (tunnel || (next != APP_NONE && conversation->context->settings->modes[next] != PROTOCOL_OFF)) {
+    bool switching = next != APP_NONE && conversation->context->settings->modes[next] != PROTOCOL_OFF;
+    hand_announce(reader_hand(reader), switching ? NEWS_FIELDS : NEWS_FIELDS | NEWS_HEADER);
+    reader_end_message(reader, FILE_TRUNCATED);
+    if (tunnel || switching) {
         conversation->upgrade = true;
         conversation->upgrade_to = next;
     } else {

@@ -78,17 +78,23 @@ static void add_line(const Filling *filling)
     add_slice(filling, BUF_HTTP_URI, transaction->uri, flags);
 }
 
+/* A field is known to be missing only once the header is whole. */
+static void add_field(const Filling *filling, Buffer buffer, Slice value)
+{
+    if (value.present || filling->side->known & NEWS_HEADER)
+        add_slice(filling, buffer, value, flags_for(filling, value.present ? NEWS_FIELDS : NEWS_HEADER));
+}
+
 static void add_single_fields(const Filling *filling)
 {
     bool request = filling->hand.direction == TO_SERVER;
     const FieldBuffer *rows = request ? request_fields : response_fields;
     size_t count = request ? G_N_ELEMENTS(request_fields) : G_N_ELEMENTS(response_fields);
-    uint8_t flags = flags_for(filling, NEWS_FIELDS);
     for (size_t i = 0; i < count; i++)
-        add_slice(filling, rows[i].buffer, filling->message->known[rows[i].field], flags);
+        add_field(filling, rows[i].buffer, filling->message->known[rows[i].field]);
     if (request) {
-        add_slice(filling, BUF_HTTP_HOST, filling->hand.transaction->host, flags);
-        add_slice(filling, BUF_HTTP_HOST_RAW, filling->hand.transaction->host_raw, flags);
+        add_field(filling, BUF_HTTP_HOST, filling->hand.transaction->host);
+        add_field(filling, BUF_HTTP_HOST_RAW, filling->hand.transaction->host_raw);
     }
 }
 
