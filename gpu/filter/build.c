@@ -107,7 +107,7 @@ static Filter build_filter(const Builder *builder, const KeySet *set)
     return filter;
 }
 
-static void add_finder(Builder *builder, Finder finder, const GPtrArray *choices, KeyPlan *plan)
+static void add_finder(Builder *builder, Buffer buffer, Finder finder, const GPtrArray *choices, KeyPlan *plan)
 {
     if (finder == FIND_BY_GATE) {
         add_gates(builder, choices, plan);
@@ -115,7 +115,7 @@ static void add_finder(Builder *builder, Finder finder, const GPtrArray *choices
     }
     g_autoptr(GArray) numbers = add_keys(builder, choices);
     KeySet set = { (const Key *)builder->keys->data, (const uint32_t *)numbers->data, numbers->len,
-                   builder->rarity };
+                   builder->rarity, finder == FIND_IN_WHOLE && buffer_is_long(buffer) };
     if (finder == FIND_BY_PROBE)
         plan->probes = probes_build(&set, builder->block);
     else
@@ -176,7 +176,7 @@ static uint32_t add_plan(Builder *builder, Buffer buffer, uint32_t view, GArray 
 
     for (Finder finder = 0; finder <= FIND_BY_GATE; finder++) {
         if (by_finder[finder]->len > 0)
-            add_finder(builder, finder, by_finder[finder], &plan);
+            add_finder(builder, buffer, finder, by_finder[finder], &plan);
         g_ptr_array_unref(by_finder[finder]);
     }
     return buffer_set_is_empty(&plan.companions) ? 0 : block_add(builder->block, &plan, sizeof plan);

@@ -306,9 +306,8 @@ static Finder finder_for(const Contest *contest)
         return FIND_BY_GATE;
 
     bool is_pinned = content->earliest <= UINT16_MAX && content->earliest + length == content->reach;
-    bool is_weak =
-        length < GRAM_SIZE || rarity_of_literal(contest->rarity, content->bytes) < USUAL_KEY * RARITY_BIT;
-    if (content->at_end || (is_pinned && (is_weak || (content->earliest == 0 && length < PROBED_PREFIX))))
+    if (content->at_end || (is_pinned && (length < (content->earliest == 0 ? PROBED_PREFIX : GRAM_SIZE) ||
+                                          rarity_of_literal(contest->rarity, content->bytes) < USUAL_KEY * RARITY_BIT)))
         return FIND_BY_PROBE;
 
     bool is_long = buffer_is_long(contest->buffer), in_head = is_long && content->reach <= HEAD_SIZE;

@@ -41,7 +41,7 @@ Probes probes_build(const KeySet *set, GByteArray *block)
         const Key *key = &set->keys[set->numbers[i]];
         Probe probe = probe_for(key);
         uint32_t hash = probe_hash(probe, key->bytes + (probe.at_end ? key->length - probe.width : 0));
-        words[hash >> probes.shift] |= probe_bit(hash, probes.shift);
+        words[hash >> probes.shift] |= bucket_bit(hash, probes.shift);
         sorter_add(&sorter, hash >> probes.shift, &set->numbers[i]);
         list_probe(list, probe);
     }

@@ -5,6 +5,9 @@
  * that is asked. A gram's first three bytes choose a 16-bit word and bits in its lower byte, and all four
  * choose bits in its upper byte. So a look-up is one load, and a gram that overhangs the end of a short key
  * is one entry. The arithmetic has 16 bits too, so that a vector holds twice as many grams.
+ *
+ * Four bytes say little about text, so a place that passes is marked and asked again, by a hash of eight bytes.
+ * That also chooses its bucket of clues. Only where a key has no eight bytes is the bucket that of the word.
  */
 #pragma once
 
@@ -95,11 +98,33 @@ PORTABLE uint32_t qgram_trim(const SpanScan *scan, uint32_t offset, uint32_t to,
     return to - offset < QGRAM_BLOCK ? marks & ((UINT32_C(1) << (to - offset)) - 1) : marks;
 }
 
-/* Blank grams, of zeros and spaces, are so usual that no key enters one. They get a bucket with no clues. */
-PORTABLE uint32_t qgram_bucket(const SpanScan *scan, const Filter *filter, int32_t place)
+PORTABLE uint32_t qgram_long_hash(uint64_t bytes)
 {
-    uint32_t gram = (uint32_t)(load_u64(scan->text + place) & FOLD_MASK);
-    return gram ? qgram_word(gram, filter->qgram.shift) : qgram_word_count(filter->qgram.shift);
+    return (uint32_t)((bytes & FOLD_MASK) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
+/* The two buckets of a marked place, and whether each may have a clue for it. */
+typedef struct {
+    uint32_t short_bucket, long_bucket;
+    bool has_short, has_long;
+} QgramBuckets;
+
+PORTABLE QgramBuckets qgram_buckets(const SpanScan *scan, const QgramTables *tables, int32_t place)
+{
+    uint64_t bytes = load_u64(scan->text + place);
+    uint32_t word = qgram_word((uint32_t)bytes, tables->shift), hash = qgram_long_hash(bytes);
+    uint32_t short_bits = INDEX_TABLE(scan->index, uint32_t, tables->short_bits)[word / 32];
+    uint32_t long_word = INDEX_TABLE(scan->index, uint32_t, tables->long_words)[hash >> tables->long_shift];
+
+    /* Grams of zeros and spaces are so usual that no key enters one. */
+    uint32_t is_not_blank = (uint32_t)(bytes & FOLD_MASK) != 0;
+    QgramBuckets buckets = {
+        word,
+        qgram_word_count(tables->shift) + (hash >> tables->long_shift),
+        (short_bits >> word % 32 & is_not_blank) != 0,
+        (long_word & bucket_bit(hash, tables->long_shift)) != 0,
+    };
+    return buckets;
 }
 
 PORTABLE void qgram_scan(const SpanScan *scan, const Filter *filter, uint32_t from, uint32_t to)
@@ -109,7 +134,11 @@ PORTABLE void qgram_scan(const SpanScan *scan, const Filter *filter, uint32_t fr
         uint32_t marks = qgram_mark(words, filter->qgram.shift, scan->text + offset - QGRAM_LEAD);
         for (marks = qgram_trim(scan, offset, to, marks); marks; marks &= marks - 1) {
             int32_t place = (int32_t)(offset + lowest_bit(marks)) - QGRAM_LEAD;
-            scan_follow(scan, filter, qgram_bucket(scan, filter, place), place);
+            QgramBuckets buckets = qgram_buckets(scan, &filter->qgram, place);
+            if (buckets.has_short)
+                scan_follow(scan, filter, buckets.short_bucket, place);
+            if (buckets.has_long)
+                scan_follow(scan, filter, buckets.long_bucket, place);
         }
     }
 }

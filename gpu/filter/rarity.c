@@ -3,16 +3,16 @@
 #include "gpu/filter/index.h"
 
 enum {
-    MAX_COUNTER_BITS = 20,
+    MAX_SLOT_BITS = 21,
     USUAL_ONE_IN = 2048,      /* the share of all grams that one of usual_strings is taken to have */
     MIN_GRAM_TOTAL = 1 << 18, /* a few rules say little about traffic */
 };
 
 struct Rarity {
     uint8_t of_byte[256];
-    int of_one_mention; /* of a gram that was counted once */
+    uint8_t of_one_mention;
     uint32_t shift;
-    uint16_t *mentions; /* by the hash of a gram */
+    uint8_t *mentions; /* by the hash of a gram or a whole content: log2 of how often it was counted */
 };
 
 /* Bytes that are not listed are as rare as in random data, which is much of what links carry. */
@@ -50,26 +50,20 @@ static const char *const usual_strings[] = {
     ".com/.net/.org/index.html.php?id=.aspx.css.js?.png.jpg.gif/images/static/api/google",
 };
 
-static uint16_t *mentions_of(const Rarity *rarity, Bytes gram)
+static inline uint32_t gram_slot(const Rarity *rarity, Bytes gram)
 {
     uint32_t word = 0;
     if (gram.length == GRAM_SIZE)
         memcpy(&word, gram.at, GRAM_SIZE);
     else
-        memcpy(&word, gram.at, gram.length);
-    uint32_t hash = ((word & (uint32_t)FOLD_MASK) + (uint32_t)gram.length) * UINT32_C(0x9e3779b1);
-    return &rarity->mentions[hash >> rarity->shift];
+        for (size_t i = 0; i < gram.length; i++)
+            word |= (uint32_t)gram.at[i] << 8 * i;
+    return ((word & (uint32_t)FOLD_MASK) + (uint32_t)gram.length) * UINT32_C(0x9e3779b1) >> rarity->shift;
 }
 
-/* Whole contents share the counters of grams. */
-static uint16_t *uses_of(const Rarity *rarity, Bytes content)
+static uint32_t content_slot(const Rarity *rarity, Bytes content)
 {
-    return &rarity->mentions[list_hash(content.at, content.length) * UINT32_C(0x9e3779b1) >> rarity->shift];
-}
-
-static void count(uint16_t *counter, uint32_t times)
-{
-    *counter = (uint16_t)MIN(*counter + times, UINT16_MAX);
+    return list_hash(content.at, content.length) * UINT32_C(0x9e3779b1) >> rarity->shift;
 }
 
 static size_t gram_count(Bytes literal)
@@ -82,11 +76,11 @@ static Bytes gram_at(Bytes literal, size_t offset)
     return (Bytes){ literal.at + offset, MIN(literal.length, GRAM_SIZE) };
 }
 
-static void mention(Rarity *rarity, Bytes literal, uint32_t times)
+static void mention(const Rarity *rarity, uint32_t *counters, Bytes literal, uint32_t times)
 {
     for (size_t i = 0; i < gram_count(literal); i++)
-        count(mentions_of(rarity, gram_at(literal, i)), times);
-    count(uses_of(rarity, literal), 1);
+        counters[gram_slot(rarity, gram_at(literal, i))] += times;
+    counters[content_slot(rarity, literal)]++;
 }
 
 /* log2 in fractions of a bit, linear between the powers of two. */
@@ -115,19 +109,21 @@ Rarity *rarity_new(const Program *program)
         total += op->code == OP_CONTENT ? op->content.pattern.count : 0;
 
     Rarity *rarity = g_new(Rarity, 1);
-    uint32_t counter_bits = MIN(g_bit_storage(total) - 1, MAX_COUNTER_BITS);
-    rarity->shift = 32 - counter_bits;
-    rarity->mentions = g_new0(uint16_t, (size_t)1 << counter_bits);
-    rarity->of_one_mention = log2_of(total) + 2 * RARITY_BIT;
+    uint32_t slot_bits = MIN(g_bit_storage(total) - 3, MAX_SLOT_BITS), slot_count = 1U << slot_bits;
+    rarity->shift = 32 - slot_bits;
+    rarity->of_one_mention = (uint8_t)MIN(log2_of(total) + 2 * RARITY_BIT, UINT8_MAX);
     rate_bytes(rarity);
 
+    g_autofree uint32_t *counters = g_new0(uint32_t, slot_count);
     for (size_t i = 0; i < G_N_ELEMENTS(usual_strings); i++)
-        mention(rarity, bytes_of_text(usual_strings[i]), total / USUAL_ONE_IN);
+        mention(rarity, counters, bytes_of_text(usual_strings[i]), total / USUAL_ONE_IN);
     for (const Op *op = ops; op < end; op++)
         if (op->code == OP_CONTENT)
-            mention(rarity,
-                    (Bytes){ program_bytes(program) + op->content.pattern.first, op->content.pattern.count },
-                    1);
+            mention(rarity, counters, (Bytes){ program_bytes(program) + op->content.pattern.first, op->content.pattern.count }, 1);
+
+    rarity->mentions = g_malloc(slot_count);
+    for (uint32_t slot = 0; slot < slot_count; slot++)
+        rarity->mentions[slot] = (uint8_t)log2_of(MAX(counters[slot], 1));
     return rarity;
 }
 
@@ -137,24 +133,34 @@ void rarity_free(Rarity *rarity)
     g_free(rarity);
 }
 
+/* Runs are far more usual than their bytes suggest. */
+static inline int rarity_of_next(const Rarity *rarity, const uint8_t *byte)
+{
+    return byte[0] == byte[-1] ? 2 * RARITY_BIT : rarity->of_byte[*byte];
+}
+
+/* Mentions count for more than bytes, as they know which bytes go together. */
+static inline int rate_gram(const Rarity *rarity, Bytes gram)
+{
+    int of_bytes = rarity->of_byte[gram.at[0]];
+    if (gram.length == GRAM_SIZE)
+        of_bytes += rarity_of_next(rarity, gram.at + 1) + rarity_of_next(rarity, gram.at + 2) + rarity_of_next(rarity, gram.at + 3);
+    else
+        for (size_t i = 1; i < gram.length; i++)
+            of_bytes += rarity_of_next(rarity, gram.at + i);
+    int of_mentions = rarity->of_one_mention - rarity->mentions[gram_slot(rarity, gram)];
+    return (3 * MIN(of_bytes + 2 * RARITY_BIT, of_mentions) + of_bytes) / 4;
+}
+
 int rarity_of_gram(const Rarity *rarity, Bytes gram)
 {
-    /* Runs are far more usual than their bytes suggest. */
-    int of_bytes = rarity->of_byte[gram.at[0]];
-    for (size_t i = 1; i < gram.length; i++)
-        of_bytes += gram.at[i] == gram.at[i - 1] ? 2 * RARITY_BIT : rarity->of_byte[gram.at[i]];
-
-    /* One mention is the rule's own. Mentions count for more than bytes, as they know which bytes go
-     * together. */
-    uint32_t mentions = *mentions_of(rarity, gram);
-    int of_mentions = rarity->of_one_mention - log2_of(MAX(mentions, 1));
-    return (3 * MIN(of_bytes + 2 * RARITY_BIT, of_mentions) + of_bytes) / 4;
+    return rate_gram(rarity, gram);
 }
 
 int rarity_lost_to_sharing(const Rarity *rarity, Bytes content)
 {
-    enum { NOISE = 8 }; /* what other grams may have added to the counter */
-    return log2_of(*uses_of(rarity, content) / NOISE + 1);
+    enum { NOISE = 3 * RARITY_BIT }; /* what grams may have added to the same slot */
+    return MAX(rarity->mentions[content_slot(rarity, content)] - NOISE, 0);
 }
 
 /* The rarest gram, and a little for each other that is not usual: usual grams tend to come together. */
@@ -163,7 +169,7 @@ int rarity_of_literal(const Rarity *rarity, Bytes literal)
     enum { USUAL = 14 * RARITY_BIT, SHARE = 4 };
     int best = 0, others = 0;
     for (size_t i = 0; i < gram_count(literal); i++) {
-        int gram = rarity_of_gram(rarity, gram_at(literal, i));
+        int gram = rate_gram(rarity, gram_at(literal, i));
         others += MAX(MIN(gram, best) - USUAL, 0) + (i > 0 ? RARITY_BIT : 0);
         best = MAX(best, gram);
     }
@@ -175,15 +181,16 @@ Bytes rarity_best_part(const Rarity *rarity, Bytes literal, size_t width)
     if (literal.length <= width)
         return literal;
 
-    /* Only the changes of the sum matter, as the part slides along. */
-    size_t best = 0;
-    int sum = 0, best_sum = 0;
-    for (size_t start = 1; start + width <= literal.length; start++) {
-        sum += rarity_of_gram(rarity, gram_at(literal, start + width - GRAM_SIZE)) -
-               rarity_of_gram(rarity, gram_at(literal, start - 1));
-        if (sum > best_sum) {
+    int recent[KEY_MAX_LENGTH] = { 0 }; /* the ratings in the sum, by their offset modulo this size */
+    size_t grams = width - GRAM_SIZE + 1, best = 0;
+    int sum = 0, best_sum = G_MININT;
+    for (size_t i = 0; i < gram_count(literal); i++) {
+        int rating = rate_gram(rarity, (Bytes){ literal.at + i, GRAM_SIZE });
+        sum += rating - recent[(i - grams) % KEY_MAX_LENGTH];
+        recent[i % KEY_MAX_LENGTH] = rating;
+        if (i + 1 >= grams && sum > best_sum) {
             best_sum = sum;
-            best = start;
+            best = i + 1 - grams;
         }
     }
     return (Bytes){ literal.at + best, width };

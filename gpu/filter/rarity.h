@@ -26,5 +26,5 @@ int rarity_of_literal(const Rarity *rarity, Bytes literal);
 /* What to take off for a content that many rules have: it is boilerplate, and each hit brings them all up. */
 int rarity_lost_to_sharing(const Rarity *rarity, Bytes content);
 
-/* The rarest `width` bytes of a literal, or all of a shorter one. `width` is at least GRAM_SIZE. */
+/* The rarest `width` bytes of a literal, or all of a shorter one. `width` is from GRAM_SIZE to 32. */
 Bytes rarity_best_part(const Rarity *rarity, Bytes literal, size_t width);

@@ -69,25 +69,16 @@ PORTABLE bool key_is_at(const Key *key, const SpanScan *scan, int32_t start)
     return (key->flags & KEY_NOCASE ? differences & FOLD_MASK : differences) == 0;
 }
 
-PORTABLE bool clue_fits(const Clue *clue, const SpanScan *scan, int32_t place)
-{
-    return (load_u64(scan->text + place + clue->sample_at) & FOLD_MASK) << clue->unused_bits == clue->sample;
-}
-
-PORTABLE void scan_try_clue(const SpanScan *scan, const Clue *clue, int32_t place)
-{
-    const Key *keys = INDEX_TABLE(scan->index, Key, scan->index->keys);
-    if (clue_fits(clue, scan, place) && key_is_at(&keys[clue->key], scan, place + clue->key_at))
-        scan_tell(scan, clue->key);
-}
-
 /* Tries each clue of a bucket at `place`. */
 PORTABLE void scan_follow(const SpanScan *scan, const Filter *filter, uint32_t bucket, int32_t place)
 {
     const uint32_t *starts = INDEX_TABLE(scan->index, uint32_t, filter->clues.starts);
     const Clue *clues = INDEX_TABLE(scan->index, Clue, filter->clues.items);
-    for (uint32_t i = starts[bucket], end = starts[bucket + 1]; i < end; i++)
-        scan_try_clue(scan, &clues[i], place);
+    const Key *keys = INDEX_TABLE(scan->index, Key, scan->index->keys);
+    for (const Clue *clue = clues + starts[bucket], *end = clues + starts[bucket + 1]; clue < end; clue++)
+        if ((load_u64(scan->text + place + clue->sample_at) & FOLD_MASK) << clue->unused_bits == clue->sample &&
+            key_is_at(&keys[clue->key], scan, place + clue->key_at))
+            scan_tell(scan, clue->key);
 }
 
 /* How many bytes of the span a filter must read. */
@@ -124,7 +115,7 @@ PORTABLE uint32_t probe_hash(Probe probe, const uint8_t *at)
 }
 
 /* The bit that a hash has in its bucket's word. */
-PORTABLE uint32_t probe_bit(uint32_t hash, uint32_t shift)
+PORTABLE uint32_t bucket_bit(uint32_t hash, uint32_t shift)
 {
     return UINT32_C(1) << (hash >> (shift - 5) & 31);
 }
@@ -149,7 +140,7 @@ PORTABLE void scan_probes(const SpanScan *scan, const KeyPlan *plan)
     for (uint32_t i = 0; i < probes->count && (uint32_t)list[i].offset + list[i].width <= scan->length; i++) {
         uint32_t offset = list[i].at_end ? scan->length - list[i].width : list[i].offset;
         uint32_t hash = probe_hash(list[i], scan->text + offset);
-        if (words[hash >> probes->shift] & probe_bit(hash, probes->shift))
+        if (words[hash >> probes->shift] & bucket_bit(hash, probes->shift))
             scan_probed_keys(scan, probes, hash >> probes->shift);
     }
 }

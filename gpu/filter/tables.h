@@ -10,6 +10,7 @@ typedef struct {
     const uint32_t *numbers;
     uint32_t count;
     const Rarity *rarity;
+    bool is_bulk; /* they are sought throughout long buffers */
 } KeySet;
 
 static inline Bytes key_bytes(const Key *key)

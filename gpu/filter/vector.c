@@ -142,42 +142,31 @@ static uint16_t *list_marks(uint16_t *out, const SpanScan *scan, uint32_t from, 
     return out;
 }
 
-enum { MAX_LEADS = 128 };
+enum { MAX_FOLLOWED = 128 }; /* marks at a time */
 
-/* A place, with the clues that are still to be tried there. */
 typedef struct {
     int32_t place;
-    uint32_t next, end;
+    uint32_t bucket;
 } Lead;
 
-/*
- * Does as scan_follow() for each of at most MAX_LEADS offsets. It tries every first clue, then every second
- * and so on, so that loads overlap and no branch depends on the size of a bucket.
- */
-static void follow_all(const SpanScan *scan, const Filter *filter, uint32_t from, const uint16_t *offsets,
-                       uint32_t count)
+/* Most marks lead nowhere, and are dropped without a branch. */
+static void follow_marks(const SpanScan *scan, const Filter *filter, uint32_t from, const uint16_t *offsets, uint32_t count)
 {
+    const QgramTables tables = filter->qgram;
     const uint32_t *starts = INDEX_TABLE(scan->index, uint32_t, filter->clues.starts);
-    const Clue *clues = INDEX_TABLE(scan->index, Clue, filter->clues.items);
-    Lead leads[MAX_LEADS];
-    uint32_t left = 0;
+    Lead leads[2 * MAX_FOLLOWED], *end = leads;
     for (uint32_t i = 0; i < count; i++) {
         int32_t place = (int32_t)(from + offsets[i]) - QGRAM_LEAD;
-        const uint32_t *start = starts + qgram_bucket(scan, filter, place);
-        leads[left] = (Lead){ place, start[0], start[1] };
-        __builtin_prefetch(&clues[start[0]]);
-        left += start[0] < start[1];
+        QgramBuckets buckets = qgram_buckets(scan, &tables, place);
+        *end = (Lead){ place, buckets.short_bucket };
+        end += buckets.has_short;
+        *end = (Lead){ place, buckets.long_bucket };
+        end += buckets.has_long;
     }
-    while (left > 0) {
-        uint32_t kept = 0;
-        for (uint32_t i = 0; i < left; i++) {
-            Lead lead = leads[i];
-            scan_try_clue(scan, &clues[lead.next++], lead.place);
-            leads[kept] = lead;
-            kept += lead.next < lead.end;
-        }
-        left = kept;
-    }
+    for (const Lead *lead = leads; lead < end; lead++)
+        __builtin_prefetch(INDEX_TABLE(scan->index, Clue, filter->clues.items) + starts[lead->bucket]);
+    for (const Lead *lead = leads; lead < end; lead++)
+        scan_follow(scan, filter, lead->bucket, lead->place);
 }
 
 static void scan_stretch(const SpanScan *scan, const Filter *filter, QgramKernel *kernel, uint32_t from,
@@ -194,8 +183,8 @@ static void scan_stretch(const SpanScan *scan, const Filter *filter, QgramKernel
     uint16_t *end = offsets;
     for (uint32_t i = 0; i <= last; i += 2)
         end = list_marks(end, scan, from, i * QGRAM_BLOCK, marks + i);
-    for (const uint16_t *some = offsets; some < end; some += MAX_LEADS)
-        follow_all(scan, filter, from, some, end - some < MAX_LEADS ? (uint32_t)(end - some) : MAX_LEADS);
+    for (const uint16_t *some = offsets; some < end; some += MAX_FOLLOWED)
+        follow_marks(scan, filter, from, some, end - some < MAX_FOLLOWED ? (uint32_t)(end - some) : MAX_FOLLOWED);
 }
 
 void filter_scan_span(const SpanScan *scan, const Filter *filter, QgramKernel *kernel)
