@@ -117,7 +117,7 @@ PORTABLE bool machine_run_span(Machine *machine, const BatchHeader *batch, const
         }
         machine_host(machine)->transform(machine, section, &subject);
     }
-    machine->steps_left = MAX_STEPS;
+    machine->steps_left = machine->step_budget;
     return machine_run_ops(machine, &subject, section->ops.first, section->ops.first + section->ops.count);
 }
 
@@ -156,6 +156,7 @@ PORTABLE void machine_start(Machine *machine, const Program *program, const Host
 {
     machine->program = program;
     machine->host = host;
+    machine->step_budget = MAX_STEPS;
     machine->unsure = false;
     machine->failure = VERDICT_NO_MATCH;
     for (int i = 0; i <= MAX_VARIABLES; i++)
@@ -181,4 +182,17 @@ PORTABLE Verdict interpret_rule(const Program *program, const BatchHeader *batch
     Machine machine;
     machine_start(&machine, program, NULL);
     return machine_run_rule(&machine, batch, unit, rule);
+}
+
+/* The same, but VERDICT_NEEDS_HOST wherever a span takes more than `step_budget` steps. */
+PORTABLE Verdict interpret_rule_briefly(const Program *program, const BatchHeader *batch, const Unit *unit,
+                                        const Rule *rule, uint32_t step_budget)
+{
+    if (!rule_is_due(program, batch, unit, rule))
+        return VERDICT_NO_MATCH;
+    Machine machine;
+    machine_start(&machine, program, NULL);
+    machine.step_budget = step_budget;
+    Verdict verdict = machine_run_rule(&machine, batch, unit, rule);
+    return machine.failure == VERDICT_OUT_OF_STEPS ? VERDICT_NEEDS_HOST : verdict;
 }

@@ -2,15 +2,13 @@
  * Finds one literal in a buffer: the inner loop of the rule interpreter.
  *
  * On the device a whole warp evaluates one candidate, every lane with the same state, so that a search can
- * try 32 places at once. All 32 lanes must call search_literal() together, with the same arguments.
+ * try a thousand places at once. All 32 lanes must call search_literal() together, with the same arguments.
  */
 #pragma once
 
-#include "proto/portable.h"
+#include "gpu/words.h"
 
 #define SEARCH_NONE UINT32_MAX
-
-enum { SEARCH_LANES = 32 };
 
 typedef struct {
     const uint8_t *bytes; /* in lower case with `nocase` */
@@ -32,44 +30,98 @@ PORTABLE bool literal_is_at(Literal literal, const uint8_t *text)
     return true;
 }
 
-#ifdef __CUDA_ARCH__
+/* One byte of a literal, with its case bit, repeated to fill a word. */
+typedef struct {
+    uint32_t offset;
+    uint64_t bytes, case_bits;
+} Sign;
 
-/* Each lane tests the first and last byte at several places before the warp votes, so that loads overlap. */
-static inline __device__ uint32_t search_places(Literal literal, const uint8_t *text, uint32_t places)
+/* Three bytes that are tested at many places at once. The rest is compared only where they all agree. */
+typedef struct {
+    Sign first, middle, last;
+} Signs;
+
+enum { SLICE_PLACES = 32 };
+
+#define EVERY_BYTE UINT64_C(0x0101010101010101)
+
+PORTABLE Sign literal_sign(Literal literal, uint32_t offset)
 {
-    enum { ROUNDS = 8 };
-    const uint32_t lane = threadIdx.x % SEARCH_LANES, last = literal.length - 1;
-    const uint8_t head = literal.bytes[0], head_bit = literal_case_bit(literal, head);
-    const uint8_t tail = literal.bytes[last], tail_bit = literal_case_bit(literal, tail);
-    for (uint32_t base = 0; base < places; base += ROUNDS * SEARCH_LANES) {
-        uint32_t likely = 0;
-#pragma unroll
-        for (uint32_t round = 0; round < ROUNDS; round++) {
-            uint32_t at = min(base + round * SEARCH_LANES + lane, places - 1);
-            likely |= (uint32_t)(((text[at] | head_bit) == head) & ((text[at + last] | tail_bit) == tail))
-                      << round;
-        }
-        if (!__any_sync(~0U, likely))
-            continue;
-        for (uint32_t round = 0; round < ROUNDS; round++) {
-            uint32_t at = base + round * SEARCH_LANES + lane;
-            bool here = (likely >> round & 1) && at < places && literal_is_at(literal, text + at);
-            uint32_t lanes = __ballot_sync(~0U, here);
-            if (lanes)
-                return at - lane + (uint32_t)__ffs((int)lanes) - 1;
-        }
-    }
+    uint8_t byte = literal.bytes[offset];
+    Sign sign = { offset, byte * EVERY_BYTE, literal_case_bit(literal, byte) * EVERY_BYTE };
+    return sign;
+}
+
+/* The last sign differs from the first if it can, so that no run of one byte shows all three. */
+PORTABLE Signs literal_signs(Literal literal)
+{
+    uint32_t last = literal.length - 1;
+    while (last > 1 && literal.bytes[last] == literal.bytes[0])
+        last--;
+    Signs signs = { literal_sign(literal, 0), literal_sign(literal, literal.length / 2),
+                    literal_sign(literal, last) };
+    return signs;
+}
+
+PORTABLE uint64_t sign_differences(Sign sign, const uint8_t *text)
+{
+    return (load_u64(text + sign.offset) | sign.case_bits) ^ sign.bytes;
+}
+
+/* A bit for each of eight places that shows all the signs. */
+PORTABLE uint32_t signs_shown(const Signs *signs, const uint8_t *text)
+{
+    const uint64_t low = 0x7f * EVERY_BYTE;
+    uint64_t differences = sign_differences(signs->first, text) | sign_differences(signs->middle, text) |
+                           sign_differences(signs->last, text);
+    uint64_t zeros = ~(((differences & low) + low) | differences | low);
+    return (uint32_t)((zeros >> 7) * UINT64_C(0x0102040810204080) >> 56);
+}
+
+/* The first place with a bit in `likely`, counted from `from` and below `places`, where the literal is. */
+PORTABLE uint32_t search_likely(Literal literal, const uint8_t *text, uint32_t places, uint32_t from,
+                                uint32_t likely)
+{
+    for (; likely && from + lowest_bit(likely) < places; likely &= likely - 1)
+        if (literal_is_at(literal, text + from + lowest_bit(likely)))
+            return from + lowest_bit(likely);
     return SEARCH_NONE;
 }
 
-#else
+/* Tries up to SLICE_PLACES places from `from`, which is below `places`. */
+PORTABLE uint32_t search_slice(Literal literal, const Signs *signs, const uint8_t *text, uint32_t places,
+                               uint32_t from)
+{
+    uint32_t likely = 0;
+    for (uint32_t i = 0; i < SLICE_PLACES; i += sizeof(uint64_t))
+        likely |= signs_shown(signs, text + from + i) << i;
+    return search_likely(literal, text, places, from, likely);
+}
 
 /* The first of the `places` at the start of `text` where the literal is. */
+#ifdef __CUDA_ARCH__
+static inline __device__ uint32_t search_places(Literal literal, const uint8_t *text, uint32_t places)
+{
+    const uint32_t lanes = 32, all_lanes = ~0U;
+    const Signs signs = literal_signs(literal);
+    for (uint32_t base = 0; base < places; base += lanes * SLICE_PLACES) {
+        uint32_t from = base + threadIdx.x % lanes * SLICE_PLACES;
+        uint32_t found = from < places ? search_slice(literal, &signs, text, places, from) : SEARCH_NONE;
+        uint32_t finders = __ballot_sync(all_lanes, found != SEARCH_NONE);
+        if (finders)
+            return __shfl_sync(all_lanes, found, (int)lowest_bit(finders));
+    }
+    return SEARCH_NONE;
+}
+#else
 uint32_t search_places(Literal literal, const uint8_t *text, uint32_t places);
 
+/* The same on any processor, from the slices that a device's lanes search. */
+uint32_t search_places_plainly(Literal literal, const uint8_t *text, uint32_t places);
 #endif
 
-/* The offset of the first occurrence within text[0, length), or SEARCH_NONE. Reads nothing outside. */
+/* The offset of the first occurrence within text[0, length), or SEARCH_NONE. BATCH_PADDING bytes after it
+ * must be readable. */
 PORTABLE uint32_t search_literal(Literal literal, const uint8_t *text, uint32_t length)
 {
     if (length <= literal.length)

@@ -123,7 +123,6 @@ static cudaError_t run_job(const Channel *channel, const Job *job)
 static cudaError_t collect(const Channel *channel, const Job *job, Report *report, Report *undecided)
 {
     Answer *answer = channel->answer;
-    report->limits[LIMIT_STEPS] += answer->totals.out_of_steps;
     for (uint32_t i = 0; i < answer->totals.results; i++) {
         if (i > 0 && i % ANSWER_RESULTS == 0) {
             CUDA_TRY(cudaMemcpyAsync(answer->results, job->results + i, sizeof answer->results,

@@ -37,7 +37,6 @@ typedef struct {
 /* Zero at the start. */
 typedef struct {
     uint32_t tiles, hits, candidates, results;
-    uint32_t out_of_steps;
     uint64_t overflowed; /* the results are incomplete: run the job again with more capacity */
 } Totals;
 
@@ -54,5 +53,6 @@ typedef struct {
     uint32_t capacity; /* of each of the last three: a power of two */
 } Job;
 
-static_assert(sizeof(Job) == 80 && offsetof(Job, capacity) == 72 && sizeof(Totals) == 32 && sizeof(Tile) == 12,
+static_assert(sizeof(Job) == 80 && offsetof(Job, capacity) == 72 && sizeof(Totals) == 24 &&
+                  sizeof(Tile) == 12,
               "the layout is the same on host and device");

@@ -5,7 +5,10 @@
 #include "gpu/filter/filter.h"
 #include "gpu/interpreter.h"
 
-enum { MAX_SET_STEPS = 256 }; /* a longer search means that the set is all but full */
+enum {
+    MAX_SET_STEPS = 256, /* a longer search means that the set is all but full */
+    STEP_BUDGET = 100,   /* a batch waits for its slowest candidate, and a CPU takes a step far sooner */
+};
 
 static_assert(TILE_SIZE == WARP_LANES * QGRAM_BLOCK, "each lane filters one block of a tile");
 
@@ -124,14 +127,11 @@ PORTABLE void stage_expand(const Job *job, Pair hit, uint32_t lane)
 /* All lanes take the same steps, so that they can share each search for a content. */
 PORTABLE void stage_evaluate(const Job *job, Pair candidate, uint32_t lane)
 {
-    Verdict verdict = interpret_rule(job->program, job->batch, batch_units(job->batch) + candidate.unit,
-                                     program_rules(job->program) + candidate.number);
+    Verdict verdict =
+        interpret_rule_briefly(job->program, job->batch, batch_units(job->batch) + candidate.unit,
+                               program_rules(job->program) + candidate.number, STEP_BUDGET);
     if (lane != 0 || verdict == VERDICT_NO_MATCH)
         return;
-    if (verdict == VERDICT_OUT_OF_STEPS) {
-        atomic_add(&job->totals->out_of_steps, 1);
-        return;
-    }
     Match result = { candidate.unit | (verdict == VERDICT_NEEDS_HOST ? RESULT_NEEDS_HOST : 0),
                      candidate.number };
     job->results[atomic_add(&job->totals->results, 1)] = result;

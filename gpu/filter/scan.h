@@ -1,9 +1,8 @@
 /* The search of one span for the keys of its plan: what gates, probes and all three filters share. */
 #pragma once
 
-#include <string.h>
-
 #include "gpu/filter/index.h"
+#include "gpu/words.h"
 
 typedef struct {
     const Index *index;
@@ -19,41 +18,6 @@ typedef struct {
 PORTABLE void scan_tell(const SpanScan *scan, uint32_t key)
 {
     scan->found(scan->context, scan->unit, key);
-}
-
-/* load_u64() by aligned loads alone. It reads the two aligned words that hold `at` and `at + 8`. */
-PORTABLE uint64_t load_u64_in_halves(const uint8_t *at)
-{
-    uint32_t skew = (uint32_t)((uintptr_t)at % sizeof(uint64_t));
-    const uint64_t *words = (const uint64_t *)(at - skew);
-    return words[0] >> 8 * skew | words[1] << 1 << (63 - 8 * skew);
-}
-
-/* Eight bytes from any address, the first one lowest. */
-PORTABLE uint64_t load_u64(const uint8_t *at)
-{
-#ifdef __CUDA_ARCH__
-    return load_u64_in_halves(at);
-#else
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    return word;
-#endif
-}
-
-/* The left shift that keeps only the first `count` bytes of a word. `count` is at least 1. */
-PORTABLE uint32_t bits_beyond(uint32_t count)
-{
-    return count < sizeof(uint64_t) ? 64 - 8 * count : 0;
-}
-
-PORTABLE uint32_t lowest_bit(uint32_t bits)
-{
-#ifdef __CUDA_ARCH__
-    return (uint32_t)__ffs((int)bits) - 1;
-#else
-    return (uint32_t)__builtin_ctz(bits);
-#endif
 }
 
 /* The one test that decides whether a key is found, so every way of searching finds the same. */
@@ -76,7 +40,8 @@ PORTABLE void scan_follow(const SpanScan *scan, const Filter *filter, uint32_t b
     const Clue *clues = INDEX_TABLE(scan->index, Clue, filter->clues.items);
     const Key *keys = INDEX_TABLE(scan->index, Key, scan->index->keys);
     for (const Clue *clue = clues + starts[bucket], *end = clues + starts[bucket + 1]; clue < end; clue++)
-        if ((load_u64(scan->text + place + clue->sample_at) & FOLD_MASK) << clue->unused_bits == clue->sample &&
+        if ((load_u64(scan->text + place + clue->sample_at) & FOLD_MASK) << clue->unused_bits ==
+                clue->sample &&
             key_is_at(&keys[clue->key], scan, place + clue->key_at))
             scan_tell(scan, clue->key);
 }

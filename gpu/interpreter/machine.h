@@ -47,10 +47,10 @@ typedef struct {
 
 struct Machine {
     const Program *program;
-    const Host *host; /* NULL to pass over whatever depends on one */
-    uint32_t steps_left;
-    bool unsure;     /* something was passed over, so no variable can be trusted */
-    Verdict failure; /* the verdict if the rule does not match */
+    const Host *host;                 /* NULL to pass over whatever depends on one */
+    uint32_t step_budget, steps_left; /* on one span */
+    bool unsure;                      /* something was passed over, so no variable can be trusted */
+    Verdict failure;                  /* the verdict if the rule does not match */
     uint64_t variables[MAX_VARIABLES + 1];
 };
 
@@ -105,9 +105,9 @@ PORTABLE bool op_reads_variable(const Op *op)
 }
 
 /*
- * Whether a content or pcre looks for its next match when what follows fails. As in Suricata, it does so if the
- * next content or pcre is relative, or the very next test of bytes. A content does not for a mere `distance`,
- * where a later match could not help.
+ * Whether a content or pcre looks for its next match when what follows fails. As in Suricata, it does so if
+ * the next content or pcre is relative, or the very next test of bytes. A content does not for a mere
+ * `distance`, where a later match could not help.
  */
 PORTABLE bool op_is_retried(const Op *op, const Op *end)
 {

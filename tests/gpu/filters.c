@@ -204,7 +204,10 @@ static void test_search_finds_the_first(void)
         fill(random, BYTES("az`{"), bytes, literal.length);
         fill(random, BYTES("aazzAZ`{@["), text, length + BATCH_PADDING);
         memcpy(text + below(random, length + 1), bytes, literal.length - below(random, 2));
-        g_assert_cmpuint(search_literal(literal, text, length), ==, search_naively(literal, text, length));
+        uint32_t expected = search_naively(literal, text, length);
+        g_assert_cmpuint(search_literal(literal, text, length), ==, expected);
+        if (length >= literal.length)
+            g_assert_cmpuint(search_places_plainly(literal, text, length - literal.length + 1), ==, expected);
     }
 }
 
