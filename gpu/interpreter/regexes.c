@@ -57,12 +57,43 @@ void regex_runner_free(RegexRunner *runner)
     g_free(runner);
 }
 
+/* Whether `rest` begins with a quantifier such as `{,5}`. */
+static bool lacks_lower_bound(Bytes rest)
+{
+    if (!bytes_start_with(rest, BYTES("{,")))
+        return false;
+    size_t end = 2;
+    while (end < rest.length && g_ascii_isdigit(rest.at[end]))
+        end++;
+    return end > 2 && end < rest.length && rest.at[end] == '}';
+}
+
+/* Suricata's PCRE2 reads `{,5}` as `{0,5}`, and one before 10.43 as plain text. So the 0 is written out. */
+static GString *with_lower_bounds(Bytes pattern)
+{
+    GString *text = g_string_sized_new(pattern.length + 1);
+    bool in_class = false, in_quote = false, escaped = false;
+    for (size_t i = 0; i < pattern.length; i++) {
+        char letter = (char)pattern.at[i];
+        g_string_append_c(text, letter);
+        if (escaped && (letter == 'Q' || letter == 'E'))
+            in_quote = letter == 'Q';
+        else if (!escaped && !in_quote && (letter == '[' || letter == ']'))
+            in_class = letter == '[';
+        else if (!escaped && !in_quote && !in_class && lacks_lower_bound(bytes_after(pattern, i)))
+            g_string_append_c(text, '0');
+        escaped = !escaped && letter == '\\';
+    }
+    return text;
+}
+
 static void compile(const Program *program, const Regex *regex, Compiled *compiled)
 {
     int error;
     PCRE2_SIZE error_offset;
-    compiled->code = pcre2_compile(program_bytes(program) + regex->pattern.first, regex->pattern.count,
-                                   regex->options, &error, &error_offset, NULL);
+    g_autoptr(GString) pattern =
+        with_lower_bounds((Bytes){ program_bytes(program) + regex->pattern.first, regex->pattern.count });
+    compiled->code = pcre2_compile((PCRE2_SPTR)pattern->str, pattern->len, regex->options, &error, &error_offset, NULL);
     if (!compiled->code || pcre2_jit_compile(compiled->code, PCRE2_JIT_COMPLETE) != 0)
         return;
 
