@@ -250,6 +250,7 @@ static void ended(Endpoint *endpoint)
     Line *line = (Line *)endpoint;
     g_mutex_lock(&line->sender->lock);
     g_ptr_array_remove(line->sender->lines, line);
+    line->sender->expected_until_us = 0;
     g_mutex_unlock(&line->sender->lock);
     while (line->shipments.length > 0)
         shipment_finish(g_queue_pop_head(&line->shipments), ATTEMPT_DROPPED, NULL);

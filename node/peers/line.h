@@ -49,8 +49,9 @@ struct Sender {
     Tally *tally;
     GMutex lock;
     GPtrArray *lines;
-    GQueue waiting;            /* of Shipment */
-    int64_t expected_until_us; /* until then, a first link is worth waiting for */
+    GQueue waiting; /* of Shipment */
+    int64_t
+        expected_until_us; /* until then, a new peer's or a new link's first credit is worth waiting for */
 };
 
 Sender *sender_ref(Sender *sender);

@@ -1,7 +1,7 @@
 #include "node/peers/line.h"
 
 enum {
-    FIRST_LINK_US = 5 * G_USEC_PER_SEC,
+    FIRST_CREDIT_US = 5 * G_USEC_PER_SEC,
     SLOT_KEPT_US = 5 * G_USEC_PER_SEC, /* a slot that was used since is not taken for other rules */
 };
 
@@ -165,7 +165,7 @@ Sender *sender_new(Dispatcher *dispatcher, Tally *tally)
         .dispatcher = dispatcher,
         .tally = tally_ref(tally),
         .lines = g_ptr_array_new(),
-        .expected_until_us = g_get_monotonic_time() + FIRST_LINK_US,
+        .expected_until_us = g_get_monotonic_time() + FIRST_CREDIT_US,
     };
     g_strlcpy(sender->engine.name, tally->name, sizeof sender->engine.name);
     g_mutex_init(&sender->lock);
@@ -187,6 +187,7 @@ void sender_adopt(Sender *sender, Switchboard *board, Link *link)
     Line *line = line_new(sender, board);
     g_mutex_lock(&sender->lock);
     g_ptr_array_add(sender->lines, line);
+    sender->expected_until_us = g_get_monotonic_time() + FIRST_CREDIT_US;
     g_mutex_unlock(&sender->lock);
     endpoint_start(&line->endpoint, link);
 }

@@ -1,15 +1,12 @@
 /* Bad input to a real node on loopback. Each is refused with a reason, is counted, and leaves a member's link
  * alone. */
-#include <fcntl.h>
-#include <openssl/ssl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "net/socket.h"
 #include "node/cluster/store.h"
 #include "node/cluster/token.h"
-#include "proto/frame.h"
-#include "tests/support/nodes.h"
+#include "tests/cluster/probe.h"
 
 #define RULES "alert udp any any -> any any (content:\"x\"; sid:1;)\n"
 
@@ -50,65 +47,11 @@ static void assert_refused(const Fixture *f, const char *counter, const char *re
     g_assert_nonnull(strstr(test_node_read(f->admin, "log"), reason));
 }
 
-static int connect_to(const TestNode *node)
-{
-    int fd = socket_connect(node->address, 10000, -1, NULL);
-    g_assert_no_errno(fcntl(fd, F_SETFL, 0));
-    return fd;
-}
-
-static SSL *probe_open(const TestNode *node, const Identity *identity)
-{
-    SSL *probe = identity_new_tls(identity);
-    SSL_set_fd(probe, connect_to(node));
-    g_assert_cmpint(SSL_connect(probe), ==, 1);
-    return probe;
-}
-
-static void probe_send_header(SSL *probe, FrameHeader header)
-{
-    uint8_t prefix[FRAME_HEADER_SIZE];
-    frame_header_encode(&header, prefix);
-    g_assert_cmpint(SSL_write(probe, prefix, sizeof prefix), ==, sizeof prefix);
-}
-
-static void probe_send(SSL *probe, uint8_t type, Bytes body)
-{
-    probe_send_header(probe, (FrameHeader){ PROTOCOL_NEWEST, type, .length = body.length });
-    g_assert_cmpint(SSL_write(probe, body.at, (int)body.length), ==, (int)body.length);
-}
-
-static void probe_read(SSL *probe, uint8_t *room, size_t size)
-{
-    for (size_t count; size > 0; room += count, size -= count)
-        g_assert_true(SSL_read_ex(probe, room, size, &count));
-}
-
-/* Reads up to a frame of that type, which must hold `words`. */
-static void probe_await(SSL *probe, FrameType type, const char *words)
-{
-    for (FrameHeader header = { 0 }; header.type != type;) {
-        uint8_t prefix[FRAME_HEADER_SIZE];
-        probe_read(probe, prefix, sizeof prefix);
-        header = frame_header_decode(prefix);
-        g_autofree uint8_t *body = g_malloc0(header.length + 1);
-        probe_read(probe, body, header.length);
-        if (header.type == type && !strstr((const char *)body, words))
-            g_error("expected '%s' in '%s'", words, body);
-    }
-}
-
-static void probe_close(SSL *probe)
-{
-    close(SSL_get_fd(probe));
-    SSL_free(probe);
-}
-
 static SSL *probe_greet(const Fixture *f, const Identity *identity, const Hash *cluster)
 {
     SSL *probe = probe_open(f->admin, identity);
     g_autoptr(GBytes) hello = fields_encode(hello_fields, &(Hello){ PROTOCOL_NEWEST, *cluster });
-    probe_send(probe, FRAME_HELLO, bytes_of_block(hello));
+    probe_send(probe, FRAME_HELLO, 0, bytes_of_block(hello));
     return probe;
 }
 
@@ -187,11 +130,11 @@ static void test_frames(Fixture *f, G_GNUC_UNUSED const void *row)
     }
 
     SSL *probe = probe_as_sensor(f);
-    probe_send(probe, 250, BYTES("from a later release"));
+    probe_send(probe, 250, 0, BYTES("from a later release"));
     probe_await(probe, FRAME_REFUSAL, "does not know");
-    probe_send(probe, FRAME_REQUEST, BYTES("{\"command\": \"invite\"}"));
+    probe_send(probe, FRAME_REQUEST, 0, BYTES("{\"command\": \"invite\"}"));
     probe_await(probe, FRAME_REPLY, "does not know that request");
-    probe_send(probe, FRAME_HEARTBEAT, BYTES("\x01\xff"));
+    probe_send(probe, FRAME_HEARTBEAT, 0, BYTES("\x01\xff"));
     assert_goodbye(f, probe, "malformed_frame", "heartbeat frame was malformed");
 }
 
@@ -216,7 +159,7 @@ static void send_promotion(const Fixture *f, SSL *probe, const Member *signer)
     g_autoptr(Record) record = record_sign(&claim, sign_as, f->sensor);
     g_autoptr(GByteArray) list = g_byte_array_new();
     list_append(list, bytes_of_block(record->encoded));
-    probe_send(probe, FRAME_RECORDS, bytes_of_array(list));
+    probe_send(probe, FRAME_RECORDS, 0, bytes_of_array(list));
 }
 
 static void test_roles(Fixture *f, G_GNUC_UNUSED const void *row)
@@ -225,7 +168,7 @@ static void test_roles(Fixture *f, G_GNUC_UNUSED const void *row)
     SSL *probe = probe_as_sensor(f);
     g_autoptr(GBytes) proposal =
         fields_encode(heartbeat_fields, &(Heartbeat){ .proposal = { { 1 } }, .attempt = 1 });
-    probe_send(probe, FRAME_HEARTBEAT, bytes_of_block(proposal));
+    probe_send(probe, FRAME_HEARTBEAT, 0, bytes_of_block(proposal));
     send_promotion(f, probe, ledger_member(ledger, identity_key(f->sensor)));
     send_promotion(f, probe, ledger->members->pdata[0]);
     assert_goodbye(f, probe, "forged_record", "forged");
@@ -235,11 +178,11 @@ static void test_roles(Fixture *f, G_GNUC_UNUSED const void *row)
 
 static void test_handshakes(Fixture *f, G_GNUC_UNUSED const void *row)
 {
-    int silent[200], clear = connect_to(f->admin);
+    int silent[200], clear = probe_connect(f->admin);
     g_assert_cmpint(write(clear, "GET / HTTP/1.0\r\n\r\n", 18), ==, 18);
     assert_refused(f, "bad_tls", "TLS failed");
     for (size_t i = 0; i < G_N_ELEMENTS(silent); i++)
-        silent[i] = connect_to(f->admin);
+        silent[i] = probe_connect(f->admin);
     assert_refused(f, "too_many_handshakes", "too many links");
     probe_close(probe_as_sensor(f));
 

@@ -40,8 +40,8 @@ static BatchHeader *batch_of(const Piece pieces[MAX_PIECES])
     batch_begin(&builder, buffer);
     batch_add_unit(&builder, &(Unit){ 0 });
     for (const Piece *piece = pieces; piece < pieces + MAX_PIECES && piece->bytes.at; piece++)
-        batch_add_span(&builder, (Span){ batch_add_bytes(&builder, piece->bytes), piece->bytes.length, piece->base,
-                                         .buffer = piece->buffer,
+        batch_add_span(&builder, (Span){ batch_add_bytes(&builder, piece->bytes), piece->bytes.length,
+                                         piece->base, .buffer = piece->buffer,
                                          .flags = piece->flags | (piece->is_stale ? 0 : SPAN_FRESH) });
     const BatchHeader *batch = batch_finish(&builder);
     batch_builder_clear(&builder);
@@ -52,7 +52,8 @@ static Bench bench_of(const char *options, const Piece pieces[MAX_PIECES])
 {
     g_autofree char *text = g_strdup_printf("alert ip any any -> any any (%s sid:1;)", options);
     Bench bench = { .ruleset = ruleset_of_text(text), .batch = batch_of(pieces) };
-    bench.tables = interpreter_tables_new(ruleset_program(bench.ruleset), &(MatcherSettings){ .pcre_match_limit = 3500 });
+    bench.tables = interpreter_tables_new(ruleset_program(bench.ruleset),
+                                          &(MatcherSettings){ .pcre_match_limit = 3500 });
     bench.interpreter = interpreter_new(bench.tables);
     interpreter_begin(bench.interpreter, bench.batch);
     return bench;
@@ -69,7 +70,7 @@ static void assert_verdict(const char *options, const Piece pieces[MAX_PIECES], 
     g_auto(Bench) bench = bench_of(options, pieces);
     Report report = { 0 };
     interpreter_decide(bench.interpreter, 0, 0, &report);
-    Verdict verdict = report.count               ? VERDICT_MATCH
+    Verdict verdict = report.count                 ? VERDICT_MATCH
                       : report.limits[LIMIT_STEPS] ? VERDICT_OUT_OF_STEPS
                       : report.limits[LIMIT_PCRE]  ? VERDICT_PCRE_LIMIT
                                                    : VERDICT_NO_MATCH;
@@ -77,8 +78,9 @@ static void assert_verdict(const char *options, const Piece pieces[MAX_PIECES], 
     if (verdict != wanted)
         g_test_fail_printf("%s on '%.40s' gives verdict %d", options, pieces[0].bytes.at, verdict);
 
-    /* The whole rule in one pass agrees with the two passes. */
-    g_assert_cmpint(interpreter_explain(bench.interpreter, 0, 0).verdict, ==, verdict);
+    /* The whole rule in one pass, which does not ask for a fresh span, agrees with the two passes. */
+    if (!pieces[0].is_stale)
+        g_assert_cmpint(interpreter_explain(bench.interpreter, 0, 0).verdict, ==, verdict);
 }
 
 typedef struct {
@@ -86,7 +88,10 @@ typedef struct {
     Bytes hit, miss;
 } Pair;
 
-#define TEXT(literal) { (const uint8_t *)(literal), sizeof(literal) - 1 }
+#define TEXT(literal)                                   \
+    {                                                   \
+        (const uint8_t *)(literal), sizeof(literal) - 1 \
+    }
 
 static void assert_pairs(const Pair *rows, size_t count, Buffer buffer)
 {
@@ -108,7 +113,8 @@ static void test_contents(void)
         { "content:\"a\"; content:\"b\"; distance:2;", TEXT("axxb"), TEXT("axb") },
         { "content:\"a\"; content:\"b\"; distance:1; within:2;", TEXT("axxb"), TEXT("abxxb") },
         { "content:\"b\"; content:\"a\"; distance:-2; within:1;", TEXT("xab"), TEXT("axb") },
-        { "content:\"a\"; content:\"b\"; within:1; content:\"c\"; within:1;", TEXT("a ab abc"), TEXT("ab bc") },
+        { "content:\"a\"; content:\"b\"; within:1; content:\"c\"; within:1;", TEXT("a ab abc"),
+          TEXT("ab bc") },
         { "content:\"a\"; content:!\"b\"; distance:0;", TEXT("aba"), TEXT("aab") },
         { "content:\"a\"; isdataat:2,relative;", TEXT("axx"), TEXT("xax") },
         { "content:\"a\"; isdataat:!2,relative;", TEXT("axxax"), TEXT("axx") },
@@ -142,14 +148,17 @@ static void test_byte_ops(void)
         { "byte_test:21,>,0,0,string,dec;", TEXT("018446744073709551615"), TEXT("018446744073709551617") },
         { "content:\"a\"; byte_test:1,=,1,0,relative;", TEXT("a\0a\1"), TEXT("\1a") },
         { "byte_jump:1,0; content:\"z\"; within:1;", TEXT("\2xxz"), TEXT("\2xzx") },
-        { "byte_jump:1,0,multiplier 3,align,post_offset -1; content:\"z\"; within:1;", TEXT("\1xxxz"), TEXT("\1xxz") },
+        { "byte_jump:1,0,multiplier 3,align,post_offset -1; content:\"z\"; within:1;", TEXT("\1xxxz"),
+          TEXT("\1xxz") },
         { "byte_jump:1,1,from_beginning; content:\"z\"; within:1;", TEXT("z\0"), TEXT("x\0z") },
         { "byte_jump:0,0,from_end,post_offset -1; content:\"z\"; within:1;", TEXT("xz"), TEXT("zx") },
         { "byte_jump:1,0;", TEXT("\1x"), TEXT("\2x") },
         { "byte_extract:1,0,n; content:\"z\"; distance:n; within:1;", TEXT("\1xz"), TEXT("\2xz") },
         { "byte_extract:1,0,n,multiplier 2; isdataat:n,relative;", TEXT("\1xx"), TEXT("\1x") },
-        { "byte_math:bytes 1,offset 0,oper +,rvalue 2,result n; byte_test:1,=,n,1;", TEXT("\1\3"), TEXT("\1\1") },
-        { "byte_extract:1,0,d; byte_math:bytes 1,offset 1,oper /,rvalue d,result n;", TEXT("\1\1"), TEXT("\0\1") },
+        { "byte_math:bytes 1,offset 0,oper +,rvalue 2,result n; byte_test:1,=,n,1;", TEXT("\1\3"),
+          TEXT("\1\1") },
+        { "byte_extract:1,0,d; byte_math:bytes 1,offset 1,oper /,rvalue d,result n;", TEXT("\1\1"),
+          TEXT("\0\1") },
     };
     assert_pairs(rows, G_N_ELEMENTS(rows), BUF_PACKET);
 }
@@ -162,7 +171,8 @@ static void test_encodings(void)
         { "entropy:value >1.5;", TEXT("abcd"), TEXT("abab") },
         { "entropy:bytes 2,offset 2,value <0.5;", TEXT("abccd"), TEXT("aabc") },
         { "asn1:oversize_length 3;", TEXT("\x30\x04\x04\x02xx"), TEXT("\x30\x03\x04\x01x") },
-        { "asn1:bitstring_overflow, absolute_offset 1;", TEXT("x\x03\x02\x09\xff"), TEXT("x\x03\x02\x07\xff") },
+        { "asn1:bitstring_overflow, absolute_offset 1;", TEXT("x\x03\x02\x09\xff"),
+          TEXT("x\x03\x02\x07\xff") },
     };
     assert_pairs(rows, G_N_ELEMENTS(rows), BUF_PACKET);
 }
@@ -194,8 +204,8 @@ static void test_transforms(void)
         { "zlib_deflate;", TEXT("\x78\x9c\x4b\x4c\x4a\x06\x00\x02\x4d\x01\x27"), "abc" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-        g_autofree char *options =
-            g_strdup_printf("http.header; %s content:\"%s\"; startswith; endswith;", rows[i].transforms, rows[i].out);
+        g_autofree char *options = g_strdup_printf("http.header; %s content:\"%s\"; startswith; endswith;",
+                                                   rows[i].transforms, rows[i].out);
         assert_verdict(options, (Piece[MAX_PIECES]){ { BUF_HTTP_HEADER, rows[i].in } }, VERDICT_MATCH);
     }
 }
@@ -215,15 +225,24 @@ static void test_spans(void)
         { "filesize:<9;", false, { { BUF_FILE_SIZE, TEXT("\5\0\0\0\0\0\0\0"), .flags = SPAN_UNFINISHED } } },
         { "filesize:<9;", true, { { BUF_FILE_SIZE, TEXT("\5\0\0\0\0\0\0\0") } } },
         { "file.magic; content:\"PDF document\";", true, { { BUF_FILE_HEAD, TEXT("%PDF-1.4\n") } } },
-        { "dns.query; dotprefix; content:\".b\";", true, { { BUF_DNS_QUERY, TEXT("a") }, { BUF_DNS_QUERY, TEXT("b") } } },
-        { "dns.query; content:\"a\"; content:\"b\";", false, { { BUF_DNS_QUERY, TEXT("a") }, { BUF_DNS_QUERY, TEXT("b") } } },
+        { "dns.query; dotprefix; content:\".b\";",
+          true,
+          { { BUF_DNS_QUERY, TEXT("a") }, { BUF_DNS_QUERY, TEXT("b") } } },
+        { "dns.query; content:\"a\"; content:\"b\";",
+          false,
+          { { BUF_DNS_QUERY, TEXT("a") }, { BUF_DNS_QUERY, TEXT("b") } } },
         { "http.referer; absent;", true, { { BUF_HTTP_REFERER, TEXT(""), .flags = SPAN_ABSENT } } },
         { "http.referer; absent;", false, { { BUF_HTTP_REFERER, TEXT("") } } },
         { "http.referer; content:!\"a\";", false, { { BUF_HTTP_REFERER, TEXT(""), .flags = SPAN_ABSENT } } },
-        { "http.referer; absent:or_else; content:!\"a\";", true, { { BUF_HTTP_REFERER, TEXT(""), .flags = SPAN_ABSENT } } },
+        { "http.referer; absent:or_else; content:!\"a\";",
+          true,
+          { { BUF_HTTP_REFERER, TEXT(""), .flags = SPAN_ABSENT } } },
         { "http.uri; content:\"a\"; http.host; content:!\"b\";", false, { { BUF_HTTP_URI, TEXT("a") } } },
-        { "http.uri; content:\"a\";", false, { { BUF_HTTP_URI, TEXT("a"), .is_stale = true }, { BUF_HTTP_HOST, TEXT("b") } } },
-        { "http.uri; byte_extract:1,0,n; http.host; byte_test:1,=,n,0;", true,
+        { "http.uri; content:\"a\";",
+          false,
+          { { BUF_HTTP_URI, TEXT("a"), .is_stale = true }, { BUF_HTTP_HOST, TEXT("b") } } },
+        { "http.uri; byte_extract:1,0,n; http.host; byte_test:1,=,n,0;",
+          true,
           { { BUF_HTTP_URI, TEXT("a"), .is_stale = true }, { BUF_HTTP_HOST, TEXT("a") } } },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
@@ -265,8 +284,9 @@ static void test_first_pass(void)
 
 static void test_explanation(void)
 {
-    g_auto(Bench) bench = bench_of("http.uri; to_lowercase; content:\"a\"; content:\"b\"; within:1; content:\"c\"; within:1;",
-                                   (Piece[MAX_PIECES]){ { BUF_HTTP_URI, TEXT("A AB A") } });
+    g_auto(Bench) bench =
+        bench_of("http.uri; to_lowercase; content:\"a\"; content:\"b\"; within:1; content:\"c\"; within:1;",
+                 (Piece[MAX_PIECES]){ { BUF_HTTP_URI, TEXT("A AB A") } });
     Explanation explanation = interpreter_explain(bench.interpreter, 0, 0);
     g_assert_true(explanation.verdict == VERDICT_NO_MATCH && explanation.section == 0 && explanation.has_op);
     g_assert_cmpuint(explanation.op, ==, 2);

@@ -1,0 +1,451 @@
+/* Batches between real nodes on loopback: whatever befalls a peer, the scan writes what a lone scan writes.
+ */
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "net/socket.h"
+#include "node/cluster/store.h"
+#include "node/peers/binding.h"
+#include "proto/batch_builder.h"
+#include "proto/work.h"
+#include "tests/cluster/probe.h"
+#include "tests/support/rules.h"
+#include "tests/support/scanning.h"
+
+#define RULES                                                        \
+    "alert udp $HOME_NET any -> any any (content:\"77 \"; sid:1;)\n" \
+    "alert udp any any -> any any (content:\"packet\"; pcre:\"/^ 1\\d5 /R\"; sid:2;)\n"
+
+#define ORIGIN_FLAGS "--engine peers --threads 2 --set vars.address-groups.HOME_NET=198.51.100.0/24"
+
+static GBytes *capture;
+static char *lone_eve;
+
+/* Some twenty batches. The alerts of sid 1 show that the origin's HOME_NET was used. */
+static void make_capture(void)
+{
+    g_autoptr(Traffic) traffic = traffic_new();
+    for (int i = 0; i < 16000; i++) {
+        g_autofree char *from = g_strdup_printf("198.51.100.%d:4000", i % 200);
+        g_autofree char *payload = g_strdup_printf("packet %-1300d", i);
+        traffic_udp(traffic, from, "192.0.2.1:9", bytes_of_text(payload));
+    }
+    capture = traffic_pcap(traffic);
+    g_autoptr(Scanned) lone = scan_traffic(traffic, (Scanning){ RULES, .flags = ORIGIN_FLAGS });
+    g_assert_cmpuint(json_array_size(lone->alerts), ==, 170);
+    lone_eve = g_steal_pointer(&lone->eve);
+}
+
+typedef struct {
+    TestNode *origin, *workers[2];
+    CtlRun *scan;
+    int pipe;
+    size_t written;
+} Fixture;
+
+static void set_up(Fixture *f, const void *worker_count)
+{
+    f->origin = test_node_found("origin", ORIGIN_FLAGS);
+    for (int i = 0; i < GPOINTER_TO_INT(worker_count); i++) {
+        const char *name = i == 0 ? "first" : "second";
+        f->workers[i] = test_node_join(f->origin, name, "worker", "--engine cpu");
+        WAIT_UNTIL(test_node_sees(f->origin, name, "state", "alive"));
+    }
+}
+
+static void tear_down(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    test_node_free(f->origin);
+    g_clear_pointer(&f->workers[0], test_node_free);
+    g_clear_pointer(&f->workers[1], test_node_free);
+}
+
+/* The scan reads a pipe, so a test decides how far it has got. No node has its rules beforehand. */
+static void begin_scan(Fixture *f)
+{
+    const char *path = test_node_path(f->origin, "pipe");
+    unlink(path);
+    unlink(test_node_path(f->origin, "out/eve.json"));
+    g_assert_no_errno(mkfifo(path, 0600));
+    f->scan = ctl_begin(f->origin, "--json scan %s -l %s/out -S %s", path, f->origin->folder,
+                        test_node_write(f->origin, "own.rules", RULES));
+    f->pipe = open(path, O_WRONLY | O_CLOEXEC);
+    f->written = 0;
+}
+
+static void feed_up_to(Fixture *f, unsigned percent)
+{
+    Bytes part = bytes_head(bytes_of_block(capture), g_bytes_get_size(capture) * percent / 100);
+    part = bytes_after(part, f->written);
+    g_assert_cmpint(write(f->pipe, part.at, part.length), ==, part.length);
+    f->written += part.length;
+}
+
+static void *feed_the_rest(void *fixture)
+{
+    feed_up_to(fixture, 100);
+    close(((Fixture *)fixture)->pipe);
+    return NULL;
+}
+
+typedef struct {
+    json_int_t cpu, peers, retried;
+} Counts;
+
+static Counts await_scan(Fixture *f)
+{
+    g_autoptr(CtlRun) run = ctl_finish(f->scan);
+    g_assert_cmpint(run->status, ==, 0);
+    g_assert_true(g_str_equal(test_node_read(f->origin, "out/eve.json"), lone_eve));
+    Counts counts;
+    g_assert_cmpint(json_unpack(run->json, "{s{sIsIsI}}", "batches", "cpu", &counts.cpu, "peers",
+                                &counts.peers, "retried", &counts.retried),
+                    ==, 0);
+    return counts;
+}
+
+static Counts end_scan(Fixture *f)
+{
+    feed_the_rest(f);
+    return await_scan(f);
+}
+
+static json_int_t served(TestNode *worker)
+{
+    return worker ? test_node_count(worker, "batches_served") : 0;
+}
+
+static void scan_half(Fixture *f)
+{
+    begin_scan(f);
+    feed_up_to(f, 50);
+    WAIT_UNTIL(served(f->workers[0]) + served(f->workers[1]) > 0);
+}
+
+static void test_whole_scan(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    begin_scan(f);
+    Counts counts = end_scan(f);
+    g_assert_cmpint(counts.cpu, ==, 0);
+    g_assert_cmpint(counts.peers, >, 10);
+    g_assert_cmpint(served(f->workers[0]), >=, counts.peers);
+}
+
+static void test_frozen_worker(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    scan_half(f);
+    TestNode *busier = f->workers[served(f->workers[1]) > served(f->workers[0])];
+    kill(busier->pid, SIGSTOP);
+    g_assert_cmpint(end_scan(f).cpu, ==, 0);
+    kill(busier->pid, SIGCONT);
+}
+
+static void test_killed_workers(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    scan_half(f);
+    for (int i = 0; i < 2; i++)
+        test_node_stop(f->workers[i], SIGKILL);
+    Counts counts = end_scan(f);
+    g_assert_true(counts.cpu > 0 && counts.peers > 0);
+}
+
+static void test_drained_worker(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    scan_half(f);
+    ctl_succeeds(f->origin, "drain first");
+    g_assert_cmpint(end_scan(f).cpu, >, 0);
+
+    ctl_succeeds(f->origin, "resume first");
+    json_int_t before = served(f->workers[0]);
+    WAIT_UNTIL((begin_scan(f), end_scan(f).cpu == 0));
+    g_assert_cmpint(served(f->workers[0]), >, before);
+}
+
+static void test_send_to(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    test_node_stop(f->origin, SIGTERM);
+    g_assert_true(test_node_start(f->origin, ORIGIN_FLAGS " --set cluster.send-to=second"));
+    WAIT_UNTIL(test_node_sees(f->origin, "first", "state", "alive") &&
+               test_node_sees(f->origin, "second", "state", "alive"));
+    begin_scan(f);
+    g_assert_cmpint(end_scan(f).cpu, ==, 0);
+    g_assert_cmpint(served(f->workers[0]), ==, 0);
+}
+
+/* A member whose node was stopped, so that the test can speak with its key. */
+typedef struct {
+    Identity *identity;
+    Hash cluster;
+} Proxy;
+
+static Proxy proxy_for(TestNode *node)
+{
+    test_node_stop(node, SIGKILL);
+    Store *store = store_open(node->state_folder, NULL);
+    State *state = store_load_state(store, NULL);
+    Proxy proxy = { store_load_identity(store, NULL), state->ledger->cluster };
+    state_free(state);
+    store_close(store);
+    return proxy;
+}
+
+static void send_fields(SSL *probe, FrameType type, uint64_t id, const Field *schema, const void *message)
+{
+    g_autoptr(GBytes) body = fields_encode(schema, message);
+    probe_send(probe, type, id, bytes_of_block(body));
+}
+
+static void greet(SSL *probe, const Proxy *proxy, Purpose purpose)
+{
+    send_fields(probe, FRAME_HELLO, 0, hello_fields, &(Hello){ PROTOCOL_NEWEST, proxy->cluster, purpose });
+}
+
+static void assert_goodbye(TestNode *node, SSL *probe, const char *reason)
+{
+    probe_await(probe, FRAME_GOODBYE, reason);
+    probe_close(probe);
+    g_assert_cmpint(test_node_count(node, "refused.bad_work"), >, 0);
+    g_assert_nonnull(strstr(test_node_read(node, "log"), reason));
+}
+
+/* The test as an origin */
+
+static SSL *open_work_link(TestNode *server, const Proxy *proxy)
+{
+    SSL *probe = probe_open(server, proxy->identity);
+    greet(probe, proxy, PURPOSE_WORK);
+    probe_await(probe, FRAME_CREDIT, "");
+    return probe;
+}
+
+static Binding *test_binding(void)
+{
+    g_autoptr(Bundle) source = bundle_of_files((const char *[]){ "test.rules", RULES, NULL });
+    g_autoptr(GBytes) terms = g_bytes_new_static("", 0);
+    return binding_compile(source, terms, &(MatcherSettings){ 0 }, NULL);
+}
+
+/* Offers the binding for slot 0 under that digest, and sends `source` when it is asked for. */
+static void offer(SSL *probe, const Binding *binding, Hash digest, Bytes source)
+{
+    send_fields(probe, FRAME_BIND, 0, bind_schema,
+                &(BindMessage){ MATCHER_VERSION, binding->source->hash, digest });
+    probe_await(probe, FRAME_WANT_SOURCE, "");
+    probe_send(probe, FRAME_SOURCE, 0, source);
+}
+
+static void send_batch(SSL *probe, uint32_t span_length)
+{
+    g_autofree uint8_t *buffer = g_malloc(BATCH_MAX_SIZE);
+    BatchBuilder builder;
+    batch_builder_init(&builder);
+    batch_begin(&builder, buffer);
+    batch_add_unit(&builder, &(Unit){ 0 });
+    batch_add_span(&builder, (Span){ batch_add_bytes(&builder, BYTES("packet")), span_length });
+    probe_send(probe, FRAME_BATCH, work_batch_id(1, 0), (Bytes){ buffer, batch_finish(&builder)->size });
+    batch_builder_clear(&builder);
+}
+
+static void test_bad_origin(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    TestNode *server = f->workers[0];
+    WAIT_UNTIL(test_node_sees(server, "second", "state", "alive"));
+    Proxy proxy = proxy_for(f->workers[1]);
+    g_autoptr(Binding) binding = test_binding();
+    g_autoptr(Bundle) other = bundle_of_files((const char *[]){ "other.rules", RULES, NULL });
+    Bytes source = bytes_of_block(binding->source->encoded);
+
+    SSL *probe = open_work_link(server, &proxy);
+    send_fields(probe, FRAME_BIND, 0, bind_schema, &(BindMessage){ MATCHER_VERSION + 1 });
+    probe_await(probe, FRAME_REFUSAL, "another version");
+    offer(probe, binding, binding->ruleset->digest, bytes_of_block(other->encoded));
+    probe_await(probe, FRAME_REFUSAL, "not the one that was named");
+    offer(probe, binding, (Hash){ { 1 } }, source);
+    probe_await(probe, FRAME_REFUSAL, "compile differently");
+    offer(probe, binding, binding->ruleset->digest, source);
+    probe_await(probe, FRAME_BOUND, "");
+    send_batch(probe, 6);
+    g_assert_cmpuint(probe_await(probe, FRAME_REPORT, ""), ==, work_batch_id(1, 0));
+    send_batch(probe, 1000);
+    assert_goodbye(server, probe, "a batch is malformed: a span lies outside");
+
+    static const struct {
+        FrameHeader header;
+        const char *reason;
+    } rows[] = {
+        { { 1, FRAME_BATCH, .length = 200, .id = 256 }, "rules that are not bound" },
+        { { 1, FRAME_BATCH, .length = BATCH_MAX_SIZE + 1 }, "too large" },
+        { { 1, FRAME_SOURCE, .length = SOURCE_MAX_SIZE }, "not asked for" },
+        { { 1, FRAME_BIND, .id = WORK_SLOTS }, "bind frame is malformed" },
+        { { 1, FRAME_REPORT }, "came from the origin's end" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        probe = open_work_link(server, &proxy);
+        probe_send_header(probe, rows[i].header);
+        assert_goodbye(server, probe, rows[i].reason);
+    }
+    identity_free(proxy.identity);
+
+    begin_scan(f);
+    g_assert_cmpint(end_scan(f).cpu, ==, 0);
+}
+
+static void test_sensor_serves_nobody(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    g_autoptr(TestNode) sensor = test_node_join(f->origin, "sensor", "sensor", "");
+    Proxy proxy = proxy_for(f->origin);
+    SSL *probe = open_work_link(sensor, &proxy);
+    send_fields(probe, FRAME_BIND, 0, bind_schema, &(BindMessage){ MATCHER_VERSION });
+    probe_await(probe, FRAME_REFUSAL, "does not serve");
+    probe_send_header(probe, (FrameHeader){ 1, FRAME_BATCH, .length = 200, .id = 256 });
+    assert_goodbye(sensor, probe, "without a credit");
+    identity_free(proxy.identity);
+}
+
+/* The test as a worker */
+
+typedef struct {
+    SSL *control, *work;
+    GThread *pulse;
+    gint has_ended;
+} StandIn;
+
+static void *send_heartbeats(void *data)
+{
+    StandIn *worker = data;
+    for (; !g_atomic_int_get(&worker->has_ended); g_usleep(100000))
+        probe_send(worker->control, FRAME_HEARTBEAT, 0, BYTES(""));
+    return NULL;
+}
+
+static bool has_work_link(TestNode *origin)
+{
+    g_autoptr(CtlRun) run = ctl(origin, "--json status");
+    const json_t *peer = json_array_get(json_object_get(run->json, "links"), 0);
+    return json_integer_value(json_object_get(peer, "work_links")) > 0;
+}
+
+/* Answers at the worker's address until the origin has both its links there, and begins a scan. */
+static void stand_in_begin(StandIn *worker, Fixture *f)
+{
+    Proxy proxy = proxy_for(f->workers[0]);
+    int listener = socket_listen(f->workers[0]->address, NULL);
+    while (!worker->control || !worker->work) {
+        SSL *probe = probe_accept(listener, proxy.identity);
+        FrameHeader header;
+        g_autoptr(GBytes) body = probe_receive(probe, &header);
+        Hello hello = { 0 };
+        g_assert_true(fields_decode(hello_fields, bytes_of_block(body), &hello));
+        greet(probe, &proxy, hello.purpose);
+        *(hello.purpose == PURPOSE_WORK ? &worker->work : &worker->control) = probe;
+        if (hello.purpose == PURPOSE_CONTROL)
+            worker->pulse = g_thread_new("pulse", send_heartbeats, worker);
+    }
+    close(listener);
+    identity_free(proxy.identity);
+    send_fields(worker->work, FRAME_CREDIT, 0, credit_schema, &(CreditMessage){ 1 });
+    WAIT_UNTIL(has_work_link(f->origin));
+    begin_scan(f);
+}
+
+static void stand_in_end(StandIn *worker)
+{
+    g_atomic_int_set(&worker->has_ended, true);
+    g_thread_join(worker->pulse);
+    probe_close(worker->control);
+    g_clear_pointer(&worker->work, probe_close);
+}
+
+static uint64_t accept_rules_and_batch(SSL *work)
+{
+    probe_send(work, FRAME_BOUND, probe_await(work, FRAME_BIND, ""), BYTES(""));
+    return probe_await(work, FRAME_BATCH, "");
+}
+
+static void assert_status_says(TestNode *node, const char *words)
+{
+    g_autoptr(CtlRun) run = ctl(node, "status");
+    g_assert_nonnull(strstr(run->out, words));
+}
+
+static void test_malformed_report(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    StandIn worker = { 0 };
+    stand_in_begin(&worker, f);
+    GThread *feeder = g_thread_new("feeder", feed_the_rest, f);
+    probe_send(worker.work, FRAME_REPORT, accept_rules_and_batch(worker.work),
+               BYTES("\0\0\0\0\0\0\0\0\0\0\0\0\xff\xff\xff\xff"));
+    assert_goodbye(f->origin, g_steal_pointer(&worker.work), "a report is malformed: it names a rule");
+    g_thread_join(feeder);
+    g_assert_cmpint(await_scan(f).peers, ==, 0);
+    stand_in_end(&worker);
+}
+
+static void test_wrong_report(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    StandIn worker = { 0 };
+    stand_in_begin(&worker, f);
+    GThread *feeder = g_thread_new("feeder", feed_the_rest, f);
+    probe_send(worker.work, FRAME_REPORT, accept_rules_and_batch(worker.work), BYTES("\0\0\0\0\0\0\0\1"));
+    g_thread_join(feeder);
+    g_assert_cmpint(await_scan(f).peers, ==, 0);
+    assert_status_says(f->origin, "its report differed");
+    stand_in_end(&worker);
+}
+
+static void test_refused_rules(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    StandIn worker = { 0 };
+    stand_in_begin(&worker, f);
+    GThread *feeder = g_thread_new("feeder", feed_the_rest, f);
+    probe_send(worker.work, FRAME_REFUSAL, probe_await(worker.work, FRAME_BIND, ""), BYTES("not \x1b today"));
+    g_thread_join(feeder);
+    g_assert_cmpint(await_scan(f).peers, ==, 0);
+    assert_status_says(f->origin, "it refused the rules: not ? today");
+    stand_in_end(&worker);
+}
+
+static void test_cancel_reaches_the_peer(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    StandIn worker = { 0 };
+    stand_in_begin(&worker, f);
+    Bytes few_packets = bytes_head(bytes_of_block(capture), 32 << 10);
+    g_assert_cmpint(write(f->pipe, few_packets.at, few_packets.length), ==, few_packets.length);
+    close(f->pipe);
+    uint64_t id = accept_rules_and_batch(worker.work);
+    kill(f->scan->pid, SIGINT);
+    g_assert_cmpuint(probe_await(worker.work, FRAME_CANCEL, ""), ==, id);
+    ctl_run_free(ctl_finish(f->scan));
+
+    probe_send(worker.work, FRAME_REFUSAL, id, BYTES("cancelled"));
+    WAIT_UNTIL(test_node_count(f->origin, "batches_in_flight") == 0);
+    stand_in_end(&worker);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *path;
+        int workers;
+        void (*run)(Fixture *, const void *);
+    } tests[] = {
+        { "/work/peer/matches-a-whole-scan-under-the-origins-rules", 1, test_whole_scan },
+        { "/work/peer/is-frozen", 2, test_frozen_worker },
+        { "/work/peer/all-are-killed", 2, test_killed_workers },
+        { "/work/peer/is-drained-and-resumed", 1, test_drained_worker },
+        { "/work/peer/is-left-out-by-send-to", 2, test_send_to },
+        { "/work/peer/hears-of-a-cancelled-job", 1, test_cancel_reaches_the_peer },
+        { "/work/refuses/bad-bindings-and-batches", 2, test_bad_origin },
+        { "/work/refuses/batches-as-a-sensor", 0, test_sensor_serves_nobody },
+        { "/work/refuses/a-malformed-report", 1, test_malformed_report },
+        { "/work/refuses/a-wrong-report", 1, test_wrong_report },
+        { "/work/refuses/rules-and-says-why", 1, test_refused_rules },
+    };
+    g_test_init(&argc, &argv, NULL);
+    make_capture();
+    for (size_t i = 0; i < G_N_ELEMENTS(tests); i++)
+        g_test_add(tests[i].path, Fixture, GINT_TO_POINTER(tests[i].workers), set_up, tests[i].run,
+                   tear_down);
+    return g_test_run();
+}
