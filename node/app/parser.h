@@ -81,6 +81,15 @@ static inline void step_add_number(Step *step, Buffer buffer, uint64_t number, u
     step_add(step, buffer, (Bytes){ (const uint8_t *)stored, sizeof *stored }, flags);
 }
 
+/*
+ * A step may begin with bytes of the raw stream that earlier windows had, for rules that read both those and
+ * a body. Rules with only raw contents must not see them again.
+ */
+static inline bool step_recalls_stream(const Step *step)
+{
+    return step->count > 0 && step->parts[0].buffer == BUF_STREAM;
+}
+
 static inline void step_add_absent(Step *step, Buffer buffer, uint8_t flags)
 {
     if (buffer_set_has(step->wanted_absent, buffer))

@@ -78,14 +78,16 @@ void raw_parts_fill(RawParts *raw, const Moment *moment, const Unit *unit, const
     raw->count = 0;
     if (moment->packet && !moment->payload_hidden)
         add_raw(raw, wanted, moment->streamed ? BUF_SEGMENT : BUF_PACKET, packet_payload(moment->packet));
-    for (unsigned i = 0; i < moment->window_count; i++)
-        add_raw(raw, wanted, BUF_STREAM, moment->windows[i]);
     if (moment->packet)
         add_headers(raw, wanted, moment->packet);
 
     size_t width = unit->flags & UNIT_IPV6 ? 16 : unit->flags & UNIT_IPV4 ? 4 : 0;
     add_raw(raw, wanted, BUF_IP_SOURCE, (Bytes){ unit->source.bytes, width });
     add_raw(raw, wanted, BUF_IP_DESTINATION, (Bytes){ unit->destination.bytes, width });
+
+    /* Last, so that they are next to any stream that a step recalls. */
+    for (unsigned i = 0; i < moment->window_count; i++)
+        add_raw(raw, wanted, BUF_STREAM, moment->windows[i]);
 }
 
 size_t unit_parts_size(const UnitParts *parts)

@@ -129,6 +129,11 @@ static unsigned add_steps(Worker *worker, const Moment *moment, Unit unit, RawPa
     while (flow_next_step(moment, step)) {
         if (step->count == 0)
             continue;
+        if (added == 0 && step_recalls_stream(step)) {
+            if (raw->count > 0)
+                add_unit(worker, &unit, raw, NULL);
+            unit.flags &= ~UNIT_FIRST;
+        }
         add_unit(worker, &unit, raw, step);
         unit.flags &= ~UNIT_FIRST;
         count(worker, COUNT_RAW_NOT_REPEATED, is_mixed && added >= MAX_RAW_REPEATS);

@@ -3,6 +3,9 @@
 /* libmagic gets a file once it has so many bytes, or has ended. */
 enum { MAGIC_MINIMAL_SIZE = 512 };
 
+/* A shorter message is in one raw window. Of a response's body, only so much is recalled as raw stream. */
+enum { RAW_WINDOW_SIZE = 2560, RAW_RESPONSE_BODY = 4096 };
+
 /* The buffers of a file. */
 enum { GIVEN_NAME = 1 << 0, GIVEN_HEAD = 1 << 1, GIVEN_SIZE = 1 << 2, GIVEN_DATA = 1 << 3 };
 
@@ -12,6 +15,7 @@ typedef struct {
     const Message *message;
     Step *step;
     unsigned fresh; /* NEWS_* */
+    Writer *scratch;
 } Filling;
 
 typedef struct {
@@ -98,12 +102,13 @@ static void add_single_fields(const Filling *filling)
     }
 }
 
-/* Room for the three texts that may have to be made of the fields. Counts a failure. */
-static Writer scratch_for(const Filling *filling)
+/* Room for `more` bytes, and for the four texts that may have to be made of the head. Counts a failure. */
+static Writer scratch_for(InHand hand, size_t more)
 {
-    AppContext *context = filling->hand.conversation->context;
-    const Message *message = filling->message;
-    size_t size = 3 * ((size_t)message->text.length + message->derived.length + message->fields.length);
+    AppContext *context = hand.conversation->context;
+    const Message *message = &hand_side(hand)->message;
+    size_t size =
+        more + 4 * ((size_t)message->text.length + message->derived.length + message->fields.length);
     context->scratch.length = 0;
     if (store_reserve(&context->scratch, context->pool, size))
         return (Writer){ .at = context->scratch.at, .capacity = size };
@@ -205,8 +210,7 @@ static void add_header(const Filling *filling)
 {
     const Message *message = filling->message;
     Step *step = filling->step;
-    Writer out = scratch_for(filling);
-    Bytes head = regular_head(message, &out), lines = bytes_after(head, message->line.length + 2);
+    Bytes head = regular_head(message, filling->scratch), lines = bytes_after(head, message->line.length + 2);
     lines = bytes_head(lines, lines.length - MIN(lines.length, 2));
     add_each_field(filling, lines, flags_for(filling, NEWS_FIELDS | NEWS_TRAILER_FIELDS));
     if (!(filling->side->known & NEWS_HEADER))
@@ -215,12 +219,12 @@ static void add_header(const Filling *filling)
     uint8_t flags = flags_for(filling, NEWS_HEADER);
     add_unless_empty(filling, BUF_HTTP_START, head, flags);
     if (step_wants(step, BUF_HTTP_HEADER_RAW))
-        add_unless_empty(filling, BUF_HTTP_HEADER_RAW, raw_header(filling, &out),
+        add_unless_empty(filling, BUF_HTTP_HEADER_RAW, raw_header(filling, filling->scratch),
                          flags_for(filling, NEWS_HEADER | NEWS_TRAILER));
     if (step_wants(step, BUF_HTTP_HEADER_NAMES))
-        add_unless_empty(filling, BUF_HTTP_HEADER_NAMES, field_names(message, &out), flags);
+        add_unless_empty(filling, BUF_HTTP_HEADER_NAMES, field_names(message, filling->scratch), flags);
     if (step_wants(step, BUF_HTTP_HEADER))
-        add_unless_empty(filling, BUF_HTTP_HEADER, without_cookie(filling, lines, &out),
+        add_unless_empty(filling, BUF_HTTP_HEADER, without_cookie(filling, lines, filling->scratch),
                          flags_for(filling, NEWS_HEADER | NEWS_TRAILER_FIELDS));
 }
 
@@ -262,6 +266,33 @@ static void add_window(const Filling *filling, Buffer buffer, uint32_t offset, W
     if (window.end > 0 && offset + window.start >= body->dropped)
         step_add_part(filling->step, (StepPart){ body_bytes(body, offset + window.start, offset + window.end),
                                                  window.start, (uint8_t)buffer, flags });
+}
+
+/* Whether the body's first window falls due now, after the raw stream has gone past the message's start. */
+static bool outran_stream(InHand hand)
+{
+    const HttpSide *side = hand_side(hand);
+    return side->body.window.end == 0 && side->message.text.length + side->length > RAW_WINDOW_SIZE &&
+           body_window_is_due(hand_body(hand));
+}
+
+/* The start of the body, if it is kept as it was sent. */
+static Bytes raw_body(InHand hand)
+{
+    const Body *body = &hand_side(hand)->body;
+    bool as_sent = body->layer_count == 0 && body->encoded_size == hand_side(hand)->length;
+    size_t size = hand.direction == TO_SERVER ? hand_body(hand).settings->minimal_size : RAW_RESPONSE_BODY;
+    return bytes_head(store_bytes(&body->bytes), as_sent ? size : 0);
+}
+
+static void add_stream(const Filling *filling, Bytes body)
+{
+    const Message *message = filling->message;
+    write_bytes(filling->scratch, message_bytes(message, message->line));
+    write_bytes(filling->scratch, filling->hand.direction == TO_SERVER ? BYTES("\r\n") : BYTES(""));
+    write_bytes(filling->scratch, bytes_after(store_bytes(&message->text), message->fields_at));
+    write_bytes(filling->scratch, body);
+    step_add(filling->step, BUF_STREAM, written_since(filling->scratch, 0), SPAN_CONTEXT);
 }
 
 static void add_body(const Filling *filling)
@@ -341,8 +372,13 @@ void steps_take(Conversation *conversation, Direction direction, bool recall, St
 {
     InHand hand = { conversation, (HttpTransaction *)step->transaction, direction };
     HttpSide *side = hand_side(hand);
-    const Filling filling = { hand, side, &side->message, step, recall ? 0 : side->fresh };
+    bool with_stream = !recall && step_wants(step, BUF_STREAM) && outran_stream(hand);
+    Bytes body = with_stream ? raw_body(hand) : BYTES("");
+    Writer scratch = scratch_for(hand, body.length);
+    const Filling filling = { hand, side, &side->message, step, recall ? 0 : side->fresh, &scratch };
     step->progress = take_snapshot(hand);
+    if (with_stream)
+        add_stream(&filling, body);
     if (side->known & NEWS_LINE)
         add_line(&filling);
     if (side->known & NEWS_FIELDS) {
