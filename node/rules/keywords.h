@@ -1,4 +1,5 @@
-/* The table of rule keywords. Parsing, the hint for a misspelt keyword and the manual's list all come from it. */
+/* The table of rule keywords. Parsing, the hint for a misspelt keyword and the manual's list all come from
+ * it. */
 #pragma once
 
 #include "node/rules/ruleset.h"
@@ -11,8 +12,9 @@ typedef struct Draft Draft;
 #define ANY_PROTOCOL UINT64_MAX
 
 /*
- * Adds the option in hand to the draft. `value` is trimmed, freed of its quotes, and may be written over; it is
- * NULL if the option has none. To fail with no verdict says that the value does not fit the keyword's syntax.
+ * Adds the option in hand to the draft. `value` is trimmed, freed of its quotes, and may be written over; it
+ * is NULL if the option has none. To fail with no verdict says that the value does not fit the keyword's
+ * syntax.
  */
 typedef bool Compile(Draft *draft, char *value);
 
@@ -39,10 +41,10 @@ typedef struct {
 
     /* For a keyword that reads a buffer. */
     Buffer buffer;
-    uint64_t protocols;   /* those that have it; 0 for all */
     uint16_t direction;   /* UNIT_TO_SERVER or UNIT_TO_CLIENT, if only one side has it */
+    char pcre_flag;       /* the flag of `pcre` that stands for it */
     const char *modifier; /* the older spelling, which follows a content */
-    char pcre_flag;       /* and the flag of `pcre` that stands for it */
+    uint64_t protocols;   /* those that have it; 0 for all */
     PatternCheck *check;  /* also of a transform */
 
     /* For a keyword that reads a number. */
@@ -51,7 +53,7 @@ typedef struct {
     uint64_t max;
     const Name *names; /* words that stand for numbers */
     uint16_t family;   /* UNIT_IPV4 or UNIT_IPV6, if only one has it */
-    uint8_t ip_proto;
+    uint8_t ip_proto;  /* likewise; also of a buffer */
 
     TransformCode transform;
 } Keyword;

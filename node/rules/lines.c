@@ -61,8 +61,13 @@ static Bytes join_parts(Lines *lines, Bytes line)
 char *lines_edit(Lines *lines)
 {
     if (lines_in_entry(lines))
-        g_string_append_len(g_string_truncate(lines->own, 0), (const char *)lines->text.at, (gssize)lines->text.length);
-    return lines->own->str;
+        g_string_append_len(g_string_truncate(lines->own, 0), (const char *)lines->text.at,
+                            (gssize)lines->text.length);
+    /* A zero byte would hide the rest of the line. */
+    char *text = lines->own->str, *end = text + lines->own->len;
+    for (char *at = text; (at = memchr(at, '\0', end - at));)
+        *at = '?';
+    return text;
 }
 
 bool lines_next(Lines *lines)
@@ -77,7 +82,7 @@ bool lines_next(Lines *lines)
             continue;
         }
         lines->text = goes_on(lines, line) ? join_parts(lines, line) : line;
-return true;
+        return true;
     }
     return false;
 }

@@ -112,6 +112,8 @@ uint64_t protocols_named(const char *name)
 {
     if (is_word(name, "http1"))
         return ON(HTTP);
+    if (is_word(name, "dcerpc"))
+        return ON(DCERPC) | ON(SMB); /* which carries it */
     if (is_word(name, "ikev2"))
         return ON(IKE);
     for (AppProto proto = APP_HTTP; proto < APP_PROTO_COUNT; proto++)

@@ -66,8 +66,7 @@ static bool parse_app_protocol(Draft *draft, const char *word)
     uint64_t protocols = protocols_named(word);
     if (!protocols)
         return draft_refuse(draft, "'%.*s' is not a protocol", MAX_QUOTED_LENGTH, word);
-    /* SMB carries DCERPC. */
-    draft->parsed.rule.app_protos = protocols | (protocols == ON(DCERPC) ? ON(SMB) : 0);
+    draft->parsed.rule.app_protos = protocols;
     return draft_may_name(draft, protocols);
 }
 
@@ -203,12 +202,15 @@ static void refuse_name(Draft *draft, const char *name)
 }
 
 /* Once the rule has failed, only the names are looked at, since values may depend on what failed. */
-static void parse_option(Draft *draft, Bytes text, char *option)
+static void parse_option(Draft *draft, Bytes text, char *option, char *end)
 {
-    char *name = next_item(&option, ":"), *value = trim(option);
-    for (char *at = name; *at; at++)
-        if (g_ascii_isupper(*at))
-            *at = g_ascii_tolower(*at);
+    char *colon = option;
+    for (; colon < end && *colon != ':'; colon++)
+        *colon = (char)(*colon >= 'A' && *colon <= 'Z' ? *colon | 0x20 : *colon);
+    while (end > colon && g_ascii_isspace(end[-1]))
+        end--;
+    char *value = end > colon + 1 ? trim_until(colon + 1, end) : NULL;
+    const char *name = trim_until(option, colon);
 
     draft->keyword = NULL;
     const Spelling *spelling = keyword_find(name);
@@ -217,8 +219,7 @@ static void parse_option(Draft *draft, Bytes text, char *option)
     else if (!spelling->keyword)
         draft_lack(draft, spelling->name, "the keyword '%s'", spelling->name);
     else if (draft->parsed.verdict == VERDICT_GOOD || spelling->keyword->traits & KEYWORD_ALWAYS)
-        compile_option(draft, spelling, value,
-                       value ? excerpt_of(draft, text, value, value + strlen(value)) : (Excerpt){ "" });
+        compile_option(draft, spelling, value, value ? excerpt_of(draft, text, value, end) : (Excerpt){ "" });
 }
 
 /* Even within quotes, a semicolon ends the option unless a backslash precedes it. */
@@ -234,8 +235,7 @@ static void parse_options(Draft *draft, Bytes text, char *options)
 {
     for (char *end; (end = option_end(options)); options = end + 1) {
         bool was_invalid = draft->parsed.verdict >= VERDICT_INVALID;
-        *end = '\0';
-        parse_option(draft, text, options);
+        parse_option(draft, text, options, end);
         if (!was_invalid && draft->parsed.verdict == VERDICT_INVALID)
             blame_typography(draft, excerpt_of(draft, text, options, end));
     }

@@ -413,9 +413,8 @@ Sets *sets_new(const RuleSettings *settings, Tables *tables)
         sets->by_text[kind] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
         sets->by_members[kind] =
             g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-        Set any;
-        sets_compile(sets, kind, "any", &any, NULL);
-        g_assert(any.index == SET_ANY);
+        /* The first set of each kind is SET_ANY. */
+        sets_compile(sets, kind, "any", &(Set){ 0 }, NULL);
     }
     return sets;
 }

@@ -157,6 +157,16 @@ struct Filters {
     GArray *problems;
 };
 
+static const char *syntax_of(ThresholdType type)
+{
+    if (type == THRESHOLD_SUPPRESS)
+        return "[, track by_src|by_dst|by_either, ip ADDRESSES]";
+    if (type == THRESHOLD_RATE_FILTER)
+        return ", track by_src|by_dst|by_both|by_rule|by_flow, count N, seconds N, "
+               "new_action alert|drop|pass|reject, timeout N";
+    return ", type limit|threshold|both, track by_src|by_dst|by_both|by_rule|by_flow, count N, seconds N";
+}
+
 static bool parse_filter(char *line, Sets *sets, Filter *filter, GError **error)
 {
     static const Name commands[] = {
@@ -165,13 +175,6 @@ static bool parse_filter(char *line, Sets *sets, Filter *filter, GError **error)
         { "rate_filter", THRESHOLD_RATE_FILTER },
         { "suppress", THRESHOLD_SUPPRESS },
         { NULL },
-    };
-    static const char *const syntax[] = {
-        [THRESHOLD_LIMIT] =
-            ", type limit|threshold|both, track by_src|by_dst|by_both|by_rule|by_flow, count N, seconds N",
-        [THRESHOLD_RATE_FILTER] = ", track by_src|by_dst|by_both|by_rule|by_flow, count N, seconds N, "
-                                  "new_action alert|drop|pass|reject, timeout N",
-        [THRESHOLD_SUPPRESS] = "[, track by_src|by_dst|by_either, ip ADDRESSES]",
     };
     const char *command = next_word(&line);
     uint32_t type;
@@ -189,7 +192,7 @@ static bool parse_filter(char *line, Sets *sets, Filter *filter, GError **error)
                             &filter->threshold) ||
              filter->silences;
     if (!valid)
-        return FAIL(error, "expected '%s gen_id N, sig_id N%s'", command, syntax[type]);
+        return FAIL(error, "expected '%s gen_id N, sig_id N%s'", command, syntax_of(type));
     if (filter->gid == 0 && filter->place.sid != 0)
         return FAIL(error, "gen_id 0 is for all rules, so sig_id must be 0 too");
 

@@ -9,7 +9,7 @@ static char *skip_blanks(char *text)
     return text;
 }
 
-static char *trim_until(char *text, char *end)
+char *trim_until(char *text, char *end)
 {
     while (end > text && g_ascii_isspace(end[-1]))
         end--;

@@ -11,8 +11,7 @@
 
 static const char *const rule_set[] = {
     "rules/a.rules",
-    "alert dns any any -> any any (dns.query; dataset:isset,bad, \\\n load lists/bad.lst ,type string; "
-    "sid:1;)\n",
+    "(dns.query; dataset:isset,bad, \\\n load lists/bad.lst ,type string; sid:1;)\n",
     "rules/b.rules",
     "# (dns.query; dataset:isset,old,load old.lst;)\nalert ip any any -> any any (msg:\"a, load old.lst;\";)",
     "rules/classification.config",
@@ -76,7 +75,9 @@ static Bundle *gather(const char *const *paths, const char *pattern)
 
 static void expect(const char *const *paths, const char *pattern)
 {
-    g_autoptr(Bundle) bundle = gather(paths, pattern);
+    Bundle *bundle = gather(paths, pattern);
+    if (bundle)
+        bundle_unref(bundle);
 }
 
 static void test_same_hash_from_anywhere(void)
