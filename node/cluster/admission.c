@@ -39,11 +39,6 @@ bool cluster_found(Cluster *cluster, GError **error)
     return enter_with(cluster, &draft, error);
 }
 
-static uint64_t wall_s(const Cluster *cluster)
-{
-    return cluster->host->now(cluster->context).wall_s;
-}
-
 static void forget_old_invitations(GArray *invitations, uint64_t now)
 {
     for (guint i = invitations->len; i-- > 0;)

@@ -3,12 +3,21 @@
 
 enum { CHORE_RETRY_MS = 2000 };
 
+Claim claim_about(const Member *member, RecordKind kind)
+{
+    Claim claim = { .kind = kind, .subject = member->key, .role = member->grant->says.role };
+    g_strlcpy(claim.name, member_name(member), sizeof claim.name);
+    if (kind == RECORD_REMOVAL)
+        g_strlcpy(claim.address, member_address(member), sizeof claim.address);
+    return claim;
+}
+
 Record *sign_claim(const Cluster *cluster, const Ledger *ledger, Claim claim)
 {
     const Member *me = ledger_member(ledger, &cluster->self.key);
     claim.cluster = ledger->cluster;
     claim.signer = cluster->self.key;
-    claim.time = cluster->host->now(cluster->context).wall_s;
+    claim.time = wall_s(cluster);
     if (me && me->grant && claim.kind != RECORD_PRESENCE)
         claim.warrant = me->grant->id;
     return record_sign(&claim, cluster->host->sign, cluster->context);
@@ -112,6 +121,35 @@ static void uphold_removals(const Cluster *cluster, State *draft)
     }
 }
 
+/* The present key of a member that one admin removed while another gave it a new key; or NULL. */
+static const Member *escaped_successor(const Ledger *ledger, const Member *member)
+{
+    const Member *successor = NULL;
+    bool was_expelled = false;
+    for (guint i = 0; i < member->rulings->len; i++) {
+        const Claim *says = &((const Record *)member->rulings->pdata[i])->says;
+        if (!bytes_are_zero(BYTES_OF(&says->successor)))
+            successor = ledger_member(ledger, &says->successor);
+        else
+            was_expelled |= says->kind == RECORD_REMOVAL;
+    }
+    for (guint hops = ledger->members->len; was_expelled && hops > 0 && successor && successor->removal;
+         hops--)
+        successor = ledger_member(ledger, &successor->removal->says.successor);
+    return was_expelled && member_is_current(successor) && !member_has(successor, RIGHT_GOVERN) ? successor
+                                                                                                : NULL;
+}
+
+/* A change of key is no way out of a removal. An admin's own change needs no chasing: it becomes void. */
+static void chase_successors(const Cluster *cluster, State *draft)
+{
+    for (guint i = 0; i < draft->ledger->members->len; i++) {
+        const Member *escaped = escaped_successor(draft->ledger, draft->ledger->members->pdata[i]);
+        if (escaped)
+            draft_ruling(cluster, draft, claim_about(escaped, RECORD_REMOVAL), NULL);
+    }
+}
+
 static bool merge_record(Cluster *cluster, State **draft, const Record *record)
 {
     const Ledger *ledger = *draft ? (*draft)->ledger : cluster_ledger(cluster);
@@ -144,6 +182,7 @@ bool merge_records(Cluster *cluster, Bytes list)
     }
     if (draft) {
         uphold_removals(cluster, draft);
+        chase_successors(cluster, draft);
         save_or_owe(cluster, draft);
         adopt(cluster, draft);
     }

@@ -22,6 +22,11 @@ int64_t now_ms(const Cluster *cluster)
     return cluster->host->now(cluster->context).steady_ms;
 }
 
+uint64_t wall_s(const Cluster *cluster)
+{
+    return cluster->host->now(cluster->context).wall_s;
+}
+
 uint64_t random_number(const Cluster *cluster)
 {
     uint64_t number;

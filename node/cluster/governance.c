@@ -3,7 +3,7 @@
 
 #include "node/cluster/machine.h"
 
-enum { MIN_KEY_PREFIX = 8 };
+enum { MIN_KEY_PREFIX = 8, MAX_NEW_KEYS_A_DAY = 10, DAY_S = 24 * 3600 };
 
 bool cluster_may(const Cluster *cluster, Right right, GError **error)
 {
@@ -72,16 +72,6 @@ static bool is_present(const Member *member, GError **error)
     return member_is_current(member) || FAIL(error, "%s has left the cluster", member_name(member));
 }
 
-/* A grant or removal that has the member's name and role. */
-static Claim claim_about(const Member *member, RecordKind kind)
-{
-    Claim claim = { .kind = kind, .subject = member->key, .role = member->grant->says.role };
-    g_strlcpy(claim.name, member_name(member), sizeof claim.name);
-    if (kind == RECORD_REMOVAL)
-        g_strlcpy(claim.address, member_address(member), sizeof claim.address);
-    return claim;
-}
-
 /* The active set should not rest on the word of a key that is about to lose its rights. */
 static bool take_over_push(const Cluster *cluster, State *draft, const PublicKey *from, GError **error)
 {
@@ -126,10 +116,24 @@ bool cluster_set_role(Cluster *cluster, const PublicKey *key, Role role, GError 
            draft_role(cluster, draft, member, role, error) && draft_commit(cluster, &draft, error);
 }
 
+/* Any member may ask for a new key, and each one stays in the ledger for good. */
+static bool may_have_new_key(const Cluster *cluster, const Member *member, GError **error)
+{
+    const GPtrArray *rulings = cluster_ledger(cluster)->rulings;
+    unsigned count = 0;
+    for (guint i = 0; i < rulings->len; i++) {
+        const Claim *says = &((const Record *)rulings->pdata[i])->says;
+        count += !bytes_are_zero(BYTES_OF(&says->successor)) &&
+                 g_str_equal(says->name, member_name(member)) && says->time + DAY_S > wall_s(cluster);
+    }
+    return count < MAX_NEW_KEYS_A_DAY ||
+           FAIL(error, "%s has had %u new keys within a day", member_name(member), count);
+}
+
 bool cluster_replace_key(Cluster *cluster, const PublicKey *old_key, const PublicKey *new_key, GError **error)
 {
     const Member *member = governed_member(cluster, old_key, error);
-    if (!member || !is_present(member, error))
+    if (!member || !is_present(member, error) || !may_have_new_key(cluster, member, error))
         return false;
     if (ledger_member(cluster_ledger(cluster), new_key))
         return FAIL(error, "the new key is not new to this cluster");

@@ -50,11 +50,13 @@ struct Cluster {
 
 /* cluster.c */
 int64_t now_ms(const Cluster *cluster);
+uint64_t wall_s(const Cluster *cluster);
 uint64_t random_number(const Cluster *cluster);
 void send_message(const Cluster *cluster, const Peer *peer, FrameType type, const Field *schema,
                   const void *body);
 
 /* changes.c: a change is made on a draft from state_copy(), which becomes the state once it is on disk. */
+Claim claim_about(const Member *member, RecordKind kind); /* a grant or removal, with its name and role */
 Record *sign_claim(const Cluster *cluster, const Ledger *ledger, Claim claim);
 bool draft_sign(const Cluster *cluster, State *draft, Claim claim, GError **error);
 /* Signs a grant or removal, with all that its subject has signed so far as kept. */

@@ -181,7 +181,7 @@ void membership_review(Cluster *cluster)
 
 static bool is_recent(const Cluster *cluster, const Record *record)
 {
-    return cluster->host->now(cluster->context).wall_s < record->says.time + TELL_FOR_S;
+    return wall_s(cluster) < record->says.time + TELL_FOR_S;
 }
 
 /*

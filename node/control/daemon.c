@@ -209,8 +209,11 @@ static void announce(const Node *node)
         node_log("note: a member keeps the name that it joined with, so %s is not used", node->self.name);
     if (!hash_is_set(&cluster_state(node->cluster)->active))
         node_log("no rules yet: they arrive with `picketctl rules push`");
-    if (node->config->rule_files->len > 0)
-        node_log("note: the configured rule files are not used; a node scans with the cluster's active set");
+    const Config *config = node->config;
+    if (config->rule_files->len > 0 || config->classification_file || config->threshold_file)
+        node_log("note: the configured rule, classification and threshold files are not used, because a node "
+                 "scans with "
+                 "the cluster's set: push them with it");
 }
 
 static void run(Node *node)

@@ -152,6 +152,52 @@ static void test_addresses(void)
     assert_prints(ctl(hidden, "members"), "^mover +localhost:[1-9]");
 }
 
+static void test_ipv6(void)
+{
+    g_autoptr(TestNode) admin = test_node_new("admin");
+    if (!test_node_start(admin, "--listen [::1]:0")) {
+        g_test_skip("this host has no IPv6 loopback");
+        return;
+    }
+    ctl_succeeds(admin, "init");
+    g_autoptr(TestNode) sensor = test_node_join(admin, "sensor", "sensor", "");
+    assert_prints(ctl(sensor, "members"), "^admin +\\[::1\\]:[1-9]");
+}
+
+/* Nothing listens where it says it is, as behind a NAT with no forwarding, so its own dial must do. */
+static void test_advertised_address(void)
+{
+    g_autoptr(TestNode) admin = test_node_found("admin", "");
+    g_autoptr(TestNode) unused = test_node_new("unused");
+    g_autofree char *flags = g_strconcat("--advertise ", unused->address, NULL);
+    g_autoptr(TestNode) sensor = test_node_join(admin, "sensor", "sensor", flags);
+    g_assert_true(test_node_sees(admin, "sensor", "address", unused->address));
+}
+
+static void test_send_to(void)
+{
+    g_autoptr(Traffic) traffic = fruit();
+    g_autoptr(TestNode) origin = test_node_new("origin");
+    g_autofree char *flags = g_strconcat(
+        "--engine peers -c ", test_node_write(origin, "site.yaml", "cluster: {send-to: [trusted]}"), NULL);
+    g_assert_true(test_node_start(origin, flags));
+    ctl_succeeds(origin, "init");
+    g_autoptr(TestNode) other = test_node_join(origin, "other", "worker", "");
+    g_autoptr(TestNode) trusted = test_node_join(origin, "trusted", "worker", "");
+    traffic_save(traffic, test_node_path(origin, "fruit.pcap"));
+    push(origin, FIRST_RULES, 0, "");
+    ctl_succeeds(origin, "scan %s/fruit.pcap -l %s", origin->folder, origin->folder);
+    g_assert_cmpint(test_node_count(trusted, "batches_served"), >, 0);
+    g_assert_cmpint(test_node_count(other, "batches_served"), ==, 0);
+
+    test_node_stop(origin, SIGTERM);
+    test_node_write(origin, "site.yaml", "cluster: {send-to: []}");
+    g_assert_true(test_node_start(origin, flags));
+    WAIT_UNTIL(test_node_sees(origin, "trusted", "state", "alive"));
+    ctl_succeeds(origin, "scan %s/fruit.pcap -l %s", origin->folder, origin->folder);
+    g_assert_cmpint(test_node_count(origin, "batches.peers"), ==, 0);
+}
+
 static void test_scan_through_a_peer(void)
 {
     g_autoptr(Traffic) traffic = fruit();
@@ -235,6 +281,9 @@ int main(int argc, char **argv)
     g_test_add_func("/operation/one-site-objects", test_one_site_objects);
     g_test_add_func("/operation/membership", test_membership);
     g_test_add_func("/operation/addresses", test_addresses);
+    g_test_add_func("/operation/ipv6", test_ipv6);
+    g_test_add_func("/operation/advertised-address", test_advertised_address);
+    g_test_add_func("/operation/send-to", test_send_to);
     g_test_add_func("/operation/scan-through-a-peer", test_scan_through_a_peer);
     g_test_add_func("/operation/jobs", test_jobs);
     g_test_add_func("/operation/stopping-lets-a-scan-finish", test_stopping_lets_a_scan_finish);

@@ -123,8 +123,9 @@ static void do_change_role(Story *story, Host *host)
 static void do_rekey(Story *story, Host *host)
 {
     Host *admin = any_admin(story);
-    if (admin && host->index != ANCHOR && (admin == host || is_senior(admin, host)) &&
-        host_rekey(host, admin))
+    bool may = admin && (admin == host ||
+                         (is_senior(admin, host) && !member_has(host_sees(admin, host), RIGHT_GOVERN)));
+    if (may && host->index != ANCHOR && host_rekey(host, admin))
         collect_promises(story, admin);
 }
 

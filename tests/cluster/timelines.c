@@ -163,6 +163,21 @@ static void test_void_removal_is_upheld(void)
     g_assert_false(member_is_current(host_sees(senior, stolen)));
 }
 
+static void test_new_key_is_no_escape(void)
+{
+    g_autoptr(World) world = settled("aas");
+    Host *remover = &world->hosts[0], *other_admin = &world->hosts[1], *sensor = &world->hosts[2];
+    remover->side = 1;
+    g_assert_true(cluster_remove(remover->cluster, &sensor->self.key, NULL));
+    while (host_rekey(sensor, other_admin)) /* until it has had too many */
+        world_run(world, SECONDS(2));
+    g_assert_true(member_is_current(host_sees(other_admin, sensor)));
+    remover->side = 0;
+    world_run(world, SECONDS(10));
+    g_assert_false(member_is_current(host_sees(remover, sensor)) ||
+                   member_is_current(host_sees(other_admin, sensor)));
+}
+
 static void test_last_admin_stays(void)
 {
     g_autoptr(World) world = settled("aw");
@@ -273,6 +288,48 @@ static void test_any_damage_to_the_state_shows(void)
     }
 }
 
+/* Cuts a copy short or changes a few of its bytes. */
+static GBytes *mangled(World *world, GBytes *sound)
+{
+    Bytes bytes = bytes_of_block(sound);
+    size_t length = world_below(world, 4) ? bytes.length : 1 + world_below(world, bytes.length);
+    uint8_t *copy = g_memdup2(bytes.at, length);
+    for (unsigned count = world_below(world, 4); count > 0; count--)
+        copy[world_below(world, length)] = world_below(world, 256);
+    return g_bytes_new_take(copy, length);
+}
+
+static void test_mangled_frames_change_nothing(void)
+{
+    g_autoptr(World) world = settled("aa-");
+    Cluster *target = world->hosts[0].cluster, *sender = world->hosts[1].cluster;
+    const PublicKey *key = &world->hosts[1].self.key;
+    unsigned set = push(&world->hosts[0]);
+    world_run(world, SECONDS(3));
+    Hash digest = ledger_digest(cluster_ledger(target));
+    GByteArray *records = g_byte_array_new();
+    ledger_append_all(cluster_ledger(sender), records);
+    GBytes *samples[] = {
+        g_byte_array_free_to_bytes(records),
+        cluster_hello(sender, PURPOSE_WORK),
+        cluster_join_request(sender, &(Token){ .secret = { { 1 } } }),
+        fields_encode(heartbeat_fields, cluster_sighting(sender, key).heard),
+        fields_encode(chunk_fields, &(Chunk){ world->set_hashes[set], 999999, 7, BYTES("data") }),
+    };
+    for (unsigned round = 0; round < 20000; round++) {
+        g_autoptr(GBytes) body = mangled(world, samples[round % G_N_ELEMENTS(samples)]);
+        Purpose purpose;
+        cluster_admit(target, key, bytes_of_block(body), &purpose, NULL);
+        g_assert_null(cluster_redeem(target, key, bytes_of_block(body), NULL));
+        g_assert_false(cluster_enter(world->hosts[2].cluster, bytes_of_block(body), NULL));
+        for (FrameType type = FRAME_HEARTBEAT; type <= FRAME_CHUNK; type++)
+            cluster_receive(target, key, type, bytes_of_block(body));
+    }
+    g_assert_true(hash_equal(&cluster_sighting(target, &cluster_self(target)->key).heard->digest, &digest));
+    for (size_t i = 0; i < G_N_ELEMENTS(samples); i++)
+        g_bytes_unref(samples[i]);
+}
+
 static void test_token_text(void)
 {
     Token token = { .inviter = { { 0xfb, 0xff } }, .secret = { { 2 } }, .address = "[::1]:7400" }, parsed;
@@ -298,6 +355,8 @@ int main(int argc, char **argv)
     g_test_add_func("/membership/removed-admin-signs-in-vain", test_removed_admin);
     g_test_add_func("/membership/admins-remove-each-other", test_admins_remove_each_other);
     g_test_add_func("/membership/void-removal-is-upheld", test_void_removal_is_upheld);
+    g_test_add_func("/membership/new-key-is-no-escape", test_new_key_is_no_escape);
+    g_test_add_func("/membership/mangled-frames-change-nothing", test_mangled_frames_change_nothing);
     g_test_add_func("/membership/last-admin-stays", test_last_admin_stays);
     g_test_add_func("/rollout/one-objection-stops-a-push", test_one_objection_stops_a_push);
     g_test_add_func("/rollout/catching-up-from-any-peer", test_catching_up_from_any_peer);
