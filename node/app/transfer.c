@@ -33,7 +33,7 @@ static bool window_is_ready(const Transfer *transfer, const Conversation *conver
 
 bool transfer_is_due(const Transfer *transfer, const Conversation *conversation)
 {
-    return !transfer->name_shown || (transfer->closed && !transfer->end_shown) ||
+    return (!transfer->name_shown && transfer->size > 0) || (transfer->closed && !transfer->end_shown) ||
            (!transfer->head_shown && head_is_ready(transfer)) ||
            (!transfer->window_shown && window_is_ready(transfer, conversation));
 }

@@ -73,9 +73,10 @@ static void note_part(GString *transcript, const StepPart *part)
 
 static void take_steps(Player *player, Session *session, Direction direction)
 {
-    static Step step;
+    static const BufferSet none;
+    Step step;
     step.wanted = &player->context.wanted;
-    step.wanted_absent = &(BufferSet){ 0 };
+    step.wanted_absent = &none;
     if (!session_find_steps(session, direction))
         return;
     while (session_next_step(session, direction, &step)) {

@@ -13,12 +13,12 @@ enum { TCP = IPPROTO_TCP, UDP = IPPROTO_UDP, OTHER_PORT = 7777 };
 
 typedef struct {
     const char *name;
-    int ip_proto, port;
+    uint16_t ip_proto, port;
     Direction direction;
     Bytes bytes;
     AppProto proto;
     bool reversed, midstream;
-    AppProto other_side;
+    uint8_t other_side; /* AppProto */
 } Row;
 
 /* clang-format off */

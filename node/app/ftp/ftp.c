@@ -30,16 +30,21 @@ static const Command commands[] = {
 typedef struct {
     Transaction base;
     const Command *command; /* NULL for a greeting, or a command that Suricata does not know */
-    Store argument; /* ends with a 0, which rules see too, as they do in Suricata */
-    Store replies; /* a list of lines */
-    uint16_t port; /* of the data connection that it sets up */
-    bool bounce;   /* that is to another host than the client */
+    Store argument;         /* ends with a 0, which rules see too, as they do in Suricata */
+    Store replies;          /* a list of lines */
+    uint16_t port;          /* of the data connection that it sets up */
+    bool bounce;            /* that is to another host than the client */
     bool starts_tls;
     bool command_cut, answered;
 } Exchange;
 
 /* Step.progress is the length of `replies`, and these. */
-enum { PROGRESS_ANSWERED = 1 << 16, PROGRESS_HAS_PORT = 1 << 17, PROGRESS_LENGTH = PROGRESS_ANSWERED - 1 };
+enum {
+    PROGRESS_ANSWERED = 1 << 16,
+    PROGRESS_HAS_PORT = 1 << 17,
+    PROGRESS_REPLY_CUT = 1 << 18,
+    PROGRESS_LENGTH = PROGRESS_ANSWERED - 1
+};
 
 typedef struct {
     Partial partial[2];
@@ -217,8 +222,10 @@ static void take_step(Conversation *conversation G_GNUC_UNUSED, Direction direct
                       bool recall G_GNUC_UNUSED, Step *step)
 {
     const Exchange *exchange = (const Exchange *)step->transaction;
-    step->progress = exchange->replies.length | (exchange->answered ? PROGRESS_ANSWERED : 0) |
-                     (exchange->port ? PROGRESS_HAS_PORT : 0);
+    step->progress =
+        exchange->replies.length | (exchange->answered ? PROGRESS_ANSWERED : 0) |
+        (exchange->port ? PROGRESS_HAS_PORT : 0) |
+        (event_list_has(&exchange->base.events, EVENT_FTP_RESPONSE_TOO_LONG) ? PROGRESS_REPLY_CUT : 0);
     if (!exchange->command)
         return;
     if (direction == TO_SERVER) {
@@ -232,15 +239,25 @@ static void take_step(Conversation *conversation G_GNUC_UNUSED, Direction direct
     }
 }
 
+static void put_codes(GString *out, Bytes replies)
+{
+    bool opened = false;
+    while (replies.length > 0) {
+        Bytes line = text_split(&replies, '\n');
+        if (last_line_code(line) == 0)
+            continue;
+        if (!opened)
+            json_open_array(out, "completion_code");
+        opened = true;
+        json_put_bytes(out, NULL, bytes_head(line, CODE_SIZE - 1));
+    }
+    if (opened)
+        json_close_array(out);
+}
+
 static void put_replies(GString *out, Bytes replies)
 {
-    json_open_array(out, "completion_code");
-    for (Bytes lines = replies; lines.length > 0;) {
-        Bytes line = text_split(&lines, '\n');
-        if (last_line_code(line))
-            json_put_bytes(out, NULL, bytes_head(line, CODE_SIZE - 1));
-    }
-    json_close_array(out);
+    put_codes(out, replies);
     json_open_array(out, "reply");
     for (Bytes lines = replies; lines.length > 0;)
         json_put_bytes(out, NULL, reply_text(text_split(&lines, '\n')));
@@ -256,7 +273,8 @@ static void describe(const Transaction *transaction, Direction direction G_GNUC_
     if (exchange->command) {
         json_put_text(out, "command", exchange->command->name);
         if (exchange->argument.length > 0) {
-            json_put_bytes(out, "command_data", (Bytes){ exchange->argument.at, exchange->argument.length - 1 });
+            json_put_bytes(out, "command_data",
+                           (Bytes){ exchange->argument.at, exchange->argument.length - 1 });
             json_put_bool(out, "command_truncated", exchange->command_cut);
         }
     }
@@ -267,7 +285,7 @@ static void describe(const Transaction *transaction, Direction direction G_GNUC_
     if (kind == ACTIVE || kind == EXTENDED_ACTIVE || kind == PASSIVE)
         json_put_text(out, "mode", kind == PASSIVE ? "passive" : "active");
     json_put_text(out, "reply_received", progress & PROGRESS_ANSWERED ? "yes" : "no");
-    json_put_bool(out, "reply_truncated", false);
+    json_put_bool(out, "reply_truncated", progress & PROGRESS_REPLY_CUT);
     json_close_object(out);
 }
 

@@ -83,7 +83,8 @@ void mail_take_step(Conversation *conversation, Direction direction, bool recall
         if (attachment) {
             drop_old_windows(mail, attachment, conversation->context->pool);
             transfer_take_step(&attachment->transfer, conversation, recall, step);
-            mail->base.due[TO_SERVER] = attachment->next != NULL;
+            mail->base.due[TO_SERVER] =
+                attachment->next && transfer_is_due(&attachment->next->transfer, conversation);
         }
         MailProgress now = progress_now(mail);
         if (!recall)

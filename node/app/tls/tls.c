@@ -386,13 +386,14 @@ static bool has_all_it_needs(const Reading *reading)
            !(reading->conversation->context->event_protos >> APP_TLS & 1);
 }
 
-/* The handshake counts as done with the last certificate that is to come. */
+/* The handshake counts as done with the last certificate that is to come, once no record is half read. */
 static void conclude(Reading *reading)
 {
     Handshake *handshake = reading->handshake;
     Conversation *conversation = reading->conversation;
     Direction last = reading->state->client_certificate_requested ? TO_SERVER : TO_CLIENT;
-    if (handshake->sides[last].has & TLS_HAS_CERTIFICATE)
+    if (handshake->sides[last].has & TLS_HAS_CERTIFICATE &&
+        reading->state->streams[reading->direction].record.held.length == 0)
         reach_on_both_sides(handshake, STAGE_HANDSHAKE_DONE);
     mark_due(reading);
 
