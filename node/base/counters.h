@@ -36,6 +36,7 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     ROW(TCP_FLOWS, INFO, "tcp_flows", "TCP flows") \
     ROW(TCP_NO_HANDSHAKE, BLIND, "tcp_no_handshake", "TCP flows not reassembled for lack of a handshake") \
     ROW(TCP_ONE_SIDED, BLIND, "tcp_one_sided", "TCP flows not reassembled because only one direction was captured") \
+    ROW(MIDSTREAM_PASSED, BLIND, "midstream_policy", "packets of flows that stream.midstream-policy passes") \
     ROW(TCP_REJECTED, BLIND, "tcp_rejected", "TCP segments left out of their stream as invalid") \
     ROW(STREAM_GAP, BLIND, "stream_gap", "bytes of TCP streams that the capture lacks") \
     ROW(STREAM_DEPTH, BLIND, "stream_depth", "TCP streams that went past stream.reassembly.depth") \

@@ -163,6 +163,12 @@ static const Choice filters[] = {
     { "hs", FILTER_AUTO },   { "ac-ks", FILTER_AUTO },  { "ac-bs", FILTER_AUTO }, { NULL },
 };
 
+/* A node that is not inline can neither drop nor reject. */
+static const Choice midstream_policies[] = {
+    { "auto", MIDSTREAM_INSPECT }, { "ignore", MIDSTREAM_INSPECT }, { "pass-flow", MIDSTREAM_PASS }, { "bypass", MIDSTREAM_PASS },
+    { "pass-packet", MIDSTREAM_INSPECT }, { "drop-flow", MIDSTREAM_INSPECT }, { "drop-packet", MIDSTREAM_INSPECT }, { "reject", MIDSTREAM_INSPECT }, { NULL },
+};
+
 static const Choice urgent_policies[] = {
     { "oob", URGENT_OUT_OF_BAND },
     { "inline", URGENT_INLINE },
@@ -222,11 +228,15 @@ const Setting config_settings[] = {
     { SETTING("vlan.use-for-tracking", read_bool, scan.flow.track_vlans) },
     { SETTING("stream.memcap", read_size, scan.flow.stream_memcap) },
     { SETTING("stream.midstream", read_bool, scan.flow.midstream) },
+    { SETTING("exception-policy", read_choice, scan.flow.midstream_policy), .choices = midstream_policies },
+    { SETTING("stream.midstream-policy", read_choice, scan.flow.midstream_policy), .choices = midstream_policies },
     { SETTING("stream.async-oneside", read_bool, scan.flow.async_oneside) },
     { SETTING("stream.reassembly.memcap", read_size, scan.flow.reassembly_memcap) },
     { SETTING("stream.reassembly.depth", read_size, scan.flow.depth) },
     { SETTING("stream.reassembly.toserver-chunk-size", read_size, scan.flow.chunk_size[TO_SERVER]) },
     { SETTING("stream.reassembly.toclient-chunk-size", read_size, scan.flow.chunk_size[TO_CLIENT]) },
+    { SETTING("stream.reassembly.randomize-chunk-size", read_bool, scan.flow.randomize_chunk_size) },
+    { SETTING("stream.reassembly.randomize-chunk-range", read_number, scan.flow.randomize_chunk_percent) },
     { SETTING("stream.reassembly.urgent.policy", read_choice, scan.flow.urgent_policy), .choices = urgent_policies },
 
     /* HTTP */

@@ -21,9 +21,8 @@ static const Habits habits[APP_PROTO_COUNT] = {
     [APP_LDAP] = { .short_messages = true },
     [APP_MODBUS] = { .any_depth = true, .short_messages = true },
     [APP_MQTT] = { .short_messages = true },
-    [APP_NFS] = { .short_messages = true },
     [APP_POP3] = { .short_messages = true },
-    [APP_RDP] = { .short_messages = true },
+
     [APP_RFB] = { .short_messages = true },
     [APP_SIP] = { .short_messages = true },
     [APP_SMB] = { .any_depth = true },

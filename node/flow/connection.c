@@ -147,6 +147,15 @@ static void read_side(Visit *visit, bool own, bool with_unacked)
         application_read_stream(visit, side, with_unacked);
 }
 
+/* Of the segments that open or abort a connection, only a Fast Open SYN does (RFC 7413). */
+static bool carries_stream_bytes(const PacketHeader *header)
+{
+    const TcpFields *fields = &header->tcp;
+    if (header->payload_size == 0 || fields->flags & TCP_RST)
+        return false;
+    return !(fields->flags & TCP_SYN) || (!(fields->flags & TCP_ACK) && fields->options & TCP_HAS_FAST_OPEN);
+}
+
 static bool pass_segment(Visit *visit)
 {
     FlowRecord *record = visit->record;
@@ -154,7 +163,7 @@ static bool pass_segment(Visit *visit)
     bool reset = header->tcp.flags & TCP_RST, closed = record->tcp->phase == PHASE_CLOSED;
     if (!reset)
         read_side(visit, false, closed);
-    bool streamed = header->payload_size > 0 && !reset && store_payload(visit);
+    bool streamed = carries_stream_bytes(header) && store_payload(visit);
     Content *content = record->content;
     if (!content)
         return streamed;
@@ -221,8 +230,8 @@ void connection_cut_windows(const Visit *visit, Moment *moment, bool all)
     if (half->inspected >= stream_end(&half->stream) || record->content->encrypted)
         return;
     uint64_t limit = all || half->at_depth ? UINT64_MAX : connection_acked(record, moment->direction);
-    if (limit < half->inspected + visit->setup->settings->chunk_size[moment->direction] && !half->flush &&
-        record->tcp->phase < PHASE_CLOSE_WAIT)
+    if (limit < half->inspected + flow_chunk_size(visit->setup->settings, moment->direction) &&
+        !half->flush && record->tcp->phase < PHASE_CLOSE_WAIT)
         return;
     while (moment->window_count < MOMENT_MAX_WINDOWS) {
         Extent run = stream_run(&half->stream, half->inspected);
@@ -246,4 +255,8 @@ void connection_release(const Visit *visit)
         if (offset > half->stream.kept)
             stream_release(&half->stream, visit->setup->pool, offset);
     }
+    /* A whole message waits for its sender's next packet, which on an idle connection is far off. */
+    Half *answered = &content->halves[direction_opposite(visit->direction)];
+    if (answered->flush && answered->parsed == stream_end(&answered->stream))
+        stream_shrink(&answered->stream, visit->setup->pool);
 }

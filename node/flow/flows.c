@@ -6,7 +6,6 @@
 #include "node/flow/moments.h"
 
 enum {
-    VECTOR_SIZE = 32,     /* packets whose flows are prefetched together */
     EVICTION_SAMPLE = 16, /* flows among which the least harmful to lose is chosen */
     MEMORY_RESERVE = 16,  /* flows are evicted once less than this fraction of the cap is free */
 };
@@ -74,11 +73,11 @@ static Instant after_seconds(Instant clock, uint32_t seconds)
 static Instant deadline_of(const FlowTable *table, const FlowRecord *record)
 {
     const FlowTimeouts *timeouts = timeouts_of(table, record);
-    bool established = record_is_tcp(record) ? record->tcp->phase >= PHASE_ESTABLISHED
-                                             : record->seen[TO_SERVER] && record->seen[TO_CLIENT];
+
     if (record_is_tcp(record) && tcp_is_over(record->tcp))
         return after_seconds(table->clock, timeouts->closed_s);
-    return after_seconds(table->clock, established ? timeouts->established_s : timeouts->new_s);
+    return after_seconds(table->clock,
+                         record_is_established(record) ? timeouts->established_s : timeouts->new_s);
 }
 
 /*
@@ -274,21 +273,18 @@ static void take_packet(FlowTable *table, Packet *packet, const FlowKey *key)
 
 static void take_vector(FlowTable *table, Packet *const *packets, size_t count)
 {
-    FlowKey keys[VECTOR_SIZE];
-    for (size_t i = 0; i < count; i++) {
-        keys[i] = flow_key_of(packets[i], table->setup.settings->track_vlans, &table->seed);
-        flow_index_prefetch_slot(&table->index, keys[i].hash);
-    }
+    FlowKey keys[MAX_PREFETCHED];
     for (size_t i = 0; i < count; i++)
-        flow_index_prefetch_flow(&table->index, keys[i].hash);
+        flow_key_fill(&keys[i], packets[i], table->setup.settings->track_vlans, &table->seed);
+    flow_index_prefetch(&table->index, keys, count);
     for (size_t i = 0; i < count; i++)
         take_packet(table, packets[i], &keys[i]);
 }
 
 void flow_table_take(FlowTable *table, Packet *const *packets, size_t count)
 {
-    for (size_t done = 0; done < count; done += VECTOR_SIZE)
-        take_vector(table, packets + done, MIN(count - done, VECTOR_SIZE));
+    for (size_t done = 0; done < count; done += MAX_PREFETCHED)
+        take_vector(table, packets + done, MIN(count - done, MAX_PREFETCHED));
 }
 
 /* Memory */

@@ -97,7 +97,10 @@ FlowTable *flow_table_new(const FlowTableSetup *setup);
  */
 void flow_table_free(FlowTable *table);
 
-/* Each packet gives a moment, whether or not it has a flow. Flows whose deadline it passes end before it. */
+/*
+ * Each packet gives a moment, whether or not it has a flow, unless `stream.midstream-policy` passes it. Flows
+ * whose deadline it passes end before it.
+ */
 void flow_table_take(FlowTable *table, Packet *const *packets, size_t count);
 
 /* Ends the flows whose deadline is before `clock`. */

@@ -25,18 +25,7 @@ bool flow_index_reserve(FlowIndex *index, Pool *pool);
 void flow_index_insert(FlowIndex *index, FlowRecord *record);
 void flow_index_remove(FlowIndex *index, const FlowRecord *record);
 
-/* The two stages of bringing a flow into the cache, which pay when done for many packets in turn. */
-static inline void flow_index_prefetch_slot(const FlowIndex *index, uint64_t hash)
-{
-    if (index->slots)
-        __builtin_prefetch(&index->slots[hash & (index->size - 1)]);
-}
+enum { MAX_PREFETCHED = 32 };
 
-static inline void flow_index_prefetch_flow(const FlowIndex *index, uint64_t hash)
-{
-    enum { CACHE_LINE = 64 };
-    const IndexSlot *slot = index->slots ? &index->slots[hash & (index->size - 1)] : NULL;
-    if (slot && slot->record && slot->hash == hash)
-        for (size_t at = 0; at < sizeof(FlowRecord) + sizeof(Tcp); at += CACHE_LINE)
-            __builtin_prefetch((const char *)slot->record + at);
-}
+/* Starts to bring the flows of these keys into the cache, so that the waits for them overlap. */
+void flow_index_prefetch(const FlowIndex *index, const FlowKey *keys, size_t count);

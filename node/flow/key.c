@@ -98,18 +98,17 @@ static FlowKey bare_key(const Packet *packet)
     }
 }
 
-FlowKey flow_key_of(const Packet *packet, bool with_vlans, const HashSeed *seed)
+void flow_key_fill(FlowKey *key, const Packet *packet, bool with_vlans, const HashSeed *seed)
 {
     const PacketHeader *header = &packet->header;
-    FlowKey key = bare_key(packet);
-    if (key.kind == KEY_NONE)
-        return key;
+    *key = bare_key(packet);
+    if (key->kind == KEY_NONE)
+        return;
     uint64_t vlans = 0, depth = header->flags & PACKET_TUNNELLED ? packet->tunnel->depth : 0;
     for (unsigned i = 0; with_vlans && i < header->vlan_count; i++)
         vlans |= (uint64_t)header->vlans[i] << VLAN_BITS * i;
-    key.scope = vlans << 24 | depth << 16 | (uint64_t)key.ends->ipv6 << 8 | key.ends->ip_proto;
-    key.hash = hash_key(&key, seed);
-    return key;
+    key->scope = vlans << 24 | depth << 16 | (uint64_t)key->ends->ipv6 << 8 | key->ends->ip_proto;
+    key->hash = hash_key(key, seed);
 }
 
 uint64_t flow_id_of(const FlowKey *key, Instant time)

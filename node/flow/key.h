@@ -23,7 +23,7 @@ typedef struct {
 
 HashSeed hash_seed_random(void);
 
-FlowKey flow_key_of(const Packet *packet, bool with_vlans, const HashSeed *seed);
+void flow_key_fill(FlowKey *key, const Packet *packet, bool with_vlans, const HashSeed *seed);
 
 /* EVE's flow_id for a flow that this packet opens. It depends on no seed, and is below 2^51. */
 uint64_t flow_id_of(const FlowKey *key, Instant time);

@@ -121,7 +121,8 @@ static bool brings_recognition(Visit *visit, const uint8_t *protos_before)
 static void take_segment(Visit *visit, Moment *moment)
 {
     FlowRecord *record = visit->record;
-    TcpPhase phase = record->tcp->phase;
+    bool ends_handshake = record->tcp->phase == PHASE_SYN_RECEIVED;
+    moment->established = tcp_was_established(record->tcp);
     moment->payload_hidden = record->content && record->content->encrypted;
     if (moment->payload_hidden)
         visit_count(visit, COUNT_ENCRYPTED_BYTES, visit->packet->header.payload_size);
@@ -131,8 +132,8 @@ static void take_segment(Visit *visit, Moment *moment)
     moment->direction = visit->direction;
     moment->streamed = receipt.streamed;
     /* The segment that ends the handshake counts as established only if it has the client's first bytes. */
-    moment->established = phase >= PHASE_ESTABLISHED || (phase == PHASE_SYN_RECEIVED && receipt.tracked &&
-                                                         receipt.streamed && visit->direction == TO_SERVER);
+    moment->established |=
+        ends_handshake && receipt.tracked && receipt.streamed && visit->direction == TO_SERVER;
     Content *content = record->content;
     if (!content || !receipt.tracked) {
         tell(visit, moment);
@@ -161,15 +162,28 @@ static void take_datagram(Visit *visit, Moment *moment)
             record->content && session_find_steps(&record->content->session, visit->direction);
     }
     moment->direction = visit->direction;
-    moment->established = record_is_tcp(record) ? record->tcp->phase >= PHASE_ESTABLISHED
-                                                : record->seen[TO_SERVER] && record->seen[TO_CLIENT];
+    moment->established = record_is_established(record);
     tell(visit, moment);
+}
+
+static bool is_passed(const Visit *visit)
+{
+    FlowRecord *record = visit->record;
+    const PacketHeader *header = &visit->packet->header;
+    if (visit->setup->settings->midstream_policy == MIDSTREAM_PASS && header->ends.ip_proto == IPPROTO_TCP &&
+        record->tcp->phase == PHASE_NONE)
+        record->passed |= header->tcp.flags & TCP_ACK && !(header->tcp.flags & TCP_RST);
+    return record->passed;
 }
 
 void moments_of_packet(Visit *visit, bool quoting)
 {
     FlowRecord *record = visit->record;
     const PacketHeader *header = &visit->packet->header;
+    if (is_passed(visit)) {
+        visit_count(visit, COUNT_MIDSTREAM_PASSED, 1);
+        return;
+    }
     Moment moment;
     begin(&moment, record, CAUSE_PACKET, header->position, header->time);
     moment.packet = visit->packet;

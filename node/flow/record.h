@@ -36,7 +36,8 @@ typedef struct FlowRecord {
     bool seen[2];            /* by Direction: a packet of its own has gone that way */
     bool just_recognised[2]; /* by Direction: no packet has gone that way since its protocol was settled */
     bool carried_payload;
-    bool ended; /* it is out of the index, and waits for its turn among the deadlines */
+    bool passed; /* by `stream.midstream-policy`: its packets give no moments */
+    bool ended;  /* it is out of the index, and waits for its turn among the deadlines */
     Instant deadline;
     union {
         Content *content;                /* while open; may be NULL */
@@ -57,6 +58,13 @@ typedef struct {
 static inline bool record_is_tcp(const FlowRecord *record)
 {
     return record->flow.ends.ip_proto == IPPROTO_TCP;
+}
+
+/* As `flow:established` means it. */
+static inline bool record_is_established(const FlowRecord *record)
+{
+    return record_is_tcp(record) ? tcp_was_established(record->tcp)
+                                 : record->seen[TO_SERVER] && record->seen[TO_CLIENT];
 }
 
 static inline void visit_count(const Visit *visit, Counter counter, uint64_t amount)

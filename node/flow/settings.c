@@ -11,5 +11,7 @@ const FlowSettings flow_defaults = {
     .track_vlans = true,
     .depth = 1 << 20,
     .chunk_size = { 2560, 2560 },
+    .randomize_chunk_size = true,
+    .randomize_chunk_percent = 10,
     .urgent_policy = URGENT_OUT_OF_BAND,
 };

@@ -90,24 +90,31 @@ static bool reserve_hole(Stream *stream, Pool *pool)
     return store_reserve(&stream->disorder->holes, pool, sizeof(Extent));
 }
 
+/* Moves the bytes that were not released to a new block. */
+static bool move_to_block(Stream *stream, Pool *pool, size_t size)
+{
+    Store block = { 0 };
+    if (!store_reserve(&block, pool, size))
+        return false;
+    store_append(&block, pool, bytes_after(store_bytes(&stream->block), stream->kept - stream->origin));
+    store_clear(&stream->block, pool);
+    stream->block = block;
+    stream->origin = stream->kept;
+    return true;
+}
+
 /* Makes room up to `end`. Released bytes are dropped only here, where the others have to move anyway. */
 static bool reserve_bytes(Stream *stream, Pool *pool, uint64_t end)
 {
     Store *block = &stream->block;
     if (end - stream->origin <= block->capacity)
         return true;
-    size_t dropped = stream->kept - stream->origin, needed = end - stream->kept;
-    if (needed <= block->capacity / 2) {
-        store_drop(block, dropped);
-    } else {
-        Store larger = { 0 };
-        size_t growth = needed < FULL_SEGMENT && !block->at ? 1 : needed < 16 * FULL_SEGMENT ? 4 : 2;
-        if (!store_reserve(&larger, pool, needed * growth))
-            return false;
-        store_append(&larger, pool, bytes_after(store_bytes(block), dropped));
-        store_clear(block, pool);
-        *block = larger;
+    size_t needed = end - stream->kept;
+    if (needed > block->capacity / 2) {
+        size_t growth = needed < FULL_SEGMENT ? 1 + (block->at != NULL) : needed < 16 * FULL_SEGMENT ? 4 : 2;
+        return move_to_block(stream, pool, needed * growth);
     }
+    store_drop(block, stream->kept - stream->origin);
     stream->origin = stream->kept;
     return true;
 }
@@ -279,4 +286,11 @@ void stream_release(Stream *stream, Pool *pool, uint64_t offset)
         store_clear(&stream->block, pool);
         stream->origin = offset;
     }
+}
+
+void stream_shrink(Stream *stream, Pool *pool)
+{
+    size_t held = stream_end(stream) - stream->kept;
+    if (stream->block.capacity > FULL_SEGMENT && held < stream->block.capacity / 2)
+        move_to_block(stream, pool, held);
 }

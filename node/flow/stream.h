@@ -57,3 +57,6 @@ static inline Bytes stream_bytes(const Stream *stream, Extent extent)
 
 /* Lets go of the bytes before `offset`, and of the memory once none is left. */
 void stream_release(Stream *stream, Pool *pool, uint64_t offset);
+
+/* Gives back the room to grow, for a stream that may now rest for long. */
+void stream_shrink(Stream *stream, Pool *pool);

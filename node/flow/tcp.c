@@ -492,7 +492,7 @@ bool tcp_is_superseded(const Tcp *tcp, const FlowSettings *settings, const Packe
         !tcp_joins_at_answer(settings, header))
         return false;
     return tcp->phase == PHASE_NONE ||
-           (tcp_is_over(tcp) && header->tcp.sequence != tcp->sides[direction].initial);
+           (tcp->phase >= PHASE_TIME_WAIT && header->tcp.sequence != tcp->sides[direction].initial);
 }
 
 void tcp_reverse(Tcp *tcp)

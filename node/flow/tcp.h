@@ -74,6 +74,13 @@ bool tcp_is_superseded(const Tcp *tcp, const FlowSettings *settings, const Packe
 /* Makes the client the server. */
 void tcp_reverse(Tcp *tcp);
 
+/* Whether the connection has ever been open. One whose SYN was refused has not. */
+static inline bool tcp_was_established(const Tcp *tcp)
+{
+    return tcp->phase >= PHASE_ESTABLISHED &&
+           !(tcp->phase == PHASE_RESET && tcp->reset_phase == PHASE_SYN_SENT);
+}
+
 static inline bool tcp_is_over(const Tcp *tcp)
 {
     return tcp->phase == PHASE_TIME_WAIT || tcp->phase >= PHASE_LAST_ACK;

@@ -54,6 +54,17 @@ static void udp_is_established_by_a_reply(Fixture *f)
     g_assert_cmpuint(seen(f, 0)->flow_id, <, UINT64_C(1) << 51);
 }
 
+static void refused_connection_is_not_established(Fixture *f)
+{
+    TrafficTcp *tcp = traffic_tcp(f->traffic, CLIENT, SERVER);
+    for (int attempt = 0; attempt < 2; attempt++) {
+        traffic_segment(tcp, TO_SERVER, (TrafficSegment){ .flags = TCP_SYN });
+        traffic_segment(tcp, TO_CLIENT, (TrafficSegment){ .flags = TCP_RST | TCP_ACK, .ack_shift = 1 });
+    }
+    run(f);
+    g_assert_false(seen(f, 3)->established);
+}
+
 static void add_two_vlans(Fixture *f)
 {
     for (f->traffic->vlan = 1; f->traffic->vlan <= 2; f->traffic->vlan++)
@@ -215,6 +226,7 @@ static const struct Case {
     void (*test)(Fixture *f);
 } cases[] = {
     { "/flow/udp/is-established-by-a-reply", udp_is_established_by_a_reply },
+    { "/flow/tcp/refused-is-not-established", refused_connection_is_not_established },
     { "/flow/vlans/part-flows", vlans_part_flows },
     { "/flow/vlans/can-be-ignored", vlans_can_be_ignored },
     { "/flow/icmp/error-joins-its-flow", icmp_error_joins_its_flow },

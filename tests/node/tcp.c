@@ -10,6 +10,7 @@
  *     +3 -3   its sequence number lies so far from the sender's next, which then stays as it is
  *     ~3      its acknowledgement lies so far from the receiver's next
  *     !3      its urgent pointer
+ *     *       it has a Fast Open cookie
  *     :text   its payload
  *
  * A word such as `>?3` is three bytes that the capture has missed. For the transcript see FlowProbe.
@@ -20,6 +21,7 @@ typedef struct {
     bool midstream, async_oneside;
     uint32_t depth, chunk_size, first_sequence;
     UrgentPolicy urgent_policy;
+    MidstreamPolicy midstream_policy;
 } Row;
 
 /* clang-format off */
@@ -55,12 +57,15 @@ static const Row rows[] = {
     { "handshake/split", ">S <S >SA-1 <A >A:ab", "end>ab" },
     { "handshake/syns-differ", ">S >S+50 >S+90 <SA >A:ab", "end>ab" },
     { "handshake/wrong-answer", ">S <SA~5 >A:ab", "3>(ab)" },
-    { "fast-open/accepted", ">S:ab <SA >A:cd", "end>abcd" },
-    { "fast-open/refused", ">S+0:ab >?1 <SA >A:abcd", "end>abcd" },
+    { "fast-open/accepted", ">S*:ab <SA >A:cd", "end>abcd" },
+    { "fast-open/refused", ">S+0*:ab >?1 <SA >A:abcd", "end>abcd" },
+    { "fast-open/not-asked-for", ">S+0:ab >?1 <SA >A:abcd", "1>(ab) end>abcd" },
     { "reuse/after-the-close", HANDSHAKE ">A:ab <FA >FA <A " HANDSHAKE ">A:cd", "8>ab end>cd" },
+    { "reuse/after-the-clients-fin", HANDSHAKE ">A:ab >FA <A " HANDSHAKE ">A:cd", "7>ab end>cd" },
     { "reuse/not-while-open", HANDSHAKE ">A:ab >S+99 >A:cd", "end>abcd" },
     { "midstream/joins", ">A:ab <A:cd", "end>ab end<cd", .midstream = true },
     { "midstream/joins-at-the-answer", ">?1 <SA >A:ab", "end>ab", .midstream = true },
+    { "midstream/passed", ">A:ab <A:cd", "", .midstream_policy = MIDSTREAM_PASS },
     { "one-sided/off", ">S >A:ab", "2>(ab)" },
     { "one-sided/on", ">S >A >A:ab >A:cd", "end>abcd", .async_oneside = true },
     { "urgent/out-of-band", HANDSHAKE ">AU!2:aXb >AU-3!2:aXb >A:c", "end>abc" },
@@ -98,6 +103,11 @@ static void play(TrafficTcp *tcp, const char *word)
     segment.shift -= read_number(&word, '-');
     segment.ack_shift = read_number(&word, '~');
     segment.urgent_pointer = read_number(&word, '!');
+    if (*word == '*') {
+        segment.options = BYTES("\x22\x06"
+                                "1234");
+        word++;
+    }
     segment.payload = bytes_of_text(*word == ':' ? word + 1 : "");
     traffic_segment(tcp, direction, segment);
     if (!shifted)
@@ -118,6 +128,7 @@ static void test_row(const void *data)
     probe->settings.midstream = row->midstream;
     probe->settings.async_oneside = row->async_oneside;
     probe->settings.urgent_policy = row->urgent_policy;
+    probe->settings.midstream_policy = row->midstream_policy;
     probe->settings.depth = row->depth;
     if (row->chunk_size)
         probe->settings.chunk_size[TO_SERVER] = row->chunk_size;

@@ -354,7 +354,7 @@ static void read_records(Reading *reading, Bytes bytes)
             read_ssl2_record(reading, record);
         else
             read_record(reading, record);
-        reading->conversation->flush_stream[reading->direction] = true;
+reading->conversation->flush_stream[reading->direction] |= !is_ssl2_record(record);
     }
 }
 
