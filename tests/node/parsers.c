@@ -44,6 +44,9 @@ static const char *expand(GByteArray *out, const char *text)
     return text;
 }
 
+/* One for all, since a new pool costs more than a dialogue. */
+static Pool *pool;
+
 typedef struct {
     Counters counters;
     Endpoints ends;
@@ -93,7 +96,7 @@ static Player *player_new(const Row *row)
 {
     Player *player = g_new0(Player, 1);
     player->ends = (Endpoints){ .source.bytes = { 10, 0, 0, 1 }, .ip_proto = IPPROTO_TCP };
-    player->context = (AppContext){ &app_defaults, pool_new(MEMORY_CAP), &player->counters };
+    player->context = (AppContext){ &app_defaults, pool, &player->counters };
     for (const Buffer *buffer = row->buffers; *buffer != BUF_SEGMENT; buffer++)
         buffer_set_add(&player->context.wanted, *buffer);
     player->transcript = g_string_new("");
@@ -107,7 +110,7 @@ static void player_free(Player *player)
 {
     session_stop(&player->session);
     app_context_clear(&player->context);
-    pool_free(player->context.pool);
+    g_assert_cmpuint(pool_used(pool), ==, 0);
     g_string_free(player->transcript, true);
     g_string_free(player->eve, true);
     g_free(player);
@@ -348,5 +351,8 @@ int main(int argc, char **argv)
     }
     g_test_add_func("/parsers/ftp/data-connection-is-announced-once", test_ftp_data);
     g_test_add_func("/parsers/ftp/auth-tls-is-followed-on-request", test_ftp_auth_tls);
-    return g_test_run();
+    pool = pool_new(MEMORY_CAP);
+    int status = g_test_run();
+    pool_free(pool);
+    return status;
 }
