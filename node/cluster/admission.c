@@ -154,6 +154,37 @@ GBytes *cluster_redeem(Cluster *cluster, const PublicKey *newcomer, Bytes reques
                          &(Welcome){ cluster_ledger(cluster)->cluster, bytes_of_array(records) });
 }
 
+/* Returns whether any record contests the ledger. */
+static bool take_records(const Cluster *cluster, Ledger *ledger, Bytes list)
+{
+    bool is_contested = false;
+    for (Cursor cursor = cursor_over(list); cursor.left > 0;) {
+        g_autoptr(Record) record = record_decode(cursor_counted(&cursor, 4));
+        if (!record || !record_is_genuine(record, cluster->host->verify))
+            continue;
+        is_contested |= ledger_is_contested_by(ledger, record);
+        if (ledger_accepts(ledger, record))
+            ledger_add(ledger, record);
+    }
+    return is_contested;
+}
+
+/*
+ * A node that returns to a cluster keeps what it knew, so that an inviter that lags, or was removed, brings
+ * no key back. Only to cross to the other side of a split does it start afresh.
+ */
+static State *state_after(const Cluster *cluster, const Welcome *welcome)
+{
+    if (hash_equal(&welcome->cluster, &cluster_ledger(cluster)->cluster)) {
+        g_autoptr(State) merged = state_copy(cluster->state);
+        if (!take_records(cluster, merged->ledger, welcome->records))
+            return g_steal_pointer(&merged);
+    }
+    State *fresh = state_new(&welcome->cluster);
+    take_records(cluster, fresh->ledger, welcome->records);
+    return fresh;
+}
+
 bool cluster_enter(Cluster *cluster, Bytes body, GError **error)
 {
     Welcome welcome = { 0 };
@@ -161,14 +192,9 @@ bool cluster_enter(Cluster *cluster, Bytes body, GError **error)
         return false;
     if (!fields_decode(welcome_fields, body, &welcome) || !hash_is_set(&welcome.cluster))
         return FAIL(error, "the inviter's answer is malformed");
-    g_autoptr(State) draft = state_new(&welcome.cluster);
-    for (Cursor cursor = cursor_over(welcome.records); cursor.left > 0;) {
-        g_autoptr(Record) record = record_decode(cursor_counted(&cursor, 4));
-        if (record && ledger_accepts(draft->ledger, record) &&
-            record_is_genuine(record, cluster->host->verify))
-            ledger_add(draft->ledger, record);
-    }
+    g_autoptr(State) draft = state_after(cluster, &welcome);
     if (!member_is_current(ledger_member(draft->ledger, &cluster->self.key)))
-        return FAIL(error, "the inviter's answer does not make this node a member");
+        return FAIL(error, "the inviter has no right to admit this node: ask a current admin for a token");
+    g_array_set_size(draft->invitations, 0);
     return enter_with(cluster, &draft, error);
 }

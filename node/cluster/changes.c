@@ -165,7 +165,7 @@ static bool merge_record(Cluster *cluster, State **draft, const Record *record)
         ledger_add((*draft)->ledger, record);
     } else {
         cluster->is_split = true;
-        audit(cluster, "%s and %s removed each other, which splits the cluster",
+        audit(cluster, "%s and %s removed or demoted each other, which splits the cluster",
               member_name(ledger_member(ledger, &record->says.signer)), record->says.name);
     }
     return true;

@@ -190,9 +190,9 @@ static void warn_about_members(const Cluster *cluster, GPtrArray *warnings)
     if (!has_admin)
         g_ptr_array_add(warnings, g_strdup("no admin is left, so nothing can change: found a new cluster"));
     if (cluster->is_split)
-        g_ptr_array_add(warnings,
-                        g_strdup("the cluster has split in two, because admins removed each other: "
-                                 "choose one side, and have the nodes of the other leave and join it"));
+        g_ptr_array_add(
+            warnings, g_strdup("the cluster has split in two, because admins removed or demoted each other: "
+                               "choose one side, and have the nodes of the other leave and join it"));
 }
 
 GPtrArray *cluster_warnings(const Cluster *cluster)

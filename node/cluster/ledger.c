@@ -87,18 +87,31 @@ static bool voids(const Record *ruling, const Record *record, const Record *warr
            (record_outranks(ruling, warrant) && !role_has(ruling->says.role, right_needed(record)));
 }
 
-static bool is_warranted(const Ledger *ledger, const Record *record)
+/* The record's warrant, if that is the signer's and gave it the right. */
+static const Record *fitting_warrant(const Ledger *ledger, const Record *record)
 {
     const Record *warrant = warrant_of(ledger, record);
-    if (!warrant || warrant->says.kind != RECORD_GRANT ||
-        !key_equal(&warrant->says.subject, &record->says.signer) ||
-        !role_has(warrant->says.role, right_needed(record)))
+    bool fits = warrant && warrant->says.kind == RECORD_GRANT &&
+                key_equal(&warrant->says.subject, &record->says.signer) &&
+                role_has(warrant->says.role, right_needed(record));
+    return fits ? warrant : NULL;
+}
+
+static bool is_warranted(const Ledger *ledger, const Record *record)
+{
+    const Record *warrant = fitting_warrant(ledger, record);
+    if (!warrant)
         return false;
     const GPtrArray *rulings = ledger_member(ledger, &record->says.signer)->rulings;
     for (guint i = 0; i < rulings->len; i++)
         if (voids(rulings->pdata[i], record, warrant))
             return false;
     return true;
+}
+
+static bool is_ruling(const Record *record)
+{
+    return record->says.kind == RECORD_GRANT || record->says.kind == RECORD_REMOVAL;
 }
 
 static bool voids_own_warrant(const Ledger *ledger, const Record *ruling)
@@ -149,10 +162,17 @@ bool ledger_accepts(const Ledger *ledger, const Record *record)
 
 bool ledger_is_contested_by(const Ledger *ledger, const Record *record)
 {
-    const Member *signer = ledger_member(ledger, &record->says.signer);
-    return record->says.kind == RECORD_REMOVAL && signer && signer->removal &&
-           !key_equal(&record->says.subject, &record->says.signer) &&
-           key_equal(&record->says.subject, &signer->removal->says.signer);
+    const Record *warrant = is_ruling(record) ? fitting_warrant(ledger, record) : NULL;
+    if (!warrant || ledger_record(ledger, &record->id) ||
+        key_equal(&record->says.subject, &record->says.signer))
+        return false;
+    const GPtrArray *rulings = ledger_member(ledger, &record->says.signer)->rulings;
+    for (guint i = 0; i < rulings->len; i++) {
+        const Record *rival = rulings->pdata[i], *rival_warrant = warrant_of(ledger, rival);
+        if (rival_warrant && voids(rival, record, warrant) && voids(record, rival, rival_warrant))
+            return true;
+    }
+    return false;
 }
 
 /* Changes */
@@ -236,8 +256,7 @@ Ledger *ledger_copy(const Ledger *ledger)
 
 void ledger_add(Ledger *ledger, const Record *record)
 {
-    bool is_ruling = record->says.kind == RECORD_GRANT || record->says.kind == RECORD_REMOVAL;
-    if (is_ruling && ledger_member(ledger, &record->says.subject)) {
+    if (is_ruling(record) && ledger_member(ledger, &record->says.subject)) {
         g_autoptr(Ledger) sifted = ledger_sifted(ledger, record);
         Ledger before = *ledger;
         *ledger = *sifted;

@@ -39,7 +39,7 @@ bool ledger_accepts(const Ledger *ledger, const Record *record);
 /* Keeps a reference to a record that it accepts, and drops whatever that record makes void. */
 void ledger_add(Ledger *ledger, const Record *record);
 
-/* Whether the record is a removed admin's removal of the admin that removed it. */
+/* Whether the record and one of the ledger's each take the rights of the other's signer away. */
 bool ledger_is_contested_by(const Ledger *ledger, const Record *record);
 
 const Record *ledger_record(const Ledger *ledger, const Hash *id);

@@ -3,7 +3,8 @@
  * and `--trace` prints what happens.
  *
  * Two things keep a history from ending in a split, which would be right but prove nothing. One host, the
- * anchor, stays a member at one address. And an admin gives or takes the rights of its juniors only.
+ * anchor, stays a member at one address. And an admin gives or takes the rights of its juniors only. A split
+ * can still come of a removal that a junior upholds. It passes if the nodes report it, and is counted.
  */
 #include "tests/cluster/world.h"
 
@@ -27,6 +28,7 @@ typedef struct {
 
 static int seed_count = 300, first_seed = 1;
 static gboolean is_traced;
+static int split_count;
 
 static Host *any_host(const Story *story)
 {
@@ -411,7 +413,16 @@ static void begin(Story *story)
     pass(story, CALM_MS);
 }
 
-static void heal(Story *story)
+static bool is_split(const World *world)
+{
+    for (unsigned i = 0; i < world->host_count; i++)
+        if (host_warns_of(&world->hosts[i], "split"))
+            return true;
+    return false;
+}
+
+/* Returns whether the hosts came to agree. */
+static bool heal(Story *story)
 {
     World *world = story->world;
     world->loss_percent = world->max_delay_ms = 0;
@@ -427,9 +438,13 @@ static void heal(Story *story)
         pass(story, CALM_MS);
         g_autofree char *disagreement = find_disagreement(world);
         agreed_ms = disagreement ? 0 : agreed_ms + CALM_MS;
-        if (disagreement && world->now_ms > limit_ms)
+        if (!disagreement || world->now_ms <= limit_ms)
+            continue;
+        if (!is_split(world))
             world_fault(world, "%s", disagreement);
+        return false;
     }
+    return true;
 }
 
 /* Returns the promise that was broken, or NULL. Most clusters are small, where collisions are likeliest. */
@@ -448,8 +463,10 @@ static char *tell_story(uint32_t seed)
         let_something_happen(&story);
         pass(&story, world_below(world, 2) * world_below(world, 1500));
     }
-    heal(&story);
-    check_promises(&story);
+    if (heal(&story))
+        check_promises(&story);
+    else if (!world->fault)
+        split_count++;
 
     for (unsigned i = 0; i < world->host_count; i++)
         g_hash_table_unref(story.removed[i]);
@@ -465,6 +482,8 @@ static void test_histories(void)
             g_test_fail();
         }
     }
+    g_test_message("%d of %d histories ended in a split", split_count, seed_count);
+    g_assert_cmpint(split_count, <=, 1 + seed_count / 1000);
 }
 
 int main(int argc, char **argv)

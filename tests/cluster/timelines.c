@@ -52,15 +52,6 @@ static void assert_all_use(const World *world, unsigned set)
             g_assert_cmpuint(world_find_set(world, &cluster_state(world->hosts[i].cluster)->active), ==, set);
 }
 
-static bool warns_of(const Host *host, const char *words)
-{
-    g_autoptr(GPtrArray) warnings = cluster_warnings(host->cluster);
-    for (guint i = 0; i < warnings->len; i++)
-        if (strstr(warnings->pdata[i], words))
-            return true;
-    return false;
-}
-
 static void test_suspect_then_dead(void)
 {
     g_autoptr(World) world = settled("aw");
@@ -137,17 +128,19 @@ static void test_removed_admin(void)
     g_assert_cmpuint(world_find_set(world, &cluster_state(sensor->cluster)->active), ==, before);
 }
 
-static void test_admins_remove_each_other(void)
+static void test_admins_depose_each_other(const void *only_demoted)
 {
     g_autoptr(World) world = settled("aa");
     Host *one = &world->hosts[0], *other = &world->hosts[1];
     other->side = 1;
-    g_assert_true(cluster_remove(one->cluster, &other->self.key, NULL));
-    g_assert_true(cluster_remove(other->cluster, &one->self.key, NULL));
+    g_assert_true(only_demoted ? cluster_set_role(one->cluster, &other->self.key, ROLE_WORKER, NULL)
+                               : cluster_remove(one->cluster, &other->self.key, NULL));
+    g_assert_true(only_demoted ? cluster_set_role(other->cluster, &one->self.key, ROLE_WORKER, NULL)
+                               : cluster_remove(other->cluster, &one->self.key, NULL));
     world_run(world, SECONDS(10));
     other->side = 0;
     world_run(world, SECONDS(10));
-    g_assert_true(warns_of(one, "split") && warns_of(other, "split"));
+    g_assert_true(host_warns_of(one, "split") && host_warns_of(other, "split"));
 }
 
 static void test_void_removal_is_upheld(void)
@@ -269,10 +262,10 @@ static void test_full_disk_changes_nothing(void)
     g_assert_true(cluster_remove(admin->cluster, &sensor->self.key, NULL));
     world_run(world, SECONDS(1));
     g_assert_false(member_is_current(host_sees(worker, sensor)));
-    g_assert_true(warns_of(worker, "not on disk"));
+    g_assert_true(host_warns_of(worker, "not on disk"));
     worker->disk_is_full = false;
     world_run(world, SECONDS(3));
-    g_assert_false(warns_of(worker, "not on disk"));
+    g_assert_false(host_warns_of(worker, "not on disk"));
 }
 
 static void test_any_damage_to_the_state_shows(void)
@@ -353,7 +346,8 @@ int main(int argc, char **argv)
     g_test_add_func("/membership/token-is-bound-to-its-first-key", test_token_is_bound_to_its_first_key);
     g_test_add_func("/membership/newcomer-proves-itself", test_newcomer_proves_itself);
     g_test_add_func("/membership/removed-admin-signs-in-vain", test_removed_admin);
-    g_test_add_func("/membership/admins-remove-each-other", test_admins_remove_each_other);
+    g_test_add_data_func("/membership/admins-remove-each-other", NULL, test_admins_depose_each_other);
+    g_test_add_data_func("/membership/admins-demote-each-other", "", test_admins_depose_each_other);
     g_test_add_func("/membership/void-removal-is-upheld", test_void_removal_is_upheld);
     g_test_add_func("/membership/new-key-is-no-escape", test_new_key_is_no_escape);
     g_test_add_func("/membership/mangled-frames-change-nothing", test_mangled_frames_change_nothing);

@@ -403,6 +403,15 @@ bool host_is_awake(const Host *host)
     return host->cluster && host->paused_until_ms <= host->world->now_ms;
 }
 
+bool host_warns_of(const Host *host, const char *words)
+{
+    g_autoptr(GPtrArray) warnings = cluster_warnings(host->cluster);
+    for (guint i = 0; i < warnings->len; i++)
+        if (strstr(warnings->pdata[i], words))
+            return true;
+    return false;
+}
+
 void host_start(Host *host)
 {
     State *state = host->saved ? state_decode(bytes_of_block(host->saved), NULL) : state_new(&(Hash){ 0 });

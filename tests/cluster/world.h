@@ -71,6 +71,7 @@ void host_start(Host *host);
 /* Unless it is `noticed`, its peers' links stay open until they time out. */
 void host_crash(Host *host, bool noticed);
 bool host_is_awake(const Host *host);
+bool host_warns_of(const Host *host, const char *words);
 
 /* Has `newcomer` redeem a token at once. The welcome may be lost, as if one of the two had died. */
 bool host_join(Host *newcomer, Host *inviter, const Token *token, bool loses_welcome, GError **error);
