@@ -240,6 +240,15 @@ Verdict probe_rdp(const Opening *opening)
     return verdict(byte_at(opening, 0) == 3);
 }
 
+/* RFC 3261, section 7.1: the scheme of what follows the method. */
+Verdict probe_sip_uri(const Opening *opening)
+{
+    Bytes uri = opening->bytes;
+    text_split(&uri, ' ');
+    return verdict(text_starts_with(uri, BYTES("sip:")) || text_starts_with(uri, BYTES("sips:")) ||
+                   text_starts_with(uri, BYTES("tel:")));
+}
+
 static bool starts_with_smb_header(Bytes bytes)
 {
     return bytes.length >= 4 && bytes.at[0] >= 0xfd && bytes_start_with(bytes_after(bytes, 1), BYTES("SMB"));

@@ -28,6 +28,12 @@ enum { SMB_ENOUGH = 36 };
     { TEXT("CANCEL"), APP_SIP }, { TEXT("REFER"), APP_SIP }, { TEXT("PRACK"), APP_SIP }, \
     { TEXT("PUBLISH"), APP_SIP }, { TEXT("MESSAGE"), APP_SIP }
 
+/* Other protocols have these methods too. */
+#define SIP_WITH_URI(name) { TEXT(name " "), APP_SIP, .confirm = probe_sip_uri }
+#define SHARED_SIP_METHODS \
+    SIP_WITH_URI("OPTIONS"), SIP_WITH_URI("UPDATE"), SIP_WITH_URI("SUBSCRIBE"), SIP_WITH_URI("NOTIFY"), \
+    SIP_WITH_URI("ACK"), SIP_WITH_URI("INFO")
+
 #define FROM_EITHER_TCP_SIDE \
     { TEXT("SSH-"), APP_SSH, ANY_CASE }, \
     { TEXT("RFB "), APP_RFB, ANY_CASE }, \
@@ -42,6 +48,7 @@ enum { SMB_ENOUGH = 36 };
 static const Pattern from_tcp_client[] = {
     { HTTP_METHOD("GET") }, { HTTP_METHOD("POST") },
     TLS_RECORDS("\x16"),
+    SHARED_SIP_METHODS,
     { HTTP_METHOD("PUT") }, { HTTP_METHOD("HEAD") }, { HTTP_METHOD("TRACE") }, { HTTP_METHOD("OPTIONS") },
     { HTTP_METHOD("CONNECT") }, { HTTP_METHOD("DELETE") }, { HTTP_METHOD("PATCH") },
     { HTTP_METHOD("PROPFIND") }, { HTTP_METHOD("PROPPATCH") }, { HTTP_METHOD("MKCOL") },
@@ -74,7 +81,7 @@ static const Pattern from_tcp_server[] = {
     { TEXT("HTTP/0.9"), APP_HTTP, ANY_CASE },
     { TEXT("220 ("), APP_FTP },
     { TEXT("* OK "), APP_IMAP, ANY_CASE },
-    { TEXT("SIP/2.0"), APP_SIP },
+    { TEXT("SIP/2.0"), APP_SIP, .slack = 1 },
     FROM_EITHER_TCP_SIDE,
     { 0 },
 };
@@ -83,6 +90,7 @@ static const Pattern from_udp_client[] = {
     { TEXT("\x04\x00"), APP_DCERPC, .confirm = probe_dcerpc_udp },
     { TEXT("d1:ad2:id20:"), APP_BITTORRENT_DHT },
     SIP_METHODS,
+    SHARED_SIP_METHODS,
     { 0 },
 };
 
@@ -90,7 +98,7 @@ static const Pattern from_udp_server[] = {
     { TEXT("\x04\x00"), APP_DCERPC, .confirm = probe_dcerpc_udp },
     { TEXT("d1:rd2:id20:"), APP_BITTORRENT_DHT },
     { TEXT("d2:ip"), APP_BITTORRENT_DHT },
-    { TEXT("SIP/2.0"), APP_SIP },
+    { TEXT("SIP/2.0"), APP_SIP, .slack = 1 },
     { 0 },
 };
 /* clang-format on */

@@ -57,6 +57,8 @@ static const Row rows[] = {
     { "ldap/unbind", TCP, 389, TO_SERVER, RAW("\x30\5\2\1\1\x42\0"), APP_LDAP },
     { "quic/initial", UDP, 443, TO_SERVER, RAW("\xc3\0\0\0\1\1a\0\0\x40\2xy"), APP_QUIC },
     { "quic/initial-cut-short", UDP, 443, TO_SERVER, RAW("\xc3\0\0\0\1\1a\0\0\x40\3xy"), APP_FAILED },
+    { "sip/options", TCP, OTHER_PORT, TO_SERVER, RAW("OPTIONS sip:a"), APP_SIP },
+    { "http/options", TCP, OTHER_PORT, TO_SERVER, RAW("OPTIONS * HTTP/1.1"), APP_HTTP },
     { "sip/udp", UDP, OTHER_PORT, TO_SERVER, RAW("INVITE sip:a"), APP_SIP },
 };
 /* clang-format on */

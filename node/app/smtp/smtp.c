@@ -217,7 +217,6 @@ static void read_reply(Conversation *conversation, Bytes line)
     if (bytes_start_with(bytes_after(line, 3), BYTES("-")))
         return;
     bool greeting = !state->greeted && code == READY;
-    conversation->flush_stream[TO_CLIENT] |= !greeting;
     state->greeted = true;
     if (greeting)
         return;

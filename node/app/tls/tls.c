@@ -314,7 +314,7 @@ static void read_record(Reading *reading, Bytes record)
         conversation_give_up(reading->conversation, COUNT_APP_MALFORMED);
         return;
     }
-    if (header.length > LONGEST_RECORD || (header.length == 0 && header.type != APPLICATION_DATA))
+    if (header.length > LONGEST_RECORD || header.length == 0)
         raise_event(reading, EVENT_TLS_INVALID_RECORD_LENGTH);
     if (!(reading->side->has & TLS_HAS_HELLO))
         reading->side->version = header.version;
@@ -334,7 +334,8 @@ static void read_record(Reading *reading, Bytes record)
         break;
     default:
         reading->state->streams[reading->direction].skip = header.length;
-        note_application_data(reading);
+        if (header.length > 0)
+            note_application_data(reading);
         break;
     }
 }
@@ -354,7 +355,7 @@ static void read_records(Reading *reading, Bytes bytes)
             read_ssl2_record(reading, record);
         else
             read_record(reading, record);
-reading->conversation->flush_stream[reading->direction] |= !is_ssl2_record(record);
+        reading->conversation->flush_stream[reading->direction] |= !is_ssl2_record(record);
     }
 }
 
