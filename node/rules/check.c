@@ -11,12 +11,6 @@ typedef struct {
     bool raw, anchored_raw, header, transaction;
 } Reads;
 
-static bool is_content(const DraftOp *op)
-{
-    return op->op.code == OP_CONTENT &&
-           (op->keyword->compile == compile_content || op->keyword->compile == compile_uricontent);
-}
-
 static bool check_pattern(Draft *draft, const Keyword *keyword, DraftOp *content)
 {
     const char *fault = keyword && keyword->check
@@ -80,7 +74,7 @@ static int64_t longest_content(const Draft *draft, unsigned section)
 {
     int64_t longest = 0;
     for (unsigned i = 0; i < draft->ops->len; i++)
-        if (draft_op(draft, i)->section == section && is_content(draft_op(draft, i)))
+        if (draft_op(draft, i)->section == section && is_written_content(draft_op(draft, i)))
             longest = MAX(longest, draft_op(draft, i)->length);
     return longest;
 }
@@ -104,10 +98,9 @@ static bool sets_variable(const DraftOp *op)
 static unsigned variables_read(const DraftOp *op)
 {
     const ByteOp *byte = &op->op.byte;
-    bool reads = sets_variable(op) || op->op.code == OP_BYTE_TEST || op->op.code == OP_BYTE_JUMP;
-    return reads ? 1U << byte->field.offset.variable | 1U << byte->field.width.variable |
-                       1U << byte->value_variable
-                 : 0;
+    if (!sets_variable(op) && op->op.code != OP_BYTE_TEST && op->op.code != OP_BYTE_JUMP)
+        return 0;
+    return 1U << byte->field.offset.variable | 1U << byte->field.width.variable | 1U << byte->value_variable;
 }
 
 static bool check_variables(Draft *draft)
@@ -119,9 +112,8 @@ static bool check_variables(Draft *draft)
         if (!is_raw && variables_read(op) & from_payload)
             return draft_refuse(draft, "%s in a sticky buffer cannot use a variable from the raw payload",
                                 op->keyword->name);
-        if (sets_variable(op))
-            from_payload = (from_payload & ~(1U << op->op.byte.result)) | (unsigned)is_raw
-                                                                              << op->op.byte.result;
+        unsigned result = sets_variable(op) ? 1U << op->op.byte.result : 0;
+        from_payload = is_raw ? from_payload | result : from_payload & ~result;
     }
     return true;
 }
@@ -131,7 +123,7 @@ static bool check_ops(Draft *draft, Reads *reads)
     for (unsigned i = 0; i < draft->ops->len; i++) {
         DraftOp *op = draft_op(draft, i);
         const DraftSection *section = draft_section(draft, op->section);
-        if (is_content(op) ? !check_content(draft, op) : op->op.code == OP_SIZE && !check_size(draft, i))
+        if (is_written_content(op) ? !check_content(draft, op) : op->op.code == OP_SIZE && !check_size(draft, i))
             return false;
         if (!section->keyword && op->modifiers & (HAS_OFFSET | HAS_DEPTH | HAS_STARTSWITH))
             reads->anchored_raw |= !draft_find_op(draft, i, op->section, 1 << OP_BASE64_DECODE);

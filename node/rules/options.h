@@ -12,6 +12,8 @@ Compile compile_msg, compile_sid, compile_gid, compile_rev, compile_priority, co
 Compile compile_content, compile_uricontent, compile_nocase, compile_offset, compile_depth, compile_distance,
     compile_within, compile_startswith, compile_endswith, compile_fast_pattern, compile_rawbytes, compile_modifier,
     compile_substring, compile_substring_nocase, compile_fileext, compile_ftpdata_command;
+/* Whether the rule has it as a content, rather than as a keyword such as `filename` that compiles to one. */
+bool is_written_content(const DraftOp *op);
 
 /* options_pcre.c */
 Compile compile_pcre, compile_pcrexform;
@@ -30,7 +32,7 @@ Compile compile_number, compile_is_true, compile_is_false, compile_date, compile
 extern const Name dns_rcodes[], dns_rrtypes[];
 
 /* options_packet.c */
-Compile compile_fact, compile_dsize, compile_tcp_flags, compile_fragbits, compile_fragoffset, compile_ipopts,
+Compile compile_fact, compile_dsize, compile_tcp_flags, compile_fragbits,  compile_ipopts,
     compile_tos, compile_sameip, compile_ip_proto, compile_l3_proto, compile_checksum, compile_vlan_id;
 
 /* options_flow.c */

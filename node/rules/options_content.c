@@ -49,12 +49,17 @@ bool compile_content(Draft *draft, char *value)
     return decode_pattern(draft, value, draft_add_op(draft, draft_current_section(draft), OP_CONTENT));
 }
 
+bool is_written_content(const DraftOp *op)
+{
+    return op->keyword->compile == compile_content || op->keyword->compile == compile_uricontent;
+}
+
 /* The content that a modifier is for: the last of the sticky buffer, or of the whole rule if none is set. */
 static DraftOp *last_content(Draft *draft)
 {
     unsigned section = draft->parsed.sticky ? draft_current_section(draft) : NO_SECTION;
     DraftOp *content = draft_find_op(draft, draft->ops->len, section, 1 << OP_CONTENT);
-    while (content && content->keyword->compile != compile_content && content->keyword->compile != compile_uricontent)
+    while (content && !is_written_content(content))
         content = draft_find_op(draft, content - draft_op(draft, 0), section, 1 << OP_CONTENT);
     if (!content)
         draft_refuse(draft, "needs a content before it");

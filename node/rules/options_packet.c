@@ -2,7 +2,7 @@
 #include "node/decode/packet.h"
 #include "node/rules/options.h"
 
-enum { FRAGMENT_RESERVED = 0x8000, FRAGMENT_DONT = 0x4000, FRAGMENT_MORE = 0x2000, FRAGMENT_OFFSET = 0x1fff };
+enum { FRAGMENT_RESERVED = 0x8000, FRAGMENT_DONT = 0x4000, FRAGMENT_MORE = 0x2000 };
 
 static bool test_fact(Draft *draft, Comparison comparison)
 {
@@ -73,15 +73,6 @@ bool compile_fragbits(Draft *draft, char *value)
     char modifier = '\0';
     return parse_letters(value, letters, &bits, &modifier) &&
            test_bits(draft, bits, modifier, FRAGMENT_MORE | FRAGMENT_DONT | FRAGMENT_RESERVED);
-}
-
-bool compile_fragoffset(Draft *draft, char *value)
-{
-    Comparison comparison;
-    if (!parse_comparison(value, read_quantity, UINT16_MAX, &comparison))
-        return false;
-    comparison.mask &= FRAGMENT_OFFSET;
-    return test_fact(draft, comparison);
 }
 
 bool compile_ipopts(Draft *draft, char *value)

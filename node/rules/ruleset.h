@@ -18,7 +18,8 @@ typedef enum {
     FACT_IP_ID,
     FACT_IP_OPTIONS,   /* IP_OPTION_* bits */
     FACT_FRAGMENT,     /* PacketHeader.fragment */
-    FACT_SAME_IP,      /* 0 or 1 */
+    FACT_FRAGMENT_OFFSET, /* as in Suricata: in units of 8 bytes for IPv4, and in bytes for IPv6 */
+FACT_SAME_IP,      /* 0 or 1 */
     FACT_PACKET_FLAGS, /* PACKET_* bits */
     FACT_PAYLOAD_SIZE,
     FACT_VLAN_ID, /* any layer's may pass */

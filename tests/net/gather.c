@@ -3,6 +3,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <ftw.h>
 #include <glib/gstdio.h>
 
 #include "tests/support/rules.h"
@@ -25,11 +26,17 @@ static const char *const rule_set[] = {
     NULL,
 };
 
-/* Each test works in an empty folder of its own. */
+/* Each test works in an empty folder of its own, within one that main() removes. */
 static void enter_folder(void)
 {
-    g_assert_cmpint(g_mkdir_with_parents(g_get_user_data_dir(), 0700), ==, 0);
-    g_assert_cmpint(g_chdir(g_get_user_data_dir()), ==, 0);
+    char name[] = "../XXXXXX";
+    g_assert_nonnull(g_mkdtemp(name));
+    g_assert_cmpint(g_chdir(name), ==, 0);
+}
+
+static int remove_one(const char *path, G_GNUC_UNUSED const struct stat *status, G_GNUC_UNUSED int type, G_GNUC_UNUSED struct FTW *place)
+{
+    return g_remove(path);
 }
 
 static void write_files(const char *const *names_and_texts)
@@ -121,8 +128,9 @@ static void test_archive_sees_no_other_file(void)
 {
     enter_folder();
     write_files(LIST("secret", "YQ=="));
+g_autofree char *here = g_get_current_dir();
     g_autofree char *rule = g_strdup_printf("(a; dataset:isset,s,load secret; datarep:t,>,1,load %s/secret;)",
-                                            g_get_user_data_dir());
+                                            here);
     write_archive("set.tar", LIST("../a.rules", rule));
     expect(LIST("set.tar"), "a.rules");
 }
@@ -182,12 +190,18 @@ static void test_encoding(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
+    g_autofree char *folder = g_dir_make_tmp("picket-XXXXXX", NULL);
+    g_autofree char *start = g_build_filename(folder, "start", NULL);
+    g_assert_true(g_mkdir(start, 0700) == 0 && g_chdir(start) == 0);
+
     g_test_add_func("/gather/same-hash-from-anywhere", test_same_hash_from_anywhere);
     g_test_add_func("/gather/names", test_names);
     g_test_add_func("/gather/utf16", test_utf16);
     g_test_add_func("/gather/archive-sees-no-other-file", test_archive_sees_no_other_file);
     g_test_add_func("/gather/faults", test_faults);
     g_test_add_func("/bundle/encoding", test_encoding);
-    return g_test_run();
+    int status = g_test_run();
+nftw(folder, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+return status;
 }

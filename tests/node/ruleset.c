@@ -322,7 +322,7 @@ static void test_packet_keywords(void)
         { "ip", "l3_proto:ipv6;", 1 },
         { "ip", "fragbits:!M;", 2 },
         { "ip", "udpv4-csum:valid;", 1 },
-        { "ip", "ipopts:any;", 0 },
+        { "ip", "ipopts:any;", 0 }, { "ip", "fragoffset:0;", 2 },
         { "ip", "ip.dst; content:\"|c0 00 02 01|\"; bsize:4;", 2 },
     };
     g_autoptr(Traffic) traffic = traffic_new();
