@@ -1,7 +1,7 @@
 /*
  * The rule interpreter, for host and device alike: no recursion, and under a kilobyte of stack.
  *
- * A rule is evaluated in up to two passes. The first, which every engine runs with the same budget, passes
+ * A rule is evaluated in up to two passes. The first, which a device can run too, passes
  * over transforms, regular expressions and whatever depends on them. If it finds nothing wrong but passed
  * something over, a CPU runs the rule again whole (see host_interpreter.h). So verdicts, and the limits that
  * are reached, do not depend on the engine.

@@ -49,9 +49,8 @@ typedef struct {
 } Buckets;
 
 typedef struct {
-    uint32_t words, shift;           /* uint16_t, and one more that a wide load may touch */
-    uint32_t short_bits;             /* uint32_t: a bit for each word, set if its bucket has clues */
-    uint32_t long_words, long_shift; /* uint32_t: one for each of the buckets that follow those of the words */
+    uint32_t words, shift;               /* uint16_t, and one more that a wide load may touch */
+    uint32_t bucket_words, bucket_shift; /* uint32_t: bits that spare most look-ups in each bucket */
 } QgramTables;
 
 typedef struct {
@@ -123,8 +122,8 @@ typedef struct Index {
     uint32_t plans[VIEW_COUNT][BUFFER_COUNT]; /* 0 for none */
 } Index;
 
-static_assert(sizeof(Key) == 40 && sizeof(Clue) == 16 && sizeof(Filter) == 36 && sizeof(Gate) == 24 &&
-                  sizeof(KeyPlan) == 120,
+static_assert(sizeof(Key) == 40 && sizeof(Clue) == 16 && sizeof(Filter) == 32 && sizeof(Gate) == 24 &&
+                  sizeof(KeyPlan) == 112,
               "the layout is the same on host and device");
 
 #define INDEX_TABLE(index, Type, offset) ((const Type *)((const uint8_t *)(index) + (offset)))

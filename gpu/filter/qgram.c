@@ -4,23 +4,24 @@
 
 enum {
     HASH_BITS = 16,
-    CACHED_WORDS = 1 << 14,    /* a table up to this size stays in the fastest cache */
-    FOLDED_BYTES = 128,        /* the values of a byte that a table tells apart */
-    MAX_LONG_BITS = 22,
+    MIN_WORDS = 1 << 10,
+    CACHED_WORDS = 1 << 14, /* a table up to this size stays in the fastest cache */
+    FOLDED_BYTES = 128,     /* the values of a byte that a table tells apart */
+    MAX_BUCKET_BITS = 22,
 };
 
 typedef struct {
     const KeySet *set;
     QgramTables tables;
     uint16_t *words;
-    uint32_t *short_bits, *long_words;
+    uint32_t *bucket_words;
     Sorter clues;
 } Builder;
 
-/* Bytes outside the key are zero. */
-static uint32_t gram_at(const Key *key, int offset)
+/* The byte before a key reads as zero. */
+static uint64_t bytes_at(const Key *key, int offset)
 {
-    return offset < 0 ? (uint32_t)load_u64(key->bytes) << 8 : (uint32_t)load_u64(key->bytes + offset);
+    return offset < 0 ? load_u64(key->bytes) << 8 : load_u64(key->bytes + offset);
 }
 
 /* Whether one of the gram's first three bytes is outside the key. */
@@ -29,45 +30,33 @@ static bool has_gap(const Key *key, int offset)
     return offset < 0 || offset + GRAM_SIZE - 1 > key->length;
 }
 
-static bool is_long(const Key *key, int offset)
+static Form form_for(const Key *key, int offset)
 {
-    return offset >= 0 && offset + sizeof(uint64_t) <= key->length;
+    int known = key->length - offset;
+    if (offset < 0)
+        return FORM_SECOND_PAIR;
+    if (known >= GRAM_SIZE)
+        return known >= (int)sizeof(uint64_t) ? FORM_EIGHT : FORM_FOUR;
+    return known > 2 && (uint16_t)(bytes_at(key, offset) & FOLD_MASK) == 0 ? FORM_SECOND_PAIR
+                                                                           : FORM_FIRST_PAIR;
 }
 
-static void add_long_gram(Builder *builder, uint64_t bytes, const Clue *clue)
+static void add_clue(Builder *builder, const Key *key, int offset, Clue clue)
 {
-    const QgramTables *tables = &builder->tables;
-    uint32_t hash = qgram_long_hash(bytes), bucket = hash >> tables->long_shift;
-    builder->words[qgram_word((uint32_t)bytes, tables->shift)] |= qgram_bits((uint32_t)bytes);
-    builder->long_words[bucket] |= bucket_bit(hash, tables->long_shift);
-    sorter_add(&builder->clues, qgram_word_count(tables->shift) + bucket, clue);
-}
-
-static void add_gram(Builder *builder, uint32_t gram, bool knows_last_byte, const Clue *clue)
-{
-    uint32_t word = qgram_word(gram, builder->tables.shift);
-    builder->words[word] |= qgram_bits(gram) | (knows_last_byte ? 0 : 0xff00);
-    builder->short_bits[word / 32] |= UINT32_C(1) << word % 32;
-    sorter_add(&builder->clues, word, clue);
+    uint32_t hash = qgram_form_hash(bytes_at(key, offset), form_for(key, offset)),
+             shift = builder->tables.bucket_shift;
+    builder->bucket_words[hash >> shift] |= bucket_bit(hash, shift);
+    sorter_add(&builder->clues, hash >> shift, &clue);
 }
 
 /* A gram with a gap enters with each value that could fill it. */
-static void add_grams(Builder *builder, const Key *key, int offset, Clue clue)
+static void add_grams(Builder *builder, const Key *key, int offset)
 {
-    uint32_t gram = gram_at(key, offset);
-    bool knows_last_byte = offset + GRAM_SIZE <= key->length;
-    clue = clue_moved(clue, offset);
-    if (is_long(key, offset)) {
-        add_long_gram(builder, load_u64(key->bytes + offset), &clue);
-        return;
+    uint32_t any_last_byte = offset + GRAM_SIZE <= key->length ? 0 : 0xff00;
+    for (uint32_t filler = 0; filler <= (has_gap(key, offset) ? UINT8_MAX : 0); filler++) {
+        uint32_t gram = (uint32_t)bytes_at(key, offset) | filler << (offset < 0 ? 0 : 16);
+        builder->words[qgram_word(gram, builder->tables.shift)] |= qgram_bits(gram) | any_last_byte;
     }
-    if (!has_gap(key, offset)) {
-        add_gram(builder, gram, knows_last_byte, &clue);
-        return;
-    }
-    for (uint32_t byte = 0; byte <= UINT8_MAX; byte++)
-        if (byte == (byte & (uint8_t)FOLD_MASK))
-            add_gram(builder, gram | byte << (offset < 0 ? 0 : 16), knows_last_byte, &clue);
 }
 
 static int score_offset(const Builder *builder, const Key *key, int offset)
@@ -76,10 +65,12 @@ static int score_offset(const Builder *builder, const Key *key, int offset)
     Bytes known = offset < 0 ? bytes_head(key_bytes(key), GRAM_SIZE - 1)
                              : bytes_head(bytes_after(key_bytes(key), (size_t)offset), GRAM_SIZE);
     int score = rarity_of_gram(builder->set->rarity, known) - (known.length < GRAM_SIZE ? COST_OF_PART : 0);
-    uint32_t gram = gram_at(key, offset);
-    if ((gram & (uint32_t)FOLD_MASK) == 0)
+
+    /* Runs of zeros or spaces are too usual for any gram. */
+    if ((uint32_t)(bytes_at(key, offset) & FOLD_MASK) == 0)
         return G_MININT;
-    return score - (is_long(key, offset) ? 0 : COST_OF_SHORT) - (has_gap(key, offset) ? COST_OF_GAP : 0);
+    return score - (form_for(key, offset) == FORM_EIGHT ? 0 : COST_OF_SHORT) -
+           (has_gap(key, offset) ? COST_OF_GAP : 0);
 }
 
 /* The best offset for a gram among `first` and those a stride further on. */
@@ -96,7 +87,8 @@ static int best_offset(const Builder *builder, const Key *key, int first)
     return best;
 }
 
-/* A false mark costs as much as a hundred look-ups, so a table that reads many bytes is as sparse as the cache allows. */
+/* A false mark costs as much as a hundred look-ups, so a table that reads many bytes is as sparse as the
+ * cache allows. */
 static uint32_t shift_for(const KeySet *set)
 {
     enum { SPARSE = 32, MODERATE = 6, DENSE = 2 };
@@ -105,28 +97,35 @@ static uint32_t shift_for(const KeySet *set)
         uint32_t length = set->keys[set->numbers[i]].length;
         grams += QGRAM_STRIDE + (length < GRAM_SIZE ? (GRAM_SIZE - length) * FOLDED_BYTES : 0);
     }
-    return hash_shift_for(MAX(MIN(grams * (set->is_bulk ? SPARSE : MODERATE), CACHED_WORDS), grams * DENSE), HASH_BITS) -
+    return hash_shift_for(
+               MAX(CLAMP(grams * (set->is_bulk ? SPARSE : MODERATE), MIN_WORDS, CACHED_WORDS), grams * DENSE),
+               HASH_BITS) -
            (32 - HASH_BITS);
 }
 
 void qgram_build(const KeySet *set, GByteArray *block, Filter *filter)
 {
-    QgramTables tables = { .shift = shift_for(set), .long_shift = hash_shift_for(set->count, MAX_LONG_BITS) };
-    uint32_t word_count = qgram_word_count(tables.shift), long_count = 1U << (32 - tables.long_shift);
+    enum { MIN_BUCKETS = 256 };
+    QgramTables tables = {
+        .shift = shift_for(set),
+        .bucket_shift = hash_shift_for(MAX((size_t)set->count * QGRAM_STRIDE, MIN_BUCKETS), MAX_BUCKET_BITS),
+    };
+    uint32_t word_count = 1U << (HASH_BITS - tables.shift), bucket_count = 1U << (32 - tables.bucket_shift);
     g_autofree uint16_t *words = g_new0(uint16_t, word_count + 1);
-    g_autofree uint32_t *short_bits = g_new0(uint32_t, word_count / 32 + 1);
-    g_autofree uint32_t *long_words = g_new0(uint32_t, long_count);
-    Builder builder = { set, tables, words, short_bits, long_words, sorter_new(sizeof(Clue)) };
+    g_autofree uint32_t *bucket_words = g_new0(uint32_t, bucket_count);
+    Builder builder = { set, tables, words, bucket_words, sorter_new(sizeof(Clue)) };
 
     for (uint32_t i = 0; i < set->count; i++) {
         const Key *key = &set->keys[set->numbers[i]];
         Clue clue = clue_for(set, set->numbers[i], 0);
-        for (int first = -QGRAM_LEAD; first < QGRAM_STRIDE - QGRAM_LEAD; first++)
-            add_grams(&builder, key, best_offset(&builder, key, first), clue);
+        for (int first = -QGRAM_LEAD; first < QGRAM_STRIDE - QGRAM_LEAD; first++) {
+            int offset = best_offset(&builder, key, first);
+            add_grams(&builder, key, offset);
+            add_clue(&builder, key, offset, clue_moved(clue, offset));
+        }
     }
     tables.words = block_add(block, words, (word_count + 1) * sizeof *words);
-    tables.short_bits = block_add(block, short_bits, (word_count / 32 + 1) * sizeof *short_bits);
-    tables.long_words = block_add(block, long_words, long_count * sizeof *long_words);
+    tables.bucket_words = block_add(block, bucket_words, bucket_count * sizeof *bucket_words);
     filter->qgram = tables;
-    filter->clues = sorter_finish(&builder.clues, word_count + long_count, block);
+    filter->clues = sorter_finish(&builder.clues, bucket_count, block);
 }

@@ -6,8 +6,8 @@
  * choose bits in its upper byte. So a look-up is one load, and a gram that overhangs the end of a short key
  * is one entry. The arithmetic has 16 bits too, so that a vector holds twice as many grams.
  *
- * Four bytes say little about text, so a place that passes is marked and asked again, by a hash of eight bytes.
- * That also chooses its bucket of clues. Only where a key has no eight bytes is the bucket that of the word.
+ * Four bytes say little about text, so a place that passes is only marked. It is then asked again in several
+ * forms: by a hash of eight bytes, which most keys have, and by shorter hashes for those that do not.
  */
 #pragma once
 
@@ -32,11 +32,6 @@ enum {
 /* Sixteen bytes with two bits set in each. */
 #define QGRAM_PATTERNS_LOW UINT64_C(0x81c06030180c0603)
 #define QGRAM_PATTERNS_HIGH UINT64_C(0x8442219048241209)
-
-PORTABLE uint32_t qgram_word_count(uint32_t shift)
-{
-    return UINT32_C(0x10000) >> shift;
-}
 
 PORTABLE uint32_t qgram_word(uint32_t gram, uint32_t shift)
 {
@@ -98,33 +93,23 @@ PORTABLE uint32_t qgram_trim(const SpanScan *scan, uint32_t offset, uint32_t to,
     return to - offset < QGRAM_BLOCK ? marks & ((UINT32_C(1) << (to - offset)) - 1) : marks;
 }
 
-PORTABLE uint32_t qgram_long_hash(uint64_t bytes)
+/* Which of the eight bytes from a marked place are hashed. */
+typedef enum { FORM_EIGHT, FORM_FOUR, FORM_FIRST_PAIR, FORM_SECOND_PAIR, FORM_COUNT } Form;
+
+PORTABLE uint32_t qgram_form_hash(uint64_t bytes, Form form)
 {
-    return (uint32_t)((bytes & FOLD_MASK) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+    uint64_t mask = form == FORM_EIGHT        ? UINT64_MAX
+                    : form == FORM_FOUR       ? UINT32_MAX
+                    : form == FORM_FIRST_PAIR ? 0xffff
+                                              : 0xffff00;
+    uint64_t salt = (uint64_t)form << 62;
+    return (uint32_t)(((bytes & mask & FOLD_MASK) * UINT64_C(0x9e3779b97f4a7c15) + salt) >> 32);
 }
 
-/* The two buckets of a marked place, and whether each may have a clue for it. */
-typedef struct {
-    uint32_t short_bucket, long_bucket;
-    bool has_short, has_long;
-} QgramBuckets;
-
-PORTABLE QgramBuckets qgram_buckets(const SpanScan *scan, const QgramTables *tables, int32_t place)
+PORTABLE bool qgram_may_have(const SpanScan *scan, const QgramTables *tables, uint32_t hash)
 {
-    uint64_t bytes = load_u64(scan->text + place);
-    uint32_t word = qgram_word((uint32_t)bytes, tables->shift), hash = qgram_long_hash(bytes);
-    uint32_t short_bits = INDEX_TABLE(scan->index, uint32_t, tables->short_bits)[word / 32];
-    uint32_t long_word = INDEX_TABLE(scan->index, uint32_t, tables->long_words)[hash >> tables->long_shift];
-
-    /* Grams of zeros and spaces are so usual that no key enters one. */
-    uint32_t is_not_blank = (uint32_t)(bytes & FOLD_MASK) != 0;
-    QgramBuckets buckets = {
-        word,
-        qgram_word_count(tables->shift) + (hash >> tables->long_shift),
-        (short_bits >> word % 32 & is_not_blank) != 0,
-        (long_word & bucket_bit(hash, tables->long_shift)) != 0,
-    };
-    return buckets;
+    return INDEX_TABLE(scan->index, uint32_t, tables->bucket_words)[hash >> tables->bucket_shift] &
+           bucket_bit(hash, tables->bucket_shift);
 }
 
 PORTABLE void qgram_scan(const SpanScan *scan, const Filter *filter, uint32_t from, uint32_t to)
@@ -134,11 +119,12 @@ PORTABLE void qgram_scan(const SpanScan *scan, const Filter *filter, uint32_t fr
         uint32_t marks = qgram_mark(words, filter->qgram.shift, scan->text + offset - QGRAM_LEAD);
         for (marks = qgram_trim(scan, offset, to, marks); marks; marks &= marks - 1) {
             int32_t place = (int32_t)(offset + lowest_bit(marks)) - QGRAM_LEAD;
-            QgramBuckets buckets = qgram_buckets(scan, &filter->qgram, place);
-            if (buckets.has_short)
-                scan_follow(scan, filter, buckets.short_bucket, place);
-            if (buckets.has_long)
-                scan_follow(scan, filter, buckets.long_bucket, place);
+            uint64_t bytes = load_u64(scan->text + place);
+            for (int form = 0; form < FORM_COUNT; form++) {
+                uint32_t hash = qgram_form_hash(bytes, (Form)form);
+                if (qgram_may_have(scan, &filter->qgram, hash))
+                    scan_follow(scan, filter, hash >> filter->qgram.bucket_shift, place);
+            }
         }
     }
 }

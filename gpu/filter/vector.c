@@ -142,7 +142,7 @@ static uint16_t *list_marks(uint16_t *out, const SpanScan *scan, uint32_t from, 
     return out;
 }
 
-enum { MAX_FOLLOWED = 128 }; /* marks at a time */
+enum { MAX_FOLLOWED = 64 }; /* marks at a time */
 
 typedef struct {
     int32_t place;
@@ -150,18 +150,21 @@ typedef struct {
 } Lead;
 
 /* Most marks lead nowhere, and are dropped without a branch. */
-static void follow_marks(const SpanScan *scan, const Filter *filter, uint32_t from, const uint16_t *offsets, uint32_t count)
+static void follow_marks(const SpanScan *scan, const Filter *filter, uint32_t from, const uint16_t *offsets,
+                         uint32_t count)
 {
     const QgramTables tables = filter->qgram;
     const uint32_t *starts = INDEX_TABLE(scan->index, uint32_t, filter->clues.starts);
-    Lead leads[2 * MAX_FOLLOWED], *end = leads;
+    Lead leads[FORM_COUNT * MAX_FOLLOWED], *end = leads;
     for (uint32_t i = 0; i < count; i++) {
         int32_t place = (int32_t)(from + offsets[i]) - QGRAM_LEAD;
-        QgramBuckets buckets = qgram_buckets(scan, &tables, place);
-        *end = (Lead){ place, buckets.short_bucket };
-        end += buckets.has_short;
-        *end = (Lead){ place, buckets.long_bucket };
-        end += buckets.has_long;
+        uint64_t bytes = load_u64(scan->text + place);
+#pragma GCC unroll 4
+        for (Form form = 0; form < FORM_COUNT; form++) {
+            uint32_t hash = qgram_form_hash(bytes, form);
+            *end = (Lead){ place, hash >> tables.bucket_shift };
+            end += qgram_may_have(scan, &tables, hash);
+        }
     }
     for (const Lead *lead = leads; lead < end; lead++)
         __builtin_prefetch(INDEX_TABLE(scan->index, Clue, filter->clues.items) + starts[lead->bucket]);
@@ -184,7 +187,8 @@ static void scan_stretch(const SpanScan *scan, const Filter *filter, QgramKernel
     for (uint32_t i = 0; i <= last; i += 2)
         end = list_marks(end, scan, from, i * QGRAM_BLOCK, marks + i);
     for (const uint16_t *some = offsets; some < end; some += MAX_FOLLOWED)
-        follow_marks(scan, filter, from, some, end - some < MAX_FOLLOWED ? (uint32_t)(end - some) : MAX_FOLLOWED);
+        follow_marks(scan, filter, from, some,
+                     end - some < MAX_FOLLOWED ? (uint32_t)(end - some) : MAX_FOLLOWED);
 }
 
 void filter_scan_span(const SpanScan *scan, const Filter *filter, QgramKernel *kernel)

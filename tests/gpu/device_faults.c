@@ -1,4 +1,6 @@
 /* The GPU engine when a device is missing, slow or fails, on the stand-in runtime. */
+#include <malloc.h>
+
 #include "tests/gpu/stand_in/stand_in.h"
 #include "tests/gpu/trial.h"
 #include "tests/gpu/workload.h"
@@ -28,7 +30,8 @@ static AttemptEnd try_batch(const Fixture *fixture, Engine *engine)
     return trial_finish(trial_start(engine, fixture->matcher, fixture->batch));
 }
 
-static void test_says_that_the_driver_is_missing(Fixture *fixture G_GNUC_UNUSED, const void *data G_GNUC_UNUSED)
+static void test_says_that_the_driver_is_missing(Fixture *fixture G_GNUC_UNUSED,
+                                                 const void *data G_GNUC_UNUSED)
 {
     g_autoptr(GError) error = NULL;
     stand_in_set_devices(0);
@@ -102,10 +105,12 @@ static void add(const char *path, void (*test)(Fixture *, const void *), cudaErr
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
+    mallopt(M_PERTURB, 0); /* the engines opened here reserve gigabytes in all, and use little of it */
     add("/device/says-that-the-driver-is-missing", test_says_that_the_driver_is_missing, cudaSuccess);
     add("/device/skips-a-device-that-fails-to-open", test_skips_a_device_that_fails_to_open, cudaSuccess);
     add("/device/returns-any-error", test_returns_any_error, cudaErrorLaunchFailure);
     add("/device/drops-a-batch-for-lack-of-memory", test_returns_any_error, cudaErrorMemoryAllocation);
-    add("/device/drops-only-batches-that-it-does-not-read", test_drops_only_batches_that_it_does_not_read, cudaSuccess);
+    add("/device/drops-only-batches-that-it-does-not-read", test_drops_only_batches_that_it_does_not_read,
+        cudaSuccess);
     return g_test_run();
 }
