@@ -137,8 +137,9 @@ static Values packet_values(Fact fact, const Occasion *occasion)
     case FACT_FRAGMENT:
         return value_if(is_ipv4 || (packet->flags & PACKET_FRAGMENT), packet->fragment);
     case FACT_FRAGMENT_OFFSET:
-return value_if(is_ipv4 || (packet->flags & PACKET_FRAGMENT), (packet->fragment & IP_OFFMASK) * (is_ipv4 ? 1 : 8));
-case FACT_SAME_IP:
+        return value_if(is_ipv4 || (packet->flags & PACKET_FRAGMENT),
+                        (packet->fragment & IP_OFFMASK) * (is_ipv4 ? 1 : 8));
+    case FACT_SAME_IP:
         return value_if(is_ip, address_equal(&packet->ends.source, &packet->ends.destination));
     case FACT_PACKET_FLAGS:
         return value_if(true, packet->flags);

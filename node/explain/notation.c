@@ -119,7 +119,7 @@ const char *fact_keyword(Fact fact)
         [FACT_IP_ID] = "id",
         [FACT_IP_OPTIONS] = "ipopts",
         [FACT_FRAGMENT] = "fragbits",
-[FACT_FRAGMENT_OFFSET] = "fragoffset",
+        [FACT_FRAGMENT_OFFSET] = "fragoffset",
         [FACT_SAME_IP] = "sameip",
         [FACT_PACKET_FLAGS] = "a checksum or of fragmentation",
         [FACT_PAYLOAD_SIZE] = "dsize",

@@ -52,9 +52,9 @@ static const Class usual_classes[] = {
 };
 
 static const char *const usual_references[] = {
-    "arachnids", "bid",  "bugtraq", "cve",        "et",    "etpro",   "exploitdb",       "mcafee",
-    "md5",       "msft", "nessus",  "openpacket", "osvdb", "secunia", "securitytracker", "telus",
-    "threatexpert", "url", "xforce",
+    "arachnids",       "bid",   "bugtraq",      "cve",    "et",         "etpro", "exploitdb",
+    "mcafee",          "md5",   "msft",         "nessus", "openpacket", "osvdb", "secunia",
+    "securitytracker", "telus", "threatexpert", "url",    "xforce",
 };
 
 struct Catalog {
@@ -89,7 +89,8 @@ static bool read_class(Catalog *catalog, char *line)
     if (!comma || !*name || !parse_u32(trim(comma + 1), 10, UINT8_MAX, &priority))
         return false;
     *comma = '\0';
-    add_class(catalog, (Class){ keep_name(catalog, name), g_string_chunk_insert(catalog->strings, trim(rest)), priority });
+    add_class(catalog, (Class){ keep_name(catalog, name), g_string_chunk_insert(catalog->strings, trim(rest)),
+                                priority });
     return true;
 }
 
@@ -108,7 +109,8 @@ static void read_file(Catalog *catalog, const BundleEntry *entry, GArray *proble
     g_auto(Lines) lines = lines_of(entry);
     while (lines_next(&lines))
         if (!(of_classes ? read_class : read_reference)(catalog, lines_edit(&lines)))
-            problems_add(problems, PROBLEM_INVALID, (Place){ lines.file, lines.number }, "expected 'config %s'",
+            problems_add(problems, PROBLEM_INVALID, (Place){ lines.file, lines.number },
+                         "expected 'config %s'",
                          of_classes ? "classification: NAME,DESCRIPTION,PRIORITY" : "reference: NAME URL");
 }
 

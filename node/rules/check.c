@@ -123,7 +123,8 @@ static bool check_ops(Draft *draft, Reads *reads)
     for (unsigned i = 0; i < draft->ops->len; i++) {
         DraftOp *op = draft_op(draft, i);
         const DraftSection *section = draft_section(draft, op->section);
-        if (is_written_content(op) ? !check_content(draft, op) : op->op.code == OP_SIZE && !check_size(draft, i))
+        if (is_written_content(op) ? !check_content(draft, op)
+                                   : op->op.code == OP_SIZE && !check_size(draft, i))
             return false;
         if (!section->keyword && op->modifiers & (HAS_OFFSET | HAS_DEPTH | HAS_STARTSWITH))
             reads->anchored_raw |= !draft_find_op(draft, i, op->section, 1 << OP_BASE64_DECODE);

@@ -58,7 +58,8 @@ bool emitter_resolve(Emitter *emitter, Draft *draft)
         if (op->op.code != OP_LIST)
             continue;
         if (!op->list.path && !lists_have(emitter->lists, op->list.name))
-            return draft_lack(draft, op->keyword->name, "a list such as '%s', for which no rule says 'load FILE',", op->list.name);
+            return draft_lack(draft, op->keyword->name,
+                              "a list such as '%s', for which no rule says 'load FILE',", op->list.name);
         if (!lists_compile(emitter->lists, &op->list, &op->op.list.list, &error))
             return draft_refuse(draft, "%s: %s", op->keyword->name, error->message);
     }
@@ -68,11 +69,12 @@ bool emitter_resolve(Emitter *emitter, Draft *draft)
 static uint32_t add_regex(Emitter *emitter, Bytes pattern, uint32_t options)
 {
     g_string_printf(emitter->key, "%x/", options);
-g_string_append_len(emitter->key, (const char *)pattern.at, (gssize)pattern.length);
+    g_string_append_len(emitter->key, (const char *)pattern.at, (gssize)pattern.length);
     void *index;
     if (g_hash_table_lookup_extended(emitter->regexes, emitter->key->str, NULL, &index))
         return GPOINTER_TO_UINT(index);
-    Regex regex = { .pattern = tables_add(&emitter->tables, TABLE_BYTES, pattern.at, pattern.length), .options = options };
+    Regex regex = { .pattern = tables_add(&emitter->tables, TABLE_BYTES, pattern.at, pattern.length),
+                    .options = options };
     uint32_t added = tables_add(&emitter->tables, TABLE_REGEXES, &regex, 1).first;
     g_hash_table_insert(emitter->regexes, g_strdup(emitter->key->str), GUINT_TO_POINTER(added));
     return added;
@@ -90,7 +92,8 @@ static Run add_transforms(Emitter *emitter, const Draft *draft, const DraftSecti
         if (step->transform.code == TRANSFORM_PCREXFORM)
             step->transform.regex = add_regex(emitter, step->argument, 0);
         else if (step->argument.length > 0)
-            step->transform.argument = tables_add(tables, TABLE_BYTES, step->argument.at, step->argument.length);
+            step->transform.argument =
+                tables_add(tables, TABLE_BYTES, step->argument.at, step->argument.length);
         tables_add(tables, TABLE_TRANSFORMS, &step->transform, 1);
     }
     return (Run){ first, tables_count(tables, TABLE_TRANSFORMS) - first };
@@ -132,7 +135,9 @@ static void add_section(Emitter *emitter, Draft *draft, unsigned index)
 static const char *keep_text(Emitter *emitter, const char *text, size_t length)
 {
     g_autofree char *converted =
-        g_utf8_validate_len(text, length, NULL) ? NULL : g_convert(text, (gssize)length, "UTF-8", "ISO-8859-1", NULL, &length, NULL);
+        g_utf8_validate_len(text, length, NULL)
+            ? NULL
+            : g_convert(text, (gssize)length, "UTF-8", "ISO-8859-1", NULL, &length, NULL);
     return g_string_chunk_insert_len(emitter->strings, converted ? converted : text, (gssize)length);
 }
 
@@ -176,7 +181,8 @@ void emitter_add(Emitter *emitter, Draft *draft)
     info->mark_ops = add_marks(emitter, draft);
     info->message = info->message ? keep_text(emitter, info->message, strlen(info->message)) : "";
     info->category = info->category ? info->category : "";
-    
+
     if (draft->metadata->len > 0)
-        info->metadata = g_string_chunk_insert_len(emitter->strings, draft->metadata->str, (gssize)draft->metadata->len);
+        info->metadata =
+            g_string_chunk_insert_len(emitter->strings, draft->metadata->str, (gssize)draft->metadata->len);
 }

@@ -17,7 +17,8 @@ typedef struct {
 } Emitter;
 
 /* Borrows its arguments. The emitter must not move. */
-void emitter_init(Emitter *emitter, const Bundle *source, const RuleSettings *settings, GStringChunk *strings);
+void emitter_init(Emitter *emitter, const Bundle *source, const RuleSettings *settings,
+                  GStringChunk *strings);
 void emitter_clear(Emitter *emitter);
 
 /* Compiles the draft's addresses, ports and lists. If one is at fault, it gives the draft its verdict. */

@@ -69,7 +69,8 @@ static unsigned edit_distance(const char *a, const char *b)
         for (size_t j = 0; j <= b_length; j++) {
             unsigned cost = i + j;
             if (i > 0 && j > 0)
-                cost = MIN(MIN(costs[i - 1][j], costs[i][j - 1]) + 1, costs[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
+                cost = MIN(MIN(costs[i - 1][j], costs[i][j - 1]) + 1,
+                           costs[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
                 cost = MIN(cost, costs[i - 2][j - 2] + 1U);
             costs[i][j] = cost;
@@ -85,7 +86,9 @@ const char *keyword_nearest(const char *name)
     unsigned least = MIN(length / 3, MAX_EDITS) + 1;
     for (unsigned i = 0; i < spellings->len && length <= MAX_NAME_LENGTH; i++) {
         const char *known = g_array_index(spellings, Spelling, i).name;
-        unsigned distance = strlen(known) < length + least && length < strlen(known) + least ? edit_distance(name, known) : least;
+        unsigned distance = strlen(known) < length + least && length < strlen(known) + least
+                                ? edit_distance(name, known)
+                                : least;
         if (distance < least) {
             least = distance;
             nearest = known;
@@ -101,7 +104,8 @@ void keywords_print(GString *out)
         for (const Keyword *keyword = group->keywords; keyword->name; keyword++) {
             g_string_append_printf(out, "  %-25s %s", keyword->name, keyword->summary);
             if (keyword->alias || keyword->modifier)
-                g_string_append_printf(out, " (also %s)", keyword->alias ? keyword->alias : keyword->modifier);
+                g_string_append_printf(out, " (also %s)",
+                                       keyword->alias ? keyword->alias : keyword->modifier);
             g_string_append_c(out, '\n');
         }
     }
@@ -113,14 +117,16 @@ static void append_row(GString *out, const Keyword *keyword)
     g_string_replace(syntax, "|", "\\|", 0);
     g_string_append_printf(out, "| `%s` | ", keyword->name);
     if (keyword->syntax)
-        g_string_append_printf(out, "%s`%s` ", keyword->traits & KEYWORD_OPTIONAL ? "none, or " : "", syntax->str);
+        g_string_append_printf(out, "%s`%s` ", keyword->traits & KEYWORD_OPTIONAL ? "none, or " : "",
+                               syntax->str);
     g_string_append_printf(out, "| %s.", keyword->summary);
     if (keyword->traits & KEYWORD_MANY)
         g_string_append(out, " Many values.");
     if (keyword->alias)
         g_string_append_printf(out, " Also `%s`.", keyword->alias);
     if (keyword->modifier)
-        g_string_append_printf(out, " After a content `%s`, and in a `pcre` the flag `%c`.", keyword->modifier, keyword->pcre_flag);
+        g_string_append_printf(out, " After a content `%s`, and in a `pcre` the flag `%c`.",
+                               keyword->modifier, keyword->pcre_flag);
     g_string_append(out, " |\n");
 }
 
@@ -131,27 +137,32 @@ static void append_unsupported(GString *out)
     for (const char *const *name = unsupported_keywords; *name; name++) {
         if (out->len - line_start + strlen(*name) + 4 > WIDTH)
             line_start = g_string_append_c(out, '\n')->len;
-        g_string_append_printf(out, "%s`%s`%s", out->len > line_start ? " " : "", *name, name[1] ? "," : ".\n");
+        g_string_append_printf(out, "%s`%s`%s", out->len > line_start ? " " : "", *name,
+                               name[1] ? "," : ".\n");
     }
 }
 
 void keywords_markdown(GString *out)
 {
-    g_string_append(out,
+    g_string_append(
+        out,
         "# Keywords\n\n"
         "This page is made from the table that the parser uses, in `node/rules/keyword_table.c`.\n"
         "`picket --list-keywords` prints a short form, and [rules.md](rules.md) describes rule files.\n\n"
         "Keywords mean what they do in Suricata 8, and their names ignore letter case.\n\n"
-        "- A `COMPARISON` is `N`, `!N`, `<N`, `<=N`, `>N`, `>=N`, `&MASK=N`, or a range `A-B` or `A<>B` that leaves\n"
+        "- A `COMPARISON` is `N`, `!N`, `<N`, `<=N`, `>N`, `>=N`, `&MASK=N`, or a range `A-B` or `A<>B` that "
+        "leaves\n"
         "  out both ends. A number may be hexadecimal (`0x1f`) or have a unit (`2kb`, `1MiB`).\n"
         "- `VAR` is a name that an earlier `byte_extract` or `byte_math` sets.\n"
         "- Where a buffer has *many values*, each use of its keyword may match another of them.\n");
     for (const KeywordGroup *group = keyword_groups; group->title; group++) {
-        g_string_append_printf(out, "\n## %s\n\n| Keyword | Value | Meaning |\n|---|---|---|\n", group->title);
+        g_string_append_printf(out, "\n## %s\n\n| Keyword | Value | Meaning |\n|---|---|---|\n",
+                               group->title);
         for (const Keyword *keyword = group->keywords; keyword->name; keyword++)
             append_row(out, keyword);
     }
     g_string_append(out, "\n## Unsupported\n\n"
-                         "Suricata 8 has these keywords too. A rule with one is skipped, with one warning for each keyword.\n\n");
+                         "Suricata 8 has these keywords too. A rule with one is skipped, with one warning "
+                         "for each keyword.\n\n");
     append_unsupported(out);
 }

@@ -38,10 +38,10 @@ typedef struct {
     const char *summary;
     uint8_t traits; /* KEYWORD_* */
 
-/* For a keyword that reads a buffer. */
-char pcre_flag; /* the flag of `pcre` that stands for it */
-uint16_t direction; /* UNIT_TO_SERVER or UNIT_TO_CLIENT, if only one side has it */
-Buffer buffer;
+    /* For a keyword that reads a buffer. */
+    char pcre_flag;     /* the flag of `pcre` that stands for it */
+    uint16_t direction; /* UNIT_TO_SERVER or UNIT_TO_CLIENT, if only one side has it */
+    Buffer buffer;
     const char *modifier; /* the older spelling, which follows a content */
     uint64_t protocols;   /* those that have it; 0 for all */
     PatternCheck *check;  /* also of a transform */
@@ -55,7 +55,7 @@ Buffer buffer;
     uint8_t ip_proto;  /* likewise; also of a buffer */
 
     TransformCode transform;
-const char *alias; /* another name for the keyword */
+    const char *alias; /* another name for the keyword */
 } Keyword;
 
 typedef struct {

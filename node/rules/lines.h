@@ -9,7 +9,7 @@
 
 typedef struct {
     Bytes text; /* the line in hand, trimmed: a part of the entry, or else of `own` */
-GString *own;
+    GString *own;
     const char *file; /* borrowed from the entry */
     uint32_t number;  /* where that line starts, from 1 */
     uint32_t taken;
@@ -27,7 +27,7 @@ bool lines_next(Lines *lines);
 /* Whether the line in hand is a part of the entry, and so lasts as long. */
 static inline bool lines_in_entry(const Lines *lines)
 {
-return lines->text.at != (const uint8_t *)lines->own->str;
+    return lines->text.at != (const uint8_t *)lines->own->str;
 }
 
 /* The line in hand as a string that the caller may cut up. */

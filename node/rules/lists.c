@@ -158,7 +158,8 @@ bool lists_compile(Lists *lists, const ListRequest *request, uint32_t *index, GE
     }
     if (loaded->failure)
         return FAIL(error, "the list '%s': %s", request->name, loaded->failure->message);
-    if ((request->type != LIST_UNTYPED && request->type != loaded->type) || (file && !g_str_equal(file, loaded->file)))
+    if ((request->type != LIST_UNTYPED && request->type != loaded->type) ||
+        (file && !g_str_equal(file, loaded->file)))
         return FAIL(error, "an earlier rule gave the list '%s' another type or file", request->name);
     *index = loaded->index;
     return true;

@@ -69,7 +69,8 @@ static DraftOp *last_content(Draft *draft)
 static bool move_last_content(Draft *draft, const Keyword *buffer)
 {
     if (draft->parsed.sticky)
-        return draft_refuse(draft, "%s cannot be used while %s is set; write %s before the content, or pkt_data",
+        return draft_refuse(draft,
+                            "%s cannot be used while %s is set; write %s before the content, or pkt_data",
                             buffer->modifier, draft->parsed.sticky->name, buffer->name);
     unsigned raw = draft_current_section(draft);
     DraftOp *content = draft_find_op(draft, draft->ops->len, raw, 1 << OP_CONTENT);
@@ -137,8 +138,8 @@ static DraftOp *place_content(Draft *draft, uint8_t modifier)
     DraftOp *content = last_content(draft);
     if (!content || !may_be_placed(draft, content))
         return NULL;
-    const DraftOp *previous = draft_find_op(draft, content - draft_op(draft, 0), content->section,
-                                            1 << OP_CONTENT | 1 << OP_PCRE);
+    const DraftOp *previous =
+        draft_find_op(draft, content - draft_op(draft, 0), content->section, 1 << OP_CONTENT | 1 << OP_PCRE);
     uint8_t all = content->modifiers | modifier;
     if (content->modifiers & modifier)
         draft_refuse(draft, "is given twice for one content");
@@ -210,7 +211,8 @@ bool compile_endswith(Draft *draft, G_GNUC_UNUSED char *value)
 static bool check_part(Draft *draft, char *value, const DraftOp *content)
 {
     uint32_t offset, length;
-    if (!parse_u32(next_item(&value, ","), 10, UINT16_MAX, &offset) || !parse_u32(trim(value), 10, UINT16_MAX, &length))
+    if (!parse_u32(next_item(&value, ","), 10, UINT16_MAX, &offset) ||
+        !parse_u32(trim(value), 10, UINT16_MAX, &length))
         return false;
     return offset + length <= content->length ||
            draft_refuse(draft, "the part ends after the content's %u bytes", content->length);

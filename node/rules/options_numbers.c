@@ -2,22 +2,25 @@
 #include "node/rules/options.h"
 
 const Name dns_rcodes[] = {
-    { "NOERROR", 0 },  { "FORMERR", 1 },   { "SERVFAIL", 2 },  { "NXDOMAIN", 3 }, { "NOTIMP", 4 },
-    { "REFUSED", 5 },  { "YXDOMAIN", 6 },  { "YXRRSET", 7 },   { "NXRRSET", 8 },  { "NOTAUTH", 9 },
-    { "NOTZONE", 10 }, { "BADVERS", 16 },  { "BADSIG", 16 },   { "BADKEY", 17 },  { "BADTIME", 18 },
-    { "BADMODE", 19 }, { "BADNAME", 20 },  { "BADALG", 21 },   { "BADTRUNC", 22 }, { NULL },
+    { "NOERROR", 0 },  { "FORMERR", 1 },  { "SERVFAIL", 2 }, { "NXDOMAIN", 3 },  { "NOTIMP", 4 },
+    { "REFUSED", 5 },  { "YXDOMAIN", 6 }, { "YXRRSET", 7 },  { "NXRRSET", 8 },   { "NOTAUTH", 9 },
+    { "NOTZONE", 10 }, { "BADVERS", 16 }, { "BADSIG", 16 },  { "BADKEY", 17 },   { "BADTIME", 18 },
+    { "BADMODE", 19 }, { "BADNAME", 20 }, { "BADALG", 21 },  { "BADTRUNC", 22 }, { NULL },
 };
 
 const Name dns_rrtypes[] = {
-    { "A", 1 }, { "NS", 2 }, { "MD", 3 }, { "MF", 4 }, { "CNAME", 5 }, { "SOA", 6 }, { "MB", 7 }, { "MG", 8 },
-    { "MR", 9 }, { "NULL", 10 }, { "WKS", 11 }, { "PTR", 12 }, { "HINFO", 13 }, { "MINFO", 14 }, { "MX", 15 },
-    { "TXT", 16 }, { "RP", 17 }, { "AFSDB", 18 }, { "X25", 19 }, { "ISDN", 20 }, { "RT", 21 }, { "NSAP", 22 },
-    { "NSAPPTR", 23 }, { "SIG", 24 }, { "KEY", 25 }, { "PX", 26 }, { "GPOS", 27 }, { "AAAA", 28 }, { "LOC", 29 },
-    { "NXT", 30 }, { "SRV", 33 }, { "ATMA", 34 }, { "NAPTR", 35 }, { "KX", 36 }, { "CERT", 37 }, { "A6", 38 },
-    { "DNAME", 39 }, { "OPT", 41 }, { "APL", 42 }, { "DS", 43 }, { "SSHFP", 44 }, { "IPSECKEY", 45 },
-    { "RRSIG", 46 }, { "NSEC", 47 }, { "DNSKEY", 48 }, { "DHCID", 49 }, { "NSEC3", 50 }, { "NSEC3PARAM", 51 },
-    { "TLSA", 52 }, { "HIP", 55 }, { "CDS", 59 }, { "CDNSKEY", 60 }, { "HTTPS", 65 }, { "SPF", 99 },
-    { "TKEY", 249 }, { "TSIG", 250 }, { "MAILA", 254 }, { "ANY", 255 }, { "URI", 256 }, { NULL },
+    { "A", 1 },      { "NS", 2 },        { "MD", 3 },          { "MF", 4 },     { "CNAME", 5 },
+    { "SOA", 6 },    { "MB", 7 },        { "MG", 8 },          { "MR", 9 },     { "NULL", 10 },
+    { "WKS", 11 },   { "PTR", 12 },      { "HINFO", 13 },      { "MINFO", 14 }, { "MX", 15 },
+    { "TXT", 16 },   { "RP", 17 },       { "AFSDB", 18 },      { "X25", 19 },   { "ISDN", 20 },
+    { "RT", 21 },    { "NSAP", 22 },     { "NSAPPTR", 23 },    { "SIG", 24 },   { "KEY", 25 },
+    { "PX", 26 },    { "GPOS", 27 },     { "AAAA", 28 },       { "LOC", 29 },   { "NXT", 30 },
+    { "SRV", 33 },   { "ATMA", 34 },     { "NAPTR", 35 },      { "KX", 36 },    { "CERT", 37 },
+    { "A6", 38 },    { "DNAME", 39 },    { "OPT", 41 },        { "APL", 42 },   { "DS", 43 },
+    { "SSHFP", 44 }, { "IPSECKEY", 45 }, { "RRSIG", 46 },      { "NSEC", 47 },  { "DNSKEY", 48 },
+    { "DHCID", 49 }, { "NSEC3", 50 },    { "NSEC3PARAM", 51 }, { "TLSA", 52 },  { "HIP", 55 },
+    { "CDS", 59 },   { "CDNSKEY", 60 },  { "HTTPS", 65 },      { "SPF", 99 },   { "TKEY", 249 },
+    { "TSIG", 250 }, { "MAILA", 254 },   { "ANY", 255 },       { "URI", 256 },  { NULL },
 };
 
 /* In rising order. SSL 2 is 0x0002 on the wire, and the drafts of TLS 1.3 lie above 0x0304. */
@@ -48,7 +51,8 @@ bool compile_number(Draft *draft, char *value)
     if (draft->keyword->names && parse_name(name, draft->keyword->names, &named))
         return test_number(draft, comparison_within(named, named, negated));
     Comparison comparison;
-    return parse_comparison(value, read_quantity, draft->keyword->max, &comparison) && test_number(draft, comparison);
+    return parse_comparison(value, read_quantity, draft->keyword->max, &comparison) &&
+           test_number(draft, comparison);
 }
 
 bool compile_is_true(Draft *draft, G_GNUC_UNUSED char *value)
@@ -72,7 +76,8 @@ static bool read_date(const char *word, uint64_t *seconds)
     for (size_t i = 0; rest && i < G_N_ELEMENTS(parts); i++)
         if (!parse_u32(next_item(&rest, "-:T "), 10, UINT16_MAX, &parts[i]))
             return false;
-    g_autoptr(GDateTime) time = g_date_time_new_utc(parts[0], parts[1], parts[2], parts[3], parts[4], parts[5]);
+    g_autoptr(GDateTime) time =
+        g_date_time_new_utc(parts[0], parts[1], parts[2], parts[3], parts[4], parts[5]);
     if (rest || !time)
         return false;
     *seconds = MAX(g_date_time_to_unix(time), 0);

@@ -17,12 +17,14 @@ static void change_case(uint8_t *pattern, size_t length, char (*change)(char))
 
 const char *check_lowercase(uint8_t *pattern, size_t length, G_GNUC_UNUSED bool nocase)
 {
-    return has_class(pattern, length, G_ASCII_UPPER) ? "has no capitals; write the content in lower case" : NULL;
+    return has_class(pattern, length, G_ASCII_UPPER) ? "has no capitals; write the content in lower case"
+                                                     : NULL;
 }
 
 const char *check_uppercase(uint8_t *pattern, size_t length, G_GNUC_UNUSED bool nocase)
 {
-    return has_class(pattern, length, G_ASCII_LOWER) ? "has only capitals; write the content in upper case" : NULL;
+    return has_class(pattern, length, G_ASCII_LOWER) ? "has only capitals; write the content in upper case"
+                                                     : NULL;
 }
 
 const char *check_host(uint8_t *pattern, size_t length, bool nocase)
@@ -33,7 +35,9 @@ const char *check_host(uint8_t *pattern, size_t length, bool nocase)
 const char *check_method(uint8_t *pattern, size_t length, G_GNUC_UNUSED bool nocase)
 {
     uint8_t first = pattern[0], last = pattern[length - 1];
-    return first == ' ' || first == '\t' || last == ' ' || last == '\t' ? "has no blanks; leave them out of the content" : NULL;
+    return first == ' ' || first == '\t' || last == ' ' || last == '\t'
+               ? "has no blanks; leave them out of the content"
+               : NULL;
 }
 
 const char *check_md5_text(uint8_t *pattern, size_t length, G_GNUC_UNUSED bool nocase)
@@ -48,18 +52,23 @@ const char *check_md5_text(uint8_t *pattern, size_t length, G_GNUC_UNUSED bool n
 const char *check_fingerprint(uint8_t *pattern, size_t length, G_GNUC_UNUSED bool nocase)
 {
     change_case(pattern, length, g_ascii_tolower);
-    return length != 59 || !memchr(pattern, ':', length) ? "has 20 hex bytes with colons between, and so must the content" : NULL;
+    return length != 59 || !memchr(pattern, ':', length)
+               ? "has 20 hex bytes with colons between, and so must the content"
+               : NULL;
 }
 
 const char *check_serial(uint8_t *pattern, size_t length, G_GNUC_UNUSED bool nocase)
 {
     change_case(pattern, length, g_ascii_toupper);
-    return length > 2 && !memchr(pattern, ':', length) ? "has colons between its bytes, and so must the content" : NULL;
+    return length > 2 && !memchr(pattern, ':', length)
+               ? "has colons between its bytes, and so must the content"
+               : NULL;
 }
 
 const char *check_no_whitespace(uint8_t *pattern, size_t length, G_GNUC_UNUSED bool nocase)
 {
-    return has_class(pattern, length, G_ASCII_SPACE) ? "leaves no white space, but the content has some" : NULL;
+    return has_class(pattern, length, G_ASCII_SPACE) ? "leaves no white space, but the content has some"
+                                                     : NULL;
 }
 
 const char *check_single_whitespace(uint8_t *pattern, size_t length, G_GNUC_UNUSED bool nocase)

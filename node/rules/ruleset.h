@@ -16,11 +16,11 @@ typedef enum {
     FACT_TTL,
     FACT_TOS,
     FACT_IP_ID,
-    FACT_IP_OPTIONS,   /* IP_OPTION_* bits */
-    FACT_FRAGMENT,     /* PacketHeader.fragment */
+    FACT_IP_OPTIONS,      /* IP_OPTION_* bits */
+    FACT_FRAGMENT,        /* PacketHeader.fragment */
     FACT_FRAGMENT_OFFSET, /* as in Suricata: in units of 8 bytes for IPv4, and in bytes for IPv6 */
-FACT_SAME_IP,      /* 0 or 1 */
-    FACT_PACKET_FLAGS, /* PACKET_* bits */
+    FACT_SAME_IP,         /* 0 or 1 */
+    FACT_PACKET_FLAGS,    /* PACKET_* bits */
     FACT_PAYLOAD_SIZE,
     FACT_VLAN_ID, /* any layer's may pass */
     FACT_VLAN_LAYERS,
@@ -126,7 +126,7 @@ typedef struct {
     bool is_transactional; /* it reads a transaction's buffers, and so alerts once for each */
     Run fact_tests, mark_ops, thresholds;
     const char *message, *category; /* the category is "" without a classtype */
-    Bytes text; /* the rule as written, on one line */
+    Bytes text;                     /* the rule as written, on one line */
     const char *metadata;           /* "key value, key value", from all its `metadata` options; or NULL */
     const char *file;
     uint32_t line;
@@ -143,8 +143,8 @@ typedef struct {
     const char *const *mark_names;
     uint32_t mark_count;
     uint32_t invalid, unsupported; /* rules; malformed lines of the other files count as invalid too */
-    Hash hash;   /* of the source */
-    Hash digest; /* of the program: equal wherever source and variables compile alike */
+    Hash hash;                     /* of the source */
+    Hash digest;                   /* of the program: equal wherever source and variables compile alike */
 } Ruleset;
 
 /* Site settings that change what a source compiles to. A variable that is not given has its usual value. */
@@ -168,8 +168,7 @@ GArray *problems_new(void);
  * and added to `problems`, as is a
  * malformed line of the classification, reference or threshold file. Fails if a variable is beyond use.
  */
-Ruleset *ruleset_bind(const Bundle *source, const RuleSettings *settings,  GArray *problems,
-                      GError **error);
+Ruleset *ruleset_bind(const Bundle *source, const RuleSettings *settings, GArray *problems, GError **error);
 Ruleset *ruleset_ref(Ruleset *ruleset);
 void ruleset_unref(Ruleset *ruleset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ruleset, ruleset_unref)

@@ -1,4 +1,5 @@
-/* Compiles the addresses and ports of rules, with their variables, into a program's sets. Equal sets are one. */
+/* Compiles the addresses and ports of rules, with their variables, into a program's sets. Equal sets are one.
+ */
 #pragma once
 
 #include "node/rules/ruleset.h"

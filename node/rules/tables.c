@@ -45,7 +45,8 @@ GBytes *tables_flatten(const Tables *tables, GError **error)
     }
     size += BATCH_PADDING;
     if (size > INT32_MAX) {
-        g_set_error(error, PICKET_ERROR, ERROR_FAILED, "the rules and their lists compile to more than 2 GiB");
+        g_set_error(error, PICKET_ERROR, ERROR_FAILED,
+                    "the rules and their lists compile to more than 2 GiB");
         return NULL;
     }
 
@@ -54,6 +55,7 @@ GBytes *tables_flatten(const Tables *tables, GError **error)
     memcpy(block, &header, sizeof header);
     for (Table table = 0; table < TABLE_COUNT; table++)
         if (header.tables[table].count > 0)
-            memcpy(block + header.tables[table].first, tables->of[table]->data, table_size(tables->of[table]));
+            memcpy(block + header.tables[table].first, tables->of[table]->data,
+                   table_size(tables->of[table]));
     return g_bytes_new_take(block, size);
 }

@@ -34,7 +34,8 @@ static void enter_folder(void)
     g_assert_cmpint(g_chdir(name), ==, 0);
 }
 
-static int remove_one(const char *path, G_GNUC_UNUSED const struct stat *status, G_GNUC_UNUSED int type, G_GNUC_UNUSED struct FTW *place)
+static int remove_one(const char *path, G_GNUC_UNUSED const struct stat *status, G_GNUC_UNUSED int type,
+                      G_GNUC_UNUSED struct FTW *place)
 {
     return g_remove(path);
 }
@@ -128,9 +129,9 @@ static void test_archive_sees_no_other_file(void)
 {
     enter_folder();
     write_files(LIST("secret", "YQ=="));
-g_autofree char *here = g_get_current_dir();
-    g_autofree char *rule = g_strdup_printf("(a; dataset:isset,s,load secret; datarep:t,>,1,load %s/secret;)",
-                                            here);
+    g_autofree char *here = g_get_current_dir();
+    g_autofree char *rule =
+        g_strdup_printf("(a; dataset:isset,s,load secret; datarep:t,>,1,load %s/secret;)", here);
     write_archive("set.tar", LIST("../a.rules", rule));
     expect(LIST("set.tar"), "a.rules");
 }
@@ -202,6 +203,6 @@ int main(int argc, char **argv)
     g_test_add_func("/gather/faults", test_faults);
     g_test_add_func("/bundle/encoding", test_encoding);
     int status = g_test_run();
-nftw(folder, remove_one, 8, FTW_DEPTH | FTW_PHYS);
-return status;
+    nftw(folder, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+    return status;
 }
