@@ -1,2 +1,3 @@
 # The test programs of this folder.
 programs += {'detection': files('detection.c')}
+programs += {'cli': files('cli.c')}

@@ -6,3 +6,4 @@ programs += {'flow': files('flow.c', 'flow_probe.c')}
 programs += {'tcp': files('tcp.c', 'flow_probe.c')}
 programs += {'explain': files('explain.c')}
 programs += {'rule-verdicts': files('rule_verdicts.c'), 'ruleset': files('ruleset.c')}
+programs += {'config': files('config.c'), 'http': files('http.c')}

@@ -1,189 +1,6 @@
-/*
- * The parsers of DNS, TLS, SSH, SMTP and FTP. Each row is a dialogue and the fresh buffers that it gives, and
- * is played whole, cut at every byte, and with every byte spoilt.
- */
-#include <jansson.h>
-
+/* The parsers of DNS, TLS, SSH, SMTP and FTP. Each row is a dialogue and the fresh buffers that it gives. */
 #include "node/app/protocols.h"
-#include "node/app/session.h"
-
-enum { MAX_TURNS = 16, MAX_BUFFERS = 8, MEMORY_CAP = 1 << 20 };
-
-/*
- * A turn starts with > for the client's bytes or < for the server's. In it, `#0a ff#` is hex, and `2(…)` puts
- * a length of two bytes before what it encloses.
- */
-typedef struct {
-    const char *name;
-    AppProto proto;
-    const char *turns[MAX_TURNS];
-    Buffer buffers[MAX_BUFFERS]; /* ends with BUF_SEGMENT */
-    const char *transcript;
-    const char *eve; /* part of the last step's record, with ' for " */
-} Row;
-
-static const char *expand(GByteArray *out, const char *text)
-{
-    while (*text && *text != ')') {
-        if (*text == '#') {
-            for (text++; *text != '#'; text += *text == ' ' ? 1 : 2) {
-                uint8_t byte = g_ascii_xdigit_value(text[0]) * 16 + g_ascii_xdigit_value(text[1]);
-                g_byte_array_append(out, &byte, *text != ' ');
-            }
-        } else if (g_ascii_isdigit(text[0]) && text[1] == '(') {
-            unsigned width = text[0] - '0', start = out->len + width;
-            g_byte_array_set_size(out, start);
-            text = expand(out, text + 2);
-            for (unsigned i = 0; i < width; i++)
-                out->data[start - 1 - i] = (out->len - start) >> 8 * i;
-        } else {
-            g_byte_array_append(out, (const uint8_t *)text, 1);
-        }
-        text++;
-    }
-    return text;
-}
-
-/* One for all, since a new pool costs more than a dialogue. */
-static Pool *pool;
-
-typedef struct {
-    Counters counters;
-    Endpoints ends;
-    AppContext context;
-    Session session;
-    GString *transcript, *eve;
-} Player;
-
-static bool holds_number(Buffer buffer)
-{
-    return buffer == BUF_DNS_RRTYPE || buffer == BUF_DNS_RCODE || buffer == BUF_TLS_VERSION ||
-           buffer == BUF_TLS_CERT_NOT_AFTER || buffer == BUF_FILE_SIZE || buffer == BUF_FTP_BOUNCE;
-}
-
-static void note_part(GString *transcript, const StepPart *part)
-{
-    Cursor cursor = cursor_over(part->bytes);
-    g_string_append_printf(transcript, "%s=", buffer_name(part->buffer));
-    if (part->buffer == BUF_APP_EVENT)
-        g_string_append(transcript, event_info(cursor_le(&cursor, 8))->name);
-    else if (holds_number(part->buffer))
-        g_string_append_printf(transcript, "%" G_GUINT64_FORMAT, cursor_le(&cursor, 8));
-    else
-        g_string_append_printf(transcript, "%.*s", (int)part->bytes.length, (const char *)part->bytes.at);
-    g_string_append_c(transcript, '|');
-}
-
-static void take_steps(Player *player, Session *session, Direction direction)
-{
-    static const BufferSet none;
-    Step step;
-    step.wanted = &player->context.wanted;
-    step.wanted_absent = &none;
-    if (!session_find_steps(session, direction))
-        return;
-    while (session_next_step(session, direction, &step)) {
-        for (unsigned i = 0; i < step.count; i++)
-            if (step.parts[i].flags & SPAN_FRESH)
-                note_part(player->transcript, &step.parts[i]);
-        g_string_assign(player->eve, "{");
-        step.transaction->parser->describe(step.transaction, direction, step.progress, player->eve);
-        g_string_append_c(player->eve, '}');
-    }
-}
-
-static Player *player_new(const Row *row)
-{
-    Player *player = g_new0(Player, 1);
-    player->ends = (Endpoints){ .source.bytes = { 10, 0, 0, 1 }, .ip_proto = IPPROTO_TCP };
-    player->context = (AppContext){ &app_defaults, pool, &player->counters };
-    for (const Buffer *buffer = row->buffers; *buffer != BUF_SEGMENT; buffer++)
-        buffer_set_add(&player->context.wanted, *buffer);
-    player->transcript = g_string_new("");
-    player->eve = g_string_new("{}");
-    session_init(&player->session, &player->context, &player->ends);
-    session_start(&player->session, row->proto);
-    return player;
-}
-
-static void player_free(Player *player)
-{
-    session_stop(&player->session);
-    app_context_clear(&player->context);
-    g_assert_cmpuint(pool_used(pool), ==, 0);
-    g_string_free(player->transcript, true);
-    g_string_free(player->eve, true);
-    g_free(player);
-}
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Player, player_free)
-
-typedef struct {
-    enum { WHOLE, CUT, SPOILT, BYTE_BY_BYTE } kind;
-    size_t place; /* counted over all turns */
-} Manner;
-
-/* Each piece has a block of its own, so that AddressSanitizer sees a read past its end. */
-static void feed(Session *session, Direction direction, Bytes bytes)
-{
-    g_autofree uint8_t *copy = g_memdup2(bytes.at, bytes.length);
-    if (bytes.length > 0)
-        session_parse(session, direction, (Bytes){ copy, bytes.length });
-}
-
-/* Returns the number of bytes in all turns. */
-static size_t play(Player *player, const Row *row, Manner manner)
-{
-    size_t played = 0;
-    for (const char *const *turn = row->turns; *turn; turn++) {
-        Direction direction = **turn == '>' ? TO_SERVER : TO_CLIENT;
-        g_autoptr(GByteArray) array = g_byte_array_new();
-        expand(array, *turn + 1);
-        size_t place = manner.place - played, first = manner.kind == CUT ? place : 0;
-        if (manner.kind == SPOILT && place < array->len)
-            array->data[place] ^= place % 2 ? 0xff : 0x03;
-
-        Bytes bytes = { array->data, array->len };
-        for (; manner.kind == BYTE_BY_BYTE && bytes.length > 0; bytes = bytes_after(bytes, 1))
-            feed(&player->session, direction, bytes_head(bytes, 1));
-        feed(&player->session, direction, bytes_head(bytes, first));
-        feed(&player->session, direction, bytes_after(bytes, first));
-        take_steps(player, &player->session, TO_SERVER);
-        take_steps(player, &player->session, TO_CLIENT);
-        played += array->len;
-    }
-    const Conversation *conversation = &player->session.conversation;
-    g_string_append(player->transcript, conversation->upgrade     ? "upgrade"
-                                        : conversation->encrypted ? "encrypted"
-                                                                  : "");
-    return played;
-}
-
-static size_t check(const Row *row, Manner manner)
-{
-    g_autoptr(Player) player = player_new(row);
-    size_t size = play(player, row, manner);
-    json_t *record = json_loadb(player->eve->str, player->eve->len, JSON_ALLOW_NUL, NULL);
-    g_assert_nonnull(record);
-    json_decref(record);
-    if (manner.kind == SPOILT)
-        return size;
-
-    g_assert_cmpstr(player->transcript->str, ==, row->transcript);
-    if (row->eve && !strstr(g_strdelimit(player->eve->str, "\"", '\''), row->eve))
-        g_assert_cmpstr(player->eve->str, ==, row->eve);
-    return size;
-}
-
-static void test_row(const void *row)
-{
-    size_t size = check(row, (Manner){ WHOLE });
-    check(row, (Manner){ BYTE_BY_BYTE });
-    for (size_t place = 0; place < size; place++) {
-        check(row, (Manner){ CUT, place });
-        check(row, (Manner){ SPOILT, place });
-    }
-}
+#include "tests/support/dialogue.h"
 
 /* clang-format off */
 #define QUESTION "1(www)1(Example)1(org)#00 0001 0001#"
@@ -208,7 +25,7 @@ static void test_row(const void *row)
 #define ENVELOPE "<220 a.example\r\n", ">EHLO me\r\nMAIL FROM: <a@b> SIZE=1\r\nRCPT TO:<c@d>\r\n", \
     "<250-hi\r\n250 ok\r\n250 ok\r\n250 ok\r\n"
 
-static const Row rows[] = {
+static const Dialogue rows[] = {
     { "dns/query", APP_DNS, { ">2(#0007 0100 0001 0000 0000 0000#" QUESTION ")" },
       { BUF_DNS_QUERY, BUF_DNS_RRTYPE }, "dns.query=www.Example.org|dns.rrtype=1|",
       "'flags':'100','rd':true,'opcode':0,'rcode':'NOERROR','queries':[{'rrname':'www.Example.org'" },
@@ -303,13 +120,13 @@ static const Row rows[] = {
 
 static void test_ftp_data(void)
 {
-    static const Row row = {
+    static const Dialogue row = {
         .proto = APP_FTP,
         .turns = { ">EPSV\r\n", "<229 go |||1025|\r\n", ">RETR notes\r\n" },
         .buffers = { BUF_FTP_DATA_COMMAND, BUF_FILE_NAME, BUF_FILE_DATA },
     };
     g_autoptr(Player) player = player_new(&row);
-    play(player, &row, (Manner){ WHOLE });
+    player_play(player, &row, (Manner){ WHOLE });
     Endpoints ends = player->ends;
     ends.destination_port = 1026;
     g_assert_cmpint(protocol_expected(&player->context, &ends), ==, APP_NONE);
@@ -319,11 +136,11 @@ static void test_ftp_data(void)
     Session data;
     session_init(&data, &player->context, &ends);
     session_start(&data, APP_FTP_DATA);
-    feed(&data, TO_CLIENT, BYTES("one "));
-    take_steps(player, &data, TO_CLIENT);
-    feed(&data, TO_CLIENT, BYTES("two"));
+    dialogue_feed(&data, TO_CLIENT, BYTES("one "));
+    player_take_steps(player, &data, TO_CLIENT);
+    dialogue_feed(&data, TO_CLIENT, BYTES("two"));
     session_close(&data, TO_CLIENT);
-    take_steps(player, &data, TO_CLIENT);
+    player_take_steps(player, &data, TO_CLIENT);
     session_stop(&data);
     g_assert_cmpstr(player->transcript->str, ==, "ftpdata_command=retr|file.name=notes|file.data=one two|");
     g_assert_cmpint(protocol_expected(&player->context, &ends), ==, APP_NONE);
@@ -331,13 +148,13 @@ static void test_ftp_data(void)
 
 static void test_ftp_auth_tls(void)
 {
-    static const Row row = { .proto = APP_FTP, .turns = { ">AUTH TLS\r\n", "<234 go\r\n" } };
+    static const Dialogue row = { .proto = APP_FTP, .turns = { ">AUTH TLS\r\n", "<234 go\r\n" } };
     AppSettings settings = app_defaults;
     for (int follow = 0; follow <= 1; follow++) {
         g_autoptr(Player) player = player_new(&row);
         settings.ftp_follow_auth_tls = follow;
         player->context.settings = &settings;
-        play(player, &row, (Manner){ WHOLE });
+        player_play(player, &row, (Manner){ WHOLE });
         g_assert_cmpstr(player->transcript->str, ==, follow ? "upgrade" : "");
     }
 }
@@ -347,12 +164,9 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
         g_autofree char *path = g_strconcat("/parsers/", rows[i].name, NULL);
-        g_test_add_data_func(path, &rows[i], test_row);
+        g_test_add_data_func(path, &rows[i], dialogue_test);
     }
     g_test_add_func("/parsers/ftp/data-connection-is-announced-once", test_ftp_data);
     g_test_add_func("/parsers/ftp/auth-tls-is-followed-on-request", test_ftp_auth_tls);
-    pool = pool_new(MEMORY_CAP);
-    int status = g_test_run();
-    pool_free(pool);
-    return status;
+    return g_test_run();
 }

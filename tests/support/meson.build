@@ -1,4 +1,5 @@
 support_sources = files(
+  'dialogue.c',
   'nodes.c',
   'rules.c',
   'scanning.c',

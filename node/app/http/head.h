@@ -39,8 +39,8 @@ bool starts_response(Bytes line);
 void request_read_line(InHand hand, Bytes line);
 void response_read_line(InHand hand, Bytes line);
 
-/* Each is called once the fields of the header have been read. */
-Frame request_read_header(InHand hand);
+/* Each is called once the fields of the header have been read. `cut` says that the stream ended in it. */
+Frame request_read_header(InHand hand, bool cut);
 Frame response_read_header(InHand hand);
 
 /* Stands in for the request of a response that came unasked. */

@@ -217,9 +217,13 @@ static Frame request_frame(InHand hand)
     return (Frame){ FRAME_CHUNKS };
 }
 
-Frame request_read_header(InHand hand)
+/* Suricata gives a header that was cut short no `http.host`, only `http.host.raw`. */
+Frame request_read_header(InHand hand, bool cut)
 {
-    read_host(hand);
+    if (!cut)
+        read_host(hand);
+    else if (!hand.transaction->host.present)
+        hand.transaction->host_raw = request_of(hand)->known[FIELD_HOST];
     check_authorization(hand);
     return request_frame(hand);
 }
