@@ -57,9 +57,11 @@ static const Row rows[] = {
     { "check/unsupported", "picket -T -S unsupported.rules", 0, "*warning*lua*" },
     { "check/unsupported-is-fatal", "picket -T -S good.rules -S unsupported.rules --init-errors-fatal", 1, "*lua*" },
 
+    /* Once a pipe has taken megabytes, the scan is under way. */
     { "signal/stops-in-part",
-      "mkfifo pipe; picket -r pipe -S good.rules & exec 3>pipe; cat capture >&3;"
-      "until test -s eve.json; do sleep 0.02; done; kill -INT $!; wait $!", 3, "*Stopped after*interrupted*" },
+      "tail -c +25 capture >more; for i in $(seq 13); do cat more more >twice; mv twice more; done;"
+      "mkfifo pipe; picket -r pipe -S good.rules & exec 3>pipe; cat capture more >&3; kill -INT $!; wait $!", 3,
+      "*Stopped after*interrupted*" },
 };
 /* clang-format on */
 
@@ -80,13 +82,15 @@ static char *run_script(const char *script, int expected_status)
     g_autofree char *folder = g_dir_make_tmp("picket-XXXXXX", NULL);
     save_capture(folder, "capture", false);
     save_capture(folder, "offloaded", true);
-    g_autofree char *whole = g_strdup_printf(
-        "exec 2>&1; PATH=$PICKET_BUILD:$PATH; trap 'rm -r \"$1\"' EXIT\n"
-        "echo '" GOOD_RULE "' >good.rules; echo '" INVALID_RULE "' >invalid.rules\n"
-        "echo '" UNSUPPORTED_RULE "' >unsupported.rules\n%s", script);
+    g_autofree char *whole =
+        g_strdup_printf("exec 2>&1; PATH=$PICKET_BUILD:$PATH; trap 'rm -r \"$1\"' EXIT\n"
+                        "echo '" GOOD_RULE "' >good.rules; echo '" INVALID_RULE "' >invalid.rules\n"
+                        "echo '" UNSUPPORTED_RULE "' >unsupported.rules\n%s",
+                        script);
     char *argv[] = { "/bin/sh", "-c", whole, "sh", folder, NULL }, *output = NULL;
     int status;
-    g_assert_true(g_spawn_sync(folder, argv, NULL, G_SPAWN_DEFAULT, NULL, NULL, &output, NULL, &status, NULL));
+    g_assert_true(
+        g_spawn_sync(folder, argv, NULL, G_SPAWN_DEFAULT, NULL, NULL, &output, NULL, &status, NULL));
     if (status != expected_status << 8)
         g_error("wait status %#x, not exit %d: %s", status, expected_status, output);
     return output;
@@ -107,11 +111,11 @@ static void test_summary(void)
     int loaded, invalid, unsupported, packets, bytes, alerts, cpu, gpu, peers, retried;
     const char *hash;
     double load_seconds, scan_seconds;
-    g_assert_no_errno(json_unpack(summary, "{s{si si si ss} sf sf si si si s{si si si si} s{!}}", "rules", "loaded", &loaded,
-                                  "invalid", &invalid, "unsupported", &unsupported, "hash", &hash, "load_seconds",
-                                  &load_seconds, "scan_seconds", &scan_seconds, "packets", &packets, "bytes", &bytes,
-                                  "alerts", &alerts, "batches", "cpu", &cpu, "gpu", &gpu, "peers", &peers, "retried",
-                                  &retried, "not_inspected"));
+    g_assert_no_errno(json_unpack(summary, "{s{si si si ss} sf sf si si si s{si si si si} s{!}}", "rules",
+                                  "loaded", &loaded, "invalid", &invalid, "unsupported", &unsupported, "hash",
+                                  &hash, "load_seconds", &load_seconds, "scan_seconds", &scan_seconds,
+                                  "packets", &packets, "bytes", &bytes, "alerts", &alerts, "batches", "cpu",
+                                  &cpu, "gpu", &gpu, "peers", &peers, "retried", &retried, "not_inspected"));
     g_assert_true(loaded == 1 && invalid == 1 && unsupported == 0 && strlen(hash) == 64);
     g_assert_true(packets == 8 && bytes > 0 && alerts == 1 && load_seconds > 0 && scan_seconds > 0);
     g_assert_true(cpu > 0 && gpu + peers + retried == 0);
