@@ -76,8 +76,7 @@ static void append_entry(Gathering *gathering, EntryKind kind, const char *name,
     g_hash_table_insert(gathering->contents, entry.name, entry.content);
 }
 
-/* A list lies beside its rule file, or else in the working folder. An archive's rules see only the archive.
- */
+/* A list lies beside its rule file, or in the working folder. An archive's rules see only the archive. */
 static GBytes *find_list(const Gathering *gathering, const char *rule_path, const char *list_path)
 {
     g_autofree char *folder = g_path_get_dirname(rule_path);
@@ -114,8 +113,7 @@ static const char *skip_blanks(const char *at, const char *end)
     return at;
 }
 
-/* Whether the word at `load` is a setting of a `dataset` or `datarep` option, in a line that is no comment.
- */
+/* Whether the word at `load` is a setting of `dataset` or `datarep`, in a line that is no comment. */
 static bool is_list_setting(const char *start, const char *load)
 {
     const char *before = load;

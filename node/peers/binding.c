@@ -89,8 +89,7 @@ static bool decode_terms(GBytes *encoded, Terms *terms, GError **error)
     return true;
 }
 
-Binding *binding_compile(Bundle *source, GBytes *terms, const MatcherSettings *local,
-                         GError **error)
+Binding *binding_compile(Bundle *source, GBytes *terms, const MatcherSettings *local, GError **error)
 {
     Terms decoded = { 0 };
     if (!decode_terms(terms, &decoded, error))

@@ -18,8 +18,7 @@ Binding *binding_new(Bundle *source, const RuleSettings *rules, const MatcherSet
                      Ruleset *ruleset, Matcher *matcher);
 
 /* Compiles a source under a peer's terms. `local` gives the filter and the magic file. */
-Binding *binding_compile(Bundle *source, GBytes *terms, const MatcherSettings *local,
-                         GError **error);
+Binding *binding_compile(Bundle *source, GBytes *terms, const MatcherSettings *local, GError **error);
 
 Hash binding_id(const Hash *source, Bytes terms);
 

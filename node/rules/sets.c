@@ -145,8 +145,7 @@ static GArray *subtract(const GArray *whole, const GArray *holes)
     return left;
 }
 
-/* Takes the excluded from the included. A family with only exclusions starts whole; an unnamed one is empty.
- */
+/* Takes the excluded from the included. A family that has only exclusions starts whole. */
 static void members_settle(Members *members, SetKind kind)
 {
     for (Family family = 0; family < FAMILIES; family++) {

@@ -1,5 +1,4 @@
-/* Compiles the addresses and ports of rules, with their variables, into a program's sets. Equal sets are one.
- */
+/* Compiles addresses and ports, with their variables, into a program's sets. Equal sets are one. */
 #pragma once
 
 #include "node/rules/ruleset.h"

@@ -12,12 +12,10 @@ char *trim(char *text);
 /* The same for text whose end is known. It is terminated there or sooner. */
 char *trim_until(char *text, char *end);
 
-/* The trimmed text up to the next of `separators`. After the last item `*rest` is NULL, and so is the result.
- */
+/* The trimmed text up to the next of `separators`, or NULL if `*rest` is, as after the last item. */
 char *next_item(char **rest, const char *separators);
 
-/* The text up to the next blank, or NULL if only blanks are left. `*rest` moves past the blanks that follow.
- */
+/* The text up to the next blank, or NULL if there is none. `*rest` moves past the blanks that follow. */
 char *next_word(char **rest);
 
 /* Moves `*text` past `prefix` and the blanks after it, if it starts so. */

@@ -29,7 +29,7 @@ Ruleset *ruleset_of_text(const char *rules)
     g_autoptr(Bundle) bundle = bundle_of_files((const char *[]){ "test.rules", rules, NULL });
     g_autoptr(GArray) problems = problems_new();
     g_autoptr(GError) error = NULL;
-    Ruleset *ruleset = ruleset_bind(bundle, &(RuleSettings){ 0 },  problems, &error);
+    Ruleset *ruleset = ruleset_bind(bundle, &(RuleSettings){ 0 }, problems, &error);
     g_assert_no_error(error);
     for (unsigned i = 0; i < problems->len; i++)
         if (g_array_index(problems, Problem, i).kind != PROBLEM_WARNING)

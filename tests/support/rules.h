@@ -3,7 +3,7 @@
 
 #include "node/rules/ruleset.h"
 
-/* Each of `names_and_texts` is a file's name and then its content; the name tells its kind. Ends with NULL. */
+/* Takes each file's name and then its content, and ends with NULL. The name tells the kind. */
 Bundle *bundle_of_files(const char *const *names_and_texts);
 
 /* One rule on each line. The test fails if a rule is invalid or unsupported. */
