@@ -4,6 +4,7 @@ net_sources = files(
   'inputs.c',
   'link.c',
   'listener.c',
+  'log.c',
   'loop.c',
   'socket.c',
   'transport.c',
