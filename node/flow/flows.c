@@ -7,6 +7,7 @@
 
 enum {
     EVICTION_SAMPLE = 16, /* flows among which the least harmful to lose is chosen */
+    HOARD_RATIO = 32,     /* of the memory that a stream has to the bytes that were sent */
     MEMORY_RESERVE = 16,  /* flows are evicted once less than this fraction of the cap is free */
 };
 
@@ -168,12 +169,21 @@ bool flow_table_end_next(FlowTable *table)
     return true;
 }
 
-/* A flow that holds nothing is the first to go, and among equals the one that would time out first. */
+/* A few segments far ahead can claim much memory for holes. */
+static bool hoards(const FlowRecord *record)
+{
+    for (Direction side = TO_SERVER; side <= TO_CLIENT && record->content; side++)
+        if (record->content->halves[side].stream.block.capacity / HOARD_RATIO > record->state.bytes[side])
+            return true;
+    return false;
+}
+
+/* First go the flows that have ended, then those that hoard, then those closest to their timeout. */
 static bool is_less_harmful(const FlowRecord *a, const FlowRecord *b)
 {
     if (a->ended != b->ended)
         return a->ended;
-    return a->deadline < b->deadline;
+    return hoards(a) != hoards(b) ? hoards(a) : a->deadline < b->deadline;
 }
 
 /* What an evicted flow holds is still inspected. Only its later packets lose their context. */
@@ -273,7 +283,7 @@ static void take_packet(FlowTable *table, Packet *packet, const FlowKey *key)
 
 static void take_vector(FlowTable *table, Packet *const *packets, size_t count)
 {
-    FlowKey keys[MAX_PREFETCHED];
+    FlowKey keys[MAX_PREFETCHED] = { 0 };
     for (size_t i = 0; i < count; i++)
         flow_key_fill(&keys[i], packets[i], table->setup.settings->track_vlans, &table->seed);
     flow_index_prefetch(&table->index, keys, count);

@@ -96,7 +96,8 @@ static bool move_to_block(Stream *stream, Pool *pool, size_t size)
     Store block = { 0 };
     if (!store_reserve(&block, pool, size))
         return false;
-    store_append(&block, pool, bytes_after(store_bytes(&stream->block), stream->kept - stream->origin));
+    if (stream->block.at)
+        store_append(&block, pool, bytes_after(store_bytes(&stream->block), stream->kept - stream->origin));
     store_clear(&stream->block, pool);
     stream->block = block;
     stream->origin = stream->kept;

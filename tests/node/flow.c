@@ -152,6 +152,53 @@ static void flood_spares_established_flows(Fixture *f)
     g_assert_cmpuint(counted(f, COUNT_FLOW_EVICTED), >, 0);
 }
 
+static void hoarders_go_first(Fixture *f)
+{
+    TrafficTcp *tcp = traffic_connect(f->traffic, CLIENT, SERVER);
+    traffic_send(tcp, TO_SERVER, BYTES("be"));
+    for (int port = 1; port <= 200; port++) {
+        g_autofree char *client = g_strdup_printf("10.0.0.2:%d", port);
+        traffic_segment(traffic_connect(f->traffic, client, SERVER), TO_SERVER,
+                        (TrafficSegment){ .shift = 10000, .payload = BYTES("x") });
+    }
+    traffic_send(tcp, TO_SERVER, BYTES("fore"));
+    f->probe->memcap = 2 << 20;
+    g_assert_nonnull(strstr(run(f), "end>before"));
+    g_assert_cmpuint(counted(f, COUNT_FLOW_EVICTED), >, 0);
+}
+
+/* Whatever the segments and however little the memory, positions rise and all memory comes back. */
+static void survives_noise(Fixture *f)
+{
+    static const char text[] = REQUEST RESPONSE "CONNECT a:1 HTTP/1.1\r\n\r\n" RESPONSE "SSH-2.0-a\r\n";
+    static const uint8_t flags[] = { TCP_SYN, TCP_SYN | TCP_ACK, TCP_FIN | TCP_ACK, TCP_RST,
+                                     TCP_URG | TCP_ACK };
+    TrafficTcp *connections[200];
+    for (size_t i = 0; i < G_N_ELEMENTS(connections); i++) {
+        g_autofree char *client = g_strdup_printf("10.0.0.2:%zu", i + 1);
+        connections[i] = traffic_tcp(f->traffic, client, SERVER);
+    }
+    for (int i = 0; i < 100000; i++) {
+        TrafficTcp *tcp = connections[g_test_rand_int_range(0, G_N_ELEMENTS(connections))];
+        Direction direction = g_test_rand_bit();
+        size_t kind = g_test_rand_int_range(0, 10 * G_N_ELEMENTS(flags));
+        TrafficSegment segment = {
+            .flags = kind < G_N_ELEMENTS(flags) ? flags[kind] : TCP_ACK,
+            .shift = g_test_rand_int_range(0, 4) ? 0 : g_test_rand_int_range(-100, 300),
+            .ack_shift = g_test_rand_int_range(0, 4) ? 0 : g_test_rand_int_range(-100, 100),
+            .urgent_pointer = g_test_rand_int_range(0, 50),
+            .payload = bytes_after(bytes_of_text(text),
+                                   g_test_rand_bit() ? 0 : g_test_rand_int_range(0, sizeof text)),
+        };
+        traffic_segment(tcp, direction, segment);
+        tcp->next[direction] += segment.payload.length;
+        f->traffic->now += g_test_rand_int_range(0, 1000) ? 0 : 100 * SECOND;
+    }
+    f->probe->settings.midstream = true;
+    f->probe->memcap = g_test_rand_int_range(100 << 10, 1 << 20);
+    run(f);
+}
+
 static void untracked_flows_are_counted(Fixture *f)
 {
     traffic_say(traffic_tcp(f->traffic, "10.0.0.1:1", SERVER), TO_SERVER, BYTES("no handshake"));
@@ -234,6 +281,8 @@ static const struct Case {
     { "/flow/timeout/is-exact", timeout_is_exact },
     { "/flow/timeout/comes-in-order", timeouts_come_in_order },
     { "/flow/memcap/flood-spares-established-flows", flood_spares_established_flows },
+    { "/flow/memcap/hoarders-go-first", hoarders_go_first },
+    { "/flow/memcap/survives-noise", survives_noise },
     { "/flow/untracked/is-counted", untracked_flows_are_counted },
     { "/flow/protocol/steps-follow-acknowledgement", steps_follow_acknowledgement },
     { "/flow/protocol/recognition-waits-for-bytes", recognition_waits_for_bytes },
