@@ -1,4 +1,5 @@
 node_sources += files(
+  'records.c',
   'session.c',
 )
 

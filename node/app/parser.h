@@ -6,6 +6,7 @@
 
 #include <glib.h>
 
+#include "node/app/records.h"
 #include "node/app/settings.h"
 #include "node/base/counters.h"
 #include "node/base/events.h"
@@ -24,6 +25,8 @@ typedef struct Transaction {
     bool due[2];            /* by Direction. The parser sets it when take_step() has something new */
     bool finished[2];       /* by Direction. The parser sets it when that side will never be due again */
     uint8_t events_told[2]; /* belongs to the session */
+    bool reviewed;          /* belongs to the flow's history */
+    uint32_t recorded;      /* belongs to Parser.record */
     Store decided;          /* belongs to detection; the session clears it */
 } Transaction;
 
@@ -144,7 +147,11 @@ struct Parser {
     void (*take_step)(Conversation *conversation, Direction direction, bool recall, Step *step);
     /* Optional. Appends the members of an EVE alert, such as "http", as they stood at a step's `progress`. */
     void (*describe)(const Transaction *transaction, Direction direction, uint32_t progress, GString *out);
-    /* A transaction outlives its conversation's state, so neither this nor describe() may refer to that. */
+    /* Optional. Gives the scribe the records that have fallen due. `is_over` is set on the last call. */
+    void (*record)(Transaction *transaction, bool is_over, Scribe *scribe);
+    /* Optional. The value of a field of the request, or nothing. */
+    Bytes (*request_field)(const Transaction *transaction, Bytes name);
+    /* A transaction outlives its conversation's state, so none from describe() to here may refer to that. */
     void (*free_transaction)(Transaction *transaction, Pool *pool);
     /* Optional. Releases what the state points to. */
     void (*free_state)(Conversation *conversation);

@@ -89,7 +89,7 @@ void session_start(Session *session, AppProto proto)
 
 static Conversation *stir(Session *session)
 {
-    session->stirred[TO_SERVER] = session->stirred[TO_CLIENT] = true;
+    session->stirred[TO_SERVER] = session->stirred[TO_CLIENT] = session->unreviewed = true;
     return &session->conversation;
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     const Parser *parser; /* NULL until session_start(), and for a protocol that is only recognised */
     Transaction *cursor;  /* where session_next_step() goes on */
     bool stirred[2];      /* by Direction: the parser has run since steps were last looked for */
+    bool unreviewed;      /* likewise, since flow_review() last looked */
     bool closed[2];
 } Session;
 

@@ -66,6 +66,8 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     /* detection and output */ \
     ROW(ALERTS, INFO, "alerts", "alerts written") \
     ROW(ALERTS_SUPPRESSED, INFO, "alerts_suppressed", "alerts held back by a threshold") \
+    ROW(RECORDS, INFO, "records", "lines written to all logs") \
+    ROW(RECORDS_LOST, INFO, "records_lost", "lines that a full disk or a stalled reader did not take") \
     ROW(ALERT_LIMIT, BLIND, "packet_alert_max", "alerts past packet-alert-max on one packet") \
     ROW(PASSED, BLIND, "passed_flow", "packets in flows that a pass or drop rule had matched") \
     ROW(RAW_NOT_REPEATED, BLIND, "raw_repeat_limit", "transactions not tried beside the raw stream, past 32 in one packet") \
@@ -91,4 +93,5 @@ typedef struct {
 } CounterInfo;
 
 const CounterInfo *counter_info(Counter counter);
+/* `part` may be that of a worker at work. */
 void counters_add(Counters *sum, const Counters *part);

@@ -1,44 +1,7 @@
 #include "node/base/json.h"
 
+#include <openssl/evp.h>
 #include <time.h>
-
-static void separate(GString *out)
-{
-    if (out->len > 0 && !strchr("{[:\n", out->str[out->len - 1]))
-        g_string_append_c(out, ',');
-}
-
-static void begin_value(GString *out, const char *key)
-{
-    separate(out);
-    if (!key)
-        return;
-    g_string_append_c(out, '"');
-    g_string_append(out, key);
-    g_string_append(out, "\":");
-}
-
-void json_open_object(GString *out, const char *key)
-{
-    begin_value(out, key);
-    g_string_append_c(out, '{');
-}
-
-void json_close_object(GString *out)
-{
-    g_string_append_c(out, '}');
-}
-
-void json_open_array(GString *out, const char *key)
-{
-    begin_value(out, key);
-    g_string_append_c(out, '[');
-}
-
-void json_close_array(GString *out)
-{
-    g_string_append_c(out, ']');
-}
 
 static bool is_plain(uint8_t byte)
 {
@@ -66,86 +29,94 @@ static size_t append_special(GString *out, Bytes bytes)
     return 1;
 }
 
-void json_put_bytes(GString *out, const char *key, Bytes bytes)
+/* Looks at 8 bytes at a time while it can: each term sets a byte's top bit, if any byte is of its kind. */
+static size_t plain_length(Bytes bytes)
 {
-    begin_value(out, key);
-    g_string_append_c(out, '"');
+    const uint64_t ones = UINT64_MAX / 0xff;
+    size_t length = 0;
+    for (uint64_t word; length + sizeof word <= bytes.length; length += sizeof word) {
+        memcpy(&word, bytes.at + length, sizeof word);
+        uint64_t high = word | (word + ones), control = word - ones * ' ';
+        uint64_t quote = (word ^ ones * '"') - ones, backslash = (word ^ ones * '\\') - ones;
+        if ((high | control | quote | backslash) & ones * 0x80)
+            break;
+    }
+    while (length < bytes.length && is_plain(bytes.at[length]))
+        length++;
+    return length;
+}
+
+void append_string(GString *out, Bytes bytes)
+{
+    *text_extend(out, 1) = '"';
     while (bytes.length > 0) {
-        size_t plain = 0;
-        while (plain < bytes.length && is_plain(bytes.at[plain]))
-            plain++;
-        g_string_append_len(out, (const char *)bytes.at, (gssize)plain);
+        size_t plain = plain_length(bytes);
+        text_append(out, bytes_head(bytes, plain));
         bytes = bytes_after(bytes, plain ? plain : append_special(out, bytes));
     }
-    g_string_append_c(out, '"');
+    *text_extend(out, 1) = '"';
 }
 
-void json_put_text(GString *out, const char *key, const char *text)
+void append_base64(GString *out, Bytes bytes)
 {
-    json_put_bytes(out, key, bytes_of_text(text));
+    size_t length = (bytes.length + 2) / 3 * 4;
+    char *at = text_extend(out, length + 2);
+    EVP_EncodeBlock((uint8_t *)at + 1, bytes.at, (int)bytes.length);
+    at[0] = at[length + 1] = '"';
 }
 
-void json_put_key(GString *out, const char *key)
+void append_decimal(GString *out, uint64_t number, size_t least_digits)
 {
-    json_put_text(out, NULL, key);
-    g_string_append_c(out, ':');
+    size_t count = 1;
+    for (uint64_t rest = number; rest >= 10; rest /= 10)
+        count++;
+    count = MAX(count, least_digits);
+    for (char *at = text_extend(out, count); count > 0; number /= 10)
+        at[--count] = (char)('0' + number % 10);
 }
 
-/* g_string_append_printf() allocates twice a call, which would be most of a record's cost. */
-static void append_decimal(GString *out, uint64_t number, size_t least_digits)
+/* The text around a time's microseconds. */
+typedef struct {
+    time_t seconds;
+    uint8_t before_length, after_length;
+    char before[32], after[14];
+} Stamp;
+
+/* localtime_r() takes a lock that all threads share, so each keeps the seconds that it has lately written. */
+static const Stamp *stamp_of(time_t seconds)
 {
-    char digits[20];
-    size_t count = 0;
-    for (; number > 0 || count < least_digits; number /= 10)
-        digits[sizeof digits - ++count] = (char)('0' + number % 10);
-    g_string_append_len(out, digits + sizeof digits - count, (gssize)count);
+    static _Thread_local Stamp stamps[64];
+    Stamp *stamp = &stamps[(size_t)seconds % G_N_ELEMENTS(stamps)];
+    if (stamp->seconds != seconds || stamp->before_length == 0) {
+        struct tm local = { 0 };
+        localtime_r(&seconds, &local);
+        stamp->seconds = seconds;
+        stamp->before_length = (uint8_t)strftime(stamp->before, sizeof stamp->before, "\"%Y-%m-%dT%H:%M:%S.", &local);
+        stamp->after_length = (uint8_t)strftime(stamp->after, sizeof stamp->after, "%z\"", &local);
+    }
+    return stamp;
 }
 
-void json_put_number(GString *out, const char *key, uint64_t number)
+void append_time(GString *out, Instant time)
 {
-    begin_value(out, key);
-    append_decimal(out, number, 1);
-}
-
-void json_put_bool(GString *out, const char *key, bool value)
-{
-    begin_value(out, key);
-    g_string_append(out, value ? "true" : "false");
-}
-
-void json_put_time(GString *out, const char *key, Instant time)
-{
-    time_t seconds = MAX(time, 0) / SECOND;
-    struct tm local = { 0 };
-    localtime_r(&seconds, &local);
-    char text[40];
-
-    begin_value(out, key);
-    g_string_append_len(out, text, (gssize)strftime(text, sizeof text, "\"%Y-%m-%dT%H:%M:%S.", &local));
+    const Stamp *stamp = stamp_of(MAX(time, 0) / SECOND);
+    text_append(out, (Bytes){ (const uint8_t *)stamp->before, stamp->before_length });
     append_decimal(out, (uint64_t)(MAX(time, 0) % SECOND), 6);
-    g_string_append_len(out, text, (gssize)strftime(text, sizeof text, "%z\"", &local));
+    text_append(out, (Bytes){ (const uint8_t *)stamp->after, stamp->after_length });
 }
 
-void json_put_address(GString *out, const char *key, const Address *address, bool ipv6)
+void append_address(GString *out, const Address *address, bool ipv6)
 {
     static const char hex[] = "0123456789abcdef";
-    begin_value(out, key);
-    g_string_append_c(out, '"');
     for (size_t i = 0; i < (ipv6 ? 16 : 4); i++) {
         if (i > 0 && (!ipv6 || i % 2 == 0))
-            g_string_append_c(out, ipv6 ? ':' : '.');
+            *text_extend(out, 1) = ipv6 ? ':' : '.';
         if (ipv6) {
-            g_string_append_c(out, hex[address->bytes[i] >> 4]);
-            g_string_append_c(out, hex[address->bytes[i] & 0xf]);
+            char *at = text_extend(out, 2);
+            at[0] = hex[address->bytes[i] >> 4];
+            at[1] = hex[address->bytes[i] & 0xf];
         } else {
             append_decimal(out, address->bytes[i], 1);
         }
     }
-    g_string_append_c(out, '"');
-}
-
-void json_put_raw(GString *out, const char *json)
-{
-    separate(out);
-    g_string_append(out, json);
 }

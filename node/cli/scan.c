@@ -25,8 +25,8 @@ static bool conclude(const Options *options, const ScanJob *job, double load_sec
     g_autoptr(GString) report = g_string_new(NULL);
     summary_describe_rules(job->ruleset, load_seconds, report);
     summary_describe_scan(result, options->verbose, report);
-    if (result->counters.of[COUNT_ALERTS])
-        g_string_append_printf(report, "The alerts are in %s\n", job->output_name);
+    if (result->counters.of[COUNT_ALERTS] && logs_alert_name(job->logs))
+        g_string_append_printf(report, "The alerts are in %s\n", logs_alert_name(job->logs));
     fputs(report->str, stderr);
 
     json_auto_t *summary = summary_new(job->ruleset, load_seconds, result);
@@ -70,8 +70,8 @@ bool command_scan(const Invocation *invocation, GError **error)
     if (!rules_load(config, &rules, error) || !rules_are_usable(rules.ruleset, options->strict, error))
         return false;
 
-    g_autoptr(GArray) logs = inputs_new();
-    if (!log_open(logs, options->log_folder, config->scan.output.filename, error))
+    g_autoptr(Logs) logs = logs_open(&config->scan.output, options->log_folder, LOGS_PATIENT, error);
+    if (!logs)
         return false;
     ScanJob job = {
         .settings = &config->scan,
@@ -79,8 +79,7 @@ bool command_scan(const Invocation *invocation, GError **error)
         .ruleset = rules.ruleset,
         .matcher = rules.matcher,
         .dispatcher = dispatcher,
-        .output_fd = g_array_index(logs, Input, 0).fd,
-        .output_name = g_array_index(logs, Input, 0).name,
+        .logs = logs,
     };
     return run_job(invocation, &job, error);
 }

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "node/config/document.h"
+#include "node/config/outputs.h"
 #include "node/config/setting.h"
 #include "proto/error.h"
 
@@ -84,34 +85,6 @@ static const char *match_start(const char *pattern, const char *key, Bytes *name
     return key;
 }
 
-static bool eve_log_is_enabled(const Document *document, Bytes number)
-{
-    g_autofree char *key = g_strdup_printf("outputs.%.*s.eve-log.enabled", (int)number.length, number.at);
-    const char *text = document_value(document, key);
-    bool enabled = true;
-    return !text || !parse_bool(text, &enabled) || enabled;
-}
-
-/* Of several `eve-log` outputs, picket follows the first enabled one that lists alerts. Gives its number. */
-static Bytes find_alert_log(const Document *document)
-{
-    for (unsigned i = 0; i < document->entries->len; i++) {
-        const Entry *entry = document->entries->pdata[i];
-        Bytes number;
-        const char *rest = match_start("outputs.*.eve-log.types.*", entry->key, &number);
-        if (rest && (g_str_has_prefix(rest, ".alert") || (!*rest && g_str_equal(entry->value, "alert"))) &&
-            eve_log_is_enabled(document, number))
-            return number;
-    }
-    return (Bytes){ 0 };
-}
-
-static bool is_for_another_log(const Entry *entry, Bytes alert_log)
-{
-    Bytes number;
-    return alert_log.at && match_start("outputs.*.", entry->key, &number) && !bytes_equal(number, alert_log);
-}
-
 /* Applies `entry` if it is `setting`'s, and then sets `used`. */
 static bool apply_entry(Config *config, const Setting *setting, const Entry *entry, bool *used,
                         GError **error)
@@ -147,15 +120,16 @@ static bool note_unused(Config *config, const Entry *entry, GError **error)
 static bool apply_document(Config *config, const Document *document, GError **error)
 {
     const GPtrArray *entries = document->entries;
-    Bytes alert_log = find_alert_log(document);
     g_autofree bool *used = g_new0(bool, entries->len + 1);
     for (const Setting *setting = config_settings; setting->key; setting++)
         for (unsigned i = 0; i < entries->len; i++) {
             const Entry *entry = entries->pdata[i];
-            if (*entry->value && !is_for_another_log(entry, alert_log) &&
+            if (*entry->value &&
                 !apply_entry(config, setting, entry, &used[i], error))
                 return false;
         }
+    if (!outputs_apply(config, document, used, error))
+        return false;
 
     for (unsigned i = 0; i < entries->len; i++) {
         const Entry *entry = entries->pdata[i];

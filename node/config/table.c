@@ -180,7 +180,6 @@ static const Choice urgent_policies[] = {
 #define PROTOCOLS "app-layer.protocols."
 #define HTTP PROTOCOLS "http.libhtp.default-config."
 #define SMTP_FILES PROTOCOLS "smtp.inspected-tracker."
-#define EVE "outputs.*.eve-log."
 
 /* clang-format off */
 const Setting config_settings[] = {
@@ -277,9 +276,9 @@ const Setting config_settings[] = {
     /* detection and output */
     { SETTING("packet-alert-max", read_number, scan.detect.packet_alert_max) },
     { SETTING("detect.thresholds.memcap", read_size, scan.detect.threshold_memcap) },
-    { SETTING(EVE "filename", read_text, scan.output.filename) },
-    { SETTING(EVE "community-id", read_bool, scan.output.community_id) },
-    { SETTING(EVE "community-id-seed", read_number, scan.output.community_id_seed) },
+    { SETTING("sensor-name", read_text, scan.output.sensor_name) },
+    { SETTING("stats.enabled", read_bool, scan.output.stats_enabled) },
+    { SETTING("stats.interval", read_number, scan.output.stats_interval_s) },
 
     { NULL },
 };

@@ -1,5 +1,6 @@
 /* Makes the packets that the layers fill in. */
 #include <glib.h>
+#include <pcap/dlt.h>
 
 #include "node/decode/layers.h"
 
@@ -36,6 +37,13 @@ static Packet *new_packet(Decoder *decoder, Position position, Instant time, uin
     return packet;
 }
 
+static void set_frame(Packet *packet, uint32_t link_type, Bytes bytes)
+{
+    packet->link_type = (uint16_t)link_type;
+    packet->frame = bytes.at;
+    packet->frame_size = (uint32_t)bytes.length;
+}
+
 static bool has_ip(const Packet *packet)
 {
     return packet->header.flags & (PACKET_IPV4 | PACKET_IPV6);
@@ -60,6 +68,7 @@ void decode_frame(Decoder *decoder, const Frame *frame)
         .packet = new_packet(decoder, position, frame->time, frame->number, frame->bytes.length),
         .cut = frame->cut,
     };
+    set_frame(d.packet, frame->link_type, frame->bytes);
     link_layer(frame->link_type)(&d, frame->bytes);
     keep_if_of_use(decoder, d.packet);
 }
@@ -98,6 +107,7 @@ void decode_tunnelled(Decoding *d, TunnelKind kind, Layer *layer, Bytes bytes)
         return;
     inner.packet->header.flags = PACKET_TUNNELLED;
     inner.packet->tunnel = new_tunnel(d->decoder, d->packet, kind);
+    set_frame(inner.packet, layer == decode_ethernet ? DLT_EN10MB : DLT_RAW, bytes);
     layer(&inner, bytes);
 
     /* What claims to be IP and is not raises no event: it may never have been a tunnel. */
@@ -116,6 +126,7 @@ void decode_reassembled(Decoder *decoder, const Fragment *last, Bytes datagram)
     Decoding outer = { .decoder = decoder, .packet = last->packet, .level = last->level }, whole;
     if (!begin_inner(&outer, link_size + datagram.length, &whole))
         return;
+    set_frame(whole.packet, DLT_RAW, datagram);
     whole.packet->tunnel = piece->tunnel;
     whole.packet->header.flags = PACKET_REASSEMBLED | (header->flags & PACKET_TUNNELLED);
     whole.packet->header.vlan_count = header->vlan_count;

@@ -122,6 +122,9 @@ typedef struct {
     const uint8_t *network;   /* the IP header, with its options or extensions */
     const uint8_t *transport; /* the TCP, UDP or ICMP header, with its options */
     uint16_t network_size, transport_size;
+    uint16_t link_type;
+    uint32_t frame_size;
+    const uint8_t *frame; /* as it was captured; of an inner or reassembled packet, from its first header on */
     const Tunnel *tunnel;
     const Endpoints *quoted; /* the packet that an ICMP error is about */
 } Packet;

@@ -3,7 +3,7 @@
 Findings *findings_new(void)
 {
     Findings *findings = g_new(Findings, 1);
-    *findings = (Findings){ g_array_new(false, false, sizeof(Finding)), g_string_new(NULL) };
+    *findings = (Findings){ g_array_new(false, false, sizeof(Finding)), log_lines_new() };
     return findings;
 }
 
@@ -12,6 +12,6 @@ void findings_free(Findings *findings)
     if (!findings)
         return;
     g_array_unref(findings->list);
-    g_string_free(findings->records, true);
+    log_lines_clear(&findings->lines);
     g_free(findings);
 }

@@ -27,7 +27,8 @@ struct Judge {
     GArray *candidates;
     GString *marks_json;
     Findings *findings;
-    const Occasion *occasion; /* of the moment in hand */
+    const Occasion *occasion; /* this and the next are of the moment in hand */
+    LineRun annex;
     Flow *flow;               /* this and the next are of the candidate in hand */
     Transaction *transaction;
 };
@@ -203,15 +204,44 @@ static void put_marks(const Judge *judge, MarkScope scope, GString *out)
         is_number ? json_close_object(out) : json_close_array(out);
 }
 
-static void render(Judge *judge, const Candidate *match, const Occasion *occasion)
+static Judged judged_now(Judge *judge)
 {
     g_string_truncate(judge->marks_json, 0);
     if (judge->flow) {
         put_marks(judge, MARK_FLOWBIT, judge->marks_json);
         put_marks(judge, MARK_FLOWINT, judge->marks_json);
     }
-    Alert alert = { occasion, match->rule, match->step, judge->marks_json->str };
-    eve_put_alert(judge->eve, &alert, judge->findings->records);
+    return (Judged){ judge->occasion, judge->annex, judge->marks_json->str };
+}
+
+static LogLines *lines_of(Judge *judge)
+{
+    if (!judge->findings)
+        judge->findings = findings_new();
+    return &judge->findings->lines;
+}
+
+/* A finding of the moment in hand, with the lines that were added since the last. */
+static Finding *push_finding(Judge *judge, FindingKind kind)
+{
+    const Occasion *occasion = judge->occasion;
+    const PacketHeader *packet = &occasion->packet;
+    uint32_t lines_end = lines_of(judge)->list->len;
+    GArray *list = judge->findings->list;
+    Finding finding = {
+        .position = packet->position,
+        .time = packet->time,
+        .flow_id = occasion->flow ? occasion->flow->id : 0,
+        .source = packet->ends.source,
+        .destination = packet->ends.destination,
+        .first_line = list->len ? g_array_index(list, Finding, list->len - 1).lines_end : 0,
+        .lines_end = lines_end,
+        .kind = kind,
+        .has_flow = occasion->flow != NULL,
+        .ipv6 = packet->ends.ipv6,
+    };
+    g_array_append_val(list, finding);
+    return &g_array_index(list, Finding, list->len - 1);
 }
 
 static bool takes_flow(const RuleInfo *rule, const Occasion *occasion)
@@ -221,28 +251,34 @@ static bool takes_flow(const RuleInfo *rule, const Occasion *occasion)
 
 static void add_finding(Judge *judge, const Candidate *match, const Occasion *occasion, bool opens_moment)
 {
-    if (!judge->findings)
-        judge->findings = findings_new();
-    size_t offset = judge->findings->records->len;
-    if (!judge->ruleset->rules[match->rule].silent)
-        render(judge, match, occasion);
+    const RuleInfo *rule = &judge->ruleset->rules[match->rule];
+    if (!rule->silent) {
+        Judged judged = judged_now(judge);
+        eve_put_alert(judge->eve, &judged, match->rule, match->step, lines_of(judge));
+        if (occasion->flow)
+            occasion->flow->alerted = true;
+    }
+    Finding *finding = push_finding(judge, FINDING_MATCH);
+    finding->rule = match->rule;
+    finding->takes_flow = takes_flow(rule, occasion);
+    finding->opens_moment = opens_moment;
+}
 
-    const PacketHeader *packet = &occasion->packet;
-    Finding finding = {
-        .position = packet->position,
-        .time = packet->time,
-        .flow_id = occasion->flow ? occasion->flow->id : 0,
-        .source = packet->ends.source,
-        .destination = packet->ends.destination,
-        .rule = match->rule,
-        .record_offset = offset,
-        .record_length = (uint32_t)(judge->findings->records->len - offset),
-        .has_flow = occasion->flow != NULL,
-        .ipv6 = packet->ends.ipv6,
-        .takes_flow = takes_flow(&judge->ruleset->rules[match->rule], occasion),
-        .opens_moment = opens_moment,
-    };
-    g_array_append_val(judge->findings->list, finding);
+/* A flow's end is the last line of its annex. */
+static void add_records(Judge *judge)
+{
+    Judged judged = judged_now(judge);
+    LogLines *lines = lines_of(judge);
+    eve_put_records(judge->eve, &judged, lines);
+    push_finding(judge, FINDING_RECORDS);
+    if (log_lines_at(judge->annex.lines, judge->annex.end - 1)->kind != RECORD_FLOW)
+        return;
+    eve_put_flow(judge->eve, &judged, false, lines);
+    push_finding(judge, FINDING_END_IF_QUIET);
+    if (judge->flow->alerted) {
+        eve_put_flow(judge->eve, &judged, true, lines);
+        push_finding(judge, FINDING_END_IF_ALERTED);
+    }
 }
 
 /* As in Suricata when it is not inline, `drop` ends a flow's inspection just as `pass` does. */
@@ -268,8 +304,9 @@ static void act_on_matches(Judge *judge, const Occasion *occasion)
     }
 }
 
-void judge_decide(Judge *judge, const Occasion *occasion)
+void judge_decide(Judge *judge, const Occasion *occasion, LineRun annex)
 {
+    judge->annex = annex;
     judge->occasion = occasion;
     judge->flow = occasion->flow;
     for (unsigned i = 0; i < judge->candidates->len; i++)
@@ -282,6 +319,8 @@ void judge_decide(Judge *judge, const Occasion *occasion)
     }
     if (judge->candidates->len > 0)
         g_array_set_size(judge->candidates, 0);
+    if (annex.first < annex.end && annex_has_records(annex))
+        add_records(judge);
 }
 
 Findings *judge_take_findings(Judge *judge)

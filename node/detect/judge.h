@@ -17,8 +17,8 @@ void judge_free(Judge *judge);
 /* Adds a rule whose header, facts and sections hold at the moment in hand. */
 void judge_propose(Judge *judge, uint32_t rule, StepNote step);
 
-/* Decides on all that was proposed since the last call. */
-void judge_decide(Judge *judge, const Occasion *occasion);
+/* Decides on all that was proposed since the last call, and then renders the records that are due. */
+void judge_decide(Judge *judge, const Occasion *occasion, LineRun annex);
 
 /* What was found since the last call, or NULL if nothing was. The caller owns it. */
 Findings *judge_take_findings(Judge *judge);

@@ -10,6 +10,7 @@ Sheet *sheet_new(void)
         .steps = g_new(StepNote, BATCH_MAX_UNITS),
         .header_rules = g_array_new(false, false, sizeof(uint32_t)),
         .retired = g_array_new(false, false, sizeof(Retired)),
+        .annex = log_lines_new(),
     };
     return sheet;
 }
@@ -20,6 +21,7 @@ void sheet_free(Sheet *sheet)
     g_free(sheet->steps);
     g_array_unref(sheet->header_rules);
     g_array_unref(sheet->retired);
+    log_lines_clear(&sheet->annex);
     g_free(sheet);
 }
 
@@ -34,6 +36,7 @@ void sheet_show(const Sheet *sheet, const BatchHeader *batch, Witness *witness)
 void sheet_judge(const Sheet *sheet, const Report *report, const Ruleset *ruleset, Judge *judge)
 {
     uint32_t next_rule = 0, next_match = 0;
+    LineRun annex = { &sheet->annex };
     for (const Note *note = sheet->notes; note < sheet->notes + sheet->note_count; note++) {
         for (; next_rule < note->rules_end; next_rule++)
             judge_propose(judge, g_array_index(sheet->header_rules, uint32_t, next_rule), (StepNote){ 0 });
@@ -43,8 +46,10 @@ void sheet_judge(const Sheet *sheet, const Report *report, const Ruleset *rulese
             if (facts_hold(ruleset, &ruleset->rules[match.rule], &note->occasion))
                 judge_propose(judge, match.rule, sheet->steps[match.unit]);
         }
+        annex.first = annex.end;
+        annex.end = note->annex_end;
         if (!note->continued)
-            judge_decide(judge, &note->occasion);
+            judge_decide(judge, &note->occasion, annex);
     }
 }
 
@@ -54,6 +59,7 @@ void sheet_reset(Sheet *sheet, FlowTable *flows)
         flow_table_release(flows, g_array_index(sheet->retired, Retired, i));
     g_array_set_size(sheet->retired, 0);
     g_array_set_size(sheet->header_rules, 0);
+    log_lines_reset(&sheet->annex);
     sheet->note_count = 0;
     sheet->has_batch = false;
 }

@@ -7,8 +7,8 @@
 
 typedef struct {
     Occasion occasion;
-    uint32_t units_end; /* its units, and its header rules, begin where those of the note before it end */
-    uint32_t rules_end;
+    uint32_t units_end; /* its units, header rules and annex begin where those of the note before it end */
+    uint32_t rules_end, annex_end;
     bool continued; /* the moment has more units, in the next sheet's first note */
 } Note;
 
@@ -20,6 +20,7 @@ typedef struct {
     StepNote *steps;      /* by unit */
     GArray *header_rules; /* of uint32_t */
     GArray *retired;      /* of Retired: what no later sheet names */
+    LogLines annex;
     bool has_batch;
     Position reached; /* no later sheet has a note before this */
 } Sheet;

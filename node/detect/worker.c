@@ -4,6 +4,7 @@
 #include "node/detect/units.h"
 
 enum {
+    MAX_ANNEX_SIZE = 1 << 20,
     MAX_OPEN_RUNS = 256, /* the merge waits for a quiet shard's open sheet, so it closes after so many runs */
     MAX_RAW_REPEATS = 32, /* transactions of one moment that are tried beside its raw bytes */
     FLOWS_PER_ROUND = 256 /* that end between two looks at the queue, after the last packet */
@@ -14,6 +15,7 @@ struct Worker {
     Pool *pool;
     FlowTable *flows;
     Judge *judge;
+    const AnnexNeeds *annex_needs; /* NULL if no log needs an annex */
     bool cancelled;
 
     GQueue closed, spare; /* of Sheet: those that await their reports, oldest first, and empty ones */
@@ -92,6 +94,7 @@ static void keep_note(Worker *worker, bool continued)
     Note *note = current_note(worker);
     note->units_end = worker->builder.unit_count;
     note->rules_end = worker->open->header_rules->len;
+    note->annex_end = worker->open->annex.list->len;
     note->continued = continued;
     worker->open->note_count++;
 }
@@ -173,7 +176,7 @@ static bool add_units(Worker *worker, const Moment *moment, const Unit *unit)
 static void observe(void *context, const Moment *moment)
 {
     Worker *worker = context;
-    if (worker->open->note_count == SHEET_MAX_NOTES ||
+    if (worker->open->note_count == SHEET_MAX_NOTES || worker->open->annex.text->len >= MAX_ANNEX_SIZE ||
         (worker->open->has_batch && batch_size(&worker->builder) >= worker->target_size))
         close_sheet(worker, moment->position);
     if (worker->cancelled)
@@ -183,7 +186,7 @@ static void observe(void *context, const Moment *moment)
     occasion_fill(occasion, moment);
     Unit unit = unit_of(moment, occasion);
     Witness *witness = worker->setup.plan->witness;
-    if (witness)
+    if (witness && !moment->is_last)
         witness->see_moment(witness, moment, occasion, &unit);
 
     GArray *found = worker->open->header_rules;
@@ -193,7 +196,9 @@ static void observe(void *context, const Moment *moment)
                           found);
     bool has_header_rules = found->len > found_before;
 
-    if (add_units(worker, moment, &unit) || has_header_rules)
+    bool may_alert = (!moment->is_last && add_units(worker, moment, &unit)) || has_header_rules;
+    bool has_records = worker->annex_needs && annex_add(&worker->open->annex, worker->annex_needs, moment, may_alert);
+    if (may_alert || has_records)
         keep_note(worker, false);
 }
 
@@ -202,12 +207,14 @@ Worker *worker_new(const WorkerSetup *setup)
     Worker *worker = g_new0(Worker, 1);
     worker->setup = *setup;
     worker->pool = pool_new(setup->memcap);
+    worker->annex_needs = annex_is_needed(eve_needs(setup->eve)) ? eve_needs(setup->eve) : NULL;
     worker->flows = flow_table_new(&(FlowTableSetup){
         .settings = setup->flow_settings,
         .app_settings = setup->app_settings,
         .host_policy = setup->host_policy,
         .wanted = setup->plan->wanted,
         .event_protos = setup->plan->event_protos,
+        .tells_ends = worker->annex_needs != NULL,
         .pool = worker->pool,
         .counters = setup->counters,
         .observe = observe,

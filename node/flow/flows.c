@@ -105,7 +105,7 @@ static void count_untracked(const Visit *visit)
     visit_count(visit, COUNT_TCP_ONE_SIDED, one_sided);
 }
 
-static void end_flow(FlowTable *table, FlowRecord *record, Position position)
+static void end_flow(FlowTable *table, FlowRecord *record, Position position, Ending ending)
 {
     if (record->ended)
         return;
@@ -114,15 +114,18 @@ static void end_flow(FlowTable *table, FlowRecord *record, Position position)
     table->app.now = time;
     count_untracked(&visit);
     moments_of_end(&visit, position, time);
+    record->history.ending = ending;
+    if (table->setup.tells_ends)
+        moment_after_end(&visit, position, time);
     if (!table->ending)
         flow_index_remove(&table->index, record);
     record->ended = true;
 }
 
 /* The flow must be out of the agenda. */
-static void retire(FlowTable *table, FlowRecord *record, Position position)
+static void retire(FlowTable *table, FlowRecord *record, Position position, Ending ending)
 {
-    end_flow(table, record, position);
+    end_flow(table, record, position, ending);
     record->next_retired = table->retired;
     table->retired = record;
 }
@@ -133,7 +136,7 @@ void flow_table_advance(FlowTable *table, Instant clock)
     while (agenda_count(&table->agenda) > 0 && agenda_at(&table->agenda, 0)->when.clock < clock) {
         Appointment next = agenda_take(&table->agenda, 0);
         if (next.record->ended || next.record->deadline <= next.when.clock) {
-            retire(table, next.record, next.when);
+            retire(table, next.record, next.when, ENDING_TIMEOUT);
         } else {
             next.when.clock = MIN(next.record->deadline, earliest_deadline(table, next.record));
             agenda_add(&table->agenda, next);
@@ -150,10 +153,10 @@ static void begin_ending(FlowTable *table)
     for (size_t i = 0; i < count; i++) {
         Appointment appointment = *agenda_at(&table->agenda, i);
         appointment.when.clock = END_OF_TIME;
-        if (moments_remain(appointment.record))
+        if (table->setup.tells_ends || moments_remain(appointment.record))
             *agenda_at(&table->agenda, kept++) = appointment;
         else
-            retire(table, appointment.record, appointment.when);
+            retire(table, appointment.record, appointment.when, ENDING_SHUTDOWN);
     }
     agenda_rebuild(&table->agenda, kept);
 }
@@ -165,7 +168,7 @@ bool flow_table_end_next(FlowTable *table)
     if (agenda_count(&table->agenda) == 0)
         return false;
     Appointment next = agenda_take(&table->agenda, 0);
-    retire(table, next.record, next.when);
+    retire(table, next.record, next.when, ENDING_SHUTDOWN);
     return true;
 }
 
@@ -201,7 +204,7 @@ static void evict(FlowTable *table, Position position)
     }
     FlowRecord *record = agenda_take(&table->agenda, victim).record;
     table->setup.counters->of[COUNT_FLOW_EVICTED] += !record->ended;
-    retire(table, record, position);
+    retire(table, record, position, ENDING_EVICTION);
 }
 
 /* Packets */
@@ -256,7 +259,7 @@ static FlowRecord *flow_of(FlowTable *table, const FlowKey *key, const PacketHea
         if (!record_is_tcp(record) || !(header->tcp.flags & TCP_SYN) ||
             !tcp_is_superseded(record->tcp, table->setup.settings, header, *direction))
             return record;
-        end_flow(table, record, header->position);
+        end_flow(table, record, header->position, ENDING_REUSE);
     }
     *direction = TO_SERVER;
     return open_flow(table, key, header);

@@ -17,6 +17,7 @@ typedef struct {
     uint8_t vlan_count;
     uint8_t icmp_type, icmp_code; /* of its first packet */
     bool reversed;                /* client and server have changed places since that packet */
+    bool alerted;                 /* this too belongs to detection: a rule has matched that may alert */
     bool passed;                  /* this and `marks` belong to detection; the table clears the store */
     Store marks;
 } Flow;
@@ -64,6 +65,7 @@ typedef struct {
     const Packet *packet; /* NULL unless the cause is a packet */
     Flow *flow;           /* NULL for a packet that has none; the rest is then zero */
     const FlowState *state;
+    AppContext *app;
     Direction direction;
     bool established;
     bool first;          /* the flow's first packet in this direction */
@@ -71,6 +73,7 @@ typedef struct {
     bool streamed;       /* the packet's payload went into the stream */
     bool payload_hidden; /* the packet's payload is not to be inspected: it is encrypted or tunnelled */
     bool has_steps;      /* if false, flow_next_step() would find none */
+    bool is_last;        /* it only tells that the flow is over; see FlowTableSetup.tells_ends */
     unsigned window_count;
     Bytes windows[MOMENT_MAX_WINDOWS]; /* of the raw stream in this direction, due now */
 } Moment;
@@ -85,6 +88,7 @@ typedef struct {
     const HostPolicy *host_policy;
     BufferSet wanted;      /* the buffers that the rules read */
     uint64_t event_protos; /* as in AppContext */
+    bool tells_ends;       /* each flow gets a last moment */
     Pool *pool;
     Counters *counters;
     FlowObserver *observe;

@@ -3,6 +3,7 @@ node_sources += files(
   'application.c',
   'connection.c',
   'flows.c',
+  'history.c',
   'index.c',
   'key.c',
   'moments.c',

@@ -30,8 +30,9 @@ G_GNUC_NO_INLINE static void discard_steps(const Moment *moment)
         continue;
 }
 
-static void tell(const Visit *visit, const Moment *moment)
+static void tell(const Visit *visit, Moment *moment)
 {
+    moment->app = visit->app;
     visit->setup->observe(visit->setup->context, moment);
     if (moment->has_steps && session_of(moment)->cursor)
         discard_steps(moment);
@@ -221,6 +222,14 @@ void moments_of_end(Visit *visit, Position position, Instant time)
         flush(visit, side, CAUSE_TIMEOUT, position, time);
     }
     visit_drop_content(visit);
+}
+
+void moment_after_end(const Visit *visit, Position position, Instant time)
+{
+    Moment moment;
+    begin(&moment, visit->record, CAUSE_TIMEOUT, position, time);
+    moment.is_last = true;
+    tell(visit, &moment);
 }
 
 void moment_without_flow(const FlowTableSetup *setup, const Packet *packet)

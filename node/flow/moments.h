@@ -11,5 +11,6 @@ bool moments_remain(const FlowRecord *record);
 
 /* Inspects all that is left of the flow, and frees its content. */
 void moments_of_end(Visit *visit, Position position, Instant time);
+void moment_after_end(const Visit *visit, Position position, Instant time);
 
 void moment_without_flow(const FlowTableSetup *setup, const Packet *packet);

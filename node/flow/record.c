@@ -47,6 +47,7 @@ void visit_reverse(Visit *visit)
     record->flow.ends = ends_toward(&record->flow.ends, TO_CLIENT);
     SWAP_SIDES(record->ports);
     SWAP_SIDES(record->seen);
+    SWAP_SIDES(record->history.tcp_flags);
     SWAP_SIDES(record->state.packets);
     SWAP_SIDES(record->state.bytes);
     SWAP_SIDES(record->state.side_proto);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "node/app/session.h"
-#include "node/flow/flows.h"
+#include "node/flow/history.h"
 #include "node/flow/stream.h"
 #include "node/flow/tcp.h"
 
@@ -39,6 +39,7 @@ typedef struct FlowRecord {
     bool passed; /* by `stream.midstream-policy`: its packets give no moments */
     bool ended;  /* it is out of the index, and waits for its turn among the deadlines */
     Instant deadline;
+    FlowHistory history;
     union {
         Content *content;                /* while open; may be NULL */
         struct FlowRecord *next_retired; /* afterwards */

@@ -1,6 +1,17 @@
 node_sources += files(
+  'alert.c',
+  'annex.c',
   'community_id.c',
   'eve.c',
+  'fast.c',
+  'flow.c',
   'ip_protos.c',
+  'lines.c',
+  'logs.c',
+  'members.c',
+  'outlet.c',
   'rule_members.c',
+  'settings.c',
+  'sink.c',
+  'stats.c',
 )

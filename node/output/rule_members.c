@@ -50,7 +50,7 @@ static void put_metadata(GString *out, const char *metadata)
     json_close_object(out);
 }
 
-char *rule_members(const RuleInfo *rule)
+static char *identity_of(const RuleInfo *rule)
 {
     GString *out = g_string_new(NULL);
     json_put_text(out, "action", "allowed"); /* picket only watches, whatever the rule's action */
@@ -60,7 +60,24 @@ char *rule_members(const RuleInfo *rule)
     json_put_text(out, "signature", rule->message ? rule->message : "");
     json_put_text(out, "category", rule->category);
     json_put_number(out, "severity", rule->priority);
-    if (rule->metadata)
-        put_metadata(out, rule->metadata);
     return g_string_free(out, false);
+}
+
+RuleMembers *rule_members_new(const RuleInfo *rule)
+{
+    GString *metadata = g_string_new(NULL);
+    if (rule->metadata)
+        put_metadata(metadata, rule->metadata);
+    RuleMembers *members = g_new(RuleMembers, 1);
+    *members = (RuleMembers){ identity_of(rule), g_string_free(metadata, false) };
+    return members;
+}
+
+void rule_members_free(RuleMembers *members)
+{
+    if (!members)
+        return;
+    g_free(members->identity);
+    g_free(members->metadata);
+    g_free(members);
 }

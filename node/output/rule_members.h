@@ -3,5 +3,11 @@
 
 #include "node/rules/ruleset.h"
 
-/* The members of EVE's "alert" object, as JSON. The caller owns the result. */
-char *rule_members(const RuleInfo *rule);
+/* Members of EVE's "alert" object, as JSON. */
+typedef struct {
+    char *identity;
+    char *metadata; /* may be empty */
+} RuleMembers;
+
+RuleMembers *rule_members_new(const RuleInfo *rule);
+void rule_members_free(RuleMembers *members);

@@ -1,10 +1,8 @@
 #include "node/scan/merge.h"
 
-#include <errno.h>
 #include <stdatomic.h>
-#include <unistd.h>
 
-enum { WRITE_SIZE = 256 << 10 };
+#include "node/output/annex.h"
 
 typedef struct {
     GQueue delivered; /* of Findings. This and `reached` are under the lock */
@@ -20,21 +18,21 @@ struct Merge {
     unsigned shard_count;
 
     Arbiter *arbiter;
-    GString *unwritten; /* whole lines, so that a reader of the log never waits on half of one */
-    int fd;
-    atomic_int write_error;
+    Logs *logs;
+    GHashTable *alerted_flows; /* the ids of those that are open; NULL unless flows are logged */
     atomic_uint_least64_t alert_count;
 };
 
-Merge *merge_new(unsigned shards, Arbiter *arbiter, int fd)
+Merge *merge_new(unsigned shards, Arbiter *arbiter, Logs *logs)
 {
     Merge *merge = g_new0(Merge, 1);
     g_mutex_init(&merge->lock);
     merge->shards = g_new0(Shard, shards);
     merge->shard_count = shards;
     merge->arbiter = arbiter;
-    merge->unwritten = g_string_new(NULL);
-    merge->fd = fd;
+    merge->logs = logs;
+    if (annex_needs(logs_settings(logs)).types >> RECORD_FLOW & 1)
+        merge->alerted_flows = g_hash_table_new(NULL, NULL);
     return merge;
 }
 
@@ -45,22 +43,9 @@ void merge_free(Merge *merge)
         g_queue_clear_full(&merge->shards[i].taken, (GDestroyNotify)findings_free);
     }
     g_free(merge->shards);
-    g_string_free(merge->unwritten, true);
+    g_clear_pointer(&merge->alerted_flows, g_hash_table_unref);
     g_mutex_clear(&merge->lock);
     g_free(merge);
-}
-
-static void flush(Merge *merge)
-{
-    for (size_t done = 0; done < merge->unwritten->len && !merge->write_error;) {
-        ssize_t written =
-            TEMP_FAILURE_RETRY(write(merge->fd, merge->unwritten->str + done, merge->unwritten->len - done));
-        if (written < 0)
-            merge->write_error = errno;
-        else
-            done += (size_t)written;
-    }
-    g_string_truncate(merge->unwritten, 0);
 }
 
 static const Finding *next_finding(const Shard *shard)
@@ -83,17 +68,32 @@ static Shard *earliest_shard(const Merge *merge, Position limit)
     return earliest;
 }
 
+static bool admits(Merge *merge, const Finding *finding)
+{
+    void *flow = GSIZE_TO_POINTER(finding->flow_id);
+    switch (finding->kind) {
+    case FINDING_RECORDS:
+        return true;
+    case FINDING_END_IF_QUIET:
+        return !g_hash_table_contains(merge->alerted_flows, flow);
+    case FINDING_END_IF_ALERTED:
+        return g_hash_table_remove(merge->alerted_flows, flow);
+    default:
+        if (!arbiter_admits(merge->arbiter, finding))
+            return false;
+        if (merge->alerted_flows && finding->has_flow)
+            g_hash_table_add(merge->alerted_flows, flow);
+        merge->alert_count++;
+        return true;
+    }
+}
+
 static void consume(Merge *merge, Shard *shard)
 {
     Findings *findings = g_queue_peek_head(&shard->taken);
     const Finding *finding = &g_array_index(findings->list, Finding, shard->next);
-    if (arbiter_admits(merge->arbiter, finding)) {
-        g_string_append_len(merge->unwritten, findings->records->str + finding->record_offset,
-                            finding->record_length);
-        merge->alert_count++;
-    }
-    if (merge->unwritten->len >= WRITE_SIZE)
-        flush(merge);
+    if (admits(merge, finding))
+        logs_write(merge->logs, (LineRun){ &findings->lines, finding->first_line, finding->lines_end });
     if (++shard->next == findings->list->len) {
         findings_free(g_queue_pop_head(&shard->taken));
         shard->next = 0;
@@ -132,16 +132,10 @@ bool merge_deliver(Merge *merge, unsigned shard, Findings *findings, Position re
         merge->merging = false;
     }
     g_mutex_unlock(&merge->lock);
-    return !merge->write_error;
+    return logs_rest(merge->logs);
 }
 
 uint64_t merge_alert_count(const Merge *merge)
 {
     return merge->alert_count;
-}
-
-int merge_finish(Merge *merge)
-{
-    flush(merge);
-    return merge->write_error;
 }

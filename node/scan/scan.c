@@ -5,7 +5,6 @@
 
 #include "node/detect/worker.h"
 #include "node/scan/merge.h"
-#include "proto/error.h"
 
 /* One shard's way through the scan, on one thread. */
 typedef struct {
@@ -20,6 +19,7 @@ struct Scan {
     ScanJob job;
     Feed *feed;
     Plan *plan;
+    Logs *logs; /* its own unless the job has some */
     Eve *eve;
     Arbiter *arbiter;
     Counters arbiter_counters;
@@ -43,9 +43,11 @@ Scan *scan_new(const ScanJob *job, GError **error)
     scan->feed = feed;
     scan->plan = plan_new(job->ruleset);
     scan->plan->witness = job->witness;
-    scan->eve = eve_new(job->ruleset, &settings->output);
+    scan->logs = job->logs ? job->logs : logs_on_descriptor(&settings->output, job->output_fd, job->output_name);
+    EveSource source = { .capture = job->inputs->len == 1 ? g_array_index(job->inputs, Input, 0).name : NULL };
+    scan->eve = eve_new(job->ruleset, logs_settings(scan->logs), source);
     scan->arbiter = arbiter_new(scan->plan, &settings->detect, &scan->arbiter_counters);
-    scan->merge = merge_new(lane_count, scan->arbiter, job->output_fd);
+    scan->merge = merge_new(lane_count, scan->arbiter, scan->logs);
     scan->lanes = g_aligned_alloc(lane_count, sizeof(Lane), alignof(Lane));
     scan->lane_count = lane_count;
     for (unsigned i = 0; i < lane_count; i++)
@@ -65,9 +67,17 @@ void scan_free(Scan *scan)
     merge_free(scan->merge);
     arbiter_free(scan->arbiter);
     eve_free(scan->eve);
+    if (!scan->job.logs)
+        logs_free(scan->logs);
     plan_free(scan->plan);
     feed_free(scan->feed);
     g_free(scan);
+}
+
+static void write_stats(const Scan *scan)
+{
+    Counters counters = scan_counters(scan);
+    logs_write_stats(scan->logs, &counters);
 }
 
 static void deliver(void *context, Findings *findings, Position reached)
@@ -75,6 +85,8 @@ static void deliver(void *context, Findings *findings, Position reached)
     Lane *lane = context;
     if (!merge_deliver(lane->scan->merge, lane->shard, findings, reached))
         scan_cancel(lane->scan);
+    if (logs_stats_are_due(lane->scan->logs))
+        write_stats(lane->scan);
 }
 
 static void *run_lane(void *context)
@@ -122,14 +134,13 @@ static bool run_lanes(Scan *scan, GError **error)
 static void sum_up(const Scan *scan, ScanResult *result)
 {
     *result = (ScanResult){
-        .counters = scan->arbiter_counters,
+        .counters = scan_counters(scan),
         .cancelled = scan->cancelled,
         .faults = feed_faults(scan->feed),
         .notices = feed_notices(scan->feed),
     };
     for (unsigned i = 0; i < scan->lane_count; i++) {
         BatchCounts batches = queue_counts(scan->lanes[i].queue);
-        counters_add(&result->counters, &scan->lanes[i].counters);
         result->batches.cpu += batches.cpu;
         result->batches.gpu += batches.gpu;
         result->batches.peers += batches.peers;
@@ -141,18 +152,18 @@ bool scan_run(Scan *scan, ScanResult *result, GError **error)
 {
     int64_t start_us = g_get_monotonic_time();
     bool ran = run_lanes(scan, error);
-    int write_error = merge_finish(scan->merge);
+    write_stats(scan);
+    bool written = logs_flush(scan->logs, ran ? error : NULL);
     sum_up(scan, result);
     result->seconds = (double)(g_get_monotonic_time() - start_us) / G_USEC_PER_SEC;
-    if (ran && write_error)
-        return FAIL(error, "cannot write %s: %s", scan->job.output_name, g_strerror(write_error));
-    return ran;
+    return ran && written;
 }
 
 void scan_cancel(Scan *scan)
 {
     scan->cancelled = true;
     feed_cancel(scan->feed);
+    logs_stop_waiting(scan->logs);
     for (unsigned i = 0; i < scan->lane_count; i++)
         queue_cancel(scan->lanes[i].queue);
 }
@@ -161,4 +172,14 @@ ScanProgress scan_progress(const Scan *scan)
 {
     return (ScanProgress){ feed_bytes_read(scan->feed), feed_size(scan->feed),
                            merge_alert_count(scan->merge) };
+}
+
+Counters scan_counters(const Scan *scan)
+{
+    Counters sum = { 0 };
+    counters_add(&sum, &scan->arbiter_counters);
+    for (unsigned i = 0; i < scan->lane_count; i++)
+        counters_add(&sum, &scan->lanes[i].counters);
+    logs_count(scan->logs, &sum);
+    return sum;
 }

@@ -6,7 +6,7 @@
 #include "node/capture/feed.h"
 #include "node/detect/settings.h"
 #include "node/flow/settings.h"
-#include "node/output/settings.h"
+#include "node/output/logs.h"
 #include "node/rules/ruleset.h"
 
 typedef struct {
@@ -26,6 +26,7 @@ typedef struct {
     Matcher *matcher; /* of the rule set's program */
     Dispatcher *dispatcher;
     void *binding; /* see queue_new() */
+    Logs *logs;    /* or NULL, and then only EVE's alerts are written, to the descriptor */
     int output_fd;
     const char *output_name; /* for messages */
     struct Witness *witness; /* usually NULL; with one, `threads` must be 1 */
@@ -55,6 +56,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scan, scan_free)
 /* Runs to the end, with the calling thread as one worker. Fails if the output cannot be written. */
 bool scan_run(Scan *scan, ScanResult *result, GError **error);
 
-/* These two are safe from any thread. */
+/* These are safe from any thread. */
 void scan_cancel(Scan *scan);
 ScanProgress scan_progress(const Scan *scan);
+/* While the scan runs, each count may be a moment old. */
+Counters scan_counters(const Scan *scan);

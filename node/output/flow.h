@@ -1,0 +1,7 @@
+/* EVE's "flow" record. */
+#pragma once
+
+#include "node/output/members.h"
+
+/* The flow must have ended. */
+void put_flow_record(const Draft *draft, bool alerted);
