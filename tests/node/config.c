@@ -18,13 +18,14 @@ static Config *load(const char *main_text, const char *other_text, const char *a
 
 static void test_values(void)
 {
-    g_autoptr(Config) config = load("\xef\xbb\xbf%YAML 1.1\r\n---\r\n"
-                                    "stream: {midstream: Yes, reassembly: {depth: 1.5 KiB, memcap: 8gb}}\r\n"
-                                    "packet_alert_max: 7\r\n"
-                                    "mpm-algo: hs\r\n"
-                                    "app-layer.protocols: {smb: {enabled: no}, tls: {enabled: detection-only}}\r\n"
-                                    "flow:\r\n  memcap:\r\n  prealloc: 10",
-                                    "", NULL, NULL);
+    g_autoptr(Config) config =
+        load("\xef\xbb\xbf%YAML 1.1\r\n---\r\n"
+             "stream: {midstream: Yes, reassembly: {depth: 1.5 KiB, memcap: 8gb}}\r\n"
+             "packet_alert_max: 7\r\n"
+             "mpm-algo: hs\r\n"
+             "app-layer.protocols: {smb: {enabled: no}, tls: {enabled: detection-only}}\r\n"
+             "flow:\r\n  memcap:\r\n  prealloc: 10",
+             "", NULL, NULL);
     g_assert_true(config->scan.flow.midstream);
     g_assert_cmpuint(config->scan.flow.depth, ==, 1536);
     g_assert_cmpuint(config->scan.flow.reassembly_memcap, ==, UINT64_C(8) << 30);
@@ -47,8 +48,9 @@ static void test_later_values_win(void)
 
 static void test_rules(void)
 {
-    g_autoptr(Config) config = load("rule-files: [a.rules, /b.rules]\ndefault-rule-path: /r\nvars: !include other.yaml",
-                                    "address-groups: {HOME_NET: [10.0.0.0/8, '::1']}\nport-groups: {MY_PORTS: 1}", NULL, NULL);
+    g_autoptr(Config) config =
+        load("rule-files: [a.rules, /b.rules]\ndefault-rule-path: /r\nvars: !include other.yaml",
+             "address-groups: {HOME_NET: [10.0.0.0/8, '::1']}\nport-groups: {MY_PORTS: 1}", NULL, NULL);
     g_assert_cmpstrv(config->rule_files->pdata, ((const char *[]){ "/r/a.rules", "/b.rules", NULL }));
     g_assert_cmpstr(g_hash_table_lookup(config->rules.address_groups, "HOME_NET"), ==, "[10.0.0.0/8,::1]");
     g_assert_cmpstr(g_hash_table_lookup(config->rules.port_groups, "MY_PORTS"), ==, "1");
@@ -56,17 +58,19 @@ static void test_rules(void)
 
 static void test_alert_log_is_chosen(void)
 {
-    g_autoptr(Config) config = load("outputs:\n"
-                                    "  - eve-log: {enabled: no, filename: off.json, types: [alert]}\n"
-                                    "  - eve-log: {enabled: yes, filename: alerts.json, types: [{alert: {payload: no}}]}\n",
-                                    "", NULL, NULL);
-    g_assert_cmpstr(config->scan.output.filename, ==, "alerts.json");
+    g_autoptr(Config) config =
+        load("outputs:\n"
+             "  - eve-log: {enabled: no, filename: off.json, types: [alert]}\n"
+             "  - eve-log: {enabled: yes, filename: alerts.json, types: [{alert: {payload: no}}]}\n",
+             "", NULL, NULL);
+    g_assert_cmpstr(config->scan.output.logs[0].destination.filename, ==, "alerts.json");
 }
 
 static void test_faults(void)
 {
     static const char *const cases[][2] = {
-        { "stream:\n  midstream: perhaps", "*main.yaml:2: stream.midstream is \"perhaps\": expected yes or no" },
+        { "stream:\n  midstream: perhaps",
+          "*main.yaml:2: stream.midstream is \"perhaps\": expected yes or no" },
         { "stream.reassembly.depth: 1 mile", "*:1: *expected a size*" },
         { "stream.reassembly.depth: 4 GiB", "*:1: *expected at most 4294967295 bytes" },
         { "packet-alert-max: -1", "*:1: *expected a whole number*" },
@@ -95,7 +99,8 @@ static void test_sample_has_the_defaults(void)
     g_assert_cmpuint(sample->unused->len, ==, 0);
     g_assert_cmpmem(&sample->scan.flow, sizeof(FlowSettings), &plain->scan.flow, sizeof(FlowSettings));
     g_assert_cmpmem(&sample->scan.app, sizeof(AppSettings), &plain->scan.app, sizeof(AppSettings));
-    g_assert_cmpmem(&sample->scan.detect, sizeof(DetectSettings), &plain->scan.detect, sizeof(DetectSettings));
+    g_assert_cmpmem(&sample->scan.detect, sizeof(DetectSettings), &plain->scan.detect,
+                    sizeof(DetectSettings));
 }
 
 int main(int argc, char **argv)
