@@ -54,16 +54,17 @@ AVX2 static inline uint32_t test_words(Grams grams, __m256i words)
     return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi16(bits & words, bits)) & QGRAM_EVERY_PLACE;
 }
 
-AVX2 static inline __m128i load_eight(const uint16_t *words, const uint16_t *numbers)
+/* Loads are what limits the kernel, so numbers are read in twos. */
+AVX2 static inline __m128i load_eight(const uint16_t *words, const uint32_t pairs[4])
 {
-    __m128i eight = _mm_loadu_si32(words + numbers[0]);
-    eight = _mm_insert_epi16(eight, words[numbers[1]], 1);
-    eight = _mm_insert_epi16(eight, words[numbers[2]], 2);
-    eight = _mm_insert_epi16(eight, words[numbers[3]], 3);
-    eight = _mm_insert_epi16(eight, words[numbers[4]], 4);
-    eight = _mm_insert_epi16(eight, words[numbers[5]], 5);
-    eight = _mm_insert_epi16(eight, words[numbers[6]], 6);
-    return _mm_insert_epi16(eight, words[numbers[7]], 7);
+    __m128i eight = _mm_loadu_si32(words + (uint16_t)pairs[0]);
+    eight = _mm_insert_epi16(eight, words[pairs[0] >> 16], 1);
+    eight = _mm_insert_epi16(eight, words[(uint16_t)pairs[1]], 2);
+    eight = _mm_insert_epi16(eight, words[pairs[1] >> 16], 3);
+    eight = _mm_insert_epi16(eight, words[(uint16_t)pairs[2]], 4);
+    eight = _mm_insert_epi16(eight, words[pairs[2] >> 16], 5);
+    eight = _mm_insert_epi16(eight, words[(uint16_t)pairs[3]], 6);
+    return _mm_insert_epi16(eight, words[pairs[3] >> 16], 7);
 }
 
 /* Single loads beat AVX2's gather. The numbers go through memory, which is their fastest way out of a vector.
@@ -71,13 +72,13 @@ AVX2 static inline __m128i load_eight(const uint16_t *words, const uint16_t *num
 AVX2 static void mark_avx2(const uint16_t *words, uint32_t shift, const uint8_t *text, uint32_t count,
                            uint32_t *marks)
 {
-    _Alignas(__m256i) uint16_t numbers[KERNEL_MAX_BLOCKS][QGRAM_BLOCK / QGRAM_STRIDE];
+    _Alignas(__m256i) uint32_t numbers[KERNEL_MAX_BLOCKS][8];
     for (uint32_t i = 0; i < count; i++)
         _mm256_store_si256((__m256i *)numbers[i], word_numbers(load_grams(text + i * QGRAM_BLOCK), shift));
     for (size_t i = 0; i < count; i++)
         marks[i] =
             test_words(load_grams(text + i * QGRAM_BLOCK),
-                       _mm256_set_m128i(load_eight(words, numbers[i] + 8), load_eight(words, numbers[i])));
+                       _mm256_set_m128i(load_eight(words, numbers[i] + 4), load_eight(words, numbers[i])));
 }
 
 AVX512 static void mark_avx512(const uint16_t *words, uint32_t shift, const uint8_t *text, uint32_t count,
