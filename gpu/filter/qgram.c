@@ -10,6 +10,9 @@ enum {
     MAX_BUCKET_BITS = 22,
 };
 
+/* What counts for and against a gram, in bits of rarity. */
+enum { BONUS_KNOWN = 3, COST_CROWDED = 2, COST_SHORT_FORM = 3, COST_PART = 3, COST_GAP = 8 };
+
 typedef struct {
     const KeySet *set;
     QgramTables tables;
@@ -59,18 +62,32 @@ static void add_grams(Builder *builder, const Key *key, int offset)
     }
 }
 
+/* A gram that passes already lets nothing more through. One that joins others in a word lets their blends
+ * through. */
+static int cost_of_company(const Builder *builder, uint32_t gram)
+{
+    uint32_t word = builder->words[qgram_word(gram, builder->tables.shift)], bits = qgram_bits(gram);
+    return (word & bits) == bits ? -BONUS_KNOWN : word ? COST_CROWDED : 0;
+}
+
+static int cost_of_offset(const Builder *builder, const Key *key, int offset)
+{
+    int cost = form_for(key, offset) == FORM_EIGHT ? 0 : COST_SHORT_FORM;
+    if (has_gap(key, offset))
+        return cost + COST_PART + COST_GAP;
+    if (offset + GRAM_SIZE > key->length)
+        return cost + COST_PART;
+    return cost + cost_of_company(builder, (uint32_t)bytes_at(key, offset));
+}
+
 static int score_offset(const Builder *builder, const Key *key, int offset)
 {
-    enum { COST_OF_SHORT = 3 * RARITY_BIT, COST_OF_PART = 3 * RARITY_BIT, COST_OF_GAP = 8 * RARITY_BIT };
-    Bytes known = offset < 0 ? bytes_head(key_bytes(key), GRAM_SIZE - 1)
-                             : bytes_head(bytes_after(key_bytes(key), (size_t)offset), GRAM_SIZE);
-    int score = rarity_of_gram(builder->set->rarity, known) - (known.length < GRAM_SIZE ? COST_OF_PART : 0);
-
     /* Runs of zeros or spaces are too usual for any gram. */
     if ((uint32_t)(bytes_at(key, offset) & FOLD_MASK) == 0)
         return G_MININT;
-    return score - (form_for(key, offset) == FORM_EIGHT ? 0 : COST_OF_SHORT) -
-           (has_gap(key, offset) ? COST_OF_GAP : 0);
+    Bytes known = offset < 0 ? bytes_head(key_bytes(key), GRAM_SIZE - 1)
+                             : bytes_head(bytes_after(key_bytes(key), (size_t)offset), GRAM_SIZE);
+    return rarity_of_gram(builder->set->rarity, known) - cost_of_offset(builder, key, offset) * RARITY_BIT;
 }
 
 /* The best offset for a gram among `first` and those a stride further on. */
