@@ -148,7 +148,9 @@ static bool check_buffer_section(Draft *draft, const DraftSection *section)
                draft_refuse(draft, "%s has absent and other keywords; write absent:or_else", name);
     if (section->op_count == 0)
         return draft_refuse(draft, "%s has absent:or_else, but nothing else to match", name);
-    return section->keyword->buffer != BUF_HTTP_HEADER_RAW || draft->parsed.rule.required & BOTH_DIRECTIONS ||
+    /* Suricata asks for a direction only where the buffer has no transform. */
+    return section->keyword->buffer != BUF_HTTP_HEADER_RAW || section->transforms.count > 0 ||
+           draft->parsed.rule.required & BOTH_DIRECTIONS ||
            draft_refuse(draft, "%s needs flow:to_server or flow:to_client", name);
 }
 

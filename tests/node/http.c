@@ -28,9 +28,10 @@ static const Dialogue rows[] = {
       "http.uri=/c|http.host=a.b|app-layer-event=http.host_header_ambiguous|" },
     { "request/version-0.9", APP_HTTP, { ">GET /a\r\n", "<HTTP/1.1 is body\r\n", "." },
       { BUF_HTTP_URI, BUF_HTTP_STAT_CODE, BUF_FILE_DATA }, "http.uri=/a|file.data=HTTP/1.1 is body\r\n|",
-      .uncut = true },
+      .uncut = "a line that comes alone is a whole request" },
     { "request/no-protocol", APP_HTTP, { ">GET /a\r\nHost: h\r\n\r\n" }, { BUF_HTTP_HOST, BUF_APP_EVENT },
-      "http.host=h|app-layer-event=http.request_line_missing_protocol|", .uncut = true },
+      "http.host=h|app-layer-event=http.request_line_missing_protocol|",
+      .uncut = "a line that comes alone is a whole request" },
     { "request/unknown-authorization", APP_HTTP, { POST "Authorization: NTLM x\r\n\r\n" }, { BUF_APP_EVENT },
       "app-layer-event=http.request_auth_unrecognized|" },
     { "request/bad-length-ends-parsing", APP_HTTP, { POST "Content-Length: x\r\n\r\n", GET },
@@ -81,7 +82,8 @@ static const Dialogue rows[] = {
     { "body/until-close", APP_HTTP, { GET, OK "\r\nab", "<cd", "." }, { BUF_FILE_DATA, BUF_FILE_HEAD },
       "file.data=abcd|file.magic=abcd|" },
     { "body/longer-than-announced", APP_HTTP, { POST "Content-Length: 2\r\n\r\nabcd\r\n", GET },
-      { BUF_HTTP_REQUEST_BODY, BUF_HTTP_URI }, "http.uri=/p|http.request_body=abcd\r\n|http.uri=/a|", .uncut = true },
+      { BUF_HTTP_REQUEST_BODY, BUF_HTTP_URI }, "http.uri=/p|http.request_body=abcd\r\n|http.uri=/a|",
+      .uncut = "only what comes with a message is more of it" },
     { "body/gap", APP_HTTP, { GET, OK "Content-Length: 6\r\n\r\nab", "{cd", "<ef", GET, OK_WITH_HI },
       { BUF_FILE_DATA }, "file.data=abef|file.data=hi|" },
     { "body/named", APP_HTTP,
@@ -106,7 +108,8 @@ static const Dialogue rows[] = {
     { "coding/of-a-request", APP_HTTP, { POST "Content-Encoding: deflate\r\nContent-Length: 21\r\n\r\n" ZLIB },
       { BUF_FILE_DATA }, INFLATED },
     { "coding/none-after-all", APP_HTTP, { GET, OK "Content-Encoding: gzip\r\n\r\nordinary text", "." },
-      { BUF_FILE_DATA }, "file.data=ordinary text|", .uncut = true },
+      { BUF_FILE_DATA }, "file.data=ordinary text|",
+      .uncut = "only the piece that fails to decode is kept" },
 };
 /* clang-format on */
 
@@ -134,18 +137,23 @@ static void test_uri(void)
 
 static void test_absent(void)
 {
-    static const Dialogue row = { "", APP_HTTP, { ">GET / HTTP/1.0\r\nUser-Agent:\r\n", ">\r\n" },
+    static const Dialogue row = { "",
+                                  APP_HTTP,
+                                  { ">GET / HTTP/1.0\r\nUser-Agent:\r\n", ">\r\n" },
                                   { BUF_HTTP_USER_AGENT, BUF_HTTP_REFERER, BUF_HTTP_REQUEST_BODY } };
     g_autoptr(Player) player = player_new(&row);
     player->wanted_absent = player->context.wanted;
     player_play(player, &row, (Manner){ WHOLE });
-    g_assert_cmpstr(player->transcript->str, ==, "http.user_agent=|http.referer=absent|http.request_body=absent|");
+    g_assert_cmpstr(player->transcript->str, ==,
+                    "http.user_agent=|http.referer=absent|http.request_body=absent|");
 }
 
 static void test_windows(void)
 {
-    static const Dialogue row = { "", APP_HTTP,
-                                  { GET, OK "Content-Length: 40\r\n\r\nabcdefg", "<hij", "<k", "<lmnopqrstuv", "<wxyz0123" },
+    static const Dialogue row = { "",
+                                  APP_HTTP,
+                                  { GET, "<HTTP/1.1 200 OK\r\n\r\nabcdefg", "<hij", "<k", "<lmnopqrstuv",
+                                    "<wxyz0123" },
                                   { BUF_FILE_DATA } };
     AppSettings settings = app_defaults;
     settings.http.response_body = (BodySettings){ .limit = 26, .minimal_size = 9, .window = 8 };
@@ -161,8 +169,10 @@ static void test_windows(void)
 static void test_unlimited_body(void)
 {
     static const Dialogue row = {
-        "", APP_HTTP,
-        { POST "Content-Type: multipart/form-data; boundary=B\r\nContent-Length: 99999999\r\n\r\n" PART("filename=a", "") },
+        "",
+        APP_HTTP,
+        { POST "Content-Type: multipart/form-data; boundary=B\r\nContent-Length: 99999999\r\n\r\n" PART(
+            "filename=a", "") },
         { BUF_FILE_SIZE },
     };
     AppSettings settings = app_defaults;
@@ -197,8 +207,9 @@ static GBytes *deflated(GBytes *plain)
 static void test_bomb(void)
 {
     enum { SIZE = 64 << 20 };
-    static const Dialogue row = { "", APP_HTTP, { GET, OK "Content-Encoding: gzip, gzip\r\n\r\n" },
-                                  { BUF_FILE_SIZE, BUF_APP_EVENT } };
+    static const Dialogue row = {
+        "", APP_HTTP, { GET, OK "Content-Encoding: gzip, gzip\r\n\r\n" }, { BUF_FILE_SIZE, BUF_APP_EVENT }
+    };
     g_autoptr(GBytes) zeros = g_bytes_new_take(g_malloc0(SIZE), SIZE);
     g_autoptr(GBytes) once = deflated(zeros);
     g_autoptr(GBytes) twice = deflated(once);
@@ -208,7 +219,8 @@ static void test_bomb(void)
         g_autoptr(Player) player = player_new(&row);
         player->context.settings = &settings;
         player_play(player, &row, (Manner){ WHOLE });
-        dialogue_feed(&player->session, TO_CLIENT, (Bytes){ g_bytes_get_data(twice, NULL), g_bytes_get_size(twice) });
+        dialogue_feed(&player->session, TO_CLIENT,
+                      (Bytes){ g_bytes_get_data(twice, NULL), g_bytes_get_size(twice) });
         session_close(&player->session, TO_CLIENT);
         player_take_steps(player, &player->session, TO_CLIENT);
         g_assert_nonnull(strstr(player->transcript->str, limited ? "filesize=102400|" : "compression_bomb"));
@@ -223,7 +235,8 @@ static void test_describes_the_past(void)
     g_autoptr(Player) player = player_new(&row);
     step.wanted = step.wanted_absent = &player->context.wanted;
     dialogue_feed(&player->session, TO_SERVER, BYTES("GET /a HTTP/1.1\r\n"));
-    g_assert_true(session_find_steps(&player->session, TO_SERVER) && session_next_step(&player->session, TO_SERVER, &step));
+    g_assert_true(session_find_steps(&player->session, TO_SERVER) &&
+                  session_next_step(&player->session, TO_SERVER, &step));
 
     g_autoptr(GString) before = g_string_new("{");
     g_autoptr(GString) after = g_string_new("{");

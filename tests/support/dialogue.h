@@ -16,8 +16,8 @@ typedef struct {
     const char *turns[MAX_TURNS];
     Buffer buffers[MAX_BUFFERS]; /* ends with BUF_SEGMENT */
     const char *transcript;
-    const char *eve; /* part of the last step's record, with ' for " */
-    bool uncut;      /* the result depends on where the bytes are cut */
+    const char *eve;   /* part of the last step's record, with ' for " */
+    const char *uncut; /* why the result depends on where the bytes are cut, if it does */
 } Dialogue;
 
 /* A test of one Dialogue, which is played whole, cut at every byte, and with every byte spoilt. */

@@ -17,7 +17,7 @@ typedef struct {
 } Authority;
 
 Uri uri_split(Bytes target);
-Authority authority_split(Bytes authority);
+Authority authority_split(Bytes text);
 
 /* Whether the target is a path, with or without a query, that normalising would not change. */
 bool uri_is_normal(Bytes target);
