@@ -44,21 +44,41 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static bool open_folder(GArray *inputs, const char *path, GError **error)
+/* A link to a folder is not followed, since it may lead in a circle. */
+static bool list_into(GPtrArray *paths, const char *path, bool recursive, GError **error)
 {
     g_autoptr(GDir) folder = g_dir_open(path, 0, error);
     if (!folder)
         return false;
-    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     for (const char *name; (name = g_dir_read_name(folder));) {
         g_autofree char *entry = g_build_filename(path, name, NULL);
-        if (name[0] != '.' && g_file_test(entry, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
+        if (name[0] == '.' || !g_file_test(entry, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
+            continue;
+        bool enters = recursive && g_file_test(entry, G_FILE_TEST_IS_DIR) &&
+                      !g_file_test(entry, G_FILE_TEST_IS_SYMLINK);
+        if (!enters || !list_into(paths, entry, true, NULL))
             g_ptr_array_add(paths, g_steal_pointer(&entry));
     }
+    return true;
+}
+
+GPtrArray *folder_list(const char *path, bool recursive, GError **error)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    if (!list_into(paths, path, recursive, error))
+        return NULL;
+    g_ptr_array_sort(paths, compare_paths);
+    return g_steal_pointer(&paths);
+}
+
+static bool open_folder(GArray *inputs, const char *path, bool recursive, GError **error)
+{
+    g_autoptr(GPtrArray) paths = folder_list(path, recursive, error);
+    if (!paths)
+        return false;
     if (paths->len == 0)
         return FAIL(error, "the folder %s holds no file", path);
 
-    g_ptr_array_sort(paths, compare_paths);
     raise_descriptor_limit();
     for (unsigned i = 0; i < paths->len; i++)
         if (!add_input(inputs, paths->pdata[i], open(paths->pdata[i], O_RDONLY | O_CLOEXEC), error))
@@ -66,20 +86,25 @@ static bool open_folder(GArray *inputs, const char *path, GError **error)
     return true;
 }
 
-bool inputs_open(GArray *inputs, const char *path, GError **error)
+static bool open_path(GArray *inputs, const char *path, bool recursive, GError **error)
 {
     if (g_str_equal(path, "-"))
         return add_input(inputs, "standard input", fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), error);
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
-        return open_folder(inputs, path, error);
+        return open_folder(inputs, path, recursive, error);
     return add_input(inputs, path, open(path, O_RDONLY | O_CLOEXEC), error);
 }
 
-GArray *inputs_open_all(char *const *paths, GError **error)
+bool inputs_open(GArray *inputs, const char *path, GError **error)
+{
+    return open_path(inputs, path, false, error);
+}
+
+GArray *inputs_open_all(char *const *paths, bool recursive, GError **error)
 {
     g_autoptr(GArray) inputs = inputs_new();
     for (; *paths; paths++)
-        if (!inputs_open(inputs, *paths, error))
+        if (!open_path(inputs, *paths, recursive, error))
             return NULL;
     return g_steal_pointer(&inputs);
 }

@@ -14,8 +14,11 @@ typedef struct {
 bool inputs_open(GArray *inputs, const char *path, GError **error);
 /* An array of Input that frees their names and closes them. */
 GArray *inputs_new(void);
-/* Both of the above, for paths that end with NULL. */
-GArray *inputs_open_all(char *const *paths, GError **error);
+/* Both of the above, for paths that end with NULL. `recursive` enters the folders in a folder. */
+GArray *inputs_open_all(char *const *paths, bool recursive, GError **error);
+
+/* The sorted paths of what is not hidden in a folder: files, and the folders that were not entered. */
+GPtrArray *folder_list(const char *path, bool recursive, GError **error);
 
 /* Opens a log to append to, and adds it to such an array. Makes `folder`, which may be NULL, if need be. */
 bool log_open(GArray *files, const char *folder, const char *name, GError **error);

@@ -16,6 +16,7 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     ROW(CHUNKS_REREAD, INFO, "chunks_reread", "chunks of a file decoded again after a wrong guess") \
     ROW(FRAGMENTS, INFO, "fragments", "IP fragments") \
     ROW(REASSEMBLED, INFO, "reassembled", "datagrams reassembled from fragments") \
+    ROW(KERNEL_DROPS, BLIND, "kernel_drops", "packets that came too fast, and found no room in a capture ring") \
     ROW(FILTERED, BLIND, "filtered", "packets that the BPF filter left out") \
     ROW(DAMAGED_BYTES, BLIND, "damaged_bytes", "bytes of a capture after a cut or damage") \
     ROW(LINK_TYPE, BLIND, "link_type", "packets of a link type that is not decoded") \

@@ -118,7 +118,7 @@ void chunk_decode(Chunk *chunk)
     chunk->stopped = false;
     chunk->damage = NULL;
     chunk->frame_count = 0;
-    chunk->clock = 0;
+    chunk->clock = cut->clock;
     memset(chunk->undecoded, 0, sizeof chunk->undecoded);
     walk(chunk);
     chunk_sort(chunk);

@@ -18,9 +18,10 @@ typedef struct {
     uint64_t first;      /* where its first record starts, or OFFSET_UNKNOWN */
     uint64_t input_size; /* or OFFSET_UNKNOWN */
     uint64_t progress;   /* how much of all the files has been read with it */
+    Instant clock;       /* of live traffic that is idle: the time until which nothing came; else 0 */
     bool unread;         /* it is to be read from the input's file, with `first` and the layout as guesses */
     bool last;           /* of its input */
-    bool paused;         /* a pipe had no more for now */
+    bool paused;         /* the input had no more for now */
 } Cut;
 
 typedef struct {

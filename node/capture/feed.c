@@ -11,6 +11,7 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
+#include "node/capture/playlist.h"
 #include "node/capture/sequencer.h"
 
 enum {
@@ -33,9 +34,8 @@ typedef struct {
 struct Feed {
     const CaptureSettings *settings;
     CaptureFilter *filter;
-    Remarks remarks;
+    Supply *own_supply; /* or NULL */
     size_t chunk_size;
-    uint64_t size;
     Shard *shards;
     Slot *slots;
     unsigned shard_count, slot_count;
@@ -48,20 +48,19 @@ struct Feed {
     GCond changed;
     uint64_t cut;
     bool exhausted;
-    bool reading; /* a thread uses the playlist outside the lock */
-    Playlist *playlist;
+    bool reading; /* a thread uses the supply outside the lock */
+    Supply *supply;
     bool accepting; /* a thread uses the sequencer, which is always outside the lock */
     Sequencer *sequencer;
 };
 
-Feed *feed_new(GArray *inputs, const CaptureSettings *settings, unsigned shards, GError **error)
+Feed *feed_on_supply(Supply *supply, const CaptureSettings *settings, unsigned shards, GError **error)
 {
     g_autoptr(Feed) feed = g_new0(Feed, 1);
     g_mutex_init(&feed->lock);
     g_cond_init(&feed->changed);
     feed->settings = settings;
-    feed->remarks =
-        (Remarks){ g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free) };
+    feed->supply = supply;
     feed->chunk_size = shards == 1 ? LONE_CHUNK_SIZE : SHARED_CHUNK_SIZE;
     if (settings->chunk_size > 0)
         feed->chunk_size = settings->chunk_size;
@@ -69,18 +68,23 @@ Feed *feed_new(GArray *inputs, const CaptureSettings *settings, unsigned shards,
     feed->shards = g_aligned_alloc0(shards, sizeof(Shard), alignof(Shard));
     feed->slot_count = shards == 1 ? 1 : shards * SLOTS_PER_SHARD;
     feed->slots = g_aligned_alloc0(feed->slot_count, sizeof(Slot), alignof(Slot));
-    feed->sequencer = sequencer_new(settings, feed->remarks);
+    feed->sequencer = sequencer_new(settings, supply->remarks);
 
     if (settings->filter) {
         feed->filter = capture_filter_new(settings->filter, error);
         if (!feed->filter)
             return NULL;
     }
-    feed->playlist = playlist_new(inputs, feed->chunk_size, feed->remarks, error);
-    if (!feed->playlist)
-        return NULL;
-    feed->size = playlist_size(feed->playlist);
     return g_steal_pointer(&feed);
+}
+
+Feed *feed_new(GArray *inputs, const CaptureSettings *settings, unsigned shards, GError **error)
+{
+    g_autoptr(Supply) playlist = playlist_new(inputs, error);
+    Feed *feed = playlist ? feed_on_supply(playlist, settings, shards, error) : NULL;
+    if (feed)
+        feed->own_supply = g_steal_pointer(&playlist);
+    return feed;
 }
 
 void feed_free(Feed *feed)
@@ -91,11 +95,9 @@ void feed_free(Feed *feed)
         g_clear_pointer(&feed->slots[i].chunk, chunk_free);
     g_aligned_free(feed->slots);
     g_aligned_free(feed->shards);
-    g_clear_pointer(&feed->playlist, playlist_free);
     g_clear_pointer(&feed->filter, capture_filter_free);
     sequencer_free(feed->sequencer);
-    g_ptr_array_unref(feed->remarks.faults);
-    g_ptr_array_unref(feed->remarks.notices);
+    g_clear_pointer(&feed->own_supply, supply_free);
     g_cond_clear(&feed->changed);
     g_mutex_clear(&feed->lock);
     g_free(feed);
@@ -106,11 +108,11 @@ static Slot *slot_at(const Feed *feed, uint64_t index)
     return &feed->slots[index % feed->slot_count];
 }
 
-/* A thread waits on an idle pipe only when no chunk is on its way, which its own shard would then miss. */
+/* A thread waits on an idle supply only when no chunk is on its way, which its own shard would then miss. */
 static bool can_cut(const Feed *feed)
 {
     return !feed->exhausted && !feed->reading && slot_at(feed, feed->cut)->users == 0 &&
-           (feed->accepted == feed->cut || playlist_is_ready(feed->playlist));
+           (feed->accepted == feed->cut || feed->supply->is_ready(feed->supply));
 }
 
 static Slot *cut_next(Feed *feed)
@@ -120,13 +122,14 @@ static Slot *cut_next(Feed *feed)
     if (!slot->chunk)
         slot->chunk = chunk_new(feed->chunk_size, feed->shard_count, &feed->settings->decode, feed->filter);
 
-    if (playlist_is_quick(feed->playlist)) {
-        playlist_cut(feed->playlist, slot->chunk);
+    Supply *supply = feed->supply;
+    if (supply->is_quick && supply->is_quick(supply)) {
+        supply->cut(supply, slot->chunk, feed->chunk_size);
         return slot;
     }
     feed->reading = true;
     g_mutex_unlock(&feed->lock);
-    playlist_cut(feed->playlist, slot->chunk);
+    supply->cut(supply, slot->chunk, feed->chunk_size);
     g_mutex_lock(&feed->lock);
     feed->reading = false;
     feed->exhausted = !slot->chunk->cut.input;
@@ -142,8 +145,8 @@ static void accept_decoded(Feed *feed, Counters *counters)
         g_mutex_unlock(&feed->lock);
         sequencer_accept(feed->sequencer, slot->chunk, counters);
         g_mutex_lock(&feed->lock);
-        if (!feed->reading)
-            playlist_learn(feed->playlist, slot->chunk);
+        if (!feed->reading && feed->supply->learn)
+            feed->supply->learn(feed->supply, slot->chunk);
         feed->bytes_read = slot->chunk->cut.progress;
         feed->accepted++;
         g_cond_broadcast(&feed->changed);
@@ -198,13 +201,13 @@ bool feed_next(Feed *feed, unsigned shard, Counters *counters, PacketRun *run)
 void feed_cancel(Feed *feed)
 {
     feed->cancelled = true;
-    playlist_stop(feed->playlist);
+    supply_stop(feed->supply);
     wake_all(feed);
 }
 
 uint64_t feed_size(const Feed *feed)
 {
-    return feed->size;
+    return feed->supply->size;
 }
 
 uint64_t feed_bytes_read(const Feed *feed)
@@ -214,10 +217,10 @@ uint64_t feed_bytes_read(const Feed *feed)
 
 const GPtrArray *feed_faults(const Feed *feed)
 {
-    return feed->remarks.faults;
+    return feed->supply->remarks.faults;
 }
 
 const GPtrArray *feed_notices(const Feed *feed)
 {
-    return feed->remarks.notices;
+    return feed->supply->remarks.notices;
 }

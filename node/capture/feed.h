@@ -1,6 +1,7 @@
 /*
- * A feed turns captures into one stream of decoded packets for each shard. It has no thread of its own:
- * whichever worker asks for packets reads, decodes and sorts the next chunk of the input for everyone.
+ * A feed turns captures or live traffic into one stream of decoded packets for each shard. It has no thread
+ * of its own: whichever worker asks for packets reads, decodes and sorts the next chunk of the input for
+ * everyone.
  *
  * A packet's shard is a hash of its unordered address pair; for an ICMP error, of the packet that it quotes.
  * The packets and their positions do not depend on the number of shards.
@@ -24,9 +25,12 @@ typedef struct {
 } CaptureSettings;
 
 typedef struct Feed Feed;
+typedef struct Supply Supply;
 
 /* Borrows both arguments. Fails, with the name and the cause, if no input is a capture. */
 Feed *feed_new(GArray *inputs, const CaptureSettings *settings, unsigned shards, GError **error);
+/* The same for any supply, which it borrows. */
+Feed *feed_on_supply(Supply *supply, const CaptureSettings *settings, unsigned shards, GError **error);
 void feed_free(Feed *feed);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Feed, feed_free)
 
@@ -34,7 +38,7 @@ typedef struct {
     Packet *const *packets; /* in order; the caller may add events to them */
     size_t count;           /* may be 0 */
     Position reached;       /* no later run has a packet before this */
-    bool paused;            /* a pipe has no more for now, so the next call may wait long */
+    bool paused;            /* the input has no more for now, so the next call may wait long */
 } PacketRun;
 
 /*

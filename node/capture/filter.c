@@ -57,6 +57,12 @@ bool capture_filter_passes(const CaptureFilter *filter, const Frame *frame)
     return pcap_offline_filter(&filter->programs[frame->link_type], &header, frame->bytes.at) != 0;
 }
 
+Bytes capture_filter_program(const CaptureFilter *filter, uint32_t link_type)
+{
+    const struct bpf_program *program = &filter->programs[link_type];
+    return (Bytes){ (const uint8_t *)program->bf_insns, program->bf_len * sizeof *program->bf_insns };
+}
+
 char *link_type_describe(uint32_t link_type)
 {
     const char *name = pcap_datalink_val_to_name(libpcap_type(link_type));

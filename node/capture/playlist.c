@@ -1,9 +1,6 @@
 #include "node/capture/playlist.h"
 
-#include <errno.h>
-#include <sys/eventfd.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "node/capture/reader.h"
 #include "proto/error.h"
@@ -17,13 +14,12 @@ typedef struct {
     Reader *reader; /* a file has one only while it is being cut; a pipe cannot be opened twice */
 } Track;
 
-struct Playlist {
+typedef struct {
+    Supply supply;
     GArray *tracks;
     unsigned current;
     uint64_t size_before; /* of the tracks before the current one */
-    size_t chunk_size;
-    int stop_fd;
-};
+} Playlist;
 
 static void clear_track(void *track)
 {
@@ -37,7 +33,7 @@ static Track *track_at(const Playlist *playlist, unsigned index)
 
 static bool add_track(Playlist *playlist, const Input *input, GError **error)
 {
-    Reader *reader = reader_open(input, playlist->stop_fd, error);
+    Reader *reader = reader_open(input, playlist->supply.stop_fd, error);
     if (!reader)
         return false;
     Track track = { input, reader_file_size(reader), END_OF_TIME, reader };
@@ -64,8 +60,9 @@ static bool is_folder(const Input *input)
     return fstat(input->fd, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-static bool add_tracks(Playlist *playlist, GArray *inputs, Remarks remarks, GError **error)
+static bool add_tracks(Playlist *playlist, GArray *inputs, GError **error)
 {
+    Remarks remarks = playlist->supply.remarks;
     g_autoptr(GError) last_cause = NULL;
     for (unsigned i = 0; i < inputs->len; i++) {
         const Input *input = &g_array_index(inputs, Input, i);
@@ -82,35 +79,12 @@ static bool add_tracks(Playlist *playlist, GArray *inputs, Remarks remarks, GErr
         return true;
     return last_cause
                ? FAIL(error, "%s%s", inputs->len > 1 ? "no input is a capture: " : "", last_cause->message)
-               : FAIL(error, "there is no file to scan; folders inside a folder are not entered");
+               : FAIL(error,
+                      "there is no file to scan; --pcap-file-recursive enters the folders in a folder");
 }
 
-Playlist *playlist_new(GArray *inputs, size_t chunk_size, Remarks remarks, GError **error)
-{
-    Playlist *playlist = g_new0(Playlist, 1);
-    playlist->tracks = g_array_new(false, false, sizeof(Track));
-    g_array_set_clear_func(playlist->tracks, clear_track);
-    playlist->chunk_size = chunk_size;
-    playlist->stop_fd = eventfd(0, EFD_CLOEXEC);
-
-    bool can_stop = playlist->stop_fd >= 0 || FAIL(error, "cannot start reading: %s", g_strerror(errno));
-    if (!can_stop || !add_tracks(playlist, inputs, remarks, error)) {
-        playlist_free(playlist);
-        return NULL;
-    }
-    g_array_sort(playlist->tracks, compare_first_times);
-    return playlist;
-}
-
-void playlist_free(Playlist *playlist)
-{
-    g_array_unref(playlist->tracks);
-    if (playlist->stop_fd >= 0)
-        close(playlist->stop_fd);
-    g_free(playlist);
-}
-
-uint64_t playlist_size(const Playlist *playlist)
+/* 0 if one input is a pipe. */
+static uint64_t total_size(const Playlist *playlist)
 {
     uint64_t size = 0;
     for (unsigned i = 0; i < playlist->tracks->len; i++) {
@@ -121,11 +95,6 @@ uint64_t playlist_size(const Playlist *playlist)
     return size;
 }
 
-void playlist_stop(Playlist *playlist)
-{
-    eventfd_write(playlist->stop_fd, 1);
-}
-
 /* NULL between two inputs. */
 static Reader *current_reader(const Playlist *playlist)
 {
@@ -133,15 +102,15 @@ static Reader *current_reader(const Playlist *playlist)
     return track && track->reader && !reader_is_done(track->reader) ? track->reader : NULL;
 }
 
-bool playlist_is_quick(const Playlist *playlist)
+static bool playlist_is_quick(const Supply *supply)
 {
-    const Reader *reader = current_reader(playlist);
+    const Reader *reader = current_reader((const Playlist *)supply);
     return reader && reader_is_quick(reader);
 }
 
-bool playlist_is_ready(const Playlist *playlist)
+static bool playlist_is_ready(Supply *supply)
 {
-    const Reader *reader = current_reader(playlist);
+    const Reader *reader = current_reader((Playlist *)supply);
     return !reader || reader_is_ready(reader);
 }
 
@@ -152,8 +121,9 @@ static void finish_track(Playlist *playlist, Track *track)
     playlist->current++;
 }
 
-void playlist_cut(Playlist *playlist, Chunk *chunk)
+static void playlist_cut(Supply *supply, Chunk *chunk, size_t size)
 {
+    Playlist *playlist = (Playlist *)supply;
     Track *track = track_at(playlist, playlist->current);
     if (track && track->reader && reader_is_done(track->reader)) {
         finish_track(playlist, track);
@@ -161,17 +131,41 @@ void playlist_cut(Playlist *playlist, Chunk *chunk)
     }
     chunk_begin(chunk, (Cut){ .input = track ? track->input : NULL, .last = true });
     if (track && !track->reader)
-        track->reader = reader_open(track->input, playlist->stop_fd, &chunk->read_error);
+        track->reader = reader_open(track->input, supply->stop_fd, &chunk->read_error);
     if (track && track->reader)
-        reader_cut(track->reader, chunk, playlist->chunk_size);
+        reader_cut(track->reader, chunk, size);
     else if (track)
         finish_track(playlist, track);
     chunk->cut.progress += playlist->size_before;
 }
 
-void playlist_learn(Playlist *playlist, const Chunk *chunk)
+static void playlist_learn(Supply *supply, const Chunk *chunk)
 {
-    Reader *reader = current_reader(playlist);
+    Reader *reader = current_reader((Playlist *)supply);
     if (reader)
         reader_learn(reader, chunk);
+}
+
+static void playlist_free(Supply *supply)
+{
+    g_array_unref(((Playlist *)supply)->tracks);
+    g_free(supply);
+}
+
+Supply *playlist_new(GArray *inputs, GError **error)
+{
+    Playlist *playlist = g_new(Playlist, 1);
+    *playlist = (Playlist){
+        .supply = { playlist_is_quick, playlist_is_ready, playlist_cut, playlist_learn,
+                    .free = playlist_free },
+        .tracks = g_array_new(false, false, sizeof(Track)),
+    };
+    g_array_set_clear_func(playlist->tracks, clear_track);
+
+    g_autoptr(Supply) supply = &playlist->supply;
+    if (!supply_init(supply, error) || !add_tracks(playlist, inputs, error))
+        return NULL;
+    g_array_sort(playlist->tracks, compare_first_times);
+    supply->size = total_size(playlist);
+    return g_steal_pointer(&supply);
 }

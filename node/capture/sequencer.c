@@ -73,6 +73,7 @@ static void follow_input(Sequencer *sequencer, Chunk *chunk)
 {
     const Cut *cut = &chunk->cut;
     decode_again_if_misled(sequencer, chunk);
+    sequencer->abandoned = NULL;
     sequencer->next = chunk->next;
     layout_copy(&sequencer->layout, &chunk->layout);
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "node/capture/playlist.h"
+#include "node/capture/supply.h"
 
 typedef struct Sequencer Sequencer;
 

@@ -60,6 +60,7 @@ bool options_parse(Options *options, char **argv, GError **error)
     const GOptionEntry entries[] = {
         { "read", 'r', 0, list, &options->captures, "Scan a capture, a folder of them, or - for a pipe",
           "PATH" },
+        { "pcap-file-recursive", 0, 0, flag, &options->recursive, "Enter the folders in a folder", NULL },
         { "rules", 'S', 0, list, &options->exclusive_rules,
           "Load only these rules: a file, folder, glob or archive", "PATH" },
         { "add-rules", 's', 0, list, &options->added_rules, "Load these beside the configuration's rules",

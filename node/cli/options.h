@@ -14,6 +14,7 @@ typedef struct {
     char *explained; /* the word after `explain` */
     char *checksums, *engine, *threads;
     char *state_folder, *listen, *advertise, *name;
+    gboolean recursive;
     gboolean check, strict, verbose, version, list_keywords;
 } Options;
 

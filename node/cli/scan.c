@@ -57,7 +57,7 @@ bool command_scan(const Invocation *invocation, GError **error)
 {
     const Options *options = invocation->options;
     const Config *config = invocation->config;
-    g_autoptr(GArray) inputs = inputs_open_all(options->captures, error);
+    g_autoptr(GArray) inputs = inputs_open_all(options->captures, options->recursive, error);
     if (!inputs)
         return false;
 

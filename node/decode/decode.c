@@ -67,8 +67,10 @@ void decode_frame(Decoder *decoder, const Frame *frame)
         .decoder = decoder,
         .packet = new_packet(decoder, position, frame->time, frame->number, frame->bytes.length),
         .cut = frame->cut,
+        .verifies = decoder->settings->verify_checksums && !frame->unverified,
     };
     set_frame(d.packet, frame->link_type, frame->bytes);
+    d.packet->header.interface = frame->interface;
     link_layer(frame->link_type)(&d, frame->bytes);
     keep_if_of_use(decoder, d.packet);
 }
@@ -84,6 +86,7 @@ static bool begin_inner(Decoding *outer, size_t size, Decoding *inner)
     *inner = *outer;
     inner->packet = new_packet(outer->decoder, header->position, header->time, header->number, size);
     inner->packet->header.position.serial--;
+    inner->packet->header.interface = header->interface;
     inner->level++;
     return true;
 }
@@ -123,7 +126,11 @@ void decode_reassembled(Decoder *decoder, const Fragment *last, Bytes datagram)
     const PacketHeader *header = &piece->header;
     size_t link_size = header->size - (last->data.at + last->data.length - piece->network);
 
-    Decoding outer = { .decoder = decoder, .packet = last->packet, .level = last->level }, whole;
+    Decoding outer = { .decoder = decoder,
+                       .packet = last->packet,
+                       .level = last->level,
+                       .verifies = decoder->settings->verify_checksums },
+             whole;
     if (!begin_inner(&outer, link_size + datagram.length, &whole))
         return;
     set_frame(whole.packet, DLT_RAW, datagram);

@@ -18,6 +18,7 @@ typedef struct {
     uint8_t level;  /* see Fragment */
     uint8_t layers; /* link headers passed in the whole frame, which bounds the recursion */
     bool cut;       /* a snap length may be what is wrong with it */
+    bool verifies;  /* checksums */
 } Decoding;
 
 typedef void Layer(Decoding *d, Bytes bytes);

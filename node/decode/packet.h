@@ -96,6 +96,7 @@ typedef struct {
     uint16_t vlans[MAX_VLANS];
     uint8_t vlan_count;
     uint8_t ttl, tos;
+    uint8_t interface; /* as Frame.interface */
     uint16_t ip_id;
     uint16_t fragment;   /* IPv4's flags and offset field; for IPv6 the same bits, from its fragment header */
     uint16_t ip_options; /* IP_OPTION_* */

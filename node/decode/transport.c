@@ -25,7 +25,7 @@ enum { MAX_WINDOW_SCALE = 14, FAST_OPEN_EXPERIMENT = 0xf989 };
 
 void verify_checksum(Decoding *d, Bytes message)
 {
-    if (!d->decoder->settings->verify_checksums)
+    if (!d->verifies)
         return;
     const Endpoints *ends = &d->packet->header.ends;
     const uint8_t *network = d->packet->network;

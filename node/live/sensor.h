@@ -1,0 +1,52 @@
+/*
+ * A sensor is a scan that does not end by itself: of network interfaces, or of a folder that it watches.
+ * Between sensor_new() and sensor_free(), every function is safe from any thread.
+ */
+#pragma once
+
+#include "node/capture/interfaces.h"
+#include "node/config/config.h"
+#include "node/peers/binding.h"
+
+/* The sensor borrows all of it until sensor_free(). */
+typedef struct {
+    const Config *config;
+    Supply *supply;
+    const char *log_folder; /* may be NULL */
+    const char *name;       /* EVE's "host" unless `sensor-name` is set; may be NULL */
+    Dispatcher *dispatcher;
+    bool has_own_rules; /* they are the configuration's files; otherwise they come by sensor_use() */
+    bool strict;        /* its own rules are refused if any is skipped */
+} SensorSetup;
+
+typedef struct Sensor Sensor;
+
+/* Opens the logs and loads its own rules. Without those it has none until sensor_use(). */
+Sensor *sensor_new(const SensorSetup *setup, GError **error);
+void sensor_free(Sensor *sensor);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sensor, sensor_free)
+
+/* As scan_run(), once: it returns after sensor_stop(). */
+bool sensor_run(Sensor *sensor, ScanResult *result, GError **error);
+/* Returns at once. The packets that have arrived are still inspected, and the open flows end. */
+void sensor_stop(Sensor *sensor);
+
+/* Packets that are read after this returns meet these rules. None is dropped, and open flows go on. */
+void sensor_use(Sensor *sensor, Binding *rules);
+/* Reads its own rule files again and uses them, which takes as long as loading. A failure changes nothing. */
+bool sensor_reload(Sensor *sensor, GError **error);
+void sensor_reopen_logs(Sensor *sensor);
+
+typedef struct {
+    Counters counters; /* each may be a moment old */
+    int64_t uptime_s;
+    uint32_t rules_loaded, rules_invalid, rules_unsupported;
+    Hash rules_hash;
+    Instant rules_since; /* by the wall clock */
+    unsigned interface_count;
+    InterfaceStatus interfaces[MAX_LIVE_INTERFACES];
+} SensorStatus;
+
+SensorStatus sensor_status(Sensor *sensor);
+/* The rules in use. The caller owns the reference. */
+Binding *sensor_rules(Sensor *sensor);
