@@ -7,3 +7,4 @@ programs += {'tcp': files('tcp.c', 'flow_probe.c')}
 programs += {'explain': files('explain.c')}
 programs += {'rule-verdicts': files('rule_verdicts.c'), 'ruleset': files('ruleset.c')}
 programs += {'config': files('config.c'), 'http': files('http.c')}
+programs += {'crew': files('crew.c')}

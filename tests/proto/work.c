@@ -29,7 +29,7 @@ static void test_batch_faults(void)
 {
     static const struct {
         Part part;
-        size_t offset, width;
+        unsigned offset, width;
         uint32_t value;
         const char *fault;
     } rows[] = {
