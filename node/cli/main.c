@@ -19,12 +19,20 @@ static Command *choose_command(const Options *options)
     return NULL;
 }
 
+/* What engines and peers log from their own threads reads like any other message. */
+static void print_log(G_GNUC_UNUSED const char *domain, G_GNUC_UNUSED GLogLevelFlags level,
+                      const char *message, G_GNUC_UNUSED void *context)
+{
+    fprintf(stderr, "picket: %s\n", message);
+}
+
 static bool run(char **argv, GError **error)
 {
     g_autoptr(GTimer) timer = g_timer_new();
     g_auto(Options) options = { 0 };
     if (!options_parse(&options, argv, error))
         return false;
+    g_log_set_handler(NULL, G_LOG_LEVEL_MESSAGE | (options.verbose ? G_LOG_LEVEL_INFO : 0), print_log, NULL);
     if (options.version) {
         puts("picket " PICKET_VERSION);
         return true;

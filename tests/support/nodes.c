@@ -154,8 +154,9 @@ int test_node_stop(TestNode *node, int signal_number)
 {
     int status;
     g_assert_cmpint(node->pid, >, 0);
-    kill(node->pid, signal_number);
+    /* First, or it could cancel the stop with which LeakSanitizer attaches to a node that is exiting. */
     kill(node->pid, SIGCONT);
+    kill(node->pid, signal_number);
     g_assert_no_errno(waitpid(node->pid, &status, 0));
     node->pid = 0;
     return status;
