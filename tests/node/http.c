@@ -3,6 +3,7 @@
 
 #include "node/app/http/http.h"
 #include "tests/support/dialogue.h"
+#include "tests/support/scanning.h"
 
 /* clang-format off */
 #define GET ">GET /a HTTP/1.1\r\nHost: h\r\n\r\n"
@@ -247,6 +248,29 @@ static void test_describes_the_past(void)
     g_assert_cmpstr(before->str, ==, after->str);
 }
 
+/* The body falls due long after the raw window that had the header, and only the first rule sees that again.
+ */
+static void test_raw_content_beside_body(void)
+{
+    static const char rules[] =
+        "alert http any any -> any any (content:\"X: mark\"; file.data; content:\"end\"; sid:1;)\n"
+        "alert tcp any any -> any any (content:\"X: mark\"; sid:2;)\n"
+        "alert http any any -> any any (http.header.raw; to_lowercase; content:\"x: mark\"; noalert; sid:3;)";
+    g_autofree char *filler = g_strnfill(1000, '.');
+    for (int pieces = 0; pieces <= 9; pieces += 9) {
+        g_autoptr(Traffic) traffic = traffic_new();
+        TrafficTcp *tcp = traffic_connect(traffic, "10.0.0.1:40000", "192.0.2.1:80");
+        traffic_say(tcp, TO_SERVER, BYTES("GET / HTTP/1.0\r\n\r\n"));
+        traffic_say(tcp, TO_CLIENT, BYTES("HTTP/1.0 200 OK\r\nX: mark\r\n\r\n"));
+        for (int i = 0; i < pieces; i++)
+            traffic_say(tcp, TO_CLIENT, bytes_of_text(filler));
+        traffic_say(tcp, TO_CLIENT, BYTES("end"));
+        traffic_close(tcp);
+        g_autoptr(Scanned) scanned = scan_traffic(traffic, (Scanning){ rules });
+        g_assert_cmpstr(scanned->sids, ==, "2 1");
+    }
+}
+
 static void test_memory_cap(void)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
@@ -271,6 +295,7 @@ int main(int argc, char **argv)
     g_test_add_func("/http/fields/absent-differs-from-empty", test_absent);
     g_test_add_func("/http/body/is-cut-into-windows", test_windows);
     g_test_add_func("/http/body/without-a-limit-takes-bounded-memory", test_unlimited_body);
+    g_test_add_func("/http/body/matches-beside-an-earlier-raw-content", test_raw_content_beside_body);
     g_test_add_func("/http/coding/bomb-is-stopped", test_bomb);
     g_test_add_func("/http/eve/describes-the-past", test_describes_the_past);
     g_test_add_func("/http/memory/may-run-out-anywhere", test_memory_cap);

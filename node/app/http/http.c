@@ -176,6 +176,7 @@ static void http_close(Conversation *conversation, Direction direction)
     if (stream->transaction) {
         bool whole =
             stream->expecting == EXPECT_NEXT_MESSAGE || (direction == TO_CLIENT && !conversation->deaf);
+        hand_side(reader_hand(&reader))->ended_by_close = true;
         reader_end_message(&reader, whole ? FILE_CLOSED : FILE_TRUNCATED);
     }
     stream->expecting = EXPECT_NOTHING;

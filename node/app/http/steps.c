@@ -272,8 +272,8 @@ static void add_window(const Filling *filling, Buffer buffer, uint32_t offset, W
 static bool outran_stream(InHand hand)
 {
     const HttpSide *side = hand_side(hand);
-    return side->body.window.end == 0 && side->message.text.length + side->length > RAW_WINDOW_SIZE &&
-           body_window_is_due(hand_body(hand));
+    bool outran = side->ended_by_close || side->message.text.length + side->length > RAW_WINDOW_SIZE;
+    return side->body.window.end == 0 && outran && body_window_is_due(hand_body(hand));
 }
 
 /* The start of the body, if it is kept as it was sent. */

@@ -24,6 +24,7 @@ typedef struct {
     uint8_t stage;   /* Stage */
     uint8_t known;   /* NEWS_* */
     uint8_t fresh;   /* those that no step has had yet */
+    bool ended_by_close;
 } HttpSide;
 
 /* What describe() needs of a transaction that has gone on since a step. */
