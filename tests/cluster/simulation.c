@@ -313,11 +313,7 @@ static void check_each_step(Story *story)
             world_fault(story->world, "%s activated a set whose push had failed", host->self.name);
         if (!host->cluster)
             continue;
-        if (!member_is_current(
-                cluster_me(host->cluster))) /* it will join afresh, perhaps through one that lags */
-            g_hash_table_remove_all(story->removed[i]);
-        else
-            check_removals(story, host);
+        check_removals(story, host);
         check_push(story, host);
     }
 }

@@ -141,6 +141,14 @@ static void test_admins_depose_each_other(const void *only_demoted)
     other->side = 0;
     world_run(world, SECONDS(10));
     g_assert_true(host_warns_of(one, "split") && host_warns_of(other, "split"));
+
+    g_assert_true(cluster_leave(other->cluster, true, NULL));
+    world_run(world, SECONDS(1));
+    cluster_remove(one->cluster, &other->self.key, NULL);
+    enrol(one, other, ROLE_WORKER);
+    world_run(world, SECONDS(5));
+    g_assert_cmpint(health(one, other), ==, HEALTH_ALIVE);
+    g_assert_false(host_warns_of(other, "split"));
 }
 
 static void test_void_removal_is_upheld(void)
@@ -169,6 +177,20 @@ static void test_new_key_is_no_escape(void)
     world_run(world, SECONDS(10));
     g_assert_false(member_is_current(host_sees(remover, sensor)) ||
                    member_is_current(host_sees(other_admin, sensor)));
+}
+
+static void test_returning_node_remembers(void)
+{
+    g_autoptr(World) world = settled("aas");
+    Host *unaware = &world->hosts[1], *sensor = &world->hosts[2];
+    unaware->side = 1;
+    g_assert_true(cluster_remove(world->hosts[0].cluster, &unaware->self.key, NULL));
+    world_run(world, SECONDS(1));
+    g_assert_true(cluster_leave(sensor->cluster, false, NULL));
+    Token token;
+    g_assert_true(cluster_remove(unaware->cluster, &sensor->self.key, NULL));
+    g_assert_true(cluster_invite(unaware->cluster, ROLE_SENSOR, 60, &token, NULL));
+    g_assert_false(host_join(sensor, unaware, &token, false, NULL));
 }
 
 static void test_last_admin_stays(void)
@@ -351,6 +373,7 @@ int main(int argc, char **argv)
     g_test_add_func("/membership/void-removal-is-upheld", test_void_removal_is_upheld);
     g_test_add_func("/membership/new-key-is-no-escape", test_new_key_is_no_escape);
     g_test_add_func("/membership/mangled-frames-change-nothing", test_mangled_frames_change_nothing);
+    g_test_add_func("/membership/returning-node-remembers", test_returning_node_remembers);
     g_test_add_func("/membership/last-admin-stays", test_last_admin_stays);
     g_test_add_func("/rollout/one-objection-stops-a-push", test_one_objection_stops_a_push);
     g_test_add_func("/rollout/catching-up-from-any-peer", test_catching_up_from_any_peer);
