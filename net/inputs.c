@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "net/log.h"
 #include "proto/error.h"
 
 static void clear_input(void *item)
@@ -116,6 +116,13 @@ bool log_open(GArray *files, const char *folder, const char *name, GError **erro
     g_autofree char *path =
         folder && !g_path_is_absolute(name) ? g_build_filename(folder, name, NULL) : g_strdup(name);
     if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        fprintf(stderr, "%s: note: %s exists; appending to it\n", program_invocation_short_name, path);
+        log_notice("%s exists; appending to it.", path);
     return add_input(files, path, open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666), error);
+}
+
+void remove_own_file(const char *path, const struct stat *made)
+{
+    struct stat now;
+    if (lstat(path, &now) == 0 && now.st_dev == made->st_dev && now.st_ino == made->st_ino)
+        unlink(path);
 }

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 
 /* An open file or pipe. */
 typedef struct {
@@ -25,3 +26,6 @@ bool log_open(GArray *files, const char *folder, const char *name, GError **erro
 
 /* All of a folder's files are open at once, and a sensor's folder holds thousands. */
 void raise_descriptor_limit(void);
+
+/* Removes a pid file or a socket, unless a successor has put its own in its place. */
+void remove_own_file(const char *path, const struct stat *made);

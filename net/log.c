@@ -20,8 +20,11 @@ void log_set_writer(LogWriter *writer, void *context)
 
 void log_to_console(LogLevel level, const char *text)
 {
-    const char *label = level == LEVEL_ERROR ? "error: " : level == LEVEL_WARNING ? "warning: " : "";
-    fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, label, text);
+    if (level > LEVEL_WARNING)
+        fprintf(stderr, "%s\n", text);
+    else
+        fprintf(stderr, "%s: %s: %s\n", program_invocation_short_name,
+                level == LEVEL_ERROR ? "error" : "warning", text);
 }
 
 /* Names and rules come from outside, and must neither forge a line nor steer a terminal. */

@@ -167,6 +167,35 @@ static int open_local(const char *folder, int (*open_at)(const struct sockaddr_u
     return fd >= 0 ? fd : explain(error, action, path);
 }
 
+/* Whether it is a socket that nobody listens on any more. */
+static bool is_stale(const struct sockaddr_un *place)
+{
+    struct stat status;
+    if (lstat(place->sun_path, &status) != 0 || !S_ISSOCK(status.st_mode))
+        return false;
+    int fd = connect_local_at(place);
+    abandon(fd);
+    return fd < 0 && errno == ECONNREFUSED;
+}
+
+int socket_listen_path(const char *path, GError **error)
+{
+    struct sockaddr_un place = { .sun_family = AF_UNIX };
+    if (g_strlcpy(place.sun_path, path, sizeof place.sun_path) >= sizeof place.sun_path) {
+        errno = ENAMETOOLONG;
+        return explain(error, "listen on", path);
+    }
+    if (is_stale(&place))
+        unlink(path);
+    int fd = open_stream(AF_UNIX);
+    bool listens = fd >= 0 && bind(fd, (const struct sockaddr *)&place, sizeof place) == 0 &&
+                   chmod(path, 0660) == 0 && listen(fd, SOMAXCONN) == 0;
+    if (listens)
+        return fd;
+    abandon(fd);
+    return explain(error, "listen on", path);
+}
+
 int socket_listen_local(const char *folder, GError **error)
 {
     return open_local(folder, listen_local_at, "listen on", error);

@@ -16,6 +16,8 @@ int socket_connect(const char *address, unsigned timeout_ms, int cancel_fd, GErr
 /* The control socket of a state folder. Listening replaces a stale one, so lock the folder first. */
 int socket_listen_local(const char *folder, GError **error);
 int socket_connect_local(const char *folder, GError **error);
+/* For its owner and its group. It replaces only a socket that nobody listens on. */
+int socket_listen_path(const char *path, GError **error);
 
 /* Sends small frames at once, and has the kernel notice a host that vanished. */
 void socket_tune(int fd);

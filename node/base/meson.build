@@ -3,4 +3,5 @@ node_sources += files(
   'events.c',
   'json.c',
   'memory.c',
+  'spelling.c',
 )

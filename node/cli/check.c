@@ -8,31 +8,29 @@
  * suricata-update throws a whole set away if this check fails, and it merges in rules for every protocol that
  * Suricata has. So unsupported rules pass, even if they are all there is.
  */
-static bool judge(const Ruleset *ruleset, bool strict, GError **error)
+static bool judge(const Ruleset *ruleset, const Config *config, GError **error)
 {
     if (ruleset->invalid)
         return FAIL(error, "%u %s invalid", ruleset->invalid,
                     ruleset->invalid == 1 ? "rule is" : "rules are");
-    return (ruleset->unsupported && !strict) || rules_are_usable(ruleset, strict, error);
+    return (ruleset->unsupported && !config->strict) || rules_are_usable(ruleset, config, error);
 }
 
 bool command_check(const Invocation *invocation, GError **error)
 {
     const Options *options = invocation->options;
     if (options->config_file && invocation->config->rule_files->len == 0) {
-        fprintf(stderr, "%s is valid. It names no rules; -S checks some.\n", options->config_file);
+        log_notice("%s is valid. It names no rules; -S checks some.", options->config_file);
         return true;
     }
     g_auto(LoadedRules) rules = { 0 };
     if (!rules_load(invocation->config, &rules, error))
         return false;
 
-    g_autoptr(GString) report = g_string_new(NULL);
-    summary_describe_rules(rules.ruleset, g_timer_elapsed(invocation->timer, NULL), report);
-    fputs(report->str, stderr);
+    summary_log_rules(rules.ruleset, g_timer_elapsed(invocation->timer, NULL));
 
     json_auto_t *summary = summary_new(rules.ruleset, 0, NULL);
     if (options->summary_file && !summary_write(summary, options->summary_file, error))
         return false;
-    return judge(rules.ruleset, options->strict, error);
+    return judge(rules.ruleset, invocation->config, error);
 }

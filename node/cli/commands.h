@@ -2,10 +2,12 @@
 #pragma once
 
 #include "node/cli/options.h"
+#include "node/service/service.h"
 
 typedef struct {
     const Options *options;
-    const Config *config;
+    const Config *config; /* this and the next are NULL for -V, --build-info and --list-keywords */
+    Service *service;
     GTimer *timer; /* runs since the program started */
 } Invocation;
 
@@ -15,3 +17,7 @@ Command command_check;   /* -T */
 Command command_explain; /* explain SID */
 Command command_node;    /* --state */
 Command command_scan;    /* -r */
+Command command_serve;   /* --unix-socket, with no input */
+
+Command command_build_info, command_dump_config, command_list_keywords, command_list_protocols,
+    command_version;

@@ -1,70 +1,109 @@
 /* picket: picks the command that the flags ask for, and turns its outcome into an exit status. */
 #include <locale.h>
-#include <stdio.h>
 
 #include "node/cli/commands.h"
-#include "node/rules/keywords.h"
+#include "node/config/leftovers.h"
 #include "proto/error.h"
 
-static Command *choose_command(const Options *options)
+/* Each kind needs all that those before it do. */
+typedef enum {
+    KIND_FACT,    /* needs nothing */
+    KIND_SETTING, /* needs the configuration */
+    KIND_CHECK,   /* reports on it, on the console */
+    KIND_ENGINE,  /* follows `logging.outputs`, -D and --pidfile */
+} Kind;
+
+typedef struct {
+    bool is_asked_for;
+    Command *run;
+    Kind kind;
+} Candidate;
+
+static Candidate choose_command(const Options *options)
 {
-    if (options->explained)
-        return command_explain;
-    if (options->check)
-        return command_check;
-    if (options->captures)
-        return command_scan;
-    if (options->state_folder)
-        return command_node;
-    return NULL;
+    const Candidate candidates[] = {
+        { options->version, command_version, KIND_FACT },
+        { options->build_info, command_build_info, KIND_FACT },
+        { options->list_keywords, command_list_keywords, KIND_FACT },
+        { options->list_protocols, command_list_protocols, KIND_SETTING },
+        { options->dump_config, command_dump_config, KIND_SETTING },
+        { options->explained != NULL, command_explain, KIND_CHECK },
+        { options->check, command_check, KIND_CHECK },
+        { options->captures != NULL, command_scan, KIND_ENGINE },
+        { options->state_folder != NULL, command_node, KIND_ENGINE },
+        { options->command_socket != NULL, command_serve, KIND_ENGINE },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++)
+        if (candidates[i].is_asked_for)
+            return candidates[i];
+    return (Candidate){ 0 };
 }
 
-/* What engines and peers log from their own threads reads like any other message. */
-static void print_log(G_GNUC_UNUSED const char *domain, G_GNUC_UNUSED GLogLevelFlags level,
-                      const char *message, G_GNUC_UNUSED void *context)
+static int status_of(const GError *error)
 {
-    fprintf(stderr, "picket: %s\n", message);
+    if (!error)
+        return 0;
+    if (error->domain != PICKET_ERROR)
+        return ERROR_FAILED;
+    if (error->code == ERROR_USAGE)
+        log_notice("Try `picket --help`.");
+    return error->code;
 }
 
-static bool run(char **argv, GError **error)
+static int refuse(const GError *error)
 {
-    g_autoptr(GTimer) timer = g_timer_new();
-    g_auto(Options) options = { 0 };
-    if (!options_parse(&options, argv, error))
-        return false;
-    g_log_set_handler(NULL, G_LOG_LEVEL_MESSAGE | (options.verbose ? G_LOG_LEVEL_INFO : 0), print_log, NULL);
-    if (options.version) {
-        puts("picket " PICKET_VERSION);
-        return true;
-    }
-    if (options.list_keywords) {
-        g_autoptr(GString) list = g_string_new(NULL);
-        keywords_print(list);
-        fputs(list->str, stdout);
-        return true;
+    log_error("%s", error->message);
+    return status_of(error);
+}
+
+static int run_configured(Candidate command, Invocation invocation)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Config) config = options_configure(invocation.options, &error);
+    if (!config)
+        return refuse(error);
+    if (command.kind != KIND_ENGINE) {
+        config->service.messages.outputs[TO_FILE].enabled = false;
+        config->service.messages.outputs[TO_SYSLOG].enabled = false;
     }
 
-    Command *command = choose_command(&options);
-    if (!command) {
-        g_set_error(error, PICKET_ERROR, ERROR_USAGE,
-                    "nothing to do; to scan: picket -r CAPTURE -S RULES -l DIR");
-        return false;
-    }
-    g_autoptr(Config) config = options_configure(&options, error);
-    return config && command(&(Invocation){ &options, config, timer }, error);
+    invocation.config = config;
+    invocation.service = service_new(&config->service, config->log_folder);
+    if (command.kind >= KIND_CHECK)
+        leftovers_report(config);
+    if (command.kind != KIND_ENGINE || service_start(invocation.service, invocation.options->detach, &error))
+        command.run(&invocation, &error);
+    service_end(invocation.service, error);
+    return status_of(error);
+}
+
+/* What gpu/ has to say comes through GLib, because it includes nothing from net/. */
+static void relay(G_GNUC_UNUSED const char *domain, GLogLevelFlags level, const char *message,
+                  G_GNUC_UNUSED void *context)
+{
+    log_at(level & G_LOG_LEVEL_INFO ? LEVEL_INFO : LEVEL_NOTICE, "%s", message);
 }
 
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
     setlocale(LC_CTYPE, "");
     raise_descriptor_limit();
+    g_log_set_handler(NULL, G_LOG_LEVEL_MESSAGE | G_LOG_LEVEL_INFO, relay, NULL);
 
+    g_autoptr(GTimer) timer = g_timer_new();
     g_autoptr(GError) error = NULL;
-    if (run(argv, &error))
-        return 0;
-    int status = error->domain == PICKET_ERROR ? error->code : ERROR_FAILED;
-    fprintf(stderr, "picket: %s\n", error->message);
-    if (status == ERROR_USAGE)
-        fputs("Try `picket --help`.\n", stderr);
-    return status;
+    g_auto(Options) options = { 0 };
+    if (!options_parse(&options, argv, &error))
+        return refuse(error);
+
+    Candidate command = choose_command(&options);
+    Invocation invocation = { .options = &options, .timer = timer };
+    if (!command.run)
+        g_set_error(&error, PICKET_ERROR, ERROR_USAGE,
+                    "nothing to do; to scan: picket -r CAPTURE -S RULES -l DIR");
+    else if (command.kind == KIND_FACT)
+        command.run(&invocation, &error);
+    else
+        return run_configured(command, invocation);
+    return error ? refuse(error) : 0;
 }

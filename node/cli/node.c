@@ -4,5 +4,5 @@
 
 bool command_node(const Invocation *invocation, GError **error)
 {
-    return daemon_run(invocation->options->state_folder, invocation->config, error);
+    return daemon_run(invocation->options->state_folder, invocation->config, invocation->service, error);
 }

@@ -1,6 +1,6 @@
 #include "node/cli/options.h"
 
-#include <stdio.h>
+#include <errno.h>
 
 #include "proto/error.h"
 
@@ -34,6 +34,8 @@ static bool validate(const Options *options, GError **error)
         return MISUSE(error, "--listen, --advertise and --name are for a node, which needs --state DIR");
     if (options->state_folder && options->captures)
         return MISUSE(error, "give -r or --state, not both; a node scans with `picketctl scan`");
+    if (options->command_socket && options->captures)
+        return MISUSE(error, "give -r or --unix-socket, not both; the socket's `pcap-file` scans a capture");
     if (options->filter_file && options->words)
         return MISUSE(error, "give a BPF filter with -F or after the flags, not both");
     return true;
@@ -49,6 +51,15 @@ static bool take_command(Options *options, GError **error)
         return MISUSE(error, "explain takes a sid and a capture: picket explain SID -r PATH -S RULES");
     options->explained = g_strdup(words[1]);
     options->words = words[2] ? g_strdupv(words + 2) : NULL;
+    return true;
+}
+
+static gboolean take_socket(G_GNUC_UNUSED const char *flag, const char *path, void *data,
+                            G_GNUC_UNUSED GError **error)
+{
+    Options *options = data;
+    g_free(options->command_socket);
+    options->command_socket = g_strdup(path ? path : "");
     return true;
 }
 
@@ -68,6 +79,7 @@ bool options_parse(Options *options, char **argv, GError **error)
         { "log-dir", 'l', 0, text, &options->log_folder, "Write eve.json here (default: .)", "DIR" },
         { "config", 'c', 0, text, &options->config_file, "Read settings in suricata.yaml's schema", "FILE" },
         { "set", 0, 0, list, &options->assignments, "Override one setting", "KEY=VALUE" },
+        { "include", 0, 0, list, &options->includes, "Read more settings after those of -c", "FILE" },
         { "checksums", 'k', 0, text, &options->checksums, "Verify checksums, or not", "all|none" },
         { "filter-file", 'F', 0, text, &options->filter_file, "Read the BPF filter from a file", "FILE" },
         { "test", 'T', 0, flag, &options->check, "Check the rules and the configuration, and exit", NULL },
@@ -80,8 +92,18 @@ bool options_parse(Options *options, char **argv, GError **error)
         { "listen", 0, 0, text, &options->listen, "Accept other nodes here (default: no port)", "HOST:PORT" },
         { "advertise", 0, 0, text, &options->advertise, "Have other nodes dial this instead", "HOST:PORT" },
         { "name", 0, 0, text, &options->name, "The node's name (default: the host's)", "NAME" },
+        { "unix-socket", 0, G_OPTION_FLAG_OPTIONAL_ARG | G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK,
+          take_socket, "Take suricatasc's commands; with no input, scan the files that it names", "PATH" },
+        { "daemon", 'D', 0, flag, &options->detach, "Go into the background once started", NULL },
+        { "pidfile", 0, 0, text, &options->pid_file, "Write the process's id here", "FILE" },
+        { "runmode", 0, 0, text, &options->runmode, "Accepted for Suricata's sake; see --threads", "MODE" },
         { "verbose", 'v', 0, flag, &options->verbose, "List unused settings and every counter", NULL },
         { "list-keywords", 0, 0, flag, &options->list_keywords, "List the keywords that rules may use",
+          NULL },
+        { "list-app-layer-protos", 0, 0, flag, &options->list_protocols, "List the protocols that are on",
+          NULL },
+        { "dump-config", 0, 0, flag, &options->dump_config, "Print the configuration as KEY = VALUE", NULL },
+        { "build-info", 0, 0, flag, &options->build_info, "Print the features, as Suricata's tools read them",
           NULL },
         { "version", 'V', 0, flag, &options->version, "Print the version", NULL },
         { G_OPTION_REMAINING, 0, 0, list, &options->words, NULL, "[BPF FILTER]" },
@@ -90,12 +112,14 @@ bool options_parse(Options *options, char **argv, GError **error)
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_summary(context, usage);
     g_option_context_set_description(context, exit_statuses);
+    g_option_context_set_main_group(context, g_option_group_new(NULL, NULL, NULL, options, NULL));
     g_option_context_add_main_entries(context, entries, NULL);
 
     g_auto(GStrv) arguments = g_strdupv(argv);
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse_strv(context, &arguments, &cause))
         return MISUSE(error, "%s", cause->message);
+    options->stands_in = g_str_has_prefix(program_invocation_short_name, "suricata");
     return take_command(options, error) && validate(options, error);
 }
 
@@ -105,7 +129,11 @@ void options_clear(Options *options)
     g_strfreev(options->exclusive_rules);
     g_strfreev(options->added_rules);
     g_strfreev(options->assignments);
+    g_strfreev(options->includes);
     g_strfreev(options->words);
+    g_free(options->pid_file);
+    g_free(options->runmode);
+    g_free(options->command_socket);
     g_free(options->config_file);
     g_free(options->log_folder);
     g_free(options->summary_file);
@@ -118,83 +146,4 @@ void options_clear(Options *options)
     g_free(options->listen);
     g_free(options->advertise);
     g_free(options->name);
-}
-
-/* The file's lines as one, without their comments. */
-static char *read_filter(const char *path, GError **error)
-{
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, error))
-        return NULL;
-    g_auto(GStrv) lines =
-        g_strsplit_set(g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text, "\r\n", -1);
-    for (char **line = lines; *line; line++)
-        *strchrnul(*line, '#') = '\0';
-    return g_strstrip(g_strjoinv(" ", lines));
-}
-
-static bool apply_filter(const Options *options, Config *config, GError **error)
-{
-    if (!options->filter_file && !options->words)
-        return true;
-    g_autofree char *filter =
-        options->filter_file ? read_filter(options->filter_file, error) : g_strjoinv(" ", options->words);
-    if (!filter)
-        return false;
-    config->scan.capture.filter = *filter ? config_keep(config, filter) : NULL;
-    return true;
-}
-
-static void add_rule_files(Config *config, char **paths)
-{
-    for (; paths && *paths; paths++)
-        g_ptr_array_add(config->rule_files, g_strdup(*paths));
-}
-
-/* Those of --set, then the flags that are short for a setting. */
-static GStrv all_assignments(const Options *options)
-{
-    g_autoptr(GStrvBuilder) all = g_strv_builder_new();
-    if (options->assignments)
-        g_strv_builder_addv(all, (const char **)options->assignments);
-    if (options->engine) {
-        g_autofree char *engine = g_strconcat("engine=", options->engine, NULL);
-        g_strv_builder_add(all, engine);
-    }
-    return g_strv_builder_end(all);
-}
-
-/* A file is usually Suricata's and has hundreds of such keys, but one that was typed is probably misspelt. */
-static void print_unused(const Config *config, bool verbose)
-{
-    for (unsigned i = 0; i < config->unused->len; i++) {
-        const char *setting = config->unused->pdata[i];
-        if (verbose || g_str_has_prefix(setting, "--set"))
-            fprintf(stderr, "picket: note: %s has no effect in picket\n", setting);
-    }
-}
-
-Config *options_configure(const Options *options, GError **error)
-{
-    g_auto(GStrv) assignments = all_assignments(options);
-    g_autoptr(Config) config = config_load(options->config_file, (const char *const *)assignments, error);
-    if (!config || !apply_filter(options, config, error))
-        return NULL;
-    print_unused(config, options->verbose);
-
-    if (options->checksums)
-        config->scan.capture.decode.verify_checksums = g_str_equal(options->checksums, "all");
-    if (options->threads)
-        config->scan.threads = (unsigned)g_ascii_strtoull(options->threads, NULL, 10);
-    if (options->listen)
-        config->cluster.listen = config_keep(config, options->listen);
-    if (options->advertise)
-        config->cluster.advertise = config_keep(config, options->advertise);
-    if (options->name)
-        config->cluster.name = config_keep(config, options->name);
-    if (options->exclusive_rules)
-        g_ptr_array_set_size(config->rule_files, 0);
-    add_rule_files(config, options->exclusive_rules);
-    add_rule_files(config, options->added_rules);
-    return g_steal_pointer(&config);
 }

@@ -9,13 +9,17 @@ typedef struct {
     GStrv exclusive_rules; /* -S */
     GStrv added_rules;     /* -s */
     GStrv assignments;     /* --set */
+    GStrv includes;        /* --include */
     GStrv words;           /* what follows the flags */
     char *config_file, *log_folder, *summary_file, *filter_file;
     char *explained; /* the word after `explain` */
     char *checksums, *engine, *threads;
     char *state_folder, *listen, *advertise, *name;
-    gboolean recursive;
-    gboolean check, strict, verbose, version, list_keywords;
+    char *pid_file, *runmode;
+    char *command_socket; /* empty if --unix-socket came without a path */
+    gboolean check, strict, verbose, detach, recursive;
+    gboolean version, build_info, dump_config, list_keywords, list_protocols;
+    bool stands_in; /* the program's name is `suricata`, or starts so */
 } Options;
 
 /* Fails with ERROR_USAGE. For `--help` it prints the flags and exits. */

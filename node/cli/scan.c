@@ -22,17 +22,15 @@ static uint64_t total_size(const GArray *inputs)
 static bool conclude(const Options *options, const ScanJob *job, double load_seconds,
                      const ScanResult *result, GError **error)
 {
-    g_autoptr(GString) report = g_string_new(NULL);
-    summary_describe_rules(job->ruleset, load_seconds, report);
-    summary_describe_scan(result, options->verbose, report);
+    summary_log_scan(result, options->verbose);
     if (result->counters.of[COUNT_ALERTS] && logs_alert_name(job->logs))
-        g_string_append_printf(report, "The alerts are in %s\n", logs_alert_name(job->logs));
-    fputs(report->str, stderr);
+        log_notice("The alerts are in %s", logs_alert_name(job->logs));
 
     json_auto_t *summary = summary_new(job->ruleset, load_seconds, result);
     if (options->summary_file && !summary_write(summary, options->summary_file, error))
         return false;
-    if (result->cancelled || result->faults->len > 0) {
+    /* What wraps Suricata throws the alerts away unless it exits 0. */
+    if ((result->cancelled || result->faults->len > 0) && !options->stands_in) {
         g_set_error(error, PICKET_ERROR, ERROR_PARTIAL, "done in part: %s",
                     result->cancelled ? "the scan was interrupted" : "not all of the input could be read");
         return false;
@@ -47,6 +45,8 @@ static bool run_job(const Invocation *invocation, const ScanJob *job, GError **e
         return false;
     Watch *watch = watch_start(scan);
     double load_seconds = g_timer_elapsed(invocation->timer, NULL);
+    summary_log_rules(job->ruleset, load_seconds);
+    service_ready(invocation->service);
     ScanResult result;
     bool done = scan_run(scan, &result, error);
     watch_stop(watch);
@@ -67,10 +67,10 @@ bool command_scan(const Invocation *invocation, GError **error)
         return false;
     dispatcher_expect(dispatcher, total_size(inputs), config->scan.threads);
     g_auto(LoadedRules) rules = { 0 };
-    if (!rules_load(config, &rules, error) || !rules_are_usable(rules.ruleset, options->strict, error))
+    if (!rules_load(config, &rules, error) || !rules_are_usable(rules.ruleset, config, error))
         return false;
 
-    g_autoptr(Logs) logs = logs_open(&config->scan.output, options->log_folder, LOGS_PATIENT, error);
+    g_autoptr(Logs) logs = logs_open(&config->scan.output, config->log_folder, LOGS_PATIENT, error);
     if (!logs)
         return false;
     ScanJob job = {

@@ -1,11 +1,22 @@
 #include "node/config/config.h"
 
 #include <sched.h>
+#include <syslog.h>
 
-#include "node/config/document.h"
+#include "node/config/dump.h"
+#include "node/config/leftovers.h"
 #include "node/config/outputs.h"
 #include "node/config/setting.h"
 #include "proto/error.h"
+
+const ServiceSettings service_defaults = {
+    .messages = { .level = LEVEL_NOTICE,
+                  .outputs = { [TO_CONSOLE] = { .level = LEVEL_DEFAULT },
+                               [TO_FILE] = { .enabled = true, .level = LEVEL_DEFAULT },
+                               [TO_SYSLOG] = { .level = LEVEL_DEFAULT, .facility = LOG_LOCAL0 } } },
+    .runmode = "workers",
+    .command_socket = "suricata-command.socket",
+};
 
 static GHashTable *variables_new(void)
 {
@@ -31,7 +42,7 @@ static unsigned usable_cores(void)
     return MIN(allowed, quota);
 }
 
-static Config *config_new(void)
+static Config *config_new(Document *document)
 {
     Config *config = g_new(Config, 1);
     *config = (Config){
@@ -46,6 +57,9 @@ static Config *config_new(void)
         .cluster.send_to = g_ptr_array_new_null_terminated(1, g_free, true),
         .rule_files = g_ptr_array_new_null_terminated(1, g_free, true),
         .unused = g_ptr_array_new_with_free_func(g_free),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
+        .service = service_defaults,
+        .document = document,
         .texts = g_string_chunk_new(256),
     };
     return config;
@@ -58,6 +72,8 @@ void config_free(Config *config)
     g_ptr_array_unref(config->cluster.send_to);
     g_ptr_array_unref(config->rule_files);
     g_ptr_array_unref(config->unused);
+    g_ptr_array_unref(config->warnings);
+    document_free(config->document);
     g_string_chunk_free(config->texts);
     g_free(config);
 }
@@ -113,8 +129,7 @@ static bool note_unused(Config *config, const Entry *entry, GError **error)
         if (rest && g_str_equal(rest, ".0") && !strchr(setting->key, '*'))
             return FAIL(error, "%s: %s takes one value, not a list", entry->origin, setting->key);
     }
-    g_ptr_array_add(config->unused, g_strdup_printf("%s: %s", entry->origin, entry->key));
-    return true;
+    return leftover_judge(config, entry, error);
 }
 
 static bool apply_document(Config *config, const Document *document, GError **error)
@@ -124,8 +139,7 @@ static bool apply_document(Config *config, const Document *document, GError **er
     for (const Setting *setting = config_settings; setting->key; setting++)
         for (unsigned i = 0; i < entries->len; i++) {
             const Entry *entry = entries->pdata[i];
-            if (*entry->value &&
-                !apply_entry(config, setting, entry, &used[i], error))
+            if (*entry->value && !apply_entry(config, setting, entry, &used[i], error))
                 return false;
         }
     if (!outputs_apply(config, document, used, error))
@@ -156,12 +170,18 @@ Config *config_load(const char *path, const char *const *assignments, GError **e
     for (; assignments && *assignments; assignments++)
         if (!document_assign(document, *assignments, error))
             return NULL;
+    return config_from_document(g_steal_pointer(&document), error);
+}
 
-    g_autoptr(Config) config = config_new();
+Config *config_from_document(Document *document, GError **error)
+{
+    g_autoptr(Config) config = config_new(document);
     if (!apply_document(config, document, error))
         return NULL;
     if (document_value(document, "cluster.send-to"))
         g_ptr_array_add(config->cluster.send_to, g_strdup("")); /* so that an empty list means nobody */
     config->rules.disabled_protocols = disabled_protocols(&config->scan.app);
+    variables_add_usual(&config->rules);
+    dump_complete(config);
     return g_steal_pointer(&config);
 }

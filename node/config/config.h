@@ -2,6 +2,8 @@
 #pragma once
 
 #include "node/config/cluster_settings.h"
+#include "node/config/document.h"
+#include "node/config/service_settings.h"
 #include "node/scan/scan.h"
 
 /* Read-only once the command line has been applied, and then shared between threads. It owns its texts. */
@@ -11,12 +13,18 @@ typedef struct {
     MatcherSettings matcher;
     EngineChoice engine;
     ClusterSettings cluster;
+    ServiceSettings service;
+    const char *log_folder; /* NULL for the current one */
+    bool strict;            /* --init-errors-fatal */
+    bool stands_in;         /* it runs under the name `suricata`, and forgives what Suricata does */
 
     GPtrArray *rule_files;   /* of paths; those of `rule-files` are resolved against `rule_folder` */
     const char *rule_folder; /* this and the next three are NULL unless they are set */
     const char *classification_file, *reference_file, *threshold_file;
 
-    GPtrArray *unused; /* for each key that picket has no use for, a text: "FILE:LINE: KEY" */
+    GPtrArray *unused;   /* for each key that picket has no use for, a text: "FILE:LINE: KEY" */
+    GPtrArray *warnings; /* of texts, about keys that were probably meant to have an effect */
+    Document *document;
     GStringChunk *texts;
 } Config;
 
@@ -25,6 +33,8 @@ typedef struct {
  * A bad value fails with its key, and its file and line.
  */
 Config *config_load(const char *path, const char *const *assignments, GError **error);
+/* The same from a document, which it takes over. */
+Config *config_from_document(Document *document, GError **error);
 void config_free(Config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 

@@ -32,11 +32,13 @@ Document *document_new(void)
     Document *document = g_new(Document, 1);
     document->entries = g_ptr_array_new_with_free_func(entry_free);
     document->by_key = g_hash_table_new(g_str_hash, g_str_equal);
+    document->written = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return document;
 }
 
 void document_free(Document *document)
 {
+    g_hash_table_unref(document->written);
     g_hash_table_unref(document->by_key);
     g_ptr_array_unref(document->entries);
     g_free(document);
@@ -55,13 +57,13 @@ static char *canonical_key(const char *key)
     return g_str_has_prefix(key, "vars.") ? copy : g_strdelimit(copy, "_", '-');
 }
 
-static void put(Document *document, const char *spelling, const char *value, const char *origin)
+void document_put(Document *document, const char *key, const char *value, const char *origin)
 {
-    g_autofree char *key = canonical_key(spelling);
-    Entry *entry = g_hash_table_lookup(document->by_key, key);
+    g_autofree char *canonical = canonical_key(key);
+    Entry *entry = g_hash_table_lookup(document->by_key, canonical);
     if (!entry) {
         entry = g_new0(Entry, 1);
-        entry->key = g_steal_pointer(&key);
+        entry->key = g_steal_pointer(&canonical);
         g_ptr_array_add(document->entries, entry);
         g_hash_table_insert(document->by_key, entry->key, entry);
     }
@@ -71,6 +73,22 @@ static void put(Document *document, const char *spelling, const char *value, con
     entry->origin = g_strdup(origin);
 }
 
+/* Forgets what an earlier mention of this key has put under it. */
+static void start_afresh(Document *document, const char *key)
+{
+    if (g_hash_table_add(document->written, canonical_key(key)))
+        return;
+    g_autofree char *section = canonical_key(key);
+    size_t length = strlen(section);
+    for (unsigned i = document->entries->len; i-- > 0;) {
+        const Entry *entry = document->entries->pdata[i];
+        if (g_str_has_prefix(entry->key, section) && (!entry->key[length] || entry->key[length] == '.')) {
+            g_hash_table_remove(document->by_key, entry->key);
+            g_ptr_array_remove_index(document->entries, i);
+        }
+    }
+}
+
 bool document_assign(Document *document, const char *assignment, GError **error)
 {
     g_auto(GStrv) halves = g_strsplit(assignment, "=", 2);
@@ -78,7 +96,7 @@ bool document_assign(Document *document, const char *assignment, GError **error)
         g_set_error(error, PICKET_ERROR, ERROR_USAGE, "--set %s: expected KEY=VALUE", assignment);
         return false;
     }
-    put(document, halves[0], g_strstrip(halves[1]), "--set");
+    document_put(document, halves[0], g_strstrip(halves[1]), ORIGIN_SET);
     return true;
 }
 
@@ -133,6 +151,7 @@ static bool walk_child(const Walk *walk, const char *name, int index, unsigned d
 {
     size_t length = walk->key->len;
     g_string_append_printf(walk->key, "%s%s", length ? "." : "", name);
+    start_afresh(walk->document, walk->key->str);
     bool done = walk_node(walk, yaml_document_get_node(walk->yaml, index), depth + 1, error);
     g_string_truncate(walk->key, length);
     return done;
@@ -165,7 +184,7 @@ static bool walk_sequence(const Walk *walk, const yaml_node_t *node, unsigned de
     const yaml_node_item_t *items = node->data.sequence.items.start;
     if (items == node->data.sequence.items.top) {
         g_autofree char *origin = node_origin(walk, node);
-        put(walk->document, walk->key->str, "", origin);
+        document_put(walk->document, walk->key->str, "", origin);
     }
     for (ptrdiff_t i = 0; i < node->data.sequence.items.top - items; i++) {
         g_autofree char *number = g_strdup_printf("%td", i);
@@ -183,7 +202,7 @@ static bool walk_scalar(const Walk *walk, const yaml_node_t *node, unsigned dept
     if (tag[0] == '!')
         return refuse(walk, node, "a value that starts with `!` needs quotes", error);
     g_autofree char *origin = node_origin(walk, node);
-    put(walk->document, walk->key->str, scalar_text(node), origin);
+    document_put(walk->document, walk->key->str, scalar_text(node), origin);
     return true;
 }
 

@@ -1,6 +1,6 @@
 #include "node/config/loading.h"
 
-#include <stdio.h>
+#include <glob.h>
 
 #include "net/gather.h"
 #include "proto/error.h"
@@ -25,31 +25,47 @@ static const char *if_present(const char *path)
 {
     if (!path || g_file_test(path, G_FILE_TEST_EXISTS))
         return path;
-    fprintf(stderr, "picket: warning: %s does not exist; going on without it\n", path);
+    log_warning("%s does not exist; going on without it", path);
     return NULL;
 }
 
-static void print_problems(const GArray *problems)
+static void log_problems(const GArray *problems)
 {
-    static const char *const labels[] = {
-        [PROBLEM_WARNING] = "warning",
-        [PROBLEM_UNSUPPORTED] = "warning",
-        [PROBLEM_INVALID] = "error",
-    };
     for (unsigned i = 0; i < problems->len; i++) {
         const Problem *problem = &g_array_index(problems, Problem, i);
-        fprintf(stderr, "picket: %s: %s\n", labels[problem->kind], problem->message);
+        log_at(problem->kind == PROBLEM_INVALID ? LEVEL_ERROR : LEVEL_WARNING, "%s", problem->message);
     }
+}
+
+static bool matches_a_file(const char *pattern)
+{
+    glob_t matches;
+    bool found = glob(pattern, GLOB_NOSORT, NULL, &matches) == 0;
+    globfree(&matches);
+    return found;
+}
+
+/* Suricata also goes on without a rule file. The texts are borrowed. */
+static GPtrArray *rule_paths(const Config *config)
+{
+    GPtrArray *paths = g_ptr_array_new_null_terminated(1, NULL, true);
+    for (unsigned i = 0; i < config->rule_files->len; i++) {
+        char *path = config->rule_files->pdata[i];
+        if (!config->stands_in || config->strict || matches_a_file(path) || if_present(path))
+            g_ptr_array_add(paths, path);
+    }
+    return paths;
 }
 
 bool rules_load(const Config *config, LoadedRules *rules, GError **error)
 {
-    if (config->rule_files->len == 0) {
+    if (config->rule_files->len == 0 && !config->stands_in) {
         g_set_error(error, PICKET_ERROR, ERROR_USAGE, "no rules: name a file, folder or archive with -S");
         return false;
     }
+    g_autoptr(GPtrArray) files = rule_paths(config);
     RulePaths paths = {
-        .paths = (const char *const *)config->rule_files->pdata,
+        .paths = (const char *const *)files->pdata,
         .classification_file = if_present(config->classification_file),
         .reference_file = if_present(config->reference_file),
         .threshold_file = if_present(config->threshold_file),
@@ -60,16 +76,18 @@ bool rules_load(const Config *config, LoadedRules *rules, GError **error)
 
     g_autoptr(GArray) problems = problems_new();
     bool compiled = rules_compile(config, source, problems, rules, error);
-    print_problems(problems);
+    log_problems(problems);
     return compiled;
 }
 
-bool rules_are_usable(const Ruleset *ruleset, bool strict, GError **error)
+bool rules_are_usable(const Ruleset *ruleset, const Config *config, GError **error)
 {
-    if (ruleset->count == 0)
+    if (ruleset->count == 0 && config->stands_in && !config->strict)
+        log_warning("no rule is loaded, so there will be no alert");
+    else if (ruleset->count == 0)
         return FAIL(error, "no usable rule (%u invalid, %u unsupported)", ruleset->invalid,
                     ruleset->unsupported);
-    if (strict && ruleset->invalid + ruleset->unsupported > 0)
+    if (config->strict && ruleset->invalid + ruleset->unsupported > 0)
         return FAIL(error,
                     "not every rule loaded (%u invalid, %u unsupported), and --init-errors-fatal is set",
                     ruleset->invalid, ruleset->unsupported);

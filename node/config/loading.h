@@ -16,8 +16,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LoadedRules, loaded_rules_clear)
 bool rules_compile(const Config *config, const Bundle *source, GArray *problems, LoadedRules *rules,
                    GError **error);
 
-/* The same for the rule files of `config`, with the problems printed on standard error. */
+/* The same for the rule files of `config`, with the problems logged. */
 bool rules_load(const Config *config, LoadedRules *rules, GError **error);
 
-/* Fails if no rule loaded, or with `strict` if any was skipped. */
-bool rules_are_usable(const Ruleset *ruleset, bool strict, GError **error);
+/* Fails if no rule loaded, unless picket stands in for Suricata; and if it is strict, if any was skipped. */
+bool rules_are_usable(const Ruleset *ruleset, const Config *config, GError **error);

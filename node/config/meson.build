@@ -1,6 +1,8 @@
 node_sources += files(
   'config.c',
   'document.c',
+  'dump.c',
+  'leftovers.c',
   'loading.c',
   'outputs.c',
   'setting.c',

@@ -10,11 +10,15 @@ enum { NO_TYPES_YET = 1 << RECORD_TYPE_COUNT };
 
 enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR, WEEK = 7 * DAY };
 
-static const char *const format_names[] = { [FORMAT_EVE] = "eve-log", [FORMAT_FAST] = "fast", [FORMAT_STATS] = "stats", NULL };
+static const char *const format_names[] = {
+    [FORMAT_EVE] = "eve-log", [FORMAT_FAST] = "fast", [FORMAT_STATS] = "stats", NULL
+};
 
 static const char *const type_names[] = {
-    [RECORD_ALERT] = "alert", [RECORD_FLOW] = "flow", [RECORD_STATS] = "stats", [RECORD_HTTP] = "http",
-    [RECORD_DNS] = "dns",     [RECORD_TLS] = "tls",   [RECORD_SSH] = "ssh",     [RECORD_SMTP] = "smtp",
+    [RECORD_ALERT] = "alert", [RECORD_FLOW] = "flow",
+    [RECORD_STATS] = "stats", [RECORD_HTTP] = "http",
+    [RECORD_DNS] = "dns",     [RECORD_TLS] = "tls",
+    [RECORD_SSH] = "ssh",     [RECORD_SMTP] = "smtp",
     [RECORD_FILE] = "files",  NULL,
 };
 
@@ -22,13 +26,6 @@ static const char *const type_names[] = {
 static const Choice media[] = {
     { "regular", MEDIUM_FILE }, { "unix_stream", MEDIUM_UNIX_STREAM }, { "unix_dgram", MEDIUM_UNIX_DATAGRAM },
     { "syslog", MEDIUM_SYSLOG }, { NULL },
-};
-static const Choice facilities[] = {
-    { "auth", LOG_AUTH }, { "authpriv", LOG_AUTHPRIV }, { "cron", LOG_CRON }, { "daemon", LOG_DAEMON },
-    { "ftp", LOG_FTP }, { "kern", LOG_KERN }, { "lpr", LOG_LPR }, { "mail", LOG_MAIL }, { "news", LOG_NEWS },
-    { "security", LOG_AUTH }, { "syslog", LOG_SYSLOG }, { "user", LOG_USER }, { "uucp", LOG_UUCP },
-    { "local0", LOG_LOCAL0 }, { "local1", LOG_LOCAL1 }, { "local2", LOG_LOCAL2 }, { "local3", LOG_LOCAL3 },
-    { "local4", LOG_LOCAL4 }, { "local5", LOG_LOCAL5 }, { "local6", LOG_LOCAL6 }, { "local7", LOG_LOCAL7 }, { NULL },
 };
 static const Choice levels[] = {
     { "emergency", LOG_EMERG }, { "alert", LOG_ALERT }, { "critical", LOG_CRIT }, { "error", LOG_ERR },
@@ -56,7 +53,8 @@ static bool read_rotation(Value *value, GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
         if (g_ascii_strcasecmp(unit, units[i].name) == 0 && count <= UINT32_MAX / (uint32_t)units[i].number)
             rotation->seconds = (uint32_t)count * units[i].number;
-    return rotation->seconds > 0 || FAIL(error, "expected minute, hour, day, or a time such as 30s, 5m, 1h, 1d or 1w");
+    return rotation->seconds > 0 ||
+           FAIL(error, "expected minute, hour, day, or a time such as 30s, 5m, 1h, 1d or 1w");
 }
 
 /* `metadata: no` turns off all that the mapping has switches for. */
@@ -91,7 +89,7 @@ static bool read_dns_format(Value *value, GError **error)
     return true;
 }
 
-#define OF_LOG(key_, reader, member)                                         \
+#define OF_LOG(key_, reader, member)                                          \
     .key = (key_), .read = (reader), .offset = offsetof(LogSettings, member), \
     .size = sizeof(((LogSettings *)0)->member)
 
@@ -103,7 +101,7 @@ static const Setting log_settings[] = {
     { OF_LOG("prefix", read_text, destination.prefix) },
     { OF_LOG("rotate-interval", read_rotation, destination.rotation) },
     { OF_LOG("identity", read_text, destination.identity) },
-    { OF_LOG("facility", read_choice, destination.facility), .choices = facilities },
+    { OF_LOG("facility", read_choice, destination.facility), .choices = syslog_facilities },
     { OF_LOG("level", read_choice, destination.level), .choices = levels },
     { OF_LOG("syslog-socket", read_text, destination.syslog_socket) },
     { OF_LOG("metadata", read_bool, metadata) },
@@ -225,7 +223,8 @@ static bool add_log(Reading *reading, const char *key, const char *name, LogSett
 enum { PART_OUTPUT = 2, PART_OPTION, PART_TYPE = 5 }; /* outputs.0.eve-log.types.0.alert */
 
 /* An element of `types` is a name, or a mapping with that one key. Sets `written` if its options count. */
-static bool add_type(Reading *reading, LogSettings *log, char **parts, const Entry *entry, bool *written, GError **error)
+static bool add_type(Reading *reading, LogSettings *log, char **parts, const Entry *entry, bool *written,
+                     GError **error)
 {
     const char *name = parts[PART_TYPE] ? parts[PART_TYPE] : entry->value;
     g_autofree char *key = key_start(parts, PART_TYPE + 1);
@@ -258,7 +257,8 @@ static bool asks_for(const char *text, const char *harmless)
     return g_strcmp0(text, harmless) != 0;
 }
 
-static bool apply_option(Reading *reading, LogSettings *log, const char *option, const Entry *entry, bool *used, GError **error)
+static bool apply_option(Reading *reading, LogSettings *log, const char *option, const Entry *entry,
+                         bool *used, GError **error)
 {
     *used |= g_str_has_suffix(option, "enabled") || g_str_equal(option, "types");
     for (size_t i = 0; i < G_N_ELEMENTS(lacking); i++)

@@ -36,6 +36,8 @@ struct Setting {
 /* The table, in which the variables come first so that other readers can use them. Ends with a NULL key. */
 extern const Setting config_settings[];
 
+extern const Choice syslog_facilities[];
+
 Reader read_bool;   /* yes, no, true, false, on, off, 1 or 0 */
 Reader read_number; /* an unsigned integer of any width */
 Reader read_size;   /* the same with a unit: "100 KiB", "1.5mb" */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "net/log.h"
 #include "proto/error.h"
 
 static json_t *rules_part(const Ruleset *ruleset)
@@ -75,14 +76,15 @@ static const char *plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
-void summary_describe_rules(const Ruleset *ruleset, double load_seconds, GString *out)
+void summary_log_rules(const Ruleset *ruleset, double load_seconds)
 {
+    g_autoptr(GString) out = g_string_new(NULL);
     g_string_append_printf(out, "Loaded %u rule%s in %.2f s", ruleset->count, plural(ruleset->count),
                            load_seconds);
     if (ruleset->invalid || ruleset->unsupported)
         g_string_append_printf(out, "; skipped %u invalid and %u unsupported", ruleset->invalid,
                                ruleset->unsupported);
-    g_string_append(out, ".\n");
+    log_notice("%s.", out->str);
 }
 
 static void describe_totals(const ScanResult *result, GString *out)
@@ -135,13 +137,13 @@ static void describe_hints(const Counters *counters, GString *out)
             g_string_append_printf(out, "Hint: %s.\n", hints[i].advice);
 }
 
-static void describe_sentences(const GPtrArray *sentences, const char *label, GString *out)
+static void log_sentences(LogLevel level, const GPtrArray *sentences)
 {
     for (unsigned i = 0; sentences && i < sentences->len; i++)
-        g_string_append_printf(out, "%s: %s\n", label, (const char *)sentences->pdata[i]);
+        log_at(level, "%s", (const char *)sentences->pdata[i]);
 }
 
-void summary_describe_scan(const ScanResult *result, bool verbose, GString *out)
+static void describe_counts(const ScanResult *result, bool verbose, GString *out)
 {
     const BatchCounts *batches = &result->batches;
     describe_totals(result, out);
@@ -151,6 +153,26 @@ void summary_describe_scan(const ScanResult *result, bool verbose, GString *out)
         describe_counters(&result->counters, COUNTER_INFO, "Counted:\n", out);
     describe_counters(&result->counters, COUNTER_BLIND, "Not inspected:\n", out);
     describe_hints(&result->counters, out);
+}
+
+static void describe_sentences(const GPtrArray *sentences, const char *label, GString *out)
+{
+    for (unsigned i = 0; sentences && i < sentences->len; i++)
+        g_string_append_printf(out, "%s: %s\n", label, (const char *)sentences->pdata[i]);
+}
+
+void summary_describe_scan(const ScanResult *result, GString *out)
+{
+    describe_counts(result, false, out);
     describe_sentences(result->notices, "Note", out);
     describe_sentences(result->faults, "Warning", out);
+}
+
+void summary_log_scan(const ScanResult *result, bool verbose)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    describe_counts(result, verbose, out);
+    log_lines(LEVEL_NOTICE, out->str);
+    log_sentences(LEVEL_NOTICE, result->notices);
+    log_sentences(LEVEL_WARNING, result->faults);
 }

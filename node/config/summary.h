@@ -9,7 +9,8 @@
 json_t *summary_new(const Ruleset *ruleset, double load_seconds, const ScanResult *result);
 bool summary_write(const json_t *summary, const char *path, GError **error);
 
-/* Each of these appends whole lines. */
-void summary_describe_rules(const Ruleset *ruleset, double load_seconds, GString *out);
+void summary_log_rules(const Ruleset *ruleset, double load_seconds);
 /* The totals, what was not inspected, and the settings that would help. `verbose` adds every counter. */
-void summary_describe_scan(const ScanResult *result, bool verbose, GString *out);
+void summary_log_scan(const ScanResult *result, bool verbose);
+/* The same, appended as whole lines. */
+void summary_describe_scan(const ScanResult *result, GString *out);

@@ -165,8 +165,15 @@ static const Choice filters[] = {
 
 /* A node that is not inline can neither drop nor reject. */
 static const Choice midstream_policies[] = {
-    { "auto", MIDSTREAM_INSPECT }, { "ignore", MIDSTREAM_INSPECT }, { "pass-flow", MIDSTREAM_PASS }, { "bypass", MIDSTREAM_PASS },
-    { "pass-packet", MIDSTREAM_INSPECT }, { "drop-flow", MIDSTREAM_INSPECT }, { "drop-packet", MIDSTREAM_INSPECT }, { "reject", MIDSTREAM_INSPECT }, { NULL },
+    { "auto", MIDSTREAM_INSPECT },
+    { "ignore", MIDSTREAM_INSPECT },
+    { "pass-flow", MIDSTREAM_PASS },
+    { "bypass", MIDSTREAM_PASS },
+    { "pass-packet", MIDSTREAM_INSPECT },
+    { "drop-flow", MIDSTREAM_INSPECT },
+    { "drop-packet", MIDSTREAM_INSPECT },
+    { "reject", MIDSTREAM_INSPECT },
+    { NULL },
 };
 
 static const Choice urgent_policies[] = {
@@ -176,6 +183,28 @@ static const Choice urgent_policies[] = {
     { "gap", URGENT_GAP },
     { NULL },
 };
+
+static const Choice log_levels[] = {
+    { "none", LEVEL_NONE },      { "emergency", LEVEL_ERROR }, { "alert", LEVEL_ERROR },
+    { "critical", LEVEL_ERROR }, { "error", LEVEL_ERROR },     { "warning", LEVEL_WARNING },
+    { "notice", LEVEL_NOTICE },  { "info", LEVEL_INFO },       { "perf", LEVEL_INFO },
+    { "config", LEVEL_INFO },    { "debug", LEVEL_INFO },      { NULL },
+};
+
+static const Choice message_types[] = { { "regular", false }, { "json", true }, { NULL } };
+
+static const Choice socket_modes[] = {
+    { "auto", true }, { "yes", true },    { "true", true }, { "on", true }, { "1", true },
+    { "no", false },  { "false", false }, { "off", false }, { "0", false }, { NULL },
+};
+
+/* clang-format off */
+#define MESSAGE_OUTPUT(name, medium) \
+    { SETTING("logging.outputs.*." name ".enabled", read_bool, service.messages.outputs[medium].enabled) }, \
+    { SETTING("logging.outputs.*." name ".level", read_choice, service.messages.outputs[medium].level), .choices = log_levels }, \
+    { SETTING("logging.outputs.*." name ".type", read_choice, service.messages.outputs[medium].json), .choices = message_types }, \
+    { SETTING("logging.outputs.*." name ".format", read_text, service.messages.outputs[medium].format) }
+/* clang-format on */
 
 #define PROTOCOLS "app-layer.protocols."
 #define HTTP PROTOCOLS "http.libhtp.default-config."
@@ -265,6 +294,20 @@ const Setting config_settings[] = {
     { SETTING("pcre.match-limit", read_number, matcher.pcre_match_limit) },
     { SETTING("pcre.match-limit-recursion", read_number, matcher.pcre_depth_limit) },
     { SETTING("magic-file", read_text, matcher.magic_file) },
+
+    /* the process */
+    { SETTING("default-log-dir", read_text, log_folder) },
+    { SETTING("pid-file", read_text, service.pid_file) },
+    { SETTING("runmode", read_text, service.runmode) },
+    { SETTING("unix-command.enabled", read_choice, service.takes_commands), .choices = socket_modes },
+    { SETTING("unix-command.filename", read_text, service.command_socket) },
+    { SETTING("logging.default-log-level", read_choice, service.messages.level), .choices = log_levels },
+    { SETTING("logging.default-log-format", read_text, service.messages.format) },
+    MESSAGE_OUTPUT("console", TO_CONSOLE),
+    MESSAGE_OUTPUT("file", TO_FILE),
+    MESSAGE_OUTPUT("syslog", TO_SYSLOG),
+    { SETTING("logging.outputs.*.file.filename", read_text, service.messages.outputs[TO_FILE].filename) },
+    { SETTING("logging.outputs.*.syslog.facility", read_choice, service.messages.outputs[TO_SYSLOG].facility), .choices = syslog_facilities },
 
     /* the cluster */
     { SETTING("cluster.name", read_text, cluster.name) },

@@ -2,7 +2,6 @@
 #include "node/control/daemon.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "net/socket.h"
@@ -14,15 +13,6 @@
 
 /* After SIGTERM: how long work may go on, and how long cancelled work may then take to notice. */
 enum { DRAIN_MS = 10000, CANCEL_MS = 5000 };
-
-void node_log(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    fprintf(stderr, "picket: %s\n", text);
-}
 
 void node_wake(Node *node)
 {
@@ -54,9 +44,9 @@ static bool host_save(void *node, Bytes state, GError **error)
 static void host_audit(void *node, const char *sentence)
 {
     g_autoptr(GError) error = NULL;
-    node_log("%s", sentence);
+    log_notice("%s", sentence);
     if (!store_audit(((Node *)node)->store, sentence, &error))
-        node_log("warning: %s", error->message);
+        log_warning("%s", error->message);
 }
 
 static void host_dial(void *node, const PublicKey *peer, const char *address)
@@ -160,7 +150,7 @@ static void wind_down(Node *node)
     if (jobs_count(node->jobs) == 0 && (!is_serving || waited_ms >= DRAIN_MS)) {
         event_base_loopexit(node->loop, NULL);
     } else if (waited_ms >= DRAIN_MS + CANCEL_MS) {
-        node_log("stopped, with a scan still waiting on its pipe or file system");
+        log_error("stopped, with a scan still waiting on its pipe or file system");
         _exit(ERROR_FAILED);
     } else if (waited_ms >= DRAIN_MS) {
         jobs_cancel_all(node->jobs);
@@ -188,7 +178,7 @@ static void on_signal(G_GNUC_UNUSED evutil_socket_t number, G_GNUC_UNUSED short 
     } else {
         node->stopping_since_ms = steady_ms();
         if (jobs_count(node->jobs) > 0)
-            node_log("stopping: scans have %d s to finish; signal again to cancel them", DRAIN_MS / 1000);
+            log_notice("stopping: scans have %d s to finish; signal again to cancel them", DRAIN_MS / 1000);
     }
     node_wake(node);
 }
@@ -198,25 +188,25 @@ static void announce(const Node *node)
     const Member *me = cluster_me(node->cluster);
     const char *name = member_is_current(me) ? member_name(me) : node->self.name;
     if (node->self.address[0])
-        node_log("%s is running, and can be reached at %s", name, node->self.address);
+        log_notice("%s is running, and can be reached at %s", name, node->self.address);
     else
-        node_log("%s is running, with no open port", name);
+        log_notice("%s is running, with no open port", name);
 
     g_autoptr(GError) error = NULL;
     if (!cluster_may(node->cluster, 0, &error))
-        node_log("%s", error->message);
+        log_notice("%s", error->message);
     if (!node->self.name_is_default && !g_str_equal(name, node->self.name))
-        node_log("note: a member keeps the name that it joined with, so %s is not used", node->self.name);
+        log_notice("a member keeps the name that it joined with, so %s is not used", node->self.name);
     if (!hash_is_set(&cluster_state(node->cluster)->active))
-        node_log("no rules yet: they arrive with `picketctl rules push`");
+        log_notice("no rules yet: they arrive with `picketctl rules push`");
     const Config *config = node->config;
     if (config->rule_files->len > 0 || config->classification_file || config->threshold_file)
-        node_log("note: the configured rule, classification and threshold files are not used, because a node "
-                 "scans with "
-                 "the cluster's set: push them with it");
+        log_notice("the configured rule, classification and threshold files are not used, because a node "
+                   "scans with "
+                   "the cluster's set: push them with it");
 }
 
-static void run(Node *node)
+static void run(Node *node, Service *service)
 {
     struct event *signals[] = {
         evsignal_new(node->loop, SIGTERM, on_signal, node),
@@ -225,11 +215,12 @@ static void run(Node *node)
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
         event_add(signals[i], NULL);
     announce(node);
+    service_ready(service);
     node_wake(node);
     event_base_dispatch(node->loop);
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
         event_free(signals[i]);
-    node_log("stopped");
+    log_notice("stopped");
 }
 
 /* Starting and stopping */
@@ -329,7 +320,7 @@ static void node_clear(Node *node)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Node, node_clear)
 
-bool daemon_run(const char *state_folder, const Config *config, GError **error)
+bool daemon_run(const char *state_folder, const Config *config, Service *service, GError **error)
 {
     signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then an error like a full disk */
     g_auto(Node) node = { .config = config, .loop = loop_new(), .started_ms = steady_ms() };
@@ -342,6 +333,6 @@ bool daemon_run(const char *state_folder, const Config *config, GError **error)
     node.watchlist = watchlist_new(&node);
     if (!start(&node, state_folder, error))
         return false;
-    run(&node);
+    run(&node, service);
     return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "node/config/config.h"
+#include "node/service/service.h"
 
 /* Runs until SIGTERM or SIGINT. */
-bool daemon_run(const char *state_folder, const Config *config, GError **error);
+bool daemon_run(const char *state_folder, const Config *config, Service *service, GError **error);

@@ -11,7 +11,7 @@ enum { PROGRESS_MS = 200, FORWARD_MS = 8000 };
 
 typedef struct {
     const char *name;
-    Service *serve;
+    Answerer *serve;
     size_t fewest_arguments;
 } Command;
 
@@ -53,7 +53,7 @@ typedef struct {
     Caller *caller; /* NULL if it is remote, or the caller is gone */
     uint64_t id;
     TicketState state;
-    Service *work, *next;
+    Answerer *work, *next;
     GError *work_error;
     int64_t progress_due_ms;
     PublicKey forwarded_to;
@@ -143,7 +143,7 @@ static void answer_with(Ticket *ticket, ErrorCode code, const char *message)
     answer(ticket, error);
 }
 
-static void proceed(Ticket *ticket, Service *serve)
+static void proceed(Ticket *ticket, Answerer *serve)
 {
     g_autoptr(GError) error = NULL;
     ticket->state = TICKET_RUNNING;
@@ -152,7 +152,7 @@ static void proceed(Ticket *ticket, Service *serve)
         answer(ticket, error);
 }
 
-bool request_wait(Request *request, Service *next)
+bool request_wait(Request *request, Answerer *next)
 {
     Ticket *ticket = (Ticket *)request;
     ticket->state = TICKET_WAITING;
@@ -177,7 +177,7 @@ static void finish_work(void *data)
         ticket->state = TICKET_WAITING;
 }
 
-bool request_work(Request *request, Service *work, Service *next)
+bool request_work(Request *request, Answerer *work, Answerer *next)
 {
     Ticket *ticket = (Ticket *)request;
     ticket->state = TICKET_WORKING;

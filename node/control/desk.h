@@ -20,12 +20,12 @@ typedef struct Request Request;
  * request_wait(), request_work() or request_forward(), the request is then answered, with `error` if it
  * failed.
  */
-typedef bool Service(Request *request, GError **error);
+typedef bool Answerer(Request *request, GError **error);
 
-#define AS_DECLARATION(id, ...) Service serve_##id;
+#define AS_DECLARATION(id, ...) Answerer serve_##id;
 COMMANDS(AS_DECLARATION)
 #undef AS_DECLARATION
-Service serve_replace_key; /* asked only by a member, of an admin */
+Answerer serve_replace_key; /* asked only by a member, of an admin */
 
 /* What `picketctl` sent ahead of a request. */
 typedef struct {
@@ -60,10 +60,10 @@ G_GNUC_PRINTF(2, 3) void request_note(Request *request, const char *format, ...)
 void request_note_problems(Request *request, const CompiledSet *compiled);
 
 /* Goes on with `next` at the node's next step. Returns true. */
-bool request_wait(Request *request, Service *next);
+bool request_wait(Request *request, Answerer *next);
 /* Runs `work` on another thread, where it must leave the node's parts alone, and then goes on. Returns true.
  */
-bool request_work(Request *request, Service *work, Service *next);
+bool request_work(Request *request, Answerer *work, Answerer *next);
 /* Passes the request to a member, whose answer becomes its own.  */
 bool request_forward(Request *request, const Member *member, GError **error);
 

@@ -162,7 +162,7 @@ static bool conclude(Request *request, Job *job, GError **error)
     }
     const ScanResult *result = &job->result;
     g_autoptr(GString) report = g_string_new(NULL);
-    summary_describe_scan(result, false, report);
+    summary_describe_scan(result, report);
     if (result->counters.of[COUNT_ALERTS])
         g_string_append_printf(report, "The alerts are in %s",
                                g_array_index(request->attached.logs, Input, 0).name);

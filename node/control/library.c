@@ -91,7 +91,7 @@ static void report_staging(void *data)
                                 task->compiled);
     }
     if (objection)
-        node_log("rule set %.12s: %s", hash_text(&task->set).text, objection);
+        log_warning("rule set %.12s: %s", hash_text(&task->set).text, objection);
     cluster_staged(node->cluster, &task->set, &staging);
     node_wake(node);
     g_clear_error(&task->error);
@@ -111,7 +111,7 @@ void library_activate(Library *library, const Hash *set)
     library->active = *set;
     library->is_untidy = true;
     peers_set_active(library->node->peers, binding);
-    node_log("rule set %.12s is active, with %u rules", hash_text(set).text, binding->ruleset->count);
+    log_notice("rule set %.12s is active, with %u rules", hash_text(set).text, binding->ruleset->count);
 }
 
 void library_discard(Library *library, const Hash *set)

@@ -90,7 +90,7 @@ static void note_refusal(Mesh *mesh, const PublicKey *key, const char *place, co
     mesh->log_debt_ms = MAX(mesh->log_debt_ms, steady_ms());
     if (mesh->log_debt_ms < steady_ms() + LOG_BURST * 1000) {
         mesh->log_debt_ms += 1000;
-        node_log("refused %s", mesh->last_refusal);
+        log_warning("refused %s", mesh->last_refusal);
     }
 }
 

@@ -44,8 +44,6 @@ static inline int64_t steady_ms(void)
     return g_get_monotonic_time() / 1000;
 }
 
-G_GNUC_PRINTF(1, 2) void node_log(const char *format, ...);
-
 /* Has the cluster and the waiting requests look at what has changed, once the loop is free. */
 void node_wake(Node *node);
 

@@ -87,7 +87,7 @@ static void follow(Watchlist *watchlist, const Member *member, bool *has_changed
         return;
     Sighting seen = cluster_sighting(watchlist->node->cluster, &member->key);
     if (seen.health != watched->health)
-        node_log("%s is %s", watched->name, member_state(watchlist->node->cluster, member));
+        log_notice("%s is %s", watched->name, member_state(watchlist->node->cluster, member));
     bool serves = may_serve(member) && seen.health != HEALTH_DEAD && member_address(member)[0];
     *has_changed |= serves != watched->serves;
     watched->serves = serves;

@@ -1,10 +1,11 @@
 #include "node/rules/keywords.h"
 
+#include "node/base/spelling.h"
 #include <string.h>
 
 #include "node/rules/keyword_table.h"
 
-enum { MAX_NAME_LENGTH = 48, MAX_EDITS = 3 };
+enum { MAX_EDITS = 3 };
 
 /* Made once, and kept for the life of the process. */
 typedef struct {
@@ -60,35 +61,15 @@ const Keyword *keyword_of_pcre_flag(char flag)
     return the_index()->by_pcre_flag[(uint8_t)flag];
 }
 
-/* Insertions, deletions, changes and swaps of neighbours. Neither word is longer than MAX_NAME_LENGTH. */
-static unsigned edit_distance(const char *a, const char *b)
-{
-    size_t a_length = strlen(a), b_length = strlen(b);
-    uint8_t costs[MAX_NAME_LENGTH + 1][MAX_NAME_LENGTH + 1];
-    for (size_t i = 0; i <= a_length; i++)
-        for (size_t j = 0; j <= b_length; j++) {
-            unsigned cost = i + j;
-            if (i > 0 && j > 0)
-                cost = MIN(MIN(costs[i - 1][j], costs[i][j - 1]) + 1,
-                           costs[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                cost = MIN(cost, costs[i - 2][j - 2] + 1U);
-            costs[i][j] = cost;
-        }
-    return costs[a_length][b_length];
-}
-
 const char *keyword_nearest(const char *name)
 {
     size_t length = strlen(name);
     const GArray *spellings = the_index()->spellings;
     const char *nearest = NULL;
     unsigned least = MIN(length / 3, MAX_EDITS) + 1;
-    for (unsigned i = 0; i < spellings->len && length <= MAX_NAME_LENGTH; i++) {
+    for (unsigned i = 0; i < spellings->len; i++) {
         const char *known = g_array_index(spellings, Spelling, i).name;
-        unsigned distance = strlen(known) < length + least && length < strlen(known) + least
-                                ? edit_distance(name, known)
-                                : least;
+        unsigned distance = spelling_distance(name, known, least);
         if (distance < least) {
             least = distance;
             nearest = known;

@@ -1,9 +1,7 @@
 /* The keywords that name and describe a rule, and that govern its alerts. */
+#include "node/base/version.h"
 #include "node/rules/options.h"
 #include "node/rules/thresholds.h"
-
-/* The release of Suricata whose rules picket reads, as major << 32 | minor << 16 | patch. */
-#define SURICATA_VERSION (UINT64_C(8) << 32 | 9)
 
 static bool refuse_repeat(Draft *draft)
 {

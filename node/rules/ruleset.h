@@ -153,6 +153,9 @@ typedef struct {
     uint64_t disabled_protocols;              /* a bit for each AppProto; a rule for one is invalid */
 } RuleSettings;
 
+/* Adds copies of the usual variables that are not given. Both tables must exist. */
+void variables_add_usual(RuleSettings *settings);
+
 typedef enum { PROBLEM_WARNING, PROBLEM_UNSUPPORTED, PROBLEM_INVALID } ProblemKind;
 
 typedef struct {

@@ -73,6 +73,17 @@ static const struct {
     { SET_OF_PORTS, "VXLAN_PORTS", "4789" },
 };
 
+void variables_add_usual(RuleSettings *settings)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(usual_variables); i++) {
+        bool is_port = usual_variables[i].kind == SET_OF_PORTS;
+        GHashTable *variables = is_port ? settings->port_groups : settings->address_groups;
+        if (!g_hash_table_contains(variables, usual_variables[i].name))
+            g_hash_table_insert(variables, g_strdup(usual_variables[i].name),
+                                g_strdup(usual_variables[i].text));
+    }
+}
+
 static Members members_new(void)
 {
     Members members;

@@ -19,7 +19,7 @@ typedef struct {
 
 /* clang-format off */
 static const Row rows[] = {
-    { "version", "picket -V", 0, "picket *" },
+    { "version", "picket -V", 0, "This is Suricata version 8.*picket *" },
     { "help", "picket --help", 0, "*--init-errors-fatal*" },
     { "usage/nothing", "picket", 2, "*nothing to do*" },
     { "usage/unknown-flag", "picket --fast", 2, "*--fast*" },

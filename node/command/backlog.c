@@ -1,0 +1,259 @@
+#include "node/command/backlog.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "node/config/loading.h"
+#include "node/config/summary.h"
+#include "proto/error.h"
+
+enum { MAX_WAITING = 1000000 };
+
+typedef struct {
+    char *path, *log_folder;
+    bool deletes;
+    bool is_cancelled;
+    Scan *scan; /* this and the next only while it runs */
+    Logs *logs;
+} Job;
+
+struct Backlog {
+    const Config *config;
+    Dispatcher *dispatcher;
+    GThread *thread;
+    int64_t started_us;
+    GMutex reloading; /* so that the last reload to read the files is the last to take effect */
+
+    GMutex lock; /* of all that follows, and of the current job */
+    GCond changed;
+    LoadedRules rules;
+    Instant rules_since, last_scanned;
+    GQueue waiting; /* of Job */
+    Job *current;
+    Counters finished;
+    bool is_closing;
+};
+
+#define LOCKED(backlog) G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(backlog)->lock)
+
+static void job_free(void *pointer)
+{
+    Job *job = pointer;
+    g_free(job->path);
+    g_free(job->log_folder);
+    g_free(job);
+}
+
+static LoadedRules share_rules(Backlog *backlog)
+{
+    LOCKED(backlog);
+    return (LoadedRules){ ruleset_ref(backlog->rules.ruleset), matcher_ref(backlog->rules.matcher) };
+}
+
+static void begin_scan(Backlog *backlog, Scan *scan, Logs *logs)
+{
+    LOCKED(backlog);
+    backlog->current->scan = scan;
+    backlog->current->logs = logs;
+    if (backlog->current->is_cancelled)
+        scan_cancel(scan);
+}
+
+static void end_scan(Backlog *backlog, const GArray *inputs, const ScanResult *result)
+{
+    LOCKED(backlog);
+    backlog->current->scan = NULL;
+    backlog->current->logs = NULL;
+    counters_add(&backlog->finished, &result->counters);
+    for (unsigned i = 0; i < inputs->len; i++) {
+        struct stat status;
+        if (fstat(g_array_index(inputs, Input, i).fd, &status) == 0)
+            backlog->last_scanned =
+                MAX(backlog->last_scanned, status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec / 1000);
+    }
+}
+
+static void delete_files(const GArray *inputs)
+{
+    for (unsigned i = 0; i < inputs->len; i++) {
+        const char *path = g_array_index(inputs, Input, i).name;
+        if (unlink(path) != 0)
+            log_warning("cannot delete %s: %s", path, g_strerror(errno));
+    }
+}
+
+static bool run_job(Backlog *backlog, const Job *job, GError **error)
+{
+    const Config *config = backlog->config;
+    g_auto(LoadedRules) rules = share_rules(backlog);
+    g_autoptr(GArray) inputs = inputs_new();
+    if (!inputs_open(inputs, job->path, error))
+        return false;
+    g_autoptr(Logs) logs = logs_open(&config->scan.output, job->log_folder, LOGS_PATIENT, error);
+    ScanJob setup = { .settings = &config->scan,
+                      .inputs = inputs,
+                      .ruleset = rules.ruleset,
+                      .matcher = rules.matcher,
+                      .dispatcher = backlog->dispatcher,
+                      .logs = logs };
+    g_autoptr(Scan) scan = logs ? scan_new(&setup, error) : NULL;
+    if (!scan)
+        return false;
+
+    ScanResult result;
+    begin_scan(backlog, scan, logs);
+    bool done = scan_run(scan, &result, error);
+    end_scan(backlog, inputs, &result);
+    summary_log_scan(&result, config->service.messages.verbose);
+    if (done && job->deletes && !result.cancelled && result.faults->len == 0)
+        delete_files(inputs);
+    return done;
+}
+
+/* Ends the current job and waits for the next. NULL once the backlog closes. */
+static Job *next_job(Backlog *backlog)
+{
+    LOCKED(backlog);
+    g_clear_pointer(&backlog->current, job_free);
+    while (!backlog->is_closing && g_queue_is_empty(&backlog->waiting))
+        g_cond_wait(&backlog->changed, &backlog->lock);
+    if (!backlog->is_closing)
+        backlog->current = g_queue_pop_head(&backlog->waiting);
+    return backlog->current;
+}
+
+static void *work(void *backlog)
+{
+    for (const Job *job; (job = next_job(backlog));) {
+        g_autoptr(GError) error = NULL;
+        log_notice("Scanning %s", job->path);
+        if (!run_job(backlog, job, &error))
+            log_error("%s", error->message);
+    }
+    return NULL;
+}
+
+Backlog *backlog_new(const Config *config, GError **error)
+{
+    g_autoptr(Backlog) backlog = g_new0(Backlog, 1);
+    backlog->config = config;
+    backlog->started_us = g_get_monotonic_time();
+    g_mutex_init(&backlog->reloading);
+    g_mutex_init(&backlog->lock);
+    g_cond_init(&backlog->changed);
+    backlog->dispatcher = dispatcher_new(config->engine, error);
+    if (!backlog->dispatcher || !backlog_reload(backlog, error))
+        return NULL;
+    backlog->thread = g_thread_try_new("backlog", work, backlog, error);
+    return backlog->thread ? g_steal_pointer(&backlog) : NULL;
+}
+
+void backlog_free(Backlog *backlog)
+{
+    g_mutex_lock(&backlog->lock);
+    backlog->is_closing = true;
+    g_cond_signal(&backlog->changed);
+    g_mutex_unlock(&backlog->lock);
+    backlog_interrupt(backlog);
+    g_clear_pointer(&backlog->thread, g_thread_join);
+
+    if (backlog->waiting.length > 0)
+        log_warning("captures left unscanned: %u", backlog->waiting.length);
+    g_queue_clear_full(&backlog->waiting, job_free);
+    loaded_rules_clear(&backlog->rules);
+    g_clear_pointer(&backlog->dispatcher, dispatcher_free);
+    g_cond_clear(&backlog->changed);
+    g_mutex_clear(&backlog->lock);
+    g_mutex_clear(&backlog->reloading);
+    g_free(backlog);
+}
+
+bool backlog_add(Backlog *backlog, Order order, GError **error)
+{
+    if (!g_file_test(order.path, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
+        return FAIL(error, "filename does not exist, or is neither a file nor a folder");
+    LOCKED(backlog);
+    if (backlog->waiting.length >= MAX_WAITING)
+        return FAIL(error, "%d captures are waiting already", MAX_WAITING);
+    Job *job = g_new(Job, 1);
+    *job = (Job){ g_strdup(order.path), g_strdup(order.log_folder), order.deletes };
+    g_queue_push_tail(&backlog->waiting, job);
+    g_cond_signal(&backlog->changed);
+    return true;
+}
+
+void backlog_interrupt(Backlog *backlog)
+{
+    LOCKED(backlog);
+    Job *job = backlog->current;
+    if (job)
+        job->is_cancelled = true;
+    if (job && job->scan)
+        scan_cancel(job->scan);
+}
+
+bool backlog_reload(Backlog *backlog, GError **error)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) turn = g_mutex_locker_new(&backlog->reloading);
+    g_autoptr(GTimer) timer = g_timer_new();
+    g_auto(LoadedRules) rules = { 0 };
+    if (!rules_load(backlog->config, &rules, error) ||
+        !rules_are_usable(rules.ruleset, backlog->config, error))
+        return false;
+    summary_log_rules(rules.ruleset, g_timer_elapsed(timer, NULL));
+
+    LOCKED(backlog);
+    LoadedRules former = backlog->rules;
+    backlog->rules = rules;
+    backlog->rules_since = g_get_real_time();
+    rules = former;
+    return true;
+}
+
+void backlog_reopen_logs(Backlog *backlog)
+{
+    LOCKED(backlog);
+    if (backlog->current && backlog->current->logs)
+        logs_reopen(backlog->current->logs);
+}
+
+SensorStatus backlog_status(Backlog *backlog)
+{
+    LOCKED(backlog);
+    const Ruleset *ruleset = backlog->rules.ruleset;
+    SensorStatus status = {
+        .counters = backlog->finished,
+        .uptime_s = (g_get_monotonic_time() - backlog->started_us) / G_USEC_PER_SEC,
+        .rules_loaded = ruleset->count,
+        .rules_invalid = ruleset->invalid,
+        .rules_unsupported = ruleset->unsupported,
+        .rules_hash = ruleset->hash,
+        .rules_since = backlog->rules_since,
+    };
+    if (backlog->current && backlog->current->scan) {
+        Counters running = scan_counters(backlog->current->scan);
+        counters_add(&status.counters, &running);
+    }
+    return status;
+}
+
+GStrv backlog_waiting(Backlog *backlog)
+{
+    LOCKED(backlog);
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+    for (const GList *link = backlog->waiting.head; link; link = link->next)
+        g_strv_builder_add(paths, ((const Job *)link->data)->path);
+    return g_strv_builder_end(paths);
+}
+
+char *backlog_current(Backlog *backlog)
+{
+    LOCKED(backlog);
+    return backlog->current ? g_strdup(backlog->current->path) : NULL;
+}
+
+Instant backlog_last_scanned(Backlog *backlog)
+{
+    LOCKED(backlog);
+    return backlog->last_scanned;
+}

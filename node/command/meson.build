@@ -1,0 +1,5 @@
+node_sources += files(
+  'backlog.c',
+  'requests.c',
+  'server.c',
+)

@@ -1,0 +1,4 @@
+node_sources += files(
+  'messages.c',
+  'service.c',
+)
