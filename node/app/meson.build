@@ -33,6 +33,7 @@ node_sources += files(
   'smtp/smtp.c',
   'ssh.c',
   'tls/certificate.c',
+  'tls/eve.c',
   'tls/handshake.c',
   'tls/hello.c',
   'tls/tls.c',

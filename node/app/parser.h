@@ -26,7 +26,7 @@ typedef struct Transaction {
     bool finished[2];       /* by Direction. The parser sets it when that side will never be due again */
     uint8_t events_told[2]; /* belongs to the session */
     bool reviewed;          /* belongs to the flow's history */
-    uint32_t recorded;      /* belongs to Parser.record */
+    bool recorded;          /* see transaction_records_once() */
     Store decided;          /* belongs to detection; the session clears it */
 } Transaction;
 
@@ -116,6 +116,7 @@ typedef struct {
 typedef struct {
     AppContext *context;
     const Endpoints *ends;     /* from the client to the server */
+    uint64_t flow_id;
     void *state;               /* Parser.state_size bytes, zero at first */
     Transaction *first, *last; /* the open transactions, oldest first */
     uint64_t next_id;
@@ -125,6 +126,8 @@ typedef struct {
     bool encrypted;       /* neither packets' payloads nor the raw stream are inspected from here on */
     bool deaf;            /* the parser has failed or has all it needs: it gets no more bytes */
     bool upgrade;         /* after this call, the protocol is detected anew */
+    bool failed;          /* it is deaf because it could not follow */
+    uint64_t parent_id;   /* of the flow that announced this one, or 0 */
     AppProto upgrade_to;  /* what is expected then, or APP_NONE */
 } Conversation;
 
@@ -170,4 +173,12 @@ static inline void transaction_raise(Transaction *transaction, Direction directi
 {
     event_list_add(&transaction->events, event);
     transaction->due[direction] = true;
+}
+
+/* For Parser.record: true on the first call only. */
+static inline bool transaction_records_once(Transaction *transaction)
+{
+    bool is_first = !transaction->recorded;
+    transaction->recorded = true;
+    return is_first;
 }

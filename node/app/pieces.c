@@ -6,7 +6,7 @@ void conversation_give_up(Conversation *conversation, Counter reason)
 {
     if (!conversation->deaf)
         conversation->context->counters->of[reason]++;
-    conversation->deaf = true;
+    conversation->deaf = conversation->failed = true;
 }
 
 bool conversation_keep(Conversation *conversation, Store *store, Bytes bytes)

@@ -107,7 +107,7 @@ void session_gap(Session *session, Direction direction, size_t missing)
     if (session->parser->gap) {
         session->parser->gap(stir(session), direction, missing);
     } else {
-        session->conversation.deaf = true;
+        session->conversation.deaf = session->conversation.failed = true;
         session->conversation.context->counters->of[COUNT_APP_GAP]++;
     }
 }

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     Transaction base;
     SshSide sides[2];
+    bool with_hassh; /* records show it only if some rule reads it */
 } SshTransaction;
 
 typedef struct {
@@ -157,6 +158,7 @@ static size_t parse(Conversation *conversation, Direction direction, Bytes bytes
     }
 
     SshSide *side = &transaction->sides[direction];
+    transaction->with_hassh = wants_hassh(conversation);
     for (Bytes rest = bytes; !conversation->deaf && !(side->has & HAS_NEW_KEYS);)
         if (!(state->streams[direction].in_packets ? read_packet : read_line)(conversation, direction, &rest))
             break;
@@ -215,6 +217,17 @@ static void put_side(GString *out, const char *key, const SshSide *side, uint8_t
     json_close_object(out);
 }
 
+static bool put_ssh(GString *out, const SshTransaction *transaction, uint8_t client, uint8_t server)
+{
+    if (!((client | server) & HAS_BANNER))
+        return false;
+    json_open_object(out, "ssh");
+    put_side(out, "client", &transaction->sides[TO_SERVER], client);
+    put_side(out, "server", &transaction->sides[TO_CLIENT], server);
+    json_close_object(out);
+    return true;
+}
+
 static void put_progress(GString *out, const char *key, const char *prefix, uint8_t had)
 {
     const char *stage = had & HAS_NEW_KEYS ? "finished" : had & HAS_BANNER ? "banner_done" : "in_progress";
@@ -230,12 +243,22 @@ static void describe(const Transaction *base, Direction direction G_GNUC_UNUSED,
     uint8_t client = progress & 0xff, server = progress >> 8 & 0xff;
     put_progress(out, "ts_progress", "request", client);
     put_progress(out, "tc_progress", "response", server);
-    if ((client | server) & HAS_BANNER) {
-        json_open_object(out, "ssh");
-        put_side(out, "client", &transaction->sides[TO_SERVER], client);
-        put_side(out, "server", &transaction->sides[TO_CLIENT], server);
-        json_close_object(out);
-    }
+    put_ssh(out, transaction, client, server);
+}
+
+static bool write_record(const AppRecord *record, const RecordOptions *options G_GNUC_UNUSED, GString *out)
+{
+    const SshTransaction *transaction = (const SshTransaction *)record->transaction;
+    return put_ssh(out, transaction, transaction->sides[TO_SERVER].has, transaction->sides[TO_CLIENT].has);
+}
+
+static void record(Transaction *base, bool is_over, Scribe *scribe)
+{
+    const SshTransaction *transaction = (const SshTransaction *)base;
+    unsigned awaited = transaction->with_hassh ? HAS_HASSH : HAS_BANNER;
+    if ((is_over || transaction->sides[TO_SERVER].has & transaction->sides[TO_CLIENT].has & awaited) &&
+        transaction_records_once(base))
+        scribe->take(scribe, (AppRecord){ RECORD_SSH, TO_SERVER, base, .write = write_record });
 }
 
 static void free_transaction(Transaction *base, Pool *pool)
@@ -262,6 +285,7 @@ const Parser ssh_parser = {
     .close = close_side,
     .take_step = take_step,
     .describe = describe,
+    .record = record,
     .free_transaction = free_transaction,
     .free_state = free_state,
 };

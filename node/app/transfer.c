@@ -62,15 +62,28 @@ void transfer_take_step(Transfer *transfer, Conversation *conversation, bool rec
     }
 }
 
-void transfer_put_eve(GString *out, const Transfer *transfer, uint64_t size, bool closed, uint64_t tx_id)
+static void put_members(GString *out, const Transfer *transfer, uint64_t size, const char *state, uint64_t tx_id)
 {
-    json_open_object(out, NULL);
     json_put_bytes(out, "filename", store_bytes(&transfer->name));
     json_put_bool(out, "gaps", false);
-    json_put_text(out, "state", closed ? "CLOSED" : "UNKNOWN");
+    json_put_text(out, "state", state);
     json_put_bool(out, "stored", false);
     json_put_number(out, "size", size);
     json_put_number(out, "tx_id", tx_id);
+}
+
+void transfer_put_eve(GString *out, const Transfer *transfer, uint64_t size, bool closed, uint64_t tx_id)
+{
+    json_open_object(out, NULL);
+    put_members(out, transfer, size, closed ? "CLOSED" : "UNKNOWN", tx_id);
+    json_close_object(out);
+}
+
+void transfer_put_record(GString *out, const Transfer *transfer, AppProto proto, uint64_t tx_id)
+{
+    json_put_text(out, "app_proto", app_proto_name(proto));
+    json_open_object(out, "fileinfo");
+    put_members(out, transfer, transfer->size, transfer->closed ? "CLOSED" : "TRUNCATED", tx_id);
     json_close_object(out);
 }
 

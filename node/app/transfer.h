@@ -27,5 +27,7 @@ void transfer_take_step(Transfer *transfer, Conversation *conversation, bool rec
 
 /* An element of EVE's "files". */
 void transfer_put_eve(GString *out, const Transfer *transfer, uint64_t size, bool closed, uint64_t tx_id);
+/* The last members of a "fileinfo" record, for a file that will grow no more. */
+void transfer_put_record(GString *out, const Transfer *transfer, AppProto proto, uint64_t tx_id);
 
 void transfer_clear(Transfer *transfer, Pool *pool);

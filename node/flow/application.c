@@ -207,7 +207,7 @@ static void skip_hole(Visit *visit, Direction side, uint64_t end)
     Content *content = record->content;
     Half *half = &content->halves[side];
     visit_raise(visit, EVENT_STREAM_REASSEMBLY_SEQ_GAP);
-    record->tcp->lossy = true;
+    record->tcp->lossy = record->history.has_gap[side] = true;
     if (content->recognising)
         give_up(visit);
     else if (record->state.side_proto[side] == APP_NONE)
@@ -220,7 +220,9 @@ static void parse(FlowRecord *record, Direction side, Bytes bytes)
 {
     Content *content = record->content;
     Session *session = &content->session;
+    session->conversation.flow_id = record->flow.id;
     content->halves[side].parsed += session_parse(session, side, bytes);
+    record->flow.parent_id = session->conversation.parent_id;
     content->halves[side].flush |= habits[record->state.app_proto].short_messages;
 
     for (Direction each = TO_SERVER; each <= TO_CLIENT; each++) {

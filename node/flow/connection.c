@@ -239,7 +239,6 @@ void connection_cut_windows(const Visit *visit, Moment *moment, bool all)
             break;
         run = (Extent){ MIN(run.start, limit), MIN(run.end, limit) };
         visit_count(visit, COUNT_STREAM_GAP, run.start - half->inspected);
-        visit->record->history.has_gap[moment->direction] |= run.start > half->inspected;
         if (run.start < run.end)
             moment->windows[moment->window_count++] = stream_bytes(&half->stream, run);
         half->inspected = run.end;

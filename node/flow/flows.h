@@ -12,6 +12,7 @@
 typedef struct {
     Endpoints ends; /* from the client to the server */
     uint64_t id;    /* EVE's flow_id */
+    uint64_t parent_id; /* of an FTP data connection, from when it is recognised; else 0 */
     Instant start;
     uint16_t vlans[MAX_VLANS];
     uint8_t vlan_count;

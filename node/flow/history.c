@@ -49,6 +49,7 @@ void flow_review(const Moment *moment, bool all, TransactionVisitor *visit, void
     if (!session || !(all || session->unreviewed))
         return;
     session->unreviewed = false;
+    record->history.parser_failed |= session->conversation.failed;
     record->history.transactions = (uint32_t)session->conversation.next_id;
     for (Transaction *each = session->conversation.first; each; each = each->next)
         visit(context, each, false);

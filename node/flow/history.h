@@ -14,6 +14,7 @@ typedef struct {
     uint8_t response_type, response_code; /* of ICMP */
     bool has_gap[2];
     bool midstream; /* a segment came that belongs to no known connection */
+    bool parser_failed;
     uint8_t ending; /* Ending */
 } FlowHistory;
 

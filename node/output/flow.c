@@ -69,7 +69,7 @@ static void put_icmp(GString *out, const Flow *flow, const FlowSummary *summary)
     }
 }
 
-/* Suricata says so when it has passed over a connection for lack of its handshake. */
+/* Suricata says so when it has passed over a connection for lack of its handshake, or its parser has failed. */
 static void put_exception(GString *out, const char *target)
 {
     json_open_array(out, "exception_policy");
@@ -95,6 +95,8 @@ static void put_life(GString *out, const Occasion *occasion, const FlowSummary *
         json_put_text(out, "action", "pass");
     if (history->midstream)
         put_exception(out, "stream_midstream");
+    else if (history->parser_failed)
+        put_exception(out, "app_layer_error");
     if (history->transactions > 0)
         json_put_number(out, "tx_cnt", history->transactions);
     json_close_object(out);

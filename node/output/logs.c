@@ -1,8 +1,8 @@
 #include "node/output/logs.h"
 
 #include <errno.h>
-#include <stdio.h>
 
+#include "net/log.h"
 #include "node/output/sink.h"
 #include "node/output/stats.h"
 #include "proto/error.h"
@@ -47,9 +47,9 @@ static Logs *logs_new(const OutputSettings *settings, LogsPace pace)
 Logs *logs_open(const OutputSettings *settings, const char *folder, LogsPace pace, GError **error)
 {
     if (settings->unwritten)
-        fprintf(stderr, "picket: warning: enabled under outputs, but not written: %s\n", settings->unwritten);
+        log_warning("enabled under outputs, but not written: %s", settings->unwritten);
     if (settings->log_count == 0)
-        fputs("picket: warning: no output is enabled\n", stderr);
+        log_warning("no output is enabled");
     if (folder && g_mkdir_with_parents(folder, 0777) != 0) {
         (void)FAIL(error, "cannot make the folder %s: %s", folder, g_strerror(errno));
         return NULL;

@@ -129,6 +129,8 @@ void draft_open(const Draft *draft)
     json_put_time(draft->out, "timestamp", occasion->packet.time);
     if (occasion->flow)
         json_put_number(draft->out, "flow_id", occasion->flow->id);
+    if (occasion->flow && occasion->state.app_proto == APP_FTP_DATA && occasion->flow->parent_id)
+        json_put_number(draft->out, "parent_id", occasion->flow->parent_id);
     if (draft->source->interface)
         json_put_text(draft->out, "in_iface", draft->source->interface);
 }

@@ -1,9 +1,9 @@
 #include "node/output/sink.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <unistd.h>
 
+#include "net/log.h"
 #include "node/output/outlet.h"
 #include "proto/error.h"
 
@@ -32,14 +32,14 @@ struct Sink {
 static void report_trouble(Sink *sink, const char *cause, const char *outcome)
 {
     if (!sink->in_trouble)
-        fprintf(stderr, "picket: warning: cannot write %s: %s; %s\n", sink->name, cause, outcome);
+        log_warning("cannot write %s: %s; %s", sink->name, cause, outcome);
     sink->in_trouble = true;
 }
 
 static void report_recovery(Sink *sink)
 {
     if (sink->in_trouble)
-        fprintf(stderr, "picket: note: %s is written again (records lost so far: %" G_GUINT64_FORMAT ")\n",
+        log_notice("%s is written again (records lost so far: %" G_GUINT64_FORMAT ")",
                 sink->name, sink->tally.lost);
     sink->in_trouble = false;
 }
@@ -97,7 +97,7 @@ Sink *sink_open(const Destination *destination, const char *folder, const atomic
     sink->folder = g_strdup(folder);
     sink->name = outlet_path(destination, folder, time(NULL));
     if (*waits && !g_str_has_prefix(sink->name, "/dev/") && g_file_test(sink->name, G_FILE_TEST_IS_REGULAR))
-        fprintf(stderr, "picket: note: %s exists; appending to it\n", sink->name);
+        log_notice("%s exists; appending to it", sink->name);
     int cause = connect_anew(sink);
     if (cause && (*waits || destination->medium == MEDIUM_FILE)) {
         (void)FAIL(error, "cannot open %s: %s", sink->name, g_strerror(cause));
@@ -229,7 +229,7 @@ void sink_free(Sink *sink)
     drain(sink, PATIENCE_MS);
     lose_rest(sink, 0);
     if (sink->tally.lost > 0 && !*sink->waits)
-        fprintf(stderr, "picket: warning: records lost from %s: %" G_GUINT64_FORMAT "\n", sink->name,
+        log_warning("records lost from %s: %" G_GUINT64_FORMAT, sink->name,
                 sink->tally.lost);
     disconnect(sink);
     g_string_free(sink->held, true);

@@ -207,7 +207,23 @@ static void describe(const Transaction *base, Direction direction G_GNUC_UNUSED,
 {
     const DnsTransaction *transaction = (const DnsTransaction *)base;
     dns_put_eve(out, (Bytes){ transaction->message, transaction->size }, &transaction->header,
-                transaction->direction, base->id);
+                transaction->direction, base->id, NULL);
+}
+
+static bool write_record(const AppRecord *record, const RecordOptions *options, GString *out)
+{
+    const DnsTransaction *transaction = (const DnsTransaction *)record->transaction;
+    Bytes message = { transaction->message, transaction->size };
+    if (!dns_is_wanted(message, &transaction->header, transaction->direction, options))
+        return false;
+    dns_put_eve(out, message, &transaction->header, transaction->direction, transaction->base.id, options);
+    return true;
+}
+
+static void record(Transaction *base, bool is_over G_GNUC_UNUSED, Scribe *scribe)
+{
+    if (transaction_records_once(base))
+        scribe->take(scribe, (AppRecord){ RECORD_DNS, ((DnsTransaction *)base)->direction, base, .write = write_record });
 }
 
 static void free_transaction(Transaction *base, Pool *pool)
@@ -228,6 +244,7 @@ const Parser dns_parser = {
     .gap = gap,
     .take_step = take_step,
     .describe = describe,
+    .record = record,
     .free_transaction = free_transaction,
     .free_state = free_state,
 };

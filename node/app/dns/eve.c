@@ -48,21 +48,21 @@ static void put_hex(GString *out, const char *key, Bytes bytes, unsigned style)
     json_put_bytes(out, key, written_since(&writer, 0));
 }
 
-static void put_address(GString *out, Bytes data)
+static void put_address(GString *out, const char *key, Bytes data)
 {
     Address address = { 0 };
     if (data.length != sizeof address.words[0] && data.length != sizeof address) {
-        json_put_text(out, "rdata", "");
+        json_put_text(out, key, "");
         return;
     }
     memcpy(address.bytes, data.at, data.length);
-    json_put_address(out, "rdata", &address, data.length == sizeof address);
+    json_put_address(out, key, &address, data.length == sizeof address);
 }
 
-static void put_authority_start(GString *out, DnsReader *data)
+static void put_authority_start(GString *out, const char *key, DnsReader *data)
 {
     static const char *const numbers[] = { "serial", "refresh", "retry", "expire", "minimum" };
-    json_open_object(out, "soa");
+    json_open_object(out, key);
     put_name(out, "mname", data);
     put_name(out, "rname", data);
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
@@ -70,9 +70,9 @@ static void put_authority_start(GString *out, DnsReader *data)
     json_close_object(out);
 }
 
-static void put_service(GString *out, DnsReader *data)
+static void put_service(GString *out, const char *key, DnsReader *data)
 {
-    json_open_object(out, "srv");
+    json_open_object(out, key);
     json_put_number(out, "priority", cursor_be(&data->cursor, 2));
     json_put_number(out, "weight", cursor_be(&data->cursor, 2));
     json_put_number(out, "port", cursor_be(&data->cursor, 2));
@@ -80,19 +80,19 @@ static void put_service(GString *out, DnsReader *data)
     json_close_object(out);
 }
 
-static void put_ssh_fingerprint(GString *out, Cursor *data)
+static void put_ssh_fingerprint(GString *out, const char *key, Cursor *data)
 {
     uint8_t algorithm = cursor_u8(data), type = cursor_u8(data);
-    json_open_object(out, "sshfp");
+    json_open_object(out, key);
     put_hex(out, "fingerprint", cursor_rest(data), HEX_COLONS);
     json_put_number(out, "algo", algorithm);
     json_put_number(out, "type", type);
     json_close_object(out);
 }
 
-static void put_options(GString *out, Cursor *data)
+static void put_options(GString *out, const char *key, Cursor *data)
 {
-    json_open_array(out, "opt");
+    json_open_array(out, key);
     while (data->left > 0) {
         json_open_object(out, NULL);
         json_put_number(out, "code", cursor_be(data, 2));
@@ -102,39 +102,50 @@ static void put_options(GString *out, Cursor *data)
     json_close_array(out);
 }
 
+/* NULL for a type whose data is not shown. */
+static const char *data_key(uint16_t type)
+{
+    static const char *const keys[] = {
+        [DNS_A] = "rdata",   [DNS_AAAA] = "rdata", [DNS_NS] = "rdata",    [DNS_CNAME] = "rdata",
+        [DNS_PTR] = "rdata", [DNS_MX] = "rdata",   [DNS_TXT] = "rdata",   [DNS_NULL] = "rdata",
+        [DNS_SOA] = "soa",   [DNS_SRV] = "srv",    [DNS_SSHFP] = "sshfp", [DNS_OPT] = "opt",
+    };
+    return type < G_N_ELEMENTS(keys) ? keys[type] : NULL;
+}
+
 /* Of a TXT record it takes one string. */
-static void put_data(GString *out, DnsRecord *record)
+static void put_data(GString *out, const char *key, DnsRecord *record)
 {
     uint8_t name[DNS_NAME_LIMIT];
     Cursor *data = &record->data.cursor;
     switch (record->type) {
     case DNS_A:
     case DNS_AAAA:
-        put_address(out, cursor_rest(data));
+        put_address(out, key, cursor_rest(data));
         break;
     case DNS_NS:
     case DNS_CNAME:
     case DNS_PTR:
     case DNS_MX:
-        json_put_bytes(out, "rdata", dns_read_target(record, &WRITER_OVER(name)));
+        json_put_bytes(out, key, dns_read_target(record, &WRITER_OVER(name)));
         break;
     case DNS_TXT:
-        json_put_bytes(out, "rdata", cursor_counted(data, 1));
+        json_put_bytes(out, key, cursor_counted(data, 1));
         break;
     case DNS_NULL:
-        json_put_bytes(out, "rdata", cursor_rest(data));
+        json_put_bytes(out, key, cursor_rest(data));
         break;
     case DNS_SOA:
-        put_authority_start(out, &record->data);
+        put_authority_start(out, key, &record->data);
         break;
     case DNS_SRV:
-        put_service(out, &record->data);
+        put_service(out, key, &record->data);
         break;
     case DNS_SSHFP:
-        put_ssh_fingerprint(out, data);
+        put_ssh_fingerprint(out, key, data);
         break;
     case DNS_OPT:
-        put_options(out, data);
+        put_options(out, key, data);
         break;
     default:
         break;
@@ -151,7 +162,7 @@ static void put_record(GString *out, DnsSection section, DnsRecord *record, bool
             json_put_bool(out, "rrname_truncated", true);
         if (section != DNS_QUERIES) {
             json_put_number(out, "ttl", record->ttl);
-            put_data(out, record);
+            put_data(out, data_key(record->type), record);
         }
         json_close_object(out);
     } while (record->type == DNS_TXT && record->data.cursor.left > 0);
@@ -176,25 +187,94 @@ static void put_section(GString *out, DnsReader *reader, DnsSection section, uns
         json_close_array(out);
 }
 
-void dns_put_eve(GString *out, Bytes message, const DnsHeader *header, Direction direction, uint64_t tx_id)
+/* Passes over the answers, and returns a bit for each of their types that has data to show. */
+static uint64_t answer_types(DnsReader *reader, unsigned count)
 {
-    char flags[8];
-    g_snprintf(flags, sizeof flags, "%x", header->flags);
+    uint64_t types = 0;
+    for (; count > 0; count--) {
+        uint8_t name[DNS_NAME_LIMIT];
+        uint16_t type = dns_read_record(reader, DNS_ANSWERS, &WRITER_OVER(name)).type;
+        if (data_key(type) && type != DNS_OPT)
+            types |= UINT64_C(1) << type;
+    }
+    return types;
+}
 
+static void put_group(GString *out, DnsReader reader, unsigned count, unsigned type)
+{
+    json_open_array(out, type_names[type]);
+    for (; count > 0; count--) {
+        uint8_t name[DNS_NAME_LIMIT];
+        DnsRecord record = dns_read_record(&reader, DNS_ANSWERS, &WRITER_OVER(name));
+        for (bool more = record.type == type; more; more = type == DNS_TXT && record.data.cursor.left > 0)
+            put_data(out, NULL, &record);
+    }
+    json_close_array(out);
+}
+
+static void put_answers(GString *out, DnsReader *reader, unsigned count, const RecordOptions *options)
+{
+    DnsReader start = *reader;
+    if (!options || options->dns_detailed)
+        put_section(out, reader, DNS_ANSWERS, count);
+    if (!options || count == 0)
+        return;
+    *reader = start;
+    uint64_t types = answer_types(reader, count);
+    if (!options->dns_grouped)
+        return;
+    json_open_object(out, "grouped");
+    for (; types; types &= types - 1)
+        put_group(out, start, count, (unsigned)__builtin_ctzll(types));
+    json_close_object(out);
+}
+
+bool dns_is_wanted(Bytes message, const DnsHeader *header, Direction direction, const RecordOptions *options)
+{
+    if (!(direction == TO_SERVER ? options->dns_requests : options->dns_responses))
+        return false;
+    DnsReader reader = dns_reader(message);
+    for (unsigned i = 0; options->dns_types && i < header->counts[DNS_QUERIES]; i++) {
+        uint8_t name[DNS_NAME_LIMIT];
+        uint16_t type = dns_read_record(&reader, DNS_QUERIES, &WRITER_OVER(name)).type;
+        if (type < G_N_ELEMENTS(type_names) && type_names[type] &&
+            record_list_has(options->dns_types, bytes_of_text(type_names[type])))
+            return true;
+    }
+    return !options->dns_types;
+}
+
+static void put_flags(GString *out, uint16_t flags)
+{
+    uint8_t digits[4];
+    Writer writer = WRITER_OVER(digits);
+    write_hex(&writer, (Bytes){ (const uint8_t[]){ flags >> 8, flags & 0xff }, sizeof flags }, HEX_LOWER);
+    Bytes text = written_since(&writer, 0);
+    while (text.length > 1 && text.at[0] == '0')
+        text = bytes_after(text, 1);
+    json_put_bytes(out, "flags", text);
+    for (size_t i = 0; i < G_N_ELEMENTS(flag_keys); i++)
+        if (flags & flag_keys[i].bit)
+            json_put_bool(out, flag_keys[i].key, true);
+}
+
+void dns_put_eve(GString *out, Bytes message, const DnsHeader *header, Direction direction, uint64_t tx_id,
+                 const RecordOptions *options)
+{
     json_open_object(out, "dns");
     json_put_number(out, "version", 3);
     json_put_text(out, "type", direction == TO_SERVER ? "request" : "response");
     json_put_number(out, "tx_id", tx_id);
     json_put_number(out, "id", header->id);
-    json_put_text(out, "flags", flags);
-    for (size_t i = 0; i < G_N_ELEMENTS(flag_keys); i++)
-        if (header->flags & flag_keys[i].bit)
-            json_put_bool(out, flag_keys[i].key, true);
+    put_flags(out, header->flags);
     json_put_number(out, "opcode", dns_opcode(header));
     put_named(out, "rcode", dns_rcode(header), rcode_names, G_N_ELEMENTS(rcode_names));
 
     DnsReader reader = dns_reader(message);
     for (DnsSection section = 0; section < DNS_SECTION_COUNT; section++)
-        put_section(out, &reader, section, header->counts[section]);
+        if (section == DNS_ANSWERS)
+            put_answers(out, &reader, header->counts[section], options);
+        else
+            put_section(out, &reader, section, header->counts[section]);
     json_close_object(out);
 }

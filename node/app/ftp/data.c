@@ -56,6 +56,7 @@ static AnnouncementTable *table_of(AppContext *context)
 void announcement_publish(Announcement *announcement, Conversation *control)
 {
     announcement->control = control->ends;
+    announcement->control_id = control->flow_id;
     announcement->link = bucket_of(table_of(control->context), control->ends, announcement->port);
     announcement->next = *announcement->link;
     if (announcement->next)
@@ -93,6 +94,7 @@ static void begin(Conversation *conversation, Direction direction)
     state->begun = true;
     if (!announcement)
         return;
+    conversation->parent_id = announcement->control_id;
     if (announcement->has_file)
         state->transaction = conversation_add(conversation, &ftp_data_parser, sizeof *state->transaction);
     DataTransaction *transaction = state->transaction;
@@ -144,20 +146,40 @@ static void take_step(Conversation *conversation, Direction direction, bool reca
                      (transaction->transfer.closed ? PROGRESS_CLOSED : 0);
 }
 
+static void put_command(GString *out, const DataTransaction *transaction)
+{
+    json_open_object(out, "ftp_data");
+    json_put_bytes(out, "filename", store_bytes(&transaction->transfer.name));
+    json_put_text(out, "command", transaction->command);
+    json_close_object(out);
+}
+
 static void describe(const Transaction *base, Direction direction, uint32_t progress, GString *out)
 {
     const DataTransaction *transaction = (const DataTransaction *)base;
     const Transfer *transfer = &transaction->transfer;
     bool closed = progress & PROGRESS_CLOSED;
-    json_open_object(out, "ftp_data");
-    json_put_bytes(out, "filename", store_bytes(&transfer->name));
-    json_put_text(out, "command", transaction->command);
-    json_close_object(out);
+    put_command(out, transaction);
     if (direction == transaction->direction) {
         json_open_array(out, "files");
         transfer_put_eve(out, transfer, closed ? transfer->size : progress >> 1, closed, base->id);
         json_close_array(out);
     }
+}
+
+static bool write_file(const AppRecord *record, const RecordOptions *options G_GNUC_UNUSED, GString *out)
+{
+    const DataTransaction *transaction = (const DataTransaction *)record->transaction;
+    put_command(out, transaction);
+    transfer_put_record(out, &transaction->transfer, APP_FTP_DATA, transaction->base.id);
+    return true;
+}
+
+static void record(Transaction *base, bool is_over, Scribe *scribe)
+{
+    const DataTransaction *transaction = (const DataTransaction *)base;
+    if ((is_over || transaction->transfer.closed) && transaction_records_once(base))
+        scribe->take(scribe, (AppRecord){ RECORD_FILE, transaction->direction, base, .write = write_file });
 }
 
 static void free_transaction(Transaction *base, Pool *pool)
@@ -177,6 +199,7 @@ const Parser ftp_data_parser = {
     .close = close_side,
     .take_step = take_step,
     .describe = describe,
+    .record = record,
     .free_transaction = free_transaction,
     .free_shared = free_shared,
 };

@@ -7,6 +7,7 @@
 typedef struct Announcement {
     struct Announcement *next, **link; /* in the worker's table; `link` points to what points here */
     const Endpoints *control;
+    uint64_t control_id;
     uint16_t port;
     const char *command; /* static, in capitals */
     bool has_file;       /* not so for a listing */

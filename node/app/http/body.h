@@ -31,6 +31,7 @@ typedef struct {
     Window window;
     Store files;         /* of HttpFile */
     uint32_t files_done; /* those before this one have had their last step */
+    uint32_t files_recorded; /* likewise, their "fileinfo" record */
     bool complete;       /* no byte will be added: it has ended, or reached the limit */
     bool cut;            /* bytes past the limit were counted */
     bool has_gap;

@@ -16,6 +16,7 @@ typedef struct {
     const HttpTransaction *transaction;
     const Snapshot *then;
     GString *out;
+    const RecordOptions *options; /* NULL for an alert */
 } Past;
 
 static void put_slice(const Past *past, const char *key, Direction side, unsigned news, Slice slice)
@@ -55,6 +56,40 @@ static void put_content(const Past *past)
     json_close_object(past->out);
 }
 
+static void put_extended(const Past *past)
+{
+    const HttpTransaction *transaction = past->transaction;
+    put_field(past, "http_refer", TO_SERVER, FIELD_REFERER);
+    put_slice(past, "http_method", TO_SERVER, NEWS_LINE, transaction->method);
+    put_slice(past, "protocol", TO_SERVER, NEWS_LINE, transaction->sides[TO_SERVER].protocol);
+    if (past->then->status)
+        json_put_number(past->out, "status", past->then->status);
+    put_field(past, "redirect", TO_CLIENT, FIELD_LOCATION);
+    json_put_number(past->out, "length", past->then->response_length);
+}
+
+static void put_chosen_fields(const Past *past, Direction side)
+{
+    const Message *message = &past->transaction->sides[side].message;
+    bool all = past->options->http_all_fields >> side & 1, opened = false;
+    size_t count;
+    const Field *fields = message_fields(message, &count);
+    for (size_t i = 0; i < count && (all || past->options->http_fields); i++) {
+        Bytes name = message_bytes(message, fields[i].name);
+        if (!all && !record_list_has(past->options->http_fields, name))
+            continue;
+        if (!opened)
+            json_open_array(past->out, side == TO_SERVER ? "request_headers" : "response_headers");
+        opened = true;
+        json_open_object(past->out, NULL);
+        json_put_bytes(past->out, "name", name);
+        json_put_bytes(past->out, "value", message_bytes(message, fields[i].value));
+        json_close_object(past->out);
+    }
+    if (opened)
+        json_close_array(past->out);
+}
+
 static void put_http(const Past *past)
 {
     const HttpTransaction *transaction = past->transaction;
@@ -67,24 +102,21 @@ static void put_http(const Past *past)
     put_field(past, "xff", TO_SERVER, FIELD_X_FORWARDED_FOR);
     if (past->then->known[TO_CLIENT] & NEWS_FIELDS)
         put_content(past);
-    put_field(past, "http_refer", TO_SERVER, FIELD_REFERER);
-    put_slice(past, "http_method", TO_SERVER, NEWS_LINE, transaction->method);
-    put_slice(past, "protocol", TO_SERVER, NEWS_LINE, transaction->sides[TO_SERVER].protocol);
-    if (past->then->status)
-        json_put_number(past->out, "status", past->then->status);
-    put_field(past, "redirect", TO_CLIENT, FIELD_LOCATION);
-    json_put_number(past->out, "length", past->then->response_length);
+    if (!past->options || past->options->http_extended)
+        put_extended(past);
+    for (Direction side = TO_SERVER; past->options && side <= TO_CLIENT; side++)
+        put_chosen_fields(past, side);
     json_close_object(past->out);
 }
 
-static void put_file(const Past *past, Direction direction, const HttpFile *file, bool last)
+static void put_file(const Past *past, const char *key, Direction direction, const HttpFile *file, bool last)
 {
     static const char *const states[] = {
         [FILE_OPEN] = "UNKNOWN", [FILE_CLOSED] = "CLOSED", [FILE_TRUNCATED] = "TRUNCATED"
     };
     const HttpTransaction *transaction = past->transaction;
     GString *out = past->out;
-    json_open_object(out, NULL);
+    json_open_object(out, key);
     json_put_bytes(out, "filename", message_bytes(&transaction->sides[file->named_by].message, file->name));
     json_put_bool(out, "gaps", past->then->has_gap);
     json_put_text(out, "state", states[last ? past->then->last_file_state : file->state]);
@@ -117,6 +149,69 @@ void http_describe(const Transaction *base, Direction direction, uint32_t progre
     const HttpFile *files = body_files(&transaction->sides[direction].body, &count);
     json_open_array(out, "files");
     for (uint32_t i = 0; i < then->file_count; i++)
-        put_file(&past, direction, &files[i], i + 1 == then->file_count);
+        put_file(&past, NULL, direction, &files[i], i + 1 == then->file_count);
     json_close_array(out);
+}
+
+static Snapshot present(const HttpTransaction *transaction)
+{
+    const HttpSide *request = &transaction->sides[TO_SERVER], *response = &transaction->sides[TO_CLIENT];
+    return (Snapshot){ .response_length = response->length,
+                       .status = transaction->status,
+                       .known = { request->known, response->known } };
+}
+
+static bool write_http(const AppRecord *record, const RecordOptions *options, GString *out)
+{
+    const HttpTransaction *transaction = (const HttpTransaction *)record->transaction;
+    Snapshot now = present(transaction);
+    json_put_number(out, "tx_id", transaction->base.id);
+    put_http(&(Past){ transaction, &now, out, options });
+    return true;
+}
+
+static bool write_file(const AppRecord *record, const RecordOptions *options G_GNUC_UNUSED, GString *out)
+{
+    const HttpTransaction *transaction = (const HttpTransaction *)record->transaction;
+    const HttpFile *file = record->part;
+    Snapshot now = present(transaction);
+    now.has_gap = transaction->sides[record->direction].body.has_gap;
+    now.last_file_state = file->state == FILE_CLOSED ? FILE_CLOSED : FILE_TRUNCATED;
+    now.last_file_size = file->size;
+    const Past past = { transaction, &now, out };
+    put_http(&past);
+    json_put_text(out, "app_proto", app_proto_name(APP_HTTP));
+    put_file(&past, "fileinfo", record->direction, file, true);
+    return true;
+}
+
+static void record_files(HttpTransaction *transaction, Direction side, bool is_over, Scribe *scribe)
+{
+    Body *body = &transaction->sides[side].body;
+    size_t count;
+    const HttpFile *files = body_files(body, &count);
+    while (body->files_recorded < count && (is_over || files[body->files_recorded].state != FILE_OPEN))
+        scribe->take(scribe, (AppRecord){ RECORD_FILE, side, &transaction->base, &files[body->files_recorded++], write_file });
+}
+
+void http_record(Transaction *base, bool is_over, Scribe *scribe)
+{
+    HttpTransaction *transaction = (HttpTransaction *)base;
+    bool is_complete = transaction->sides[TO_SERVER].stage == STAGE_COMPLETE &&
+                       transaction->sides[TO_CLIENT].stage == STAGE_COMPLETE;
+    record_files(transaction, TO_SERVER, is_over, scribe);
+    if ((is_over || is_complete) && transaction_records_once(base))
+        scribe->take(scribe, (AppRecord){ RECORD_HTTP, TO_SERVER, base, .write = write_http });
+    record_files(transaction, TO_CLIENT, is_over, scribe);
+}
+
+Bytes http_request_field(const Transaction *base, Bytes name)
+{
+    const Message *request = &((const HttpTransaction *)base)->sides[TO_SERVER].message;
+    size_t count;
+    const Field *fields = message_fields(request, &count);
+    for (size_t i = 0; i < count; i++)
+        if (bytes_equal_nocase(message_bytes(request, fields[i].name), name))
+            return message_bytes(request, fields[i].value);
+    return BYTES("");
 }

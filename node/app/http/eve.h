@@ -1,7 +1,9 @@
-/* The "http" and "files" members of an alert. */
+/* A transaction and its files in EVE. */
 #pragma once
 
 #include "node/app/parser.h"
 
-/* As Parser.describe */
+/* As Parser has them. */
 void http_describe(const Transaction *base, Direction direction, uint32_t progress, GString *out);
+void http_record(Transaction *base, bool is_over, Scribe *scribe);
+Bytes http_request_field(const Transaction *base, Bytes name);

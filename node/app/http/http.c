@@ -259,6 +259,8 @@ const Parser http_parser = {
     .close = http_close,
     .take_step = steps_take,
     .describe = http_describe,
+    .record = http_record,
+    .request_field = http_request_field,
     .free_transaction = http_free_transaction,
     .free_state = http_free_state,
 };

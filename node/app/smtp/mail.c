@@ -170,6 +170,30 @@ void mail_describe(const Transaction *transaction, Direction direction, uint32_t
         put_files(out, mail, then);
 }
 
+static bool write_record(const AppRecord *record, const RecordOptions *options G_GNUC_UNUSED, GString *out)
+{
+    const Mail *mail = (const Mail *)record->transaction;
+    MailProgress now = progress_now(mail);
+    if (record->type == RECORD_SMTP)
+        json_put_number(out, "tx_id", mail->base.id);
+    put_envelope(out, mail, now);
+    if (mail->has_message)
+        put_email(out, mail, now);
+    if (record->type == RECORD_FILE)
+        transfer_put_record(out, record->part, APP_SMTP, mail->base.id);
+    return true;
+}
+
+void mail_record(Transaction *transaction, bool is_over, Scribe *scribe)
+{
+    const Mail *mail = (const Mail *)transaction;
+    if (!(is_over || mail->stage == MAIL_COMPLETE) || !transaction_records_once(transaction))
+        return;
+    for (const Attachment *each = mail->first_attachment; each; each = each->next)
+        scribe->take(scribe, (AppRecord){ RECORD_FILE, TO_SERVER, transaction, &each->transfer, write_record });
+    scribe->take(scribe, (AppRecord){ RECORD_SMTP, TO_SERVER, transaction, .write = write_record });
+}
+
 void mail_free(Transaction *transaction, Pool *pool)
 {
     Mail *mail = (Mail *)transaction;

@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     Transaction base;
     MailStage stage;
+    bool has_message; /* it got past its envelope */
     Store helo, sender;
     Store recipients; /* a list of texts */
     Store fields[FIELD_COUNT];
@@ -42,4 +43,5 @@ void mail_note_changes(Mail *mail, const Conversation *conversation);
 /* As Parser has them. */
 void mail_take_step(Conversation *conversation, Direction direction, bool recall, Step *step);
 void mail_describe(const Transaction *transaction, Direction direction, uint32_t progress, GString *out);
+void mail_record(Transaction *transaction, bool is_over, Scribe *scribe);
 void mail_free(Transaction *transaction, Pool *pool);

@@ -43,6 +43,7 @@ static void end_mail(Conversation *conversation)
     state->in_data = false;
     if (!mail)
         return;
+    mail->has_message = mail->stage == MAIL_DATA;
     mail->stage = MAIL_COMPLETE;
     mail_note_changes(mail, conversation);
     transaction_finish(&mail->base);
@@ -266,6 +267,7 @@ const Parser smtp_parser = {
     .close = close_side,
     .take_step = mail_take_step,
     .describe = mail_describe,
+    .record = mail_record,
     .free_transaction = mail_free,
     .free_state = free_state,
 };

@@ -1,4 +1,4 @@
-/* What is known of one connection's handshake, and how rules and alerts are shown it. */
+/* What is known of one connection's handshake, and how rules are shown it. */
 #pragma once
 
 #include "node/app/parser.h"
@@ -43,6 +43,20 @@ typedef struct {
     TlsSide sides[2];
 } Handshake;
 
-/* As Parser has them. */
+/* Step.progress. */
+typedef union {
+    struct {
+        uint16_t version;
+        struct {
+            uint8_t stage : 4, has : 4;
+        } sides[2];
+    };
+    uint32_t word;
+} TlsProgress;
+
+static_assert(sizeof(TlsProgress) == sizeof(uint32_t), "Step.progress holds it");
+
+uint32_t handshake_progress(const Handshake *handshake);
+
+/* As Parser has it. */
 void handshake_take_step(Conversation *conversation, Direction direction, bool recall, Step *step);
-void handshake_describe(const Transaction *transaction, Direction direction, uint32_t progress, GString *out);

@@ -10,6 +10,7 @@ enum {
     EC_POINT_FORMATS = 11,
     SIGNATURE_ALGORITHMS = 13,
     ALPN = 16,
+    SESSION_TICKET = 35,
     EARLY_DATA = 42,
     SUPPORTED_VERSIONS = 43,
 };
@@ -73,6 +74,7 @@ static void read_versions(Hello *hello, Direction direction, Cursor *data)
 
 static HelloFault read_extension(Hello *hello, Direction direction, unsigned type, Cursor data)
 {
+    hello->takes_tickets |= type == SESSION_TICKET;
     hello->early_data |= type == EARLY_DATA;
     if (data.left == 0)
         return HELLO_SOUND;
@@ -120,7 +122,7 @@ HelloFault hello_read(Hello *hello, Direction direction, Bytes body)
     Cursor cursor = cursor_over(body);
     hello->version = hello->legacy_version = (uint16_t)cursor_be(&cursor, 2);
     hello->random = cursor_take(&cursor, RANDOM_SIZE);
-    cursor_counted(&cursor, 1); /* the session's id */
+    hello->session_id = cursor_counted(&cursor, 1);
     hello->ciphers = direction == TO_SERVER ? cursor_counted(&cursor, 2) : cursor_take(&cursor, 2);
     cursor_take(&cursor, direction == TO_SERVER ? cursor_u8(&cursor) : 1); /* compression */
     if (cursor.left >= 2)

@@ -18,8 +18,8 @@ typedef enum {
 typedef struct {
     uint16_t legacy_version;
     uint16_t version; /* the preferred one of supported_versions, or else `legacy_version` */
-    bool early_data;
-    Bytes random, ciphers, extensions;
+    bool early_data, takes_tickets;
+    Bytes random, session_id, ciphers, extensions;
     Bytes server_name, protocols, groups, point_formats, signature_algorithms;
 } Hello;
 

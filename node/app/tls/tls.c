@@ -2,6 +2,7 @@
 #include "node/app/tls/tls.h"
 
 #include "node/app/pieces.h"
+#include "node/app/tls/eve.h"
 #include "node/app/tls/handshake.h"
 
 enum { CHANGE_CIPHER_SPEC = 20, ALERT, HANDSHAKE, APPLICATION_DATA, HEARTBEAT };
@@ -455,7 +456,8 @@ const Parser tls_parser = {
     .parse = parse,
     .close = close_side,
     .take_step = handshake_take_step,
-    .describe = handshake_describe,
+    .describe = tls_describe,
+    .record = tls_record,
     .free_transaction = free_transaction,
     .free_state = free_state,
 };

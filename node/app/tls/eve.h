@@ -1,0 +1,8 @@
+/* A handshake in EVE. */
+#pragma once
+
+#include "node/app/parser.h"
+
+/* As Parser has them. */
+void tls_describe(const Transaction *transaction, Direction direction, uint32_t progress, GString *out);
+void tls_record(Transaction *transaction, bool is_over, Scribe *scribe);
