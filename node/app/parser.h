@@ -106,6 +106,7 @@ typedef struct {
     Counters *counters;
     BufferSet wanted;              /* the buffers that the rules read */
     uint64_t event_protos;         /* a bit for each AppProto whose events some rule may name */
+    bool records_files;            /* some log has "fileinfo" records */
     Instant now;                   /* the time of the packet in hand */
     Store scratch;                 /* for a parser's use within one call, and for a step's bytes */
     void *shared[APP_PROTO_COUNT]; /* a parser's state across flows; see Parser.free_shared */
@@ -115,7 +116,7 @@ typedef struct {
 /* The application layer of one flow. Parsers read the first group, and set the second. */
 typedef struct {
     AppContext *context;
-    const Endpoints *ends;     /* from the client to the server */
+    const Endpoints *ends; /* from the client to the server */
     uint64_t flow_id;
     void *state;               /* Parser.state_size bytes, zero at first */
     Transaction *first, *last; /* the open transactions, oldest first */

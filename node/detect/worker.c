@@ -197,7 +197,8 @@ static void observe(void *context, const Moment *moment)
     bool has_header_rules = found->len > found_before;
 
     bool may_alert = (!moment->is_last && add_units(worker, moment, &unit)) || has_header_rules;
-    bool has_records = worker->annex_needs && annex_add(&worker->open->annex, worker->annex_needs, moment, may_alert);
+    bool has_records =
+        worker->annex_needs && annex_add(&worker->open->annex, worker->annex_needs, moment, may_alert);
     if (may_alert || has_records)
         keep_note(worker, false);
 }
@@ -214,6 +215,7 @@ Worker *worker_new(const WorkerSetup *setup)
         .host_policy = setup->host_policy,
         .wanted = setup->plan->wanted,
         .event_protos = setup->plan->event_protos,
+        .records_files = eve_needs(setup->eve)->types >> RECORD_FILE & 1,
         .tells_ends = worker->annex_needs != NULL,
         .pool = worker->pool,
         .counters = setup->counters,

@@ -32,7 +32,8 @@ FlowTable *flow_table_new(const FlowTableSetup *setup)
                                .pool = setup->pool,
                                .counters = setup->counters,
                                .wanted = setup->wanted,
-                               .event_protos = setup->event_protos };
+                               .event_protos = setup->event_protos,
+                               .records_files = setup->records_files };
     table->seed = hash_seed_random();
     table->crowded = pool_cap(setup->pool) - pool_cap(setup->pool) / MEMORY_RESERVE;
     return table;

@@ -10,8 +10,8 @@
 
 /* The part of a flow that detection and output see. */
 typedef struct {
-    Endpoints ends; /* from the client to the server */
-    uint64_t id;    /* EVE's flow_id */
+    Endpoints ends;     /* from the client to the server */
+    uint64_t id;        /* EVE's flow_id */
     uint64_t parent_id; /* of an FTP data connection, from when it is recognised; else 0 */
     Instant start;
     uint16_t vlans[MAX_VLANS];
@@ -89,6 +89,7 @@ typedef struct {
     const HostPolicy *host_policy;
     BufferSet wanted;      /* the buffers that the rules read */
     uint64_t event_protos; /* as in AppContext */
+    bool records_files;    /* likewise */
     bool tells_ends;       /* each flow gets a last moment */
     Pool *pool;
     Counters *counters;

@@ -10,6 +10,8 @@ typedef enum { ENDING_TIMEOUT, ENDING_SHUTDOWN, ENDING_REUSE, ENDING_EVICTION } 
 typedef struct {
     Instant last; /* the time of its last packet */
     uint32_t transactions;
+    uint32_t unbroken[2]; /* the sequence number up to which no byte is missing */
+    bool has_hole[2];     /* bytes have come that lie further on */
     uint8_t tcp_flags[2];
     uint8_t response_type, response_code; /* of ICMP */
     bool has_gap[2];

@@ -247,7 +247,7 @@ static void advance_closing(const Segment *segment)
         segment->own->next += !to_server;
     } else if (fin && tcp->phase == (to_server ? PHASE_FIN_WAIT : PHASE_CLOSE_WAIT)) {
         tcp->phase = to_server ? PHASE_TIME_WAIT : PHASE_LAST_ACK;
-    } else if (!fin && tcp->phase == (to_server ? PHASE_LAST_ACK : PHASE_TIME_WAIT) &&
+    } else if (!fin && (tcp->phase == PHASE_TIME_WAIT || (to_server && tcp->phase == PHASE_LAST_ACK)) &&
                !before(segment->start, segment->own->next)) {
         tcp->phase = PHASE_CLOSED;
     }

@@ -6,8 +6,9 @@
 static bool bodies_are_wanted(InHand hand)
 {
     const BufferSet *wanted = &hand.conversation->context->wanted;
-    return buffer_set_has(wanted, BUF_FILE_DATA) || buffer_set_has(wanted, BUF_FILE_HEAD) ||
-           buffer_set_has(wanted, BUF_FILE_NAME) || buffer_set_has(wanted, BUF_FILE_SIZE) ||
+    return hand.conversation->context->records_files || buffer_set_has(wanted, BUF_FILE_DATA) ||
+           buffer_set_has(wanted, BUF_FILE_HEAD) || buffer_set_has(wanted, BUF_FILE_NAME) ||
+           buffer_set_has(wanted, BUF_FILE_SIZE) ||
            (hand.direction == TO_SERVER && buffer_set_has(wanted, BUF_HTTP_REQUEST_BODY));
 }
 

@@ -175,9 +175,14 @@ static bool write_file(const AppRecord *record, const RecordOptions *options G_G
     const HttpTransaction *transaction = (const HttpTransaction *)record->transaction;
     const HttpFile *file = record->part;
     Snapshot now = present(transaction);
-    now.has_gap = transaction->sides[record->direction].body.has_gap;
-    now.last_file_state = file->state == FILE_CLOSED ? FILE_CLOSED : FILE_TRUNCATED;
-    now.last_file_size = file->size;
+    const HttpSide *side = &transaction->sides[record->direction];
+    const Body *body = &side->body;
+    bool is_cut = body->cut && file->start + file->size == body_size(body);
+    bool counts_gaps = body->has_gap && !body->cut && !body->is_form && body->layer_count == 0;
+    now.has_gap = body->has_gap;
+    now.last_file_state =
+        file->state == FILE_CLOSED && !is_cut && !body->has_gap ? FILE_CLOSED : FILE_TRUNCATED;
+    now.last_file_size = counts_gaps ? (uint32_t)MIN(side->length, UINT32_MAX) : file->size;
     const Past past = { transaction, &now, out };
     put_http(&past);
     json_put_text(out, "app_proto", app_proto_name(APP_HTTP));
@@ -185,13 +190,18 @@ static bool write_file(const AppRecord *record, const RecordOptions *options G_G
     return true;
 }
 
+/* As in Suricata, a file is recorded once rules have seen its end, so that its flowbits show. */
 static void record_files(HttpTransaction *transaction, Direction side, bool is_over, Scribe *scribe)
 {
     Body *body = &transaction->sides[side].body;
     size_t count;
     const HttpFile *files = body_files(body, &count);
-    while (body->files_recorded < count && (is_over || files[body->files_recorded].state != FILE_OPEN))
-        scribe->take(scribe, (AppRecord){ RECORD_FILE, side, &transaction->base, &files[body->files_recorded++], write_file });
+    if (transaction->base.due[side] && !is_over)
+        return;
+    while (body->files_recorded < count &&
+           (is_over || body->cut || files[body->files_recorded].state != FILE_OPEN))
+        scribe->take(scribe, (AppRecord){ RECORD_FILE, side, &transaction->base,
+                                          &files[body->files_recorded++], write_file });
 }
 
 void http_record(Transaction *base, bool is_over, Scribe *scribe)

@@ -187,10 +187,11 @@ static bool write_record(const AppRecord *record, const RecordOptions *options G
 void mail_record(Transaction *transaction, bool is_over, Scribe *scribe)
 {
     const Mail *mail = (const Mail *)transaction;
-    if (!(is_over || mail->stage == MAIL_COMPLETE) || !transaction_records_once(transaction))
+    if (!is_over || !transaction_records_once(transaction))
         return;
     for (const Attachment *each = mail->first_attachment; each; each = each->next)
-        scribe->take(scribe, (AppRecord){ RECORD_FILE, TO_SERVER, transaction, &each->transfer, write_record });
+        scribe->take(scribe,
+                     (AppRecord){ RECORD_FILE, TO_SERVER, transaction, &each->transfer, write_record });
     scribe->take(scribe, (AppRecord){ RECORD_SMTP, TO_SERVER, transaction, .write = write_record });
 }
 
