@@ -124,7 +124,7 @@ static void run_job(void *data)
     Job *job = data;
     const Request *request = job->request;
     if ((!job->binding && !load_own_rules(job, &job->error)) ||
-        !rules_are_usable(job->binding->ruleset, false, &job->error))
+        !rules_are_usable(job->binding->ruleset, request->node->config, &job->error))
         return;
     const Input *log = &g_array_index(request->attached.logs, Input, 0);
     ScanJob plan = {

@@ -1,24 +1,13 @@
 /* The command line of `picket`: bad input, exit statuses and the summary. */
+#include <glib.h>
 #include <jansson.h>
 
-#include "tests/support/traffic.h"
-
-#define GOOD_RULE "alert http any any -> any any (http.uri; content:\"/x\"; sid:1;)"
-#define INVALID_RULE "alert tcp any any -> any any (contnet:\"x\"; sid:2;)"
-#define UNSUPPORTED_RULE "alert tcp any any -> any any (lua:x.lua; sid:3;)"
-
-/* A shell script that runs beside `capture` and the three `.rules` files, with `picket` on its path. */
-typedef struct {
-    const char *name;
-    const char *script;
-    int status;
-    const char *output; /* a pattern for all that it prints */
-} Row;
+#include "tests/support/script.h"
 
 #define SCAN "picket -r capture -S good.rules -l out "
 
 /* clang-format off */
-static const Row rows[] = {
+static const ScriptRow rows[] = {
     { "version", "picket -V", 0, "This is Suricata version 8.*picket *" },
     { "help", "picket --help", 0, "*--init-errors-fatal*" },
     { "usage/nothing", "picket", 2, "*nothing to do*" },
@@ -65,48 +54,9 @@ static const Row rows[] = {
 };
 /* clang-format on */
 
-static void save_capture(const char *folder, const char *name, bool bad_checksums)
-{
-    g_autoptr(Traffic) traffic = traffic_new();
-    traffic->bad_checksums = bad_checksums;
-    TrafficTcp *tcp = traffic_connect(traffic, "10.0.0.1:40000", "192.0.2.1:80");
-    traffic_say(tcp, TO_SERVER, BYTES("GET /x HTTP/1.0\r\n\r\n"));
-    traffic_close(tcp);
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    traffic_save(traffic, path);
-}
-
-/* Returns all that the script printed. */
-static char *run_script(const char *script, int expected_status)
-{
-    g_autofree char *folder = g_dir_make_tmp("picket-XXXXXX", NULL);
-    save_capture(folder, "capture", false);
-    save_capture(folder, "offloaded", true);
-    g_autofree char *whole =
-        g_strdup_printf("exec 2>&1; PATH=$PICKET_BUILD:$PATH; trap 'rm -r \"$1\"' EXIT\n"
-                        "echo '" GOOD_RULE "' >good.rules; echo '" INVALID_RULE "' >invalid.rules\n"
-                        "echo '" UNSUPPORTED_RULE "' >unsupported.rules\n%s",
-                        script);
-    char *argv[] = { "/bin/sh", "-c", whole, "sh", folder, NULL }, *output = NULL;
-    int status;
-    g_assert_true(
-        g_spawn_sync(folder, argv, NULL, G_SPAWN_DEFAULT, NULL, NULL, &output, NULL, &status, NULL));
-    if (status != expected_status << 8)
-        g_error("wait status %#x, not exit %d: %s", status, expected_status, output);
-    return output;
-}
-
-static void test_row(const void *data)
-{
-    const Row *row = data;
-    g_autofree char *output = run_script(row->script, row->status);
-    if (!g_pattern_match_simple(row->output, output))
-        g_assert_cmpstr(output, ==, row->output);
-}
-
 static void test_summary(void)
 {
-    g_autofree char *text = run_script(SCAN "-S invalid.rules --engine cpu --summary /dev/stdout 2>log", 0);
+    g_autofree char *text = script_run(SCAN "-S invalid.rules --engine cpu --summary /dev/stdout 2>log", 0);
     json_auto_t *summary = json_loads(text, 0, NULL);
     int loaded, invalid, unsupported, packets, bytes, alerts, cpu, gpu, peers, retried;
     const char *hash;
@@ -124,10 +74,7 @@ static void test_summary(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-        g_autofree char *path = g_strconcat("/cli/", rows[i].name, NULL);
-        g_test_add_data_func(path, &rows[i], test_row);
-    }
+    script_rows_add("cli", rows, G_N_ELEMENTS(rows));
     g_test_add_func("/cli/summary", test_summary);
     return g_test_run();
 }

@@ -1,3 +1,4 @@
 # The test programs of this folder.
 programs += {'detection': files('detection.c')}
 programs += {'cli': files('cli.c')}
+programs += {'tools': files('tools.c')}

@@ -46,6 +46,35 @@ static void test_later_values_win(void)
     g_assert_cmpuint(config->scan.detect.packet_alert_max, ==, 3);
 }
 
+static void test_section_written_again_is_replaced(void)
+{
+    g_autoptr(Config) config =
+        load("rule-files: [a, b]\nstream: {midstream: yes}\nflow: {memcap: 5}\ninclude: other.yaml",
+             "rule-files: [c]\nstream: {memcap: 1}\nflow.prealloc: 1", NULL, NULL);
+    g_assert_cmpstrv(config->rule_files->pdata, ((const char *[]){ "c", NULL }));
+    g_assert_false(config->scan.flow.midstream);
+    g_assert_cmpuint(config->scan.flow.flow_memcap, ==, 5);
+}
+
+static void test_warnings(void)
+{
+    static const char *const cases[][2] = {
+        { "stream: {inline: yes}", "*:1: stream.inline is \"yes\", which picket does not support" },
+        { "stream: {inline: auto, bypass: False}", NULL },
+        { "app-layer.protocols.tls.encryption-handling: full", "*encryption-handling*not support" },
+        { "app-layer.protocols.http.libhtp.server-config: [{apache: {address: [10.0.0.1]}}]",
+          "*server-config*" },
+        { "stream: {midstraem: yes}", "*has no effect in picket; did you mean stream.midstream?" },
+        { "spm-algo: auto\nengine-analysis: {rules: yes}", NULL },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Config) config = load(cases[i][0], "", NULL, NULL);
+        g_assert_cmpuint(config->warnings->len, ==, cases[i][1] != NULL);
+        if (cases[i][1] && !g_pattern_match_simple(cases[i][1], config->warnings->pdata[0]))
+            g_assert_cmpstr(config->warnings->pdata[0], ==, cases[i][1]);
+    }
+}
+
 static void test_rules(void)
 {
     g_autoptr(Config) config =
@@ -81,6 +110,11 @@ static void test_faults(void)
         { "alert tcp any any -> any any", "*not a configuration*" },
         { "include: main.yaml", "*nested too deeply*" },
         { "a: &a [*a]", "*nested too deeply*" },
+        { "cluster: {lisen: ':1'}", "*:1: cluster.lisen is not a setting; did you mean cluster.listen?" },
+        { "clustre: {name: a}", "*did you mean cluster.name?" },
+        { "cluster: {sendto: [a]}", "*did you mean cluster.send-to?" },
+        { "engin: cpu", "*did you mean engine?" },
+        { "gpu: {colour: red}", "*:1: gpu.colour is not a setting" },
         { "include: missing.yaml", "*missing.yaml*" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -110,6 +144,8 @@ int main(int argc, char **argv)
     g_test_add_func("/config/later-values-win", test_later_values_win);
     g_test_add_func("/config/rule-files-and-variables", test_rules);
     g_test_add_func("/config/alert-log-is-chosen", test_alert_log_is_chosen);
+    g_test_add_func("/config/section-written-again-is-replaced", test_section_written_again_is_replaced);
+    g_test_add_func("/config/warns-by-name", test_warnings);
     g_test_add_func("/config/faults-are-located", test_faults);
     g_test_add_func("/config/sample-has-the-defaults", test_sample_has_the_defaults);
     return g_test_run();

@@ -3,6 +3,7 @@ support_sources = files(
   'nodes.c',
   'rules.c',
   'scanning.c',
+  'script.c',
   'traffic.c',
 )
 support = declare_dependency(
