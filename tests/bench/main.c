@@ -36,7 +36,7 @@ static bool run(const char *settings, const char *capture, const char *rules, GE
 
     double start = seconds_now();
     bool loaded =
-        rules_load(config, &bench.rules, error) && rules_are_usable(bench.rules.ruleset, false, error);
+        rules_load(config, &bench.rules, error) && rules_are_usable(bench.rules.ruleset, config, error);
     if (loaded) {
         printf("Loaded %u rules in %.3f s on one core.\n", bench.rules.ruleset->count, seconds_now() - start);
         time_stages(&bench);
