@@ -118,6 +118,7 @@ typedef struct {
     AppContext *context;
     const Endpoints *ends; /* from the client to the server */
     uint64_t flow_id;
+    AppProto upgraded_from;    /* or APP_NONE */
     void *state;               /* Parser.state_size bytes, zero at first */
     Transaction *first, *last; /* the open transactions, oldest first */
     uint64_t next_id;

@@ -292,6 +292,7 @@ void application_upgrade(Visit *visit)
     state->original_proto = state->app_proto;
     state->expected_proto = content->session.conversation.upgrade_to;
     session_stop(&content->session);
+    content->session.conversation.upgraded_from = state->app_proto;
     content->recognising = content->reading = true;
     for (Direction side = TO_SERVER; side <= TO_CLIENT; side++) {
         state->side_proto[side] = APP_NONE;

@@ -28,7 +28,7 @@ static void put_rule(const Draft *draft, const Alert *alert, Bytes xff)
         json_put_raw(out, alert->members->metadata);
     if (draft->log->alert.rule_text)
         json_put_bytes(out, "rule", rule->text);
-    if (xff.length > 0 && draft->log->xff.mode == XFF_EXTRA_DATA)
+    if (xff.length > 0)
         json_put_bytes(out, "xff", xff);
     json_close_object(out);
 }
@@ -81,7 +81,7 @@ static void put_payload(const Draft *draft, const Alert *alert)
 
     if (options->payload && payload.length > 0)
         json_put_base64(draft->out, "payload", payload);
-    if (options->payload_length && payload.length > 0)
+    if (options->payload_length)
         json_put_number(draft->out, "payload_length", payload.length);
     if (options->payload_printable && payload.length > 0)
         put_printable(draft->out, "payload_printable", payload);

@@ -79,21 +79,22 @@ static void end_last_line(Outlet outlet, const char *path)
     close(reading);
 }
 
-static Outlet open_file(const char *path)
+static Outlet open_file(const char *path, bool waits)
 {
     if (g_str_equal(path, STANDARD_OUTPUT))
         return outlet_on(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
     g_autofree char *folder = g_path_get_dirname(path);
     g_mkdir_with_parents(folder, 0777);
-    Outlet outlet = outlet_on(open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+    Outlet outlet =
+        outlet_on(open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (waits ? 0 : O_NONBLOCK), 0666));
     end_last_line(outlet, path);
     return outlet;
 }
 
-Outlet outlet_open(Medium medium, const char *path)
+Outlet outlet_open(Medium medium, const char *path, bool waits)
 {
     if (medium == MEDIUM_FILE)
-        return open_file(path);
+        return open_file(path, waits);
     if (medium == MEDIUM_UNIX_STREAM)
         return (Outlet){ connect_to(path, SOCK_STREAM), OUTLET_STREAM };
     return (Outlet){ connect_to(path, SOCK_DGRAM), OUTLET_DATAGRAM };
@@ -112,7 +113,8 @@ static ssize_t write_piece(Outlet outlet, Bytes lines)
     if (outlet.kind == OUTLET_PIPE)
         return write(outlet.fd, lines.at, piece_size(lines, PIPE_BUF));
     const uint8_t *first_end = memchr(lines.at, '\n', lines.length);
-    size_t size = outlet.kind == OUTLET_STREAM ? piece_size(lines, STREAM_PIECE) : (size_t)(first_end + 1 - lines.at);
+    size_t size =
+        outlet.kind == OUTLET_STREAM ? piece_size(lines, STREAM_PIECE) : (size_t)(first_end + 1 - lines.at);
     return send(outlet.fd, lines.at, size, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 

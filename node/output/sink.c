@@ -39,8 +39,8 @@ static void report_trouble(Sink *sink, const char *cause, const char *outcome)
 static void report_recovery(Sink *sink)
 {
     if (sink->in_trouble)
-        log_notice("%s is written again (records lost so far: %" G_GUINT64_FORMAT ")",
-                sink->name, sink->tally.lost);
+        log_notice("%s is written again (records lost so far: %" G_GUINT64_FORMAT ")", sink->name,
+                   sink->tally.lost);
     sink->in_trouble = false;
 }
 
@@ -50,8 +50,8 @@ static char *lead_of(const Destination *destination)
     const char *prefix = destination->prefix ? destination->prefix : "";
     if (destination->medium != MEDIUM_SYSLOG)
         return g_strdup(prefix);
-    return g_strdup_printf("<%d>%s[%d]: %s", destination->facility | destination->level, destination->identity,
-                           getpid(), prefix);
+    return g_strdup_printf("<%d>%s[%d]: %s", destination->facility | destination->level,
+                           destination->identity, getpid(), prefix);
 }
 
 static Sink *sink_new(const Destination *destination, const atomic_bool *waits)
@@ -80,7 +80,7 @@ static int connect_anew(Sink *sink)
 {
     time_t now = time(NULL);
     g_autofree char *path = outlet_path(sink->destination, sink->folder, now);
-    Outlet outlet = outlet_open(sink->destination->medium, path);
+    Outlet outlet = outlet_open(sink->destination->medium, path, *sink->waits);
     if (outlet.fd < 0) {
         sink->turn_at = now + 1;
         return errno;
@@ -99,7 +99,7 @@ Sink *sink_open(const Destination *destination, const char *folder, const atomic
     if (*waits && !g_str_has_prefix(sink->name, "/dev/") && g_file_test(sink->name, G_FILE_TEST_IS_REGULAR))
         log_notice("%s exists; appending to it", sink->name);
     int cause = connect_anew(sink);
-    if (cause && (*waits || destination->medium == MEDIUM_FILE)) {
+    if (cause && (*waits || (destination->medium == MEDIUM_FILE && cause != ENXIO))) {
         (void)FAIL(error, "cannot open %s: %s", sink->name, g_strerror(cause));
         sink_free(sink);
         return NULL;
@@ -162,7 +162,8 @@ static void drain(Sink *sink, int grace_ms)
     size_t done = sink->outlet.fd < 0 ? lose_rest(sink, 0) : 0;
     uint64_t lost_before = sink->tally.lost;
     while (done < sink->held->len) {
-        ssize_t written = outlet_write(sink->outlet, held_after(sink, done), *sink->waits ? PATIENCE_MS : grace_ms);
+        ssize_t written =
+            outlet_write(sink->outlet, held_after(sink, done), *sink->waits ? PATIENCE_MS : grace_ms);
         if (written >= 0) {
             note_written(sink, bytes_head(held_after(sink, done), (size_t)written));
             done += (size_t)written;
@@ -229,8 +230,7 @@ void sink_free(Sink *sink)
     drain(sink, PATIENCE_MS);
     lose_rest(sink, 0);
     if (sink->tally.lost > 0 && !*sink->waits)
-        log_warning("records lost from %s: %" G_GUINT64_FORMAT, sink->name,
-                sink->tally.lost);
+        log_warning("records lost from %s: %" G_GUINT64_FORMAT, sink->name, sink->tally.lost);
     disconnect(sink);
     g_string_free(sink->held, true);
     g_free(sink->folder);

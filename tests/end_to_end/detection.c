@@ -140,8 +140,9 @@ static void record_has_the_fields_of_eve(void)
         "'src_ip':'10.0.0.1','src_port':4000,'dest_ip':'192.0.2.2','dest_port':5000,'proto':'UDP',"
         "'ip_v':4,'pkt_src':'wire/pcap','metadata':{'flowbits':['x']},"
         "'alert':{'action':'allowed','gid':1,'signature_id':7,'rev':2,'signature':'say \\'a\\'',"
-        "'category':'Misc activity','severity':3,'metadata':{'b\\'ad':['w'],'k':['u','v']},"
-        "'source':{'ip':'10.0.0.1','port':4000},'target':{'ip':'192.0.2.2','port':5000}},"
+        "'category':'Misc activity','severity':3,"
+        "'source':{'ip':'10.0.0.1','port':4000},'target':{'ip':'192.0.2.2','port':5000},"
+        "'metadata':{'b\\'ad':['w'],'k':['u','v']}},"
         "'app_proto':'failed','direction':'to_server','flow':{'pkts_toserver':1,'pkts_toclient':0,"
         "'bytes_toserver':43,'bytes_toclient':0,'start':'2023-11-14T22:13:20.000000+0000',"
         "'src_ip':'10.0.0.1','dest_ip':'192.0.2.2','src_port':4000,'dest_port':5000}}");

@@ -8,3 +8,4 @@ programs += {'explain': files('explain.c')}
 programs += {'rule-verdicts': files('rule_verdicts.c'), 'ruleset': files('ruleset.c')}
 programs += {'config': files('config.c'), 'http': files('http.c')}
 programs += {'crew': files('crew.c')}
+programs += {'logs': files('logs.c')}

@@ -50,7 +50,8 @@ static const Hello *hello_of(const Past *past, Direction side)
 
 static const Certificate *certificate_of(const Past *past, Direction side)
 {
-    return past->then.sides[side].has & TLS_HAS_CERTIFICATE ? &past->handshake->sides[side].certificate : NULL;
+    return past->then.sides[side].has & TLS_HAS_CERTIFICATE ? &past->handshake->sides[side].certificate
+                                                            : NULL;
 }
 
 /* In TLS 1.3 neither a certificate nor a resumption can be seen. */
@@ -65,7 +66,8 @@ static bool is_resumed(const Past *past)
     const Hello *client = hello_of(past, TO_SERVER), *server = hello_of(past, TO_CLIENT);
     if (!client || !server || certificate_of(past, TO_CLIENT) || hides_certificate(past))
         return false;
-    return client->takes_tickets || (client->session_id.length > 0 && bytes_equal(client->session_id, server->session_id));
+    return client->takes_tickets ||
+           (client->session_id.length > 0 && bytes_equal(client->session_id, server->session_id));
 }
 
 static void put_names(GString *out, const Certificate *certificate, Writer writer)
@@ -145,7 +147,7 @@ static void put_extended(const Past *past)
     }
 }
 
-static void put_tls(Past past, bool extended)
+static void put_tls(Past past, bool extended, AppProto from_proto)
 {
     g_autofree uint8_t *text = g_malloc(TEXT_LIMIT);
     past.scratch = (Writer){ .at = text, .capacity = TEXT_LIMIT };
@@ -156,6 +158,8 @@ static void put_tls(Past past, bool extended)
         json_put_bool(past.out, "session_resumed", true);
     if (extended)
         put_extended(&past);
+    if (from_proto != APP_NONE)
+        json_put_text(past.out, "from_proto", app_proto_name(from_proto));
     json_close_object(past.out);
 }
 
@@ -167,12 +171,13 @@ static const char *const stage_names[][STAGE_FINISHED + 1] = {
       "server_finished" },
 };
 
-void tls_describe(const Transaction *transaction, Direction direction G_GNUC_UNUSED, uint32_t progress, GString *out)
+void tls_describe(const Transaction *transaction, Direction direction G_GNUC_UNUSED, uint32_t progress,
+                  GString *out)
 {
     Past past = { (const Handshake *)transaction, { .word = progress }, .out = out };
     json_put_text(out, "ts_progress", stage_names[TO_SERVER][past.then.sides[TO_SERVER].stage]);
     json_put_text(out, "tc_progress", stage_names[TO_CLIENT][past.then.sides[TO_CLIENT].stage]);
-    put_tls(past, true);
+    put_tls(past, true, APP_NONE);
 }
 
 static bool write_record(const AppRecord *record, const RecordOptions *options, GString *out)
@@ -181,14 +186,15 @@ static bool write_record(const AppRecord *record, const RecordOptions *options, 
     Past past = { handshake, { .word = handshake_progress(handshake) }, .out = out };
     if (is_resumed(&past) && !options->tls_resumption)
         return false;
-    put_tls(past, options->tls_extended);
+    put_tls(past, options->tls_extended, handshake->upgraded_from);
     return true;
 }
 
 void tls_record(Transaction *transaction, bool is_over, Scribe *scribe)
 {
     const TlsSide *sides = ((const Handshake *)transaction)->sides;
-    bool is_done = sides[TO_SERVER].stage >= STAGE_HANDSHAKE_DONE && sides[TO_CLIENT].stage >= STAGE_HANDSHAKE_DONE;
+    bool is_done =
+        sides[TO_SERVER].stage >= STAGE_HANDSHAKE_DONE && sides[TO_CLIENT].stage >= STAGE_HANDSHAKE_DONE;
     if ((is_over || is_done) && transaction_records_once(transaction))
         scribe->take(scribe, (AppRecord){ RECORD_TLS, TO_SERVER, transaction, .write = write_record });
 }

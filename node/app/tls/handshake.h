@@ -40,6 +40,7 @@ typedef struct {
     Transaction base;
     uint8_t state; /* TLS_STATE_* of the last message that has one, among the latest bytes */
     bool with_ja3; /* alerts show JA3 only if some rule reads it */
+    AppProto upgraded_from;
     TlsSide sides[2];
 } Handshake;
 

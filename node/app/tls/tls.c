@@ -414,6 +414,7 @@ static Handshake *begin(Conversation *conversation)
         conversation->deaf = true;
         return NULL;
     }
+    handshake->upgraded_from = conversation->upgraded_from;
     for (Buffer buffer = BUF_JA3_HASH; buffer <= BUF_JA3S_STRING; buffer++)
         handshake->with_ja3 |= conversation_wants(conversation, buffer);
     return handshake;
