@@ -180,7 +180,7 @@ static void enter(Contest *contest, const Section *section, Content content, int
     int rarity = rarity_of_literal(contest->rarity, content.bytes);
     int score = rarity - sharing - cost_of_places(&content, contest->buffer, rarity) -
                 (other_costs(&content, contest->buffer) + handicap) * RARITY_BIT;
-    if (contest->best.bytes.length == 0 || score > contest->score) {
+    if (score > contest->score) {
         contest->best = content;
         contest->score = score;
     }
@@ -211,8 +211,8 @@ static Content place_content(const Program *program, const Op *op, Mark mark)
     Mark from = op->flags & OP_RELATIVE ? mark : (Mark){ 0, 0 };
     content.earliest = (uint32_t)CLAMP((int64_t)from.low + given->start.value, 0, UINT16_MAX);
     /* A `within` that ends before the span is no limit: see content_window(). */
-    if ((op->flags & OP_HAS_LIMIT) && !given->limit.variable && given->limit.value > 0 && from.high != UNBOUNDED &&
-        (int64_t)from.low + given->start.value + given->limit.value >= 0)
+    if ((op->flags & OP_HAS_LIMIT) && !given->limit.variable && given->limit.value > 0 &&
+        from.high != UNBOUNDED && (int64_t)from.low + given->start.value + given->limit.value >= 0)
         content.reach = clamp_offset((int64_t)from.high + MAX(given->start.value, 0) + given->limit.value);
     return content;
 }
@@ -295,19 +295,26 @@ static bool header_is_quiet(const Program *program, const Rule *rule)
            ports_are_quiet(program, rule->destination_ports);
 }
 
+/* Long prefixes are often shared, and their rarest gram tells them apart better than a probe would. */
+static bool suits_a_probe(const Content *content, const Rarity *rarity)
+{
+    enum { LONG_PREFIX = 8 };
+    size_t length = content->bytes.length;
+    if (content->at_end)
+        return true;
+    if (content->earliest > UINT16_MAX || content->earliest + length != content->reach)
+        return false;
+    return length < (content->earliest == 0 ? LONG_PREFIX : GRAM_SIZE) ||
+           rarity_of_literal(rarity, content->bytes) < USUAL_KEY * RARITY_BIT;
+}
+
 static Finder finder_for(const Contest *contest)
 {
-    enum {
-        PROBED_PREFIX = 8
-    }; /* longer ones are often shared, and their rarest gram tells them apart better */
     const Content *content = &contest->best;
     size_t length = content->bytes.length;
     if (length == 0)
         return FIND_BY_GATE;
-
-    bool is_pinned = content->earliest <= UINT16_MAX && content->earliest + length == content->reach;
-    if (content->at_end || (is_pinned && (length < (content->earliest == 0 ? PROBED_PREFIX : GRAM_SIZE) ||
-                                          rarity_of_literal(contest->rarity, content->bytes) < USUAL_KEY * RARITY_BIT)))
+    if (suits_a_probe(content, contest->rarity))
         return FIND_BY_PROBE;
 
     bool is_long = buffer_is_long(contest->buffer), in_head = is_long && content->reach <= HEAD_SIZE;
@@ -340,49 +347,51 @@ static bool is_raw(const Section *section)
     return section->first_buffer <= BUF_STREAM;
 }
 
-/* The section with the best key. If none has a key, one whose buffer is not in every packet. */
-static const Section *best_section(Contest *best)
+/* Without a key, a rule had better wait for a buffer that is not in every packet. */
+static int score_of_no_key(const Section *section)
 {
-    const Section *sections = program_sections(best->program) + best->rule->sections.first;
-    const Section *end = sections + best->rule->sections.count, *winner = sections;
+    return is_raw(section) ? G_MININT : G_MININT + 1;
+}
+
+static Contest contest_in(Contest contest, const Section *section, Buffer buffer, int handicap)
+{
+    contest.buffer = buffer;
+    contest.score = score_of_no_key(section);
+    if (!(section->flags & (SECTION_IF_ABSENT | SECTION_ONLY_ABSENT)))
+        enter_section(&contest, section, handicap);
+    return contest;
+}
+
+static void choose_for_rule(Contest blank, GArray *choices[BUFFER_COUNT])
+{
+    const Section *sections = program_sections(blank.program) + blank.rule->sections.first;
+    const Section *end = sections + blank.rule->sections.count, *winner = sections;
     bool has_raw = false;
     for (const Section *section = sections; section < end; section++)
         has_raw |= is_raw(section);
 
-    const Contest blank = *best;
+    Contest best = blank;
     for (const Section *section = sections; section < end; section++) {
-        Contest contest = blank;
-        contest.buffer = section->last_buffer;
-        if (!(section->flags & (SECTION_IF_ABSENT | SECTION_ONLY_ABSENT)))
-            enter_section(&contest, section, has_raw && !is_raw(section) ? COST_NOT_RAW : 0);
-        bool wins = best->best.bytes.length > 0
-                        ? contest.best.bytes.length > 0 && contest.score > best->score
-                        : contest.best.bytes.length > 0 || section == sections || !is_raw(section);
-        if (wins) {
-            *best = contest;
+        Contest contest =
+            contest_in(blank, section, section->last_buffer, has_raw && !is_raw(section) ? COST_NOT_RAW : 0);
+        if (section == sections || contest.score > best.score) {
+            best = contest;
             winner = section;
         }
     }
-    return winner;
+    add_choice(&best, choices);
+
+    /* Raw contents read several buffers, and the best key may differ between them. */
+    for (Buffer buffer = winner->first_buffer; buffer < winner->last_buffer; buffer++) {
+        Contest contest = contest_in(blank, winner, buffer, 0);
+        add_choice(&contest, choices);
+    }
 }
 
 void keys_choose(const Program *program, const Rarity *rarity, GArray *choices[BUFFER_COUNT])
 {
     const Rule *rules = program_rules(program);
-    for (const Rule *rule = rules; rule < rules + program_rule_count(program); rule++) {
-        if (rule->sections.count == 0)
-            continue;
-        const Contest blank = { .program = program, .rarity = rarity, .rule = rule };
-        Contest contest = blank;
-        const Section *section = best_section(&contest);
-        add_choice(&contest, choices);
-
-        /* Raw contents read several buffers, and the best key may differ between them. */
-        for (Buffer buffer = section->first_buffer; buffer < section->last_buffer; buffer++) {
-            contest = blank;
-            contest.buffer = buffer;
-            enter_section(&contest, section, 0);
-            add_choice(&contest, choices);
-        }
-    }
+    for (const Rule *rule = rules; rule < rules + program_rule_count(program); rule++)
+        if (rule->sections.count > 0)
+            choose_for_rule((Contest){ .program = program, .rarity = rarity, .rule = rule }, choices);
 }

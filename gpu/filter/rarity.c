@@ -3,7 +3,7 @@
 #include "gpu/filter/index.h"
 
 enum {
-    MAX_SLOT_BITS = 21,
+    MAX_SLOT_BITS = 19,
     USUAL_ONE_IN = 2048,      /* the share of all grams that one of usual_strings is taken to have */
     MIN_GRAM_TOTAL = 1 << 18, /* a few rules say little about traffic */
 };
@@ -44,9 +44,8 @@ static const char *const usual_strings[] = {
     "\r\nAccept: */*\r\nAccept-Encoding: gzip, deflate\r\nAccept-Language: en-US,en;q=0.9\r\nReferer: ",
     "\r\nConnection: keep-alive close\r\nCache-Control: no-cache, max-age=\r\nPragma: \r\nSet-Cookie: path=/",
     "\r\nContent-Type: text/html; charset=utf-8 text/plain image/ application/json octet-stream xhtml+xml",
-    "\r\nContent-Length: \r\nTransfer-Encoding: chunked\r\nLast-Modified: \r\nExpires: \r\nLocation: "
-    "\r\n\r\n",
-    "x-www-form-urlencoded multipart/form-data; boundary=\r\nContent-Disposition: filename=\"",
+    "\r\nContent-Length: \r\nTransfer-Encoding: chunked\r\nLast-Modified: \r\nExpires: \r\nLocation: ",
+    "x-www-form-urlencoded multipart/form-data; boundary=\r\nContent-Disposition: filename=\"\r\n\r\n",
     ".com/.net/.org/index.html.php?id=.aspx.css.js?.png.jpg.gif/images/static/api/google",
 };
 
@@ -119,7 +118,9 @@ Rarity *rarity_new(const Program *program)
         mention(rarity, counters, bytes_of_text(usual_strings[i]), total / USUAL_ONE_IN);
     for (const Op *op = ops; op < end; op++)
         if (op->code == OP_CONTENT)
-            mention(rarity, counters, (Bytes){ program_bytes(program) + op->content.pattern.first, op->content.pattern.count }, 1);
+            mention(rarity, counters,
+                    (Bytes){ program_bytes(program) + op->content.pattern.first, op->content.pattern.count },
+                    1);
 
     rarity->mentions = g_malloc(slot_count);
     for (uint32_t slot = 0; slot < slot_count; slot++)
@@ -144,7 +145,8 @@ static inline int rate_gram(const Rarity *rarity, Bytes gram)
 {
     int of_bytes = rarity->of_byte[gram.at[0]];
     if (gram.length == GRAM_SIZE)
-        of_bytes += rarity_of_next(rarity, gram.at + 1) + rarity_of_next(rarity, gram.at + 2) + rarity_of_next(rarity, gram.at + 3);
+        of_bytes += rarity_of_next(rarity, gram.at + 1) + rarity_of_next(rarity, gram.at + 2) +
+                    rarity_of_next(rarity, gram.at + 3);
     else
         for (size_t i = 1; i < gram.length; i++)
             of_bytes += rarity_of_next(rarity, gram.at + i);

@@ -80,19 +80,19 @@ static void test_drops_only_batches_that_it_does_not_read(Fixture *fixture, cons
     g_assert_cmpint(try_batch(fixture, engine), ==, ATTEMPT_ANSWERED);
 
     stand_in_hold(true);
-    unsigned running = engine->credits / 2;
-    g_autofree Trial **trials = g_new(Trial *, engine->credits);
-    for (unsigned i = 0; i < engine->credits; i++)
+    const unsigned count = engine->credits, running = count / 2;
+    g_autofree Trial **trials = g_new(Trial *, count);
+    for (unsigned i = 0; i < count; i++)
         trials[i] = trial_start(engine, fixture->matcher, fixture->batch);
     stand_in_await_waiters((int)running);
-    for (unsigned i = 0; i < engine->credits; i++)
+    for (unsigned i = 0; i < count; i++)
         g_atomic_int_set(&trials[i]->is_wanted, false);
     engine->sweep(engine);
-    for (unsigned i = 0; i < engine->credits; i++)
+    for (unsigned i = 0; i < count; i++)
         g_assert_cmpint(trials[i]->has_ended, ==, i >= running);
 
     stand_in_hold(false);
-    for (unsigned i = 0; i < engine->credits; i++)
+    for (unsigned i = 0; i < count; i++)
         g_assert_cmpint(trial_finish(trials[i]), ==, i < running ? ATTEMPT_ANSWERED : ATTEMPT_DROPPED);
     engines_free(engines);
 }
