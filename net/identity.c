@@ -132,7 +132,7 @@ const PublicKey *identity_key(const Identity *identity)
 
 Signature identity_sign(const Identity *identity, Bytes message)
 {
-    Signature signature;
+    Signature signature = { 0 };
     size_t length = sizeof signature.bytes;
     EVP_MD_CTX *context = EVP_MD_CTX_new();
     require(context && EVP_DigestSignInit(context, NULL, NULL, NULL, identity->pair) == 1 &&

@@ -67,16 +67,16 @@ bool cluster_admit(Cluster *cluster, const PublicKey *key, Bytes hello, Purpose 
 GBytes *cluster_dismissal(const Cluster *cluster, const PublicKey *key);
 
 /* A new control link replaces any other to that peer. */
-void cluster_link_up(Cluster *cluster, const PublicKey *peer);
-void cluster_link_down(Cluster *cluster, const PublicKey *peer, const char *reason);
+void cluster_link_up(Cluster *cluster, const PublicKey *key);
+void cluster_link_down(Cluster *cluster, const PublicKey *key, const char *reason);
 /* `was_heard` if the peer got as far as reading our hello, or we as reading its own. */
-void cluster_dial_failed(Cluster *cluster, const PublicKey *peer, const char *reason, bool was_heard);
+void cluster_dial_failed(Cluster *cluster, const PublicKey *key, const char *reason, bool was_heard);
 
 /*
  * A frame from a control link, or a dismissal from a peer that was dialled. It may hang up on the peer.
  * Returns false, having done so, if the frame was malformed or forged.
  */
-bool cluster_receive(Cluster *cluster, const PublicKey *peer, FrameType type, Bytes body);
+bool cluster_receive(Cluster *cluster, const PublicKey *key, FrameType type, Bytes body);
 
 /* What was turned away */
 

@@ -10,7 +10,7 @@ bool cluster_may(const Cluster *cluster, Right right, GError **error)
     const Member *me = cluster_me(cluster);
     if (me && me->removal)
         return FAIL(error, "this node was removed from its cluster: run `picketctl join TOKEN` to return");
-    if (!member_is_current(me))
+    if (!me || !member_is_current(me))
         return FAIL(error, "this node is in no cluster: run `picketctl init` or `picketctl join TOKEN`");
     return member_has(me, right) || FAIL(error, "%s is a %s, which may not do that: run it on an admin",
                                          member_name(me), role_name(me->grant->says.role));

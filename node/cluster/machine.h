@@ -81,7 +81,7 @@ void membership_tick(Cluster *cluster);
 bool receive_heartbeat(Cluster *cluster, Peer *peer, Bytes body);
 
 /* holdings.c */
-void holding_free(void *holding);
+void holding_free(void *data);
 Holding *find_holding(const Cluster *cluster, const Hash *set);
 /* Starts on a set, or starts again if it had failed. `source` may be NULL. */
 void holding_renew(Cluster *cluster, const Hash *set, GBytes *source);

@@ -14,6 +14,7 @@ static State *kill_and_inspect(TestNode *node)
     Store *store = store_open(node->state_folder, &error);
     g_assert_no_error(error);
     g_autoptr(Identity) identity = store_load_identity(store, &error);
+    g_assert_nonnull(identity);
     State *state = store_load_state(store, &error);
     g_assert_no_error(error);
     if (hash_is_set(&state->active)) {

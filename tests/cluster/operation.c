@@ -98,7 +98,7 @@ static void test_one_site_objects(void)
     const char *first = push(admin, FIRST_RULES, 0, "");
     push(admin, "alert udp $LAB any -> any any (content:\"x\"; sid:1;)\n", 1, "sensor cannot use the set");
     g_assert_true(test_node_sees(admin, "admin", "rules", first) &&
-                  test_node_sees(admin, "sensor", "rules", first));
+                  test_node_sees(sensor, "sensor", "rules", first));
 }
 
 static void test_membership(void)
@@ -172,6 +172,7 @@ static void test_advertised_address(void)
     g_autofree char *flags = g_strconcat("--advertise ", unused->address, NULL);
     g_autoptr(TestNode) sensor = test_node_join(admin, "sensor", "sensor", flags);
     g_assert_true(test_node_sees(admin, "sensor", "address", unused->address));
+    g_assert_true(test_node_sees(sensor, "admin", "state", "alive"));
 }
 
 static void test_send_to(void)
