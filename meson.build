@@ -23,6 +23,7 @@ glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
 base_deps = [glib, dependency('threads'), cc.find_library('m')]
 archive = dependency('libarchive')
 brotli = dependency('libbrotlidec')
+codecs = [cc.find_library('bz2'), dependency('liblz4'), dependency('liblzma'), dependency('libzstd'), dependency('zlib')]
 event = [dependency('libevent'), dependency('libevent_openssl'), dependency('libevent_pthreads')]
 isal = dependency('libisal')
 jansson = dependency('jansson')

@@ -55,6 +55,12 @@ Queue *queue_new(Dispatcher *dispatcher, Matcher *matcher, void *binding);
  */
 void queue_free(Queue *queue);
 
+/* Its later batches are for other rules. Any that are still out are abandoned. */
+void queue_rebind(Queue *queue, Matcher *matcher, void *binding);
+
+/* For live traffic: a batch that no engine has answered after so long is matched by the queue's owner. */
+void queue_limit_wait(Queue *queue, int64_t patience_us);
+
 enum { QUEUE_MAX_DEPTH = 8 }; /* open and unanswered batches together */
 
 /* Whether the oldest batch must be collected before another is opened. */

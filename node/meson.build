@@ -1,11 +1,11 @@
 # Each stage adds its files to node_sources. A stage includes only from those listed before it.
 node_sources = []
 foreach stage : ['base', 'decode', 'capture', 'app', 'flow', 'rules', 'output', 'detect', 'scan', 'config',
-                 'service', 'explain', 'peers', 'command', 'cluster', 'control', 'cli']
+                 'service', 'explain', 'peers', 'live', 'command', 'cluster', 'control', 'cli']
   subdir(stage)
 endforeach
 
-node_deps = [proto, net, gpu, archive, brotli, isal, jansson, openssl, pcap, yaml]
+node_deps = [proto, net, gpu, archive, brotli, codecs, isal, jansson, openssl, pcap, yaml]
 node = declare_dependency(
   link_with: static_library('node', node_sources, dependencies: node_deps),
   dependencies: node_deps,

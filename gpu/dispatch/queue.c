@@ -13,6 +13,7 @@ struct Queue {
     Matcher *matcher;
     MatcherScratch *scratch;
     void *binding;
+    int64_t patience_us; /* 0 for no limit */
     atomic_bool cancelled;
 
     PoolBuffer *open; /* for the next batch, or NULL */
@@ -67,6 +68,22 @@ void queue_free(Queue *queue)
     matcher_scratch_free(queue->scratch);
     matcher_unref(queue->matcher);
     g_free(queue);
+}
+
+void queue_rebind(Queue *queue, Matcher *matcher, void *binding)
+{
+    abandon_all(queue);
+    matcher_scratch_free(queue->scratch);
+    matcher_ref(matcher);
+    matcher_unref(queue->matcher);
+    queue->matcher = matcher;
+    queue->scratch = matcher_scratch_new(matcher);
+    queue->binding = binding;
+}
+
+void queue_limit_wait(Queue *queue, int64_t patience_us)
+{
+    queue->patience_us = patience_us;
 }
 
 bool queue_is_full(const Queue *queue)
@@ -136,8 +153,10 @@ BatchBuffer queue_open(Queue *queue)
 void queue_submit_buffer(Queue *queue, PoolBuffer *buffer)
 {
     g_assert(!queue_is_full(queue));
-    queue->ring[(queue->oldest + queue->count++) % QUEUE_MAX_DEPTH] =
-        work_new(queue->dispatcher, queue->matcher, buffer, queue->binding != NULL);
+    Work *work = work_new(queue->dispatcher, queue->matcher, buffer, queue->binding != NULL);
+    if (queue->patience_us > 0)
+        schedule_hurry(&work->ticket, queue->patience_us, g_get_monotonic_time());
+    queue->ring[(queue->oldest + queue->count++) % QUEUE_MAX_DEPTH] = work;
     g_mutex_lock(&queue->dispatcher->lock);
     advance(queue, false);
     g_mutex_unlock(&queue->dispatcher->lock);

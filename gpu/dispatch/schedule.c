@@ -63,6 +63,9 @@ static bool is_promising(const Station *station, const Ticket *ticket, int64_t n
     if (station->broken || now_us >= stalls_at_us(station) ||
         (ticket->awaited && ticket->awaited->station == station))
         return false;
+    bool is_silent = station->in_flight > 0 && now_us - station->progress_us >= ticket->patience_us;
+    if (ticket->patience_us > 0 && (is_silent || station->state == ENGINE_PREPARING))
+        return false;
     return station->state == ENGINE_PREPARING || (station->state == ENGINE_READY && station->credits > 0);
 }
 
@@ -81,7 +84,7 @@ static int64_t give_up_us(const Schedule *schedule, const Ticket *ticket, bool i
     return flight->expected_us - now_us > own_us ? now_us : MIN(late_us, flight->expected_us + own_us);
 }
 
-Move schedule_decide(const Schedule *schedule, const Ticket *ticket, bool idle, int64_t now_us)
+static Move decide_at_leisure(const Schedule *schedule, const Ticket *ticket, bool idle, int64_t now_us)
 {
     EngineChoice choice = choice_for(schedule, ticket);
     int64_t late_us = ticket->awaited ? give_up_us(schedule, ticket, idle, now_us) : now_us;
@@ -107,6 +110,22 @@ Move schedule_decide(const Schedule *schedule, const Ticket *ticket, bool idle, 
         }
     }
     return move;
+}
+
+Move schedule_decide(const Schedule *schedule, const Ticket *ticket, bool idle, int64_t now_us)
+{
+    int64_t due_us = ticket->patience_us > 0 ? ticket->due_us : SCHEDULE_NEVER;
+    if (now_us >= due_us)
+        return (Move){ MOVE_MATCH_HERE };
+    Move move = decide_at_leisure(schedule, ticket, idle, now_us);
+    move.until_us = MIN(move.until_us, due_us);
+    return move;
+}
+
+void schedule_hurry(Ticket *ticket, int64_t patience_us, int64_t now_us)
+{
+    ticket->patience_us = patience_us;
+    ticket->due_us = now_us + patience_us;
 }
 
 void schedule_send(Ticket *ticket, Station *station, Flight *flight, int64_t now_us)

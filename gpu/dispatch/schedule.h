@@ -37,7 +37,8 @@ typedef struct {
     uint32_t size;
     bool may_travel; /* to a peer */
 
-    bool settled; /* it has its report, or was abandoned */
+    int64_t patience_us, due_us; /* see schedule_hurry() */
+    bool settled;                /* it has its report, or was abandoned */
     unsigned attempts, in_flight;
     const Flight *awaited; /* the newest attempt, while it is out */
 } Ticket;
@@ -60,6 +61,10 @@ typedef struct {
 /* What to do about a ticket that is not settled. `idle` says that its worker has nothing else to do. */
 Move schedule_decide(const Schedule *schedule, const Ticket *ticket, bool idle, int64_t now_us);
 
+/* The ticket is matched here once it has waited so long, and goes to no station that has been silent so long.
+ */
+void schedule_hurry(Ticket *ticket, int64_t patience_us, int64_t now_us);
+
 void schedule_send(Ticket *ticket, Station *station, Flight *flight, int64_t now_us);
 
 /* Each of these two returns whether this is the report that counts, which is true once for a ticket. */
@@ -69,5 +74,6 @@ bool schedule_matched_here(Schedule *schedule, Ticket *ticket, int64_t elapsed_u
 /* No report will count for it any more. */
 void schedule_abandon(Ticket *ticket);
 
-/* Notes that a report of this station is about to be used, and says whether to match that batch again first. */
+/* Notes that a report of this station is about to be used, and says whether to match that batch again first.
+ */
 bool schedule_wants_recheck(Station *station);

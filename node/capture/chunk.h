@@ -31,7 +31,7 @@ typedef struct {
 
 enum { MAX_LINK_TALLIES = 16 };
 
-typedef struct {
+typedef struct Chunk {
     Cut cut;
     Layout layout; /* at `cut.first`; after decoding, at `next` */
     uint8_t *bytes;

@@ -215,6 +215,12 @@ uint64_t feed_bytes_read(const Feed *feed)
     return feed->bytes_read;
 }
 
+void feed_count(const Feed *feed, Counters *counters)
+{
+    if (feed->supply->count)
+        feed->supply->count(feed->supply, counters);
+}
+
 const GPtrArray *feed_faults(const Feed *feed)
 {
     return feed->supply->remarks.faults;

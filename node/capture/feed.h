@@ -48,10 +48,12 @@ typedef struct {
  */
 bool feed_next(Feed *feed, unsigned shard, Counters *counters, PacketRun *run);
 
-/* These three are safe from any thread. The size is 0 if it is unknown. */
+/* These four are safe from any thread. The size is 0 if it is unknown. */
 void feed_cancel(Feed *feed);
 uint64_t feed_size(const Feed *feed);
 uint64_t feed_bytes_read(const Feed *feed);
+/* Adds what was lost before it could be read. */
+void feed_count(const Feed *feed, Counters *counters);
 
 /* After the end: a sentence for each input that was cut short, damaged or skipped. The feed owns them. */
 const GPtrArray *feed_faults(const Feed *feed);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "net/log.h"
+#include "node/capture/chunk.h"
 #include "node/capture/playlist.h"
 
 enum { LISTING_PERIOD_US = G_USEC_PER_SEC };

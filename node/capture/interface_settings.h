@@ -13,7 +13,8 @@ typedef enum { VERIFY_UNLESS_OFFLOADED = 1, VERIFY_ALL, VERIFY_NONE } Verificati
 
 typedef struct {
     const char *name;
-    const char *filter; /* a BPF expression */
+    const char *filter;    /* a BPF expression */
+    const char *copy_mode; /* asks for forwarding, which is refused */
     bool uses_libpcap;
     bool spares_promiscuity;
     Verification verification;

@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "node/capture/chunk.h"
 #include "node/capture/port.h"
 
 /* A tap, and its frame that is next. */

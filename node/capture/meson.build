@@ -1,5 +1,6 @@
 node_sources += files(
   'chunk.c',
+  'codec.c',
   'feed.c',
   'filter.c',
   'folder.c',

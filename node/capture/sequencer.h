@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "node/capture/chunk.h"
 #include "node/capture/supply.h"
 
 typedef struct Sequencer Sequencer;

@@ -1,11 +1,11 @@
 #include "node/capture/source.h"
 
-#include <archive.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
+#include "node/capture/codec.h"
 #include "proto/error.h"
 
 enum { COMPRESSED_BLOCK_SIZE = 64 * 1024, PIPE_SIZE = 1024 * 1024 };
@@ -15,9 +15,10 @@ struct Source {
     bool is_file;
     uint64_t position;
 
-    struct archive *archive; /* NULL unless it is compressed */
-    size_t replayed_size;    /* of the head that waits in `compressed` */
-    Bytes decompressed;      /* what is left of the decompressor's latest block */
+    const Codec *codec; /* NULL unless it is compressed */
+    void *stream;       /* the codec's state; NULL between two streams */
+    bool has_backlog;   /* the latest read ran out of room, not of input */
+    Bytes undecoded;    /* what is left of `compressed` */
     uint8_t compressed[COMPRESSED_BLOCK_SIZE];
 };
 
@@ -55,7 +56,8 @@ Source *source_new(int fd, bool is_file, int stop_fd)
 
 void source_free(Source *source)
 {
-    archive_read_free(source->archive);
+    if (source->stream)
+        source->codec->close(source->stream);
     g_free(source);
 }
 
@@ -84,69 +86,64 @@ static size_t read_plain(Source *source, uint8_t *to, size_t size, GError **erro
     return got;
 }
 
-static la_ssize_t supply_archive(struct archive *archive, void *context, const void **block)
-{
-    Source *source = context;
-    *block = source->compressed;
-    size_t size = source->replayed_size;
-    source->replayed_size = 0;
-
-    g_autoptr(GError) error = NULL;
-    if (size == 0)
-        size = read_plain(source, source->compressed, sizeof source->compressed, &error);
-    if (error)
-        archive_set_error(archive, EIO, "%s", error->message);
-    return error ? -1 : (la_ssize_t)size;
-}
-
 bool source_decompress(Source *source, Bytes head)
 {
-    /* Not all of libarchive's filters, since some of the others run a program. */
-    static const int filters[] = { ARCHIVE_FILTER_GZIP, ARCHIVE_FILTER_BZIP2, ARCHIVE_FILTER_XZ,
-                                   ARCHIVE_FILTER_ZSTD, ARCHIVE_FILTER_LZ4 };
-    memcpy(source->compressed, head.at, head.length);
-    source->replayed_size = head.length;
-    source->archive = archive_read_new();
-    for (size_t i = 0; i < G_N_ELEMENTS(filters); i++)
-        archive_read_support_filter_by_code(source->archive, filters[i]);
-    archive_read_support_format_raw(source->archive);
+    source->codec = codec_recognise(head);
+    source->undecoded = (Bytes){ memcpy(source->compressed, head.at, head.length), head.length };
+    return source->codec != NULL;
+}
 
-    struct archive_entry *entry;
-    return archive_read_open(source->archive, source, NULL, supply_archive, NULL) == ARCHIVE_OK &&
-           archive_read_next_header(source->archive, &entry) == ARCHIVE_OK &&
-           archive_filter_code(source->archive, 0) != ARCHIVE_FILTER_NONE;
+/* Decodes stream after stream, and the zeros that may pad them, until the input or the room runs out. */
+static bool decode(Source *source, CodecWindow *window, GError **error)
+{
+    const Codec *codec = source->codec;
+    for (bool moves = true; moves && window->room > 0;) {
+        while (!source->stream && window->in.length > 0 && window->in.at[0] == 0)
+            window->in = bytes_after(window->in, 1);
+        if (!source->stream && window->in.length == 0)
+            break;
+        if (!source->stream)
+            source->stream = codec->open();
+        size_t before = window->in.length + window->room;
+        CodecOutcome outcome = source->stream ? codec->step(source->stream, window) : CODEC_DAMAGED;
+        moves = window->in.length + window->room < before || outcome == CODEC_ENDED;
+        if (outcome == CODEC_DAMAGED || (!moves && window->in.length > 0))
+            return FAIL(error, "its %s data cannot be decompressed", codec->name);
+        if (outcome == CODEC_ENDED)
+            codec->close(g_steal_pointer(&source->stream));
+    }
+    return true;
+}
+
+static bool refill(Source *source, Bytes *in, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    *in = (Bytes){ source->compressed,
+                   read_plain(source, source->compressed, sizeof source->compressed, &cause) };
+    if (cause)
+        return FAIL(error, "%s", cause->message);
+    return in->length > 0 || (source->stream && FAIL(error, "its %s data is cut short", source->codec->name));
 }
 
 static size_t read_decompressed(Source *source, uint8_t *to, size_t size, GError **error)
 {
-    while (source->decompressed.length == 0) {
-        const void *block;
-        size_t block_size;
-        la_int64_t offset;
-        int status = archive_read_data_block(source->archive, &block, &block_size, &offset);
-        if (status != ARCHIVE_OK) {
-            const char *cause = archive_error_string(source->archive);
-            if (status != ARCHIVE_EOF)
-                set_read_error(error, cause ? cause : "it cannot be decompressed");
-            return 0;
-        }
-        source->decompressed = (Bytes){ block, block_size };
-    }
-    Bytes taken = bytes_head(source->decompressed, size);
-    memcpy(to, taken.at, taken.length);
-    source->decompressed = bytes_after(source->decompressed, taken.length);
-    return taken.length;
+    CodecWindow window = { .in = source->undecoded, .room = size };
+    window.out = to;
+    while (decode(source, &window, error) && window.room == size && refill(source, &window.in, error))
+        ;
+    source->undecoded = window.in;
+    source->has_backlog = window.room == 0;
+    return size - window.room;
 }
 
 size_t source_read(Source *source, uint8_t *to, size_t size, GError **error)
 {
-    return (source->archive ? read_decompressed : read_plain)(source, to, size, error);
+    return (source->codec ? read_decompressed : read_plain)(source, to, size, error);
 }
 
 bool source_is_ready(const Source *source)
 {
-    return source->is_file || source->decompressed.length > 0 ||
-           poll(&(struct pollfd){ source->fd, POLLIN }, 1, 0) > 0;
+    return source->is_file || source->has_backlog || poll(&(struct pollfd){ source->fd, POLLIN }, 1, 0) > 0;
 }
 
 uint64_t source_position(const Source *source)

@@ -15,7 +15,7 @@ void source_free(Source *source);
  */
 bool source_decompress(Source *source, Bytes head);
 
-/* Waits for at least one byte. Returns how many it got; 0 at the end, or with `error` set. */
+/* Waits for at least one byte. Returns how many it got, which is 0 at the end. None follow an `error`. */
 size_t source_read(Source *source, uint8_t *to, size_t size, GError **error);
 /* Whether a read would return at once. */
 bool source_is_ready(const Source *source);

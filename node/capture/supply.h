@@ -1,7 +1,9 @@
 /* Where a feed's chunks come from: capture files, a watched folder, or network interfaces. */
 #pragma once
 
-#include "node/capture/chunk.h"
+#include "node/capture/feed.h"
+
+struct Chunk;
 
 /* What a scan has to say about its inputs: see feed_faults() and feed_notices(). */
 typedef struct {
@@ -18,9 +20,9 @@ struct Supply {
      */
     bool (*is_ready)(Supply *supply);
     /* Makes `chunk` the next `size` bytes or so. After the last comes one chunk that has no input. */
-    void (*cut)(Supply *supply, Chunk *chunk, size_t size);
+    void (*cut)(Supply *supply, struct Chunk *chunk, size_t size);
     /* Optional. Improves the next guesses by a chunk that the sequencer has accepted. */
-    void (*learn)(Supply *supply, const Chunk *chunk);
+    void (*learn)(Supply *supply, const struct Chunk *chunk);
 
     /* Optional. Adds what was lost before it could be read. From any thread. */
     void (*count)(Supply *supply, Counters *counters);

@@ -15,6 +15,7 @@ typedef bool Command(const Invocation *invocation, GError **error);
 
 Command command_check;   /* -T */
 Command command_explain; /* explain SID */
+Command command_live;    /* -i, and -r for a folder that is watched */
 Command command_node;    /* --state */
 Command command_scan;    /* -r */
 Command command_serve;   /* --unix-socket, with no input */

@@ -31,6 +31,7 @@ static Candidate choose_command(const Options *options)
         { options->check, command_check, KIND_CHECK },
         { options->captures != NULL, command_scan, KIND_ENGINE },
         { options->state_folder != NULL, command_node, KIND_ENGINE },
+        { options_name_interfaces(options), command_live, KIND_ENGINE },
         { options->command_socket != NULL, command_serve, KIND_ENGINE },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++)

@@ -3,6 +3,7 @@ node_sources += files(
   'configure.c',
   'explain.c',
   'facts.c',
+  'live.c',
   'node.c',
   'options.c',
   'scan.c',

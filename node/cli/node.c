@@ -1,8 +1,13 @@
 /* `picket --state`: runs a node in the foreground. */
-#include "node/cli/commands.h"
+#include "node/cli/live.h"
 #include "node/control/daemon.h"
 
 bool command_node(const Invocation *invocation, GError **error)
 {
-    return daemon_run(invocation->options->state_folder, invocation->config, invocation->service, error);
+    const Options *options = invocation->options;
+    SensorSetup sensor;
+    bool is_prepared = sensor_prepare(invocation, &sensor, error);
+    g_autoptr(Supply) supply = sensor.supply;
+    sensor.has_own_rules = options->exclusive_rules != NULL;
+    return is_prepared && daemon_run(options->state_folder, invocation->config, invocation->service, supply ? &sensor : NULL, error);
 }

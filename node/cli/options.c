@@ -11,6 +11,7 @@ enum { MAX_THREADS = 256 };
 static const char usage[] = "picket inspects network traffic with Suricata rules and writes EVE JSON.\n"
                             "\n"
                             "  picket -r PATH -S RULES -l DIR         scan captures and write DIR/eve.json\n"
+                            "  picket -i IFACE -S RULES -l DIR        inspect live traffic until stopped\n"
                             "  picket explain SID -r PATH -S RULES    say why a rule did or did not alert\n"
                             "  picket -T -S RULES                     check rules and configuration\n"
                             "  picket --state DIR --listen HOST:PORT  run a node of a cluster; see picketctl";
@@ -36,6 +37,10 @@ static bool validate(const Options *options, GError **error)
         return MISUSE(error, "give -r or --state, not both; a node scans with `picketctl scan`");
     if (options->command_socket && options->captures)
         return MISUSE(error, "give -r or --unix-socket, not both; the socket's `pcap-file` scans a capture");
+    if (options->captures && options_name_interfaces(options))
+        return MISUSE(error, "give -r or -i, not both");
+    if (options->continuous && (!options->captures || options->captures[1]))
+        return MISUSE(error, "--pcap-file-continuous watches one folder, which -r names");
     if (options->filter_file && options->words)
         return MISUSE(error, "give a BPF filter with -F or after the flags, not both");
     return true;
@@ -63,6 +68,18 @@ static gboolean take_socket(G_GNUC_UNUSED const char *flag, const char *path, vo
     return true;
 }
 
+/* As in Suricata, these take a value only after `=`: a word that follows them begins the BPF filter. */
+static GStrv with_bare_flags_closed(char **argv)
+{
+    g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+    for (; *argv; argv++) {
+        bool is_bare = is_one_of(*argv, (const char *[]){ "--af-packet", "--pcap", NULL });
+        g_autofree char *argument = g_strconcat(*argv, is_bare ? "=" : "", NULL);
+        g_strv_builder_add(arguments, argument);
+    }
+    return g_strv_builder_end(arguments);
+}
+
 bool options_parse(Options *options, char **argv, GError **error)
 {
     /* As file names, the values are not converted between character sets. */
@@ -72,6 +89,9 @@ bool options_parse(Options *options, char **argv, GError **error)
         { "read", 'r', 0, list, &options->captures, "Scan a capture, a folder of them, or - for a pipe",
           "PATH" },
         { "pcap-file-recursive", 0, 0, flag, &options->recursive, "Enter the folders in a folder", NULL },
+        { "pcap-file-continuous", 0, 0, flag, &options->continuous, "Watch the folder for new captures", NULL },
+        { "af-packet", 'i', 0, list, &options->interfaces, "Inspect an interface; a bare --af-packet takes those of -c", "IFACE" },
+        { "pcap", 0, 0, list, &options->libpcap_interfaces, "The same through libpcap", "IFACE" },
         { "rules", 'S', 0, list, &options->exclusive_rules,
           "Load only these rules: a file, folder, glob or archive", "PATH" },
         { "add-rules", 's', 0, list, &options->added_rules, "Load these beside the configuration's rules",
@@ -96,6 +116,8 @@ bool options_parse(Options *options, char **argv, GError **error)
           take_socket, "Take suricatasc's commands; with no input, scan the files that it names", "PATH" },
         { "daemon", 'D', 0, flag, &options->detach, "Go into the background once started", NULL },
         { "pidfile", 0, 0, text, &options->pid_file, "Write the process's id here", "FILE" },
+        { "user", 0, 0, text, &options->user, "Give up root for this user once capturing", "USER" },
+        { "group", 0, 0, text, &options->group, "And for this group (default: the user's)", "GROUP" },
         { "runmode", 0, 0, text, &options->runmode, "Accepted for Suricata's sake; see --threads", "MODE" },
         { "verbose", 'v', 0, flag, &options->verbose, "List unused settings and every counter", NULL },
         { "list-keywords", 0, 0, flag, &options->list_keywords, "List the keywords that rules may use",
@@ -115,7 +137,7 @@ bool options_parse(Options *options, char **argv, GError **error)
     g_option_context_set_main_group(context, g_option_group_new(NULL, NULL, NULL, options, NULL));
     g_option_context_add_main_entries(context, entries, NULL);
 
-    g_auto(GStrv) arguments = g_strdupv(argv);
+    g_auto(GStrv) arguments = with_bare_flags_closed(argv);
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse_strv(context, &arguments, &cause))
         return MISUSE(error, "%s", cause->message);
@@ -126,11 +148,15 @@ bool options_parse(Options *options, char **argv, GError **error)
 void options_clear(Options *options)
 {
     g_strfreev(options->captures);
+    g_strfreev(options->interfaces);
+    g_strfreev(options->libpcap_interfaces);
     g_strfreev(options->exclusive_rules);
     g_strfreev(options->added_rules);
     g_strfreev(options->assignments);
     g_strfreev(options->includes);
     g_strfreev(options->words);
+    g_free(options->user);
+    g_free(options->group);
     g_free(options->pid_file);
     g_free(options->runmode);
     g_free(options->command_socket);

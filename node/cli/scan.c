@@ -5,6 +5,7 @@
 #include "node/cli/watch.h"
 #include "node/config/loading.h"
 #include "node/config/summary.h"
+#include "node/live/privileges.h"
 #include "proto/error.h"
 
 /* A pipe has no size, and counts for nothing. */
@@ -57,8 +58,10 @@ bool command_scan(const Invocation *invocation, GError **error)
 {
     const Options *options = invocation->options;
     const Config *config = invocation->config;
-    g_autoptr(GArray) inputs = inputs_open_all(options->captures, options->recursive, error);
-    if (!inputs)
+    if (config->live.watches_folder && !options->captures[1] && g_file_test(options->captures[0], G_FILE_TEST_IS_DIR))
+        return command_live(invocation, error);
+    g_autoptr(GArray) inputs = inputs_open_all(options->captures, config->live.folder.recursive, error);
+    if (!inputs || !privileges_drop(&config->live, false, error))
         return false;
 
     /* A GPU starts in the background while the rules compile. */

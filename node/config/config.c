@@ -54,6 +54,7 @@ static Config *config_new(Document *document)
                   .threads = usable_cores() },
         .rules = { .address_groups = variables_new(), .port_groups = variables_new() },
         .matcher = matcher_defaults,
+        .live = live_defaults,
         .cluster.send_to = g_ptr_array_new_null_terminated(1, g_free, true),
         .rule_files = g_ptr_array_new_null_terminated(1, g_free, true),
         .unused = g_ptr_array_new_with_free_func(g_free),

@@ -3,6 +3,7 @@
 
 #include "node/config/cluster_settings.h"
 #include "node/config/document.h"
+#include "node/config/live_settings.h"
 #include "node/config/service_settings.h"
 #include "node/scan/scan.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     const char *log_folder; /* NULL for the current one */
     bool strict;            /* --init-errors-fatal */
     bool stands_in;         /* it runs under the name `suricata`, and forgives what Suricata does */
+    LiveSettings live;
 
     GPtrArray *rule_files;   /* of paths; those of `rule-files` are resolved against `rule_folder` */
     const char *rule_folder; /* this and the next three are NULL unless they are set */

@@ -14,7 +14,6 @@ static const struct {
     const char *harmless; /* with bars between them */
 } unsupported[] = {
     { "action-order.*" },
-    { "af-packet.*.copy-mode", "none" },
     { "app-layer.error-policy", "auto|ignore" },
     { PROTOCOLS "*.encryption-handling", "default|track-only" },
     { PROTOCOLS "*.stream-depth", "0" },

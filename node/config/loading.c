@@ -9,11 +9,12 @@ void loaded_rules_clear(LoadedRules *rules)
 {
     g_clear_pointer(&rules->matcher, matcher_unref);
     g_clear_pointer(&rules->ruleset, ruleset_unref);
+    g_clear_pointer(&rules->source, bundle_unref);
 }
 
-bool rules_compile(const Config *config, const Bundle *source, GArray *problems, LoadedRules *rules,
-                   GError **error)
+bool rules_compile(const Config *config, Bundle *source, GArray *problems, LoadedRules *rules, GError **error)
 {
+    rules->source = bundle_ref(source);
     rules->ruleset = ruleset_bind(source, &config->rules, problems, error);
     if (rules->ruleset)
         rules->matcher = matcher_new(rules->ruleset->program, &config->matcher, error);

@@ -5,6 +5,7 @@
 
 /* All zeros is empty. */
 typedef struct {
+    Bundle *source;
     Ruleset *ruleset;
     Matcher *matcher;
 } LoadedRules;
@@ -13,7 +14,7 @@ void loaded_rules_clear(LoadedRules *rules);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LoadedRules, loaded_rules_clear)
 
 /* Binds `source` to this site's variables and compiles it. Skipped rules are added to `problems`. */
-bool rules_compile(const Config *config, const Bundle *source, GArray *problems, LoadedRules *rules,
+bool rules_compile(const Config *config, Bundle *source, GArray *problems, LoadedRules *rules,
                    GError **error);
 
 /* The same for the rule files of `config`, with the problems logged. */

@@ -3,6 +3,7 @@ node_sources += files(
   'document.c',
   'dump.c',
   'leftovers.c',
+  'interfaces.c',
   'loading.c',
   'outputs.c',
   'setting.c',

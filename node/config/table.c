@@ -1,6 +1,7 @@
 /* Every setting that picket reads. They are applied in the order of the rows. */
 #include "node/config/setting.h"
 
+#include "node/config/interfaces.h"
 #include "proto/error.h"
 
 static bool read_variable(Value *value, G_GNUC_UNUSED GError **error)
@@ -150,6 +151,24 @@ static const Choice checksum_checks[] = {
     { "no", CHECKSUMS_NO },     { "false", CHECKSUMS_NO }, { NULL },
 };
 
+static const Choice verifications[] = {
+    { "kernel", VERIFY_UNLESS_OFFLOADED },
+    { "auto", VERIFY_UNLESS_OFFLOADED },
+    { "yes", VERIFY_ALL },
+    { "true", VERIFY_ALL },
+    { "no", VERIFY_NONE },
+    { "false", VERIFY_NONE },
+    { NULL },
+};
+
+/* Rings are merged by time, so any way of spreading is as right as another. */
+static const Choice spreads[] = {
+    { "cluster_flow", SPREAD_BY_FLOW },        { "cluster_cpu", SPREAD_BY_CPU },
+    { "cluster_qm", SPREAD_BY_QUEUE },         { "cluster_ebpf", SPREAD_BY_FLOW },
+    { "cluster_round_robin", SPREAD_BY_FLOW }, { "cluster_random", SPREAD_BY_FLOW },
+    { "cluster_rollover", SPREAD_BY_FLOW },    { NULL },
+};
+
 static const Choice engines[] = {
     { "auto", ENGINE_AUTO },
     { "cpu", ENGINE_CPU },
@@ -240,6 +259,28 @@ const Setting config_settings[] = {
     { SETTING("defrag.timeout", read_number, scan.capture.decode.defrag_timeout_s) },
     { SETTING("host-os-policy.*", read_host_network, scan.capture.decode.host_policy) },
     { SETTING("host-os-policy.*.*", read_host_network, scan.capture.decode.host_policy) },
+
+    /* live traffic */
+    { SETTING("af-packet.*.interface", read_listed_text, live.af_packet[0].name) },
+    { SETTING("af-packet.*.threads", read_listed_count, live.af_packet[0].rings) },
+    { SETTING("af-packet.*.cluster-type", read_listed_choice, live.af_packet[0].spread), .choices = spreads },
+    { SETTING("af-packet.*.ring-size", read_listed_number, live.af_packet[0].ring_packets) },
+    { SETTING("af-packet.*.block-size", read_listed_size, live.af_packet[0].block_size) },
+    { SETTING("af-packet.*.block-timeout", read_listed_number, live.af_packet[0].block_timeout_ms) },
+    { SETTING("af-packet.*.disable-promisc", read_listed_bool, live.af_packet[0].spares_promiscuity) },
+    { SETTING("af-packet.*.checksum-checks", read_listed_choice, live.af_packet[0].verification), .choices = verifications },
+    { SETTING("af-packet.*.bpf-filter", read_listed_text, live.af_packet[0].filter) },
+    { SETTING("af-packet.*.copy-mode", read_listed_text, live.af_packet[0].copy_mode) },
+    { SETTING("pcap.*.interface", read_listed_text, live.pcap[0].name) },
+    { SETTING("pcap.*.buffer-size", read_listed_size, live.pcap[0].buffer_size) },
+    { SETTING("pcap.*.promisc", read_listed_opposite, live.pcap[0].spares_promiscuity) },
+    { SETTING("pcap.*.checksum-checks", read_listed_choice, live.pcap[0].verification), .choices = verifications },
+    { SETTING("pcap.*.bpf-filter", read_listed_text, live.pcap[0].filter) },
+    { SETTING("pcap-file.continuous", read_bool, live.watches_folder) },
+    { SETTING("pcap-file.recursive", read_bool, live.folder.recursive) },
+    { SETTING("pcap-file.delay", read_number, live.folder.delay_s) },
+    { SETTING("run-as.user", read_text, live.user) },
+    { SETTING("run-as.group", read_text, live.group) },
 
     /* flows and streams */
     { SETTING("flow.memcap", read_size, scan.flow.flow_memcap) },

@@ -8,6 +8,7 @@
 #include "node/control/desk.h"
 #include "node/control/jobs.h"
 #include "node/control/library.h"
+#include "node/control/lookout.h"
 #include "node/control/mesh.h"
 #include "node/control/watchlist.h"
 
@@ -74,9 +75,11 @@ static void host_stage(void *node, const Hash *set, GBytes *source)
     library_stage(((Node *)node)->library, set, source);
 }
 
-static void host_activate(void *node, const Hash *set)
+static void host_activate(void *data, const Hash *set)
 {
-    library_activate(((Node *)node)->library, set);
+    Node *node = data;
+    library_activate(node->library, set);
+    lookout_follow(node->lookout, library_active(node->library)->binding);
 }
 
 static void host_discard(void *node, const Hash *set)
@@ -163,6 +166,7 @@ static void on_step(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, 
     timer_start(node->step, CLUSTER_TICK_MS);
     take_up_granted_key(node);
     cluster_tick(node->cluster);
+    lookout_step(node->lookout);
     watchlist_step(node->watchlist);
     desk_step(node->desk);
     library_tidy(node->library);
@@ -200,7 +204,7 @@ static void announce(const Node *node)
     if (!hash_is_set(&cluster_state(node->cluster)->active))
         log_notice("no rules yet: they arrive with `picketctl rules push`");
     const Config *config = node->config;
-    if (config->rule_files->len > 0 || config->classification_file || config->threshold_file)
+    if (!lookout_has_own_rules(node->lookout) && (config->rule_files->len > 0 || config->classification_file || config->threshold_file))
         log_notice("the configured rule, classification and threshold files are not used, because a node "
                    "scans with "
                    "the cluster's set: push them with it");
@@ -285,7 +289,7 @@ static bool open_store(Node *node, const char *folder, GError **error)
 }
 
 /* The control socket comes last, so that a script can take it as the sign that the node is up. */
-static bool start(Node *node, const char *folder, GError **error)
+static bool start(Node *node, const char *folder, const SensorSetup *sensor, GError **error)
 {
     const ClusterSettings *settings = &node->config->cluster;
     if (!choose_name(&node->self, settings->name, error) || !settings_are_sound(settings, error) ||
@@ -295,12 +299,14 @@ static bool start(Node *node, const char *folder, GError **error)
     if (!state || !start_matching(node, error) || !listen_for_peers(node, error))
         return false;
     start_cluster(node, g_steal_pointer(&state));
-    return desk_listen(node->desk, folder, error);
+    node->lookout = sensor ? lookout_new(node, sensor, error) : NULL;
+    return (node->lookout || !sensor) && desk_listen(node->desk, folder, error);
 }
 
 /* Tasks finish first, because their last steps use all the other parts. */
 static void node_clear(Node *node)
 {
+    g_clear_pointer(&node->lookout, lookout_free);
     mesh_stop(node->mesh);
     background_free(node->background);
     desk_free(node->desk);
@@ -320,7 +326,7 @@ static void node_clear(Node *node)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Node, node_clear)
 
-bool daemon_run(const char *state_folder, const Config *config, Service *service, GError **error)
+bool daemon_run(const char *state_folder, const Config *config, Service *service, const SensorSetup *sensor, GError **error)
 {
     signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then an error like a full disk */
     g_auto(Node) node = { .config = config, .loop = loop_new(), .started_ms = steady_ms() };
@@ -331,7 +337,7 @@ bool daemon_run(const char *state_folder, const Config *config, Service *service
     node.library = library_new(&node);
     node.jobs = jobs_new();
     node.watchlist = watchlist_new(&node);
-    if (!start(&node, state_folder, error))
+    if (!start(&node, state_folder, sensor, error))
         return false;
     run(&node, service);
     return true;

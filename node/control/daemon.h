@@ -2,7 +2,7 @@
 #pragma once
 
 #include "node/config/config.h"
-#include "node/service/service.h"
+#include "node/live/sensor.h"
 
-/* Runs until SIGTERM or SIGINT. */
-bool daemon_run(const char *state_folder, const Config *config, Service *service, GError **error);
+/* Runs until SIGTERM or SIGINT. `sensor` is NULL unless it also inspects live traffic. */
+bool daemon_run(const char *state_folder, const Config *config, Service *service, const SensorSetup *sensor, GError **error);

@@ -3,6 +3,7 @@ node_sources += files(
   'desk.c',
   'jobs.c',
   'library.c',
+  'lookout.c',
   'members.c',
   'mesh.c',
   'rules.c',

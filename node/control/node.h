@@ -15,6 +15,7 @@ typedef struct Mesh Mesh;
 typedef struct Desk Desk;
 typedef struct Library Library;
 typedef struct Jobs Jobs;
+typedef struct Lookout Lookout;
 typedef struct Watchlist Watchlist;
 
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
     Desk *desk;
     Library *library;
     Jobs *jobs;
+    Lookout *lookout; /* NULL unless it watches interfaces */
     Watchlist *watchlist;
 
     int64_t started_ms;

@@ -2,6 +2,7 @@
 #include "node/control/desk.h"
 #include "node/control/jobs.h"
 #include "node/control/library.h"
+#include "node/control/lookout.h"
 #include "node/control/mesh.h"
 #include "node/control/watchlist.h"
 
@@ -138,10 +139,11 @@ static void put_matching(json_t *status, const Node *node)
     put_count(batches, "gpu", matching.batches.gpu);
     put_count(batches, "peers", matching.batches.peers);
     put_count(batches, "retried", matching.batches.retried);
-    const Counters *counters = jobs_counters(node->jobs);
+    Counters counters = *jobs_counters(node->jobs);
+    lookout_count(node->lookout, &counters);
     for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
-        if (counters->of[counter] && counter_info(counter)->kind == COUNTER_BLIND)
-            put_count(blind, counter_info(counter)->name, counters->of[counter]);
+        if (counters.of[counter] && counter_info(counter)->kind == COUNTER_BLIND)
+            put_count(blind, counter_info(counter)->name, counters.of[counter]);
 
     json_object_set_new(status, "gpu", matching.gpus ? json_text(matching.gpu_name) : json_null());
     put_count(status, "gpus", matching.gpus);

@@ -1,6 +1,7 @@
 #include "node/control/watchlist.h"
 
 #include "node/control/jobs.h"
+#include "node/control/lookout.h"
 #include "node/control/mesh.h"
 
 enum { DIAL_FIRST_WAIT_MS = 100, DIAL_LONGEST_WAIT_MS = 2000, RATE_PERIOD_MS = 1000 };
@@ -132,11 +133,13 @@ static void take_vitals(Watchlist *watchlist)
     PeersStatus served = peers_status(node->peers);
     g_array_unref(served.peers);
     ScanProgress scanned = jobs_progress(node->jobs);
+    Counters live = { 0 };
+    lookout_count(node->lookout, &live);
     Vitals *vitals = &watchlist->vitals;
     *vitals = (Vitals){
         .jobs = jobs_count(node->jobs),
-        .bytes_scanned = scanned.bytes_read,
-        .alerts = scanned.alerts,
+        .bytes_scanned = scanned.bytes_read + live.of[COUNT_BYTES],
+        .alerts = scanned.alerts + live.of[COUNT_ALERTS],
         .batches_served = served.batches_served,
         .bytes_served = served.bytes_served,
         .batches_queued = served.queued,

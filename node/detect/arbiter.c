@@ -14,7 +14,7 @@ struct Arbiter {
     uint32_t moment_alerts;
 };
 
-static TallyKey mark_key(const Finding *finding, MarkScope scope, uint32_t name)
+static TallyKey mark_key(const Arbiter *arbiter, MarkScope scope, uint32_t name)
 {
     static const struct {
         Track track;
@@ -26,16 +26,16 @@ static TallyKey mark_key(const Finding *finding, MarkScope scope, uint32_t name)
         [MARK_DESTINATION] = { TRACK_DESTINATION, KEY_HOST_BIT },
         [MARK_PAIR] = { TRACK_BOTH, KEY_PAIR_BIT },
     };
-    TallyKey key = tracking_key(scopes[scope].track, finding);
+    TallyKey key = tracking_key(scopes[scope].track, arbiter->finding);
     key.kind = scopes[scope].kind;
-    key.name = name;
+    key.name = arbiter->keeper.plan->mark_keys[name];
     return key;
 }
 
 static bool read_mark(MarkKeeper *keeper, MarkScope scope, uint32_t name, Mark *mark)
 {
     Arbiter *arbiter = (Arbiter *)keeper;
-    TallyKey key = mark_key(arbiter->finding, scope, name);
+    TallyKey key = mark_key(arbiter, scope, name);
     const TallyEntry *entry = tally_find(arbiter->tally, &key, arbiter->finding->time);
     *mark = (Mark){ entry != NULL, entry ? (uint32_t)entry->count : 0 };
     return arbiter->finding->has_flow || (scope != MARK_FLOWBIT && scope != MARK_FLOWINT);
@@ -46,16 +46,16 @@ static void write_mark(MarkKeeper *keeper, const MarkOp *op, Mark mark)
     Arbiter *arbiter = (Arbiter *)keeper;
     Instant now = arbiter->finding->time;
     Instant expires = mark_is_of_flow(op) ? END_OF_TIME : now + op->expire_seconds * SECOND;
-    TallyKey key = mark_key(arbiter->finding, op->scope, op->name);
+    TallyKey key = mark_key(arbiter, op->scope, op->name);
     *tally_obtain(arbiter->tally, &key, now) =
         (TallyEntry){ .expires = mark.is_set ? expires : INT64_MIN, .count = mark.value };
 }
 
-Arbiter *arbiter_new(const Plan *plan, const DetectSettings *settings, Counters *counters)
+Arbiter *arbiter_new(const DetectSettings *settings, Counters *counters)
 {
     Arbiter *arbiter = g_new(Arbiter, 1);
     *arbiter = (Arbiter){
-        .keeper = { .plan = plan, .is_arbiter = true, .read = read_mark, .write = write_mark },
+        .keeper = { .is_arbiter = true, .read = read_mark, .write = write_mark },
         .settings = settings,
         .counters = counters,
         .tally = tally_new(settings->threshold_memcap, counters),
@@ -116,8 +116,9 @@ static Ruling rule_on(Arbiter *arbiter, const Finding *finding, const MarkOp **f
     return ++arbiter->moment_alerts > arbiter->settings->packet_alert_max ? RULING_ALERT_LIMIT : RULING_ALERT;
 }
 
-bool arbiter_admits(Arbiter *arbiter, const Finding *finding)
+bool arbiter_admits(Arbiter *arbiter, Plan *plan, const Finding *finding)
 {
+    arbiter->keeper.plan = plan;
     arbiter->finding = finding;
     if (finding->opens_moment)
         open_moment(arbiter, finding);
@@ -127,7 +128,7 @@ bool arbiter_admits(Arbiter *arbiter, const Finding *finding)
     arbiter->counters->of[COUNT_ALERT_LIMIT] += ruling == RULING_ALERT_LIMIT;
     arbiter->counters->of[COUNT_ALERTS] += ruling == RULING_ALERT;
 
-    Witness *witness = arbiter->keeper.plan->witness;
+    Witness *witness = plan->witness;
     if (witness_follows(witness, finding->rule))
         witness->hear(witness,
                       (Testimony){ ruling, failed, finding->position, finding->has_flow, finding->flow_id });

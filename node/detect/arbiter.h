@@ -5,11 +5,11 @@
 #include "node/detect/plan.h"
 #include "node/detect/settings.h"
 
-/* For one thread at a time. It borrows all three arguments. */
+/* For one thread at a time. It borrows both arguments. */
 typedef struct Arbiter Arbiter;
 
-Arbiter *arbiter_new(const Plan *plan, const DetectSettings *settings, Counters *counters);
+Arbiter *arbiter_new(const DetectSettings *settings, Counters *counters);
 void arbiter_free(Arbiter *arbiter);
 
-/* Whether the finding's record is to be written. */
-bool arbiter_admits(Arbiter *arbiter, const Finding *finding);
+/* Whether the finding's record is to be written. What the arbiter remembers holds under any plan. */
+bool arbiter_admits(Arbiter *arbiter, Plan *plan, const Finding *finding);

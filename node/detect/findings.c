@@ -1,9 +1,9 @@
 #include "node/detect/findings.h"
 
-Findings *findings_new(void)
+Findings *findings_new(Plan *plan)
 {
     Findings *findings = g_new(Findings, 1);
-    *findings = (Findings){ g_array_new(false, false, sizeof(Finding)), log_lines_new() };
+    *findings = (Findings){ plan_ref(plan), g_array_new(false, false, sizeof(Finding)), log_lines_new() };
     return findings;
 }
 
@@ -13,5 +13,6 @@ void findings_free(Findings *findings)
         return;
     g_array_unref(findings->list);
     log_lines_clear(&findings->lines);
+    plan_unref(findings->plan);
     g_free(findings);
 }

@@ -4,10 +4,12 @@
 #include <glib.h>
 
 #include "node/base/position.h"
+#include "node/detect/plan.h"
 #include "node/output/lines.h"
 #include "proto/address.h"
 
-/* Only the merge learns whether a threshold let a flow's alerts through, so its end may come in both forms. */
+/* Only the merge learns whether a threshold let a flow's alerts through, so its end may come in both forms.
+ */
 typedef enum {
     FINDING_MATCH,
     FINDING_RECORDS, /* they are written whatever the arbiter thinks, and have no rule */
@@ -29,9 +31,10 @@ typedef struct {
 } Finding;
 
 typedef struct {
-    GArray *list;     /* of Finding */
+    Plan *plan;   /* whose rules they name */
+    GArray *list; /* of Finding */
     LogLines lines;
 } Findings;
 
-Findings *findings_new(void);
+Findings *findings_new(Plan *plan);
 void findings_free(Findings *findings);

@@ -9,11 +9,11 @@ typedef struct {
     StepNote step;
 } Candidate;
 
-/* Flow.marks and Transaction.decided are short lists of these. */
+/* Flow.marks and Transaction.decided are short lists of these. They outlast a change of rules. */
 typedef struct {
-    uint32_t kind; /* a MarkScope, or from KIND_DECIDED on, the side and file on which a rule has matched */
-    uint32_t name; /* a mark's name, or that rule */
-    uint32_t value;
+    uint32_t kind;  /* a MarkScope, or from KIND_DECIDED on, the side and file on which a rule has matched */
+    uint32_t name;  /* a mark's key, or that rule's sid */
+    uint32_t value; /* a mark's, or that rule's gid */
 } Memo;
 
 enum { KIND_DECIDED = MARK_TRANSACTION + 1 };
@@ -29,7 +29,7 @@ struct Judge {
     Findings *findings;
     const Occasion *occasion; /* this and the next are of the moment in hand */
     LineRun annex;
-    Flow *flow;               /* this and the next are of the candidate in hand */
+    Flow *flow; /* this and the next are of the candidate in hand */
     Transaction *transaction;
 };
 
@@ -40,6 +40,14 @@ static Memo *memo_find(const Store *store, uint32_t kind, uint32_t name)
         if (memos[i].name == name && memos[i].kind == kind)
             return &memos[i];
     return NULL;
+}
+
+static bool memo_is_held(const Store *store, Memo memo)
+{
+    for (size_t offset = 0; offset < store->length; offset += sizeof memo)
+        if (memcmp(store->at + offset, &memo, sizeof memo) == 0)
+            return true;
+    return false;
 }
 
 static void memo_add(Judge *judge, Store *store, Memo memo)
@@ -58,7 +66,7 @@ static Store *store_of(const Judge *judge, MarkScope scope)
 static bool read_mark(MarkKeeper *keeper, MarkScope scope, uint32_t name, Mark *mark)
 {
     const Store *store = store_of((Judge *)keeper, scope);
-    const Memo *memo = store ? memo_find(store, scope, name) : NULL;
+    const Memo *memo = store ? memo_find(store, scope, keeper->plan->mark_keys[name]) : NULL;
     *mark = (Mark){ memo != NULL, memo ? memo->value : 0 };
     return store != NULL;
 }
@@ -66,18 +74,19 @@ static bool read_mark(MarkKeeper *keeper, MarkScope scope, uint32_t name, Mark *
 static void write_mark(MarkKeeper *keeper, const MarkOp *op, Mark mark)
 {
     Store *store = store_of((Judge *)keeper, op->scope);
-    Memo *memo = memo_find(store, op->scope, op->name);
+    GQuark key = keeper->plan->mark_keys[op->name];
+    Memo *memo = memo_find(store, op->scope, key);
     if (memo && mark.is_set) {
         memo->value = mark.value;
     } else if (memo) {
         store->length -= sizeof *memo;
         *memo = *(const Memo *)(store->at + store->length);
     } else if (mark.is_set) {
-        memo_add((Judge *)keeper, store, (Memo){ op->scope, op->name, mark.value });
+        memo_add((Judge *)keeper, store, (Memo){ op->scope, key, mark.value });
     }
 }
 
-Judge *judge_new(const Plan *plan, Eve *eve, Pool *pool, Counters *counters)
+Judge *judge_new(Plan *plan, Eve *eve, Pool *pool, Counters *counters)
 {
     Judge *judge = g_new(Judge, 1);
     *judge = (Judge){
@@ -152,8 +161,8 @@ static bool try_candidate(Judge *judge, const Candidate *candidate, Direction di
 {
     const RuleInfo *rule = &judge->ruleset->rules[candidate->rule];
     Transaction *transaction = judge->transaction = candidate->step.transaction;
-    Memo decided = { KIND_DECIDED + 2 * candidate->step.file + direction, candidate->rule, 0 };
-    if (transaction && memo_find(&transaction->decided, decided.kind, decided.name))
+    Memo decided = { KIND_DECIDED + 2 * candidate->step.file + direction, rule->sid, rule->gid };
+    if (transaction && memo_is_held(&transaction->decided, decided))
         return false;
     const MarkOp *failed = marks_first_failure(&judge->keeper, rule);
     if (failed) {
@@ -192,7 +201,7 @@ static void put_marks(const Judge *judge, MarkScope scope, GString *out)
         if (!opened)
             is_number ? json_open_object(out, "flowints") : json_open_array(out, "flowbits");
         opened = true;
-        const char *name = judge->ruleset->mark_names[memos[i].name];
+        const char *name = g_quark_to_string(memos[i].name);
         if (is_number) {
             json_put_key(out, name);
             json_put_number(out, NULL, memos[i].value);
@@ -217,7 +226,7 @@ static Judged judged_now(Judge *judge)
 static LogLines *lines_of(Judge *judge)
 {
     if (!judge->findings)
-        judge->findings = findings_new();
+        judge->findings = findings_new(judge->keeper.plan);
     return &judge->findings->lines;
 }
 

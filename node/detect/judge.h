@@ -11,7 +11,7 @@
 typedef struct Judge Judge;
 
 /* Borrows all its arguments. The marks of flows and transactions are kept in `pool`. */
-Judge *judge_new(const Plan *plan, Eve *eve, Pool *pool, Counters *counters);
+Judge *judge_new(Plan *plan, Eve *eve, Pool *pool, Counters *counters);
 void judge_free(Judge *judge);
 
 /* Adds a rule whose header, facts and sections hold at the moment in hand. */

@@ -12,7 +12,7 @@ typedef struct {
  */
 typedef struct MarkKeeper MarkKeeper;
 struct MarkKeeper {
-    const Plan *plan;
+    Plan *plan;
     bool is_arbiter;
     /* Returns false if nothing can have such a mark here, as for a flowbit with no flow. */
     bool (*read)(MarkKeeper *keeper, MarkScope scope, uint32_t name, Mark *mark);

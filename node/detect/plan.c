@@ -73,13 +73,16 @@ static void find_arbitrated(Plan *plan)
     }
 }
 
-Plan *plan_new(const Ruleset *ruleset)
+Plan *plan_new(Ruleset *ruleset)
 {
-    Plan *plan = g_new0(Plan, 1);
-    plan->ruleset = ruleset;
+    Plan *plan = g_atomic_rc_box_new0(Plan);
+    plan->ruleset = ruleset_ref(ruleset);
     plan->header_rules = header_rules_new(ruleset);
     plan->arbitrated_rules = g_new0(bool, ruleset->count);
     plan->arbitrated_names = g_new0(bool, ruleset->mark_count);
+    plan->mark_keys = g_new(GQuark, ruleset->mark_count);
+    for (uint32_t i = 0; i < ruleset->mark_count; i++)
+        plan->mark_keys[i] = g_quark_from_string(ruleset->mark_names[i]);
 
     const Program *program = ruleset_program(ruleset);
     for (uint32_t i = 0; i < ruleset->count; i++)
@@ -88,12 +91,22 @@ Plan *plan_new(const Ruleset *ruleset)
     return plan;
 }
 
-void plan_free(Plan *plan)
+Plan *plan_ref(Plan *plan)
 {
-    if (!plan)
-        return;
+    return g_atomic_rc_box_acquire(plan);
+}
+
+static void plan_clear(void *data)
+{
+    Plan *plan = data;
     header_rules_free(plan->header_rules);
     g_free(plan->arbitrated_rules);
     g_free(plan->arbitrated_names);
-    g_free(plan);
+    g_free(plan->mark_keys);
+    ruleset_unref(plan->ruleset);
+}
+
+void plan_unref(Plan *plan)
+{
+    g_atomic_rc_box_release_full(plan, plan_clear);
 }

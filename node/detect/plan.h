@@ -5,7 +5,7 @@
 #include "node/detect/witness.h"
 
 typedef struct {
-    const Ruleset *ruleset; /* borrowed */
+    Ruleset *ruleset;
     HeaderRules *header_rules;
     Witness *witness; /* borrowed; NULL unless a rule is being explained */
 
@@ -22,10 +22,13 @@ typedef struct {
      */
     bool *arbitrated_rules; /* by rule */
     bool *arbitrated_names; /* by mark name */
+
+    GQuark *mark_keys; /* by mark name: what a mark is kept under, which is the same in every rule set */
 } Plan;
 
-Plan *plan_new(const Ruleset *ruleset);
-void plan_free(Plan *plan);
+Plan *plan_new(Ruleset *ruleset);
+Plan *plan_ref(Plan *plan);
+void plan_unref(Plan *plan);
 
 static inline bool mark_is_of_flow(const MarkOp *op)
 {

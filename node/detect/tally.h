@@ -9,10 +9,10 @@
 typedef struct {
     Address addresses[2];
     uint64_t flow_id;
-    uint32_t name; /* of the mark, or the threshold's place in the rule set */
-    uint32_t rule;
-    uint32_t kind;
-    uint32_t ipv6;
+    uint32_t name; /* the mark's key, or which of its rule's thresholds it is */
+    uint32_t gid, sid;
+    uint16_t kind;
+    uint16_t ipv6;
 } TallyKey;
 
 typedef struct {

@@ -71,10 +71,12 @@ static void filter_rate(const Threshold *threshold, TallyEntry *entry, Instant n
         *action = threshold->new_action;
 }
 
-static Outcome apply(Tally *tally, const Ruleset *ruleset, uint32_t index, const Finding *finding,
+/* A count goes on under a later rule set, if the rule has the same kind of threshold in that place. */
+static Outcome apply(Tally *tally, const Ruleset *ruleset, uint32_t place, const Finding *finding,
                      Action *action)
 {
-    const Threshold *threshold = &ruleset->thresholds[index];
+    const RuleInfo *rule = &ruleset->rules[finding->rule];
+    const Threshold *threshold = &ruleset->thresholds[rule->thresholds.first + place];
     if (threshold->type == THRESHOLD_SUPPRESS)
         return is_suppressed(ruleset_program(ruleset), threshold, finding) ? OUTCOME_QUIET : OUTCOME_ALERT;
     if (threshold->track == TRACK_FLOW && !finding->has_flow)
@@ -82,8 +84,9 @@ static Outcome apply(Tally *tally, const Ruleset *ruleset, uint32_t index, const
 
     TallyKey key = tracking_key(threshold->track, finding);
     key.kind = KEY_THRESHOLD;
-    key.name = index;
-    key.rule = finding->rule;
+    key.name = place << 8 | threshold->type << 4 | threshold->track;
+    key.gid = rule->gid;
+    key.sid = rule->sid;
     TallyEntry *entry = tally_obtain(tally, &key, finding->time);
     if (threshold->type == THRESHOLD_BACKOFF)
         return back_off(threshold, entry);
@@ -95,9 +98,9 @@ static Outcome apply(Tally *tally, const Ruleset *ruleset, uint32_t index, const
 
 Outcome thresholds_apply(Tally *tally, const Ruleset *ruleset, const Finding *finding, Action *action)
 {
-    Run run = ruleset->rules[finding->rule].thresholds;
+    uint32_t count = ruleset->rules[finding->rule].thresholds.count;
     Outcome outcome = OUTCOME_ALERT;
-    for (uint32_t i = 0; i < run.count && outcome == OUTCOME_ALERT; i++)
-        outcome = apply(tally, ruleset, run.first + i, finding, action);
+    for (uint32_t i = 0; i < count && outcome == OUTCOME_ALERT; i++)
+        outcome = apply(tally, ruleset, i, finding, action);
     return outcome;
 }

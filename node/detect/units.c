@@ -13,6 +13,7 @@ void occasion_fill(Occasion *occasion, const Moment *moment)
             .ends = ends_toward(&moment->flow->ends, moment->direction),
             .flags = PACKET_HAS_PORTS | (moment->flow->ends.ipv6 ? PACKET_IPV6 : PACKET_IPV4),
             .time = moment->time,
+            .interface = moment->flow->interface,
         };
     }
     occasion->packet.position = moment->position;

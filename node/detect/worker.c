@@ -17,6 +17,7 @@ struct Worker {
     Judge *judge;
     const AnnexNeeds *annex_needs; /* NULL if no log needs an annex */
     bool cancelled;
+    Position reached; /* by the latest run */
 
     GQueue closed, spare; /* of Sheet: those that await their reports, oldest first, and empty ones */
     Sheet *open;
@@ -203,13 +204,23 @@ static void observe(void *context, const Moment *moment)
         keep_note(worker, false);
 }
 
+void worker_replan(Worker *worker, Plan *plan, Eve *eve)
+{
+    worker->setup.plan = plan;
+    worker->setup.eve = eve;
+    worker->annex_needs = annex_is_needed(eve_needs(eve)) ? eve_needs(eve) : NULL;
+    worker->step.wanted_absent = &plan->wanted_absent;
+    g_clear_pointer(&worker->judge, judge_free);
+    worker->judge = judge_new(plan, eve, worker->pool, worker->setup.counters);
+}
+
 Worker *worker_new(const WorkerSetup *setup)
 {
     Worker *worker = g_new0(Worker, 1);
     worker->setup = *setup;
     worker->pool = pool_new(setup->memcap);
-    worker->annex_needs = annex_is_needed(eve_needs(setup->eve)) ? eve_needs(setup->eve) : NULL;
-    worker->flows = flow_table_new(&(FlowTableSetup){
+    worker_replan(worker, setup->plan, setup->eve);
+    FlowTableSetup flows = {
         .settings = setup->flow_settings,
         .app_settings = setup->app_settings,
         .host_policy = setup->host_policy,
@@ -221,10 +232,13 @@ Worker *worker_new(const WorkerSetup *setup)
         .counters = setup->counters,
         .observe = observe,
         .context = worker,
-    });
-    worker->judge = judge_new(setup->plan, setup->eve, worker->pool, setup->counters);
+    };
+    if (setup->rules_may_change) {
+        memset(&flows.wanted, UINT8_MAX, sizeof flows.wanted);
+        flows.event_protos = UINT64_MAX;
+    }
+    worker->flows = flow_table_new(&flows);
     worker->open = sheet_new();
-    worker->step.wanted_absent = &setup->plan->wanted_absent;
     batch_builder_init(&worker->builder);
     return worker;
 }
@@ -252,16 +266,25 @@ static void retire(Worker *worker)
         ;
 }
 
+void worker_settle(Worker *worker)
+{
+    if (!worker->cancelled)
+        close_sheet(worker, worker->reached);
+    while (settle_oldest(worker, true))
+        ;
+}
+
 void worker_take(Worker *worker, const PacketRun *run)
 {
     flow_table_take(worker->flows, run->packets, run->count);
     flow_table_advance(worker->flows, run->reached.clock);
+    worker->reached = run->reached;
     retire(worker);
     bool is_idle = worker->open->note_count == 0 && worker->closed.length == 0;
-    if (!worker->cancelled && (is_idle || run->paused || ++worker->open_runs >= MAX_OPEN_RUNS))
+    if (run->paused)
+        worker_settle(worker);
+    else if (!worker->cancelled && (is_idle || ++worker->open_runs >= MAX_OPEN_RUNS))
         close_sheet(worker, run->reached);
-    while (run->paused && settle_oldest(worker, true))
-        ;
 }
 
 void worker_finish(Worker *worker)
@@ -269,7 +292,6 @@ void worker_finish(Worker *worker)
     for (unsigned ended = 1; !worker->cancelled && flow_table_end_next(worker->flows); ended++)
         if (ended % FLOWS_PER_ROUND == 0)
             retire(worker);
-    close_sheet(worker, POSITION_LAST);
-    while (settle_oldest(worker, true))
-        ;
+    worker->reached = POSITION_LAST;
+    worker_settle(worker);
 }

@@ -14,8 +14,9 @@
 typedef void FindingsSink(void *context, Findings *findings, Position reached);
 
 typedef struct {
-    const Plan *plan;
+    Plan *plan;
     Eve *eve;
+    bool rules_may_change; /* the parsers then keep all that any rule could read */
     const FlowSettings *flow_settings;
     const AppSettings *app_settings;
     const HostPolicy *host_policy;
@@ -33,6 +34,11 @@ Worker *worker_new(const WorkerSetup *setup);
 void worker_free(Worker *worker);
 
 void worker_take(Worker *worker, const PacketRun *run);
+
+/* Waits for every report and delivers the findings, which leaves the queue empty. */
+void worker_settle(Worker *worker);
+/* Goes on under other rules, once it has settled. Its flows keep their marks. */
+void worker_replan(Worker *worker, Plan *plan, Eve *eve);
 
 /* Ends the open flows, waits for every report, and delivers the last findings with POSITION_LAST. */
 void worker_finish(Worker *worker);

@@ -228,6 +228,7 @@ static FlowRecord *open_flow(FlowTable *table, const FlowKey *key, const PacketH
     flow->start = header->time;
     memcpy(flow->vlans, header->vlans, sizeof flow->vlans);
     flow->vlan_count = header->vlan_count;
+    flow->interface = header->interface;
     if (ip_proto == IPPROTO_ICMP || ip_proto == IPPROTO_ICMPV6) {
         flow->icmp_type = header->icmp.type;
         flow->icmp_code = header->icmp.code;

@@ -16,6 +16,7 @@ typedef struct {
     Instant start;
     uint16_t vlans[MAX_VLANS];
     uint8_t vlan_count;
+    uint8_t interface;            /* that its first packet came on */
     uint8_t icmp_type, icmp_code; /* of its first packet */
     bool reversed;                /* client and server have changed places since that packet */
     bool alerted;                 /* this too belongs to detection: a rule has matched that may alert */

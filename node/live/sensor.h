@@ -7,16 +7,16 @@
 #include "node/capture/interfaces.h"
 #include "node/config/config.h"
 #include "node/peers/binding.h"
+#include "node/service/service.h"
 
 /* The sensor borrows all of it until sensor_free(). */
 typedef struct {
     const Config *config;
     Supply *supply;
-    const char *log_folder; /* may be NULL */
+    Service *service; /* whose messages are among the logs */
     const char *name;       /* EVE's "host" unless `sensor-name` is set; may be NULL */
     Dispatcher *dispatcher;
     bool has_own_rules; /* they are the configuration's files; otherwise they come by sensor_use() */
-    bool strict;        /* its own rules are refused if any is skipped */
 } SensorSetup;
 
 typedef struct Sensor Sensor;

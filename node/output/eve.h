@@ -13,8 +13,8 @@ typedef struct {
 
 /* Where the packets come from. Either may be NULL. */
 typedef struct {
-    const char *interface; /* EVE's "in_iface" */
-    const char *capture;   /* EVE's "pcap_filename" */
+    const char *const *interfaces; /* EVE's "in_iface", by PacketHeader.interface */
+    const char *capture;           /* EVE's "pcap_filename" */
 } EveSource;
 
 /* Borrows all that it is given. It may be shared between threads. */

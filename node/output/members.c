@@ -131,8 +131,8 @@ void draft_open(const Draft *draft)
         json_put_number(draft->out, "flow_id", occasion->flow->id);
     if (occasion->flow && occasion->state.app_proto == APP_FTP_DATA && occasion->flow->parent_id)
         json_put_number(draft->out, "parent_id", occasion->flow->parent_id);
-    if (draft->source->interface)
-        json_put_text(draft->out, "in_iface", draft->source->interface);
+    if (draft->source->interfaces)
+        json_put_text(draft->out, "in_iface", draft->source->interfaces[occasion->packet.interface]);
 }
 
 void draft_open_for_packet(const Draft *draft, const char *type, const Endpoints *ends, Bytes xff)
@@ -142,7 +142,7 @@ void draft_open_for_packet(const Draft *draft, const char *type, const Endpoints
     bool is_packet = occasion->cause == CAUSE_PACKET;
     GString *out = draft->out;
     draft_open(draft);
-    if (is_packet && !(packet->flags & PACKET_TUNNELLED) && !draft->source->interface)
+    if (is_packet && !(packet->flags & PACKET_TUNNELLED) && !draft->source->interfaces)
         json_put_number(out, "pcap_cnt", packet->number);
     json_put_text(out, "event_type", type);
     if (is_packet)

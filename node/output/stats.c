@@ -10,6 +10,9 @@ static const struct {
     const char *name;
     Counter counter;
 } suricata_names[] = {
+    { "capture.kernel_packets", COUNT_PACKETS },
+    { "capture.kernel_packets", COUNT_KERNEL_DROPS },
+    { "capture.kernel_drops", COUNT_KERNEL_DROPS },
     { "decoder.pkts", COUNT_PACKETS },
     { "decoder.bytes", COUNT_BYTES },
     { "decoder.invalid", COUNT_MALFORMED_LINK },
@@ -92,7 +95,8 @@ void stats_put_members(GString *out, const Counters *counters, const Counters *e
         json_put_number(out, key, statistic->value);
         if (earlier)
             json_put_number(out, delta_key,
-                            statistic->value - MIN(statistic->value, g_array_index(before, Statistic, i).value));
+                            statistic->value -
+                                MIN(statistic->value, g_array_index(before, Statistic, i).value));
         last = statistic->name;
     }
     move(out, last, "");
@@ -122,15 +126,16 @@ static void put_table(GString *out, const Stats *stats, const LogSettings *log)
     char date[40] = "";
     strftime(date, sizeof date, "%-m/%-d/%Y -- %H:%M:%S", localtime_r(&seconds, &local));
     g_string_append_printf(
-        out, "%s\nDate: %s (uptime: %" PRIu64 "d, %02" PRIu64 "h %02" PRIu64 "m %02" PRIu64 "s)\n", rule, date,
-        up / DAY, up % DAY / HOUR, up % HOUR / MINUTE, up % MINUTE);
+        out, "%s\nDate: %s (uptime: %" PRIu64 "d, %02" PRIu64 "h %02" PRIu64 "m %02" PRIu64 "s)\n", rule,
+        date, up / DAY, up % DAY / HOUR, up % HOUR / MINUTE, up % MINUTE);
     g_string_append_printf(out, "%s\n%-60s | %-25s | Value\n%s", rule, "Counter", "TM Name", rule);
 
     g_autoptr(GArray) list = stats_list(stats->counters);
     for (unsigned i = 0; i < list->len; i++) {
         const Statistic *statistic = &g_array_index(list, Statistic, i);
         if (statistic->value > 0 || log->stats_zeros)
-            g_string_append_printf(out, "\n%-60s | %-25s | %" PRIu64, statistic->name, "Total", statistic->value);
+            g_string_append_printf(out, "\n%-60s | %-25s | %" PRIu64, statistic->name, "Total",
+                                   statistic->value);
     }
 }
 

@@ -68,7 +68,7 @@ static Shard *earliest_shard(const Merge *merge, Position limit)
     return earliest;
 }
 
-static bool admits(Merge *merge, const Finding *finding)
+static bool admits(Merge *merge, Plan *plan, const Finding *finding)
 {
     void *flow = GSIZE_TO_POINTER(finding->flow_id);
     switch (finding->kind) {
@@ -79,7 +79,7 @@ static bool admits(Merge *merge, const Finding *finding)
     case FINDING_END_IF_ALERTED:
         return g_hash_table_remove(merge->alerted_flows, flow);
     default:
-        if (!arbiter_admits(merge->arbiter, finding))
+        if (!arbiter_admits(merge->arbiter, plan, finding))
             return false;
         if (merge->alerted_flows && finding->has_flow)
             g_hash_table_add(merge->alerted_flows, flow);
@@ -92,7 +92,7 @@ static void consume(Merge *merge, Shard *shard)
 {
     Findings *findings = g_queue_peek_head(&shard->taken);
     const Finding *finding = &g_array_index(findings->list, Finding, shard->next);
-    if (admits(merge, finding))
+    if (admits(merge, findings->plan, finding))
         logs_write(merge->logs, (LineRun){ &findings->lines, finding->first_line, finding->lines_end });
     if (++shard->next == findings->list->len) {
         findings_free(g_queue_pop_head(&shard->taken));

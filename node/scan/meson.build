@@ -1,4 +1,5 @@
 node_sources += files(
+  'edition.c',
   'merge.c',
   'scan.c',
 )

@@ -3,14 +3,19 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
+#include "node/capture/supply.h"
 #include "node/detect/worker.h"
+#include "node/scan/edition.h"
 #include "node/scan/merge.h"
+
+enum { LIVE_PATIENCE_US = 200000 }; /* with a GPU or a peer, after which a batch is matched here */
 
 /* One shard's way through the scan, on one thread. */
 typedef struct {
     alignas(64) Counters counters; /* so that no two threads write to one cache line */
     Scan *scan;
     unsigned shard;
+    Edition *edition; /* that its queue and its worker use */
     Queue *queue;
     GThread *thread;
 } Lane;
@@ -18,9 +23,10 @@ typedef struct {
 struct Scan {
     ScanJob job;
     Feed *feed;
-    Plan *plan;
     Logs *logs; /* its own unless the job has some */
-    Eve *eve;
+    EveSource source;
+    GMutex edition_lock; /* to change it, or to take a reference */
+    _Atomic(Edition *) edition;
     Arbiter *arbiter;
     Counters arbiter_counters;
     Merge *merge;
@@ -29,11 +35,27 @@ struct Scan {
     atomic_bool cancelled;
 };
 
+static EveSource source_of(const ScanJob *job)
+{
+    if (job->supply)
+        return (EveSource){ .interfaces = job->supply->interface_names };
+    return (EveSource){ .capture = job->inputs->len == 1 ? g_array_index(job->inputs, Input, 0).name : NULL };
+}
+
+static Lane lane_new(Scan *scan, unsigned shard)
+{
+    Queue *queue = queue_new(scan->job.dispatcher, scan->job.matcher, scan->job.binding);
+    if (scan->source.interfaces)
+        queue_limit_wait(queue, LIVE_PATIENCE_US);
+    return (Lane){ .scan = scan, .shard = shard, .edition = edition_ref(scan->edition), .queue = queue };
+}
+
 Scan *scan_new(const ScanJob *job, GError **error)
 {
     const ScanSettings *settings = job->settings;
     unsigned lane_count = MAX(settings->threads, 1);
-    Feed *feed = feed_new(job->inputs, &settings->capture, lane_count, error);
+    Feed *feed = job->supply ? feed_on_supply(job->supply, &settings->capture, lane_count, error)
+                             : feed_new(job->inputs, &settings->capture, lane_count, error);
     if (!feed)
         return NULL;
     dispatcher_expect(job->dispatcher, feed_size(feed), lane_count);
@@ -41,19 +63,20 @@ Scan *scan_new(const ScanJob *job, GError **error)
     Scan *scan = g_new0(Scan, 1);
     scan->job = *job;
     scan->feed = feed;
-    scan->plan = plan_new(job->ruleset);
-    scan->plan->witness = job->witness;
-    scan->logs = job->logs ? job->logs : logs_on_descriptor(&settings->output, job->output_fd, job->output_name);
-    EveSource source = { .capture = job->inputs->len == 1 ? g_array_index(job->inputs, Input, 0).name : NULL };
-    scan->eve = eve_new(job->ruleset, logs_settings(scan->logs), source);
-    scan->arbiter = arbiter_new(scan->plan, &settings->detect, &scan->arbiter_counters);
+    scan->logs =
+        job->logs ? job->logs : logs_on_descriptor(&settings->output, job->output_fd, job->output_name);
+    scan->source = source_of(job);
+    Edition *edition = edition_new((ScanRules){ job->ruleset, job->matcher, job->binding },
+                                   logs_settings(scan->logs), scan->source);
+    edition->plan->witness = job->witness;
+    g_mutex_init(&scan->edition_lock);
+    scan->edition = edition;
+    scan->arbiter = arbiter_new(&settings->detect, &scan->arbiter_counters);
     scan->merge = merge_new(lane_count, scan->arbiter, scan->logs);
     scan->lanes = g_aligned_alloc(lane_count, sizeof(Lane), alignof(Lane));
     scan->lane_count = lane_count;
     for (unsigned i = 0; i < lane_count; i++)
-        scan->lanes[i] = (Lane){ .scan = scan,
-                                 .shard = i,
-                                 .queue = queue_new(job->dispatcher, job->matcher, job->binding) };
+        scan->lanes[i] = lane_new(scan, i);
     return scan;
 }
 
@@ -61,17 +84,28 @@ void scan_free(Scan *scan)
 {
     if (!scan)
         return;
-    for (unsigned i = 0; i < scan->lane_count; i++)
+    for (unsigned i = 0; i < scan->lane_count; i++) {
         queue_free(scan->lanes[i].queue);
+        edition_unref(scan->lanes[i].edition);
+    }
     g_aligned_free(scan->lanes);
     merge_free(scan->merge);
     arbiter_free(scan->arbiter);
-    eve_free(scan->eve);
+    edition_unref(scan->edition);
+    g_mutex_clear(&scan->edition_lock);
     if (!scan->job.logs)
         logs_free(scan->logs);
-    plan_free(scan->plan);
     feed_free(scan->feed);
     g_free(scan);
+}
+
+void scan_swap(Scan *scan, ScanRules rules)
+{
+    Edition *edition = edition_new(rules, logs_settings(scan->logs), scan->source);
+    g_mutex_lock(&scan->edition_lock);
+    Edition *former = atomic_exchange(&scan->edition, edition);
+    g_mutex_unlock(&scan->edition_lock);
+    edition_unref(former);
 }
 
 static void write_stats(const Scan *scan)
@@ -89,14 +123,37 @@ static void deliver(void *context, Findings *findings, Position reached)
         write_stats(lane->scan);
 }
 
+/* No worker waits for another here, since findings carry their plan to the merge. */
+static void take_up_edition(Lane *lane, Worker *worker)
+{
+    Edition *former = lane->edition;
+    worker_settle(worker);
+    g_mutex_lock(&lane->scan->edition_lock);
+    lane->edition = edition_ref(lane->scan->edition);
+    g_mutex_unlock(&lane->scan->edition_lock);
+    queue_rebind(lane->queue, lane->edition->rules.matcher, lane->edition->rules.binding);
+    worker_replan(worker, lane->edition->plan, lane->edition->eve);
+    edition_unref(former);
+}
+
+static void take_run(Lane *lane, Worker *worker, const PacketRun *run)
+{
+    if (lane->edition != lane->scan->edition)
+        take_up_edition(lane, worker);
+    worker_take(worker, run);
+    if (run->paused)
+        logs_flush(lane->scan->logs, NULL);
+}
+
 static void *run_lane(void *context)
 {
     Lane *lane = context;
     Scan *scan = lane->scan;
     const FlowSettings *flow = &scan->job.settings->flow;
     Worker *worker = worker_new(&(WorkerSetup){
-        .plan = scan->plan,
-        .eve = scan->eve,
+        .plan = lane->edition->plan,
+        .eve = lane->edition->eve,
+        .rules_may_change = scan->job.supply != NULL,
         .flow_settings = flow,
         .host_policy = &scan->job.settings->capture.decode.host_policy,
         .app_settings = &scan->job.settings->app,
@@ -107,7 +164,7 @@ static void *run_lane(void *context)
         .context = lane,
     });
     for (PacketRun run; feed_next(scan->feed, lane->shard, &lane->counters, &run);)
-        worker_take(worker, &run);
+        take_run(lane, worker, &run);
     if (!scan->cancelled)
         worker_finish(worker);
     worker_free(worker);
@@ -181,5 +238,6 @@ Counters scan_counters(const Scan *scan)
     for (unsigned i = 0; i < scan->lane_count; i++)
         counters_add(&sum, &scan->lanes[i].counters);
     logs_count(scan->logs, &sum);
+    feed_count(scan->feed, &sum);
     return sum;
 }

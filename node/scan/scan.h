@@ -18,10 +18,18 @@ typedef struct {
     unsigned threads;
 } ScanSettings;
 
+typedef struct {
+    Ruleset *ruleset;
+    Matcher *matcher;               /* of the rule set's program */
+    void *binding;                  /* see queue_new() */
+    GDestroyNotify release_binding; /* NULL if that is only borrowed */
+} ScanRules;
+
 /* The scan borrows all of it until scan_free(). */
 typedef struct {
     const ScanSettings *settings;
     GArray *inputs; /* of Input */
+    Supply *supply; /* in their place, for a scan that goes on until that is stopped */
     Ruleset *ruleset;
     Matcher *matcher; /* of the rule set's program */
     Dispatcher *dispatcher;
@@ -58,6 +66,8 @@ bool scan_run(Scan *scan, ScanResult *result, GError **error);
 
 /* These are safe from any thread. */
 void scan_cancel(Scan *scan);
+/* For a scan of a supply. Each worker takes up these rules before its next packets. Takes the binding. */
+void scan_swap(Scan *scan, ScanRules rules);
 ScanProgress scan_progress(const Scan *scan);
 /* While the scan runs, each count may be a moment old. */
 Counters scan_counters(const Scan *scan);

@@ -71,7 +71,7 @@ static double time_flows(const Bench *bench)
     double seconds = time_feed(bench, flows, &counters);
     flow_table_free(flows);
     pool_free(setup.pool);
-    plan_free(plan);
+    plan_unref(plan);
     return seconds;
 }
 

@@ -312,10 +312,11 @@ static void every_format_gives_the_same_packets(void)
     }
 }
 
+static const int filters[] = { ARCHIVE_FILTER_GZIP, ARCHIVE_FILTER_BZIP2, ARCHIVE_FILTER_XZ,
+                               ARCHIVE_FILTER_ZSTD, ARCHIVE_FILTER_LZ4 };
+
 static void compression_is_seen_through(void)
 {
-    static const int filters[] = { ARCHIVE_FILTER_GZIP, ARCHIVE_FILTER_BZIP2, ARCHIVE_FILTER_XZ,
-                                   ARCHIVE_FILTER_ZSTD, ARCHIVE_FILTER_LZ4 };
     g_autoptr(Traffic) traffic = sample();
     g_autofree char *packets = packets_of(traffic);
     g_autoptr(GBytes) plain = as_pcapng(traffic);
@@ -338,6 +339,44 @@ static void a_cut_keeps_every_whole_packet(void)
     for (size_t size = offset + 1; size < g_bytes_get_size(whole); size += 50) {
         g_autoptr(GBytes) content = g_bytes_new_from_bytes(whole, 0, size);
         assert_reads_as(content, packets, fault);
+    }
+}
+
+/* As `cat a.gz b.gz` makes, or a parallel compressor. */
+static void compressed_streams_follow_each_other(void)
+{
+    g_autoptr(Traffic) traffic = sample();
+    g_autofree char *packets = packets_of(traffic);
+    g_autoptr(GBytes) plain = traffic_pcap(traffic);
+    size_t size = g_bytes_get_size(plain);
+    for (size_t i = 0; i < G_N_ELEMENTS(filters); i++) {
+        GByteArray *joined = g_byte_array_new();
+        for (size_t offset = 0; offset < size; offset += size / 3) {
+            g_autoptr(GBytes) part = g_bytes_new_from_bytes(plain, offset, MIN(size / 3, size - offset));
+            g_autoptr(GBytes) stream = compressed(part, filters[i]);
+            g_byte_array_append(joined, g_bytes_get_data(stream, NULL), g_bytes_get_size(stream));
+        }
+        g_autoptr(GBytes) content = g_byte_array_free_to_bytes(joined);
+        assert_reads_as(content, packets, "");
+    }
+}
+
+/* Each format ends with a few bytes that only check what came before. */
+static void a_compressed_cut_keeps_every_whole_packet(void)
+{
+    g_autoptr(Traffic) traffic = sample();
+    g_autofree char *packets = packets_of(traffic);
+    g_autoptr(GBytes) plain = traffic_pcap(traffic);
+    for (size_t i = 0; i < G_N_ELEMENTS(filters); i++) {
+        g_autoptr(GBytes) whole = compressed(plain, filters[i]);
+        g_autoptr(GByteArray) bytes = g_bytes_unref_to_array(g_bytes_ref(whole));
+        g_byte_array_append(bytes, g_bytes_get_data(whole, NULL), 5);
+        g_autoptr(GBytes) in_next_stream = g_bytes_new(bytes->data, bytes->len);
+        assert_reads_as(in_next_stream, packets, "input is damaged at offset * data is cut short);*");
+        if (filters[i] == ARCHIVE_FILTER_ZSTD) /* which libarchive writes with no check */
+            continue;
+        g_autoptr(GBytes) in_check = g_bytes_new_from_bytes(whole, 0, g_bytes_get_size(whole) - 2);
+        assert_reads_as(in_check, packets, "input is damaged at offset * data is cut short);*");
     }
 }
 
@@ -486,6 +525,8 @@ int main(int argc, char **argv)
     g_test_add_func("/capture/every-format-gives-the-same-packets", every_format_gives_the_same_packets);
     g_test_add_func("/capture/compression-is-seen-through", compression_is_seen_through);
     g_test_add_func("/capture/a-cut-keeps-every-whole-packet", a_cut_keeps_every_whole_packet);
+    g_test_add_func("/capture/compressed-streams-follow-each-other", compressed_streams_follow_each_other);
+    g_test_add_func("/capture/a-compressed-cut-keeps-every-whole-packet", a_compressed_cut_keeps_every_whole_packet);
     g_test_add_func("/capture/damage-ends-the-file", damage_ends_the_file);
     g_test_add_func("/capture/mangled-files-read-alike", mangled_files_read_alike_in_every_shape);
     g_test_add_func("/capture/what-is-no-capture-is-refused", what_is_no_capture_is_refused);

@@ -1,0 +1,76 @@
+/* `picket -i` and `--pcap-file-continuous`: inspects until it is stopped. */
+#include "node/cli/live.h"
+
+#include <signal.h>
+
+#include "node/config/interfaces.h"
+#include "node/config/summary.h"
+#include "node/live/privileges.h"
+#include "node/live/signals.h"
+
+static Supply *open_interfaces(const Options *options, const Config *config, GError **error)
+{
+    g_autoptr(GArray) chosen = g_array_new(false, false, sizeof(InterfaceSettings));
+    if (!interfaces_choose(config, options->interfaces, false, chosen, error) ||
+        !interfaces_choose(config, options->libpcap_interfaces, true, chosen, error))
+        return NULL;
+    return interfaces_open((const InterfaceSettings *)chosen->data, chosen->len, error);
+}
+
+bool sensor_prepare(const Invocation *invocation, SensorSetup *setup, GError **error)
+{
+    const Options *options = invocation->options;
+    const Config *config = invocation->config;
+    *setup = (SensorSetup){ .config = config, .service = invocation->service };
+
+    /* Until there is a sensor to act on them, these must not end the process. */
+    signal(SIGHUP, SIG_IGN);
+    signal(SIGUSR2, SIG_IGN);
+    if (options_name_interfaces(options))
+        setup->supply = open_interfaces(options, config, error);
+    else if (options->captures)
+        setup->supply = folder_watch(options->captures[0], &config->live.folder, error);
+    else
+        return privileges_drop(&config->live, false, error);
+    return setup->supply && privileges_drop(&config->live, options_name_interfaces(options), error);
+}
+
+static void log_rules(Sensor *sensor, double load_seconds)
+{
+    g_autoptr(Binding) rules = sensor_rules(sensor);
+    summary_log_rules(rules->ruleset, load_seconds);
+}
+
+static bool run_sensor(const Invocation *invocation, Sensor *sensor, GError **error)
+{
+    const Options *options = invocation->options;
+    double load_seconds = g_timer_elapsed(invocation->timer, NULL);
+    Signals *signals = signals_attend(sensor, true);
+    log_rules(sensor, load_seconds);
+    service_ready(invocation->service);
+    ScanResult result;
+    bool done = sensor_run(sensor, &result, error);
+    signals_leave(signals);
+    if (!done)
+        return false;
+
+    summary_log_scan(&result, options->verbose);
+    g_autoptr(Binding) rules = sensor_rules(sensor);
+    json_auto_t *summary = summary_new(rules->ruleset, load_seconds, &result);
+    return !options->summary_file || summary_write(summary, options->summary_file, error);
+}
+
+bool command_live(const Invocation *invocation, GError **error)
+{
+    SensorSetup setup;
+    bool is_prepared = sensor_prepare(invocation, &setup, error);
+    g_autoptr(Supply) supply = setup.supply;
+    g_autoptr(Dispatcher) dispatcher = is_prepared ? dispatcher_new(invocation->config->engine, error) : NULL;
+    if (!dispatcher)
+        return false;
+    dispatcher_start_gpus(dispatcher);
+    setup.dispatcher = dispatcher;
+    setup.has_own_rules = true;
+    g_autoptr(Sensor) sensor = sensor_new(&setup, error);
+    return sensor && run_sensor(invocation, sensor, error);
+}

@@ -1,0 +1,92 @@
+#include "node/control/lookout.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "net/log.h"
+#include "node/config/summary.h"
+#include "node/control/library.h"
+#include "node/live/signals.h"
+
+struct Lookout {
+    Node *node;
+    char *name;
+    bool has_own_rules;
+    Sensor *sensor;
+    Signals *signals;
+    GThread *thread; /* NULL until it starts */
+};
+
+Lookout *lookout_new(Node *node, const SensorSetup *setup, GError **error)
+{
+    const Member *me = cluster_me(node->cluster);
+    g_autofree char *name = g_strdup(member_is_current(me) ? member_name(me) : node->self.name);
+    SensorSetup own = *setup;
+    own.name = name;
+    own.dispatcher = node->dispatcher;
+    Sensor *sensor = sensor_new(&own, error);
+    if (!sensor)
+        return NULL;
+    Lookout *lookout = g_new(Lookout, 1);
+    *lookout = (Lookout){ node, g_steal_pointer(&name), setup->has_own_rules, sensor, signals_attend(sensor, false) };
+    return lookout;
+}
+
+/* A node whose sensor cannot run must not look healthy. */
+static void *inspect(void *sensor)
+{
+    g_autoptr(GError) error = NULL;
+    ScanResult result;
+    if (!sensor_run(sensor, &result, &error)) {
+        log_error("%s", error->message);
+        kill(getpid(), SIGTERM);
+    }
+    summary_log_scan(&result, false);
+    return NULL;
+}
+
+void lookout_step(Lookout *lookout)
+{
+    if (!lookout || lookout->thread)
+        return;
+    const Node *node = lookout->node;
+    if (lookout->has_own_rules || library_active(node->library) || !cluster_is_loading(node->cluster))
+        lookout->thread = g_thread_new("worker", inspect, lookout->sensor);
+}
+
+void lookout_follow(Lookout *lookout, Binding *active)
+{
+    if (lookout && !lookout->has_own_rules)
+        sensor_use(lookout->sensor, active);
+}
+
+void lookout_count(const Lookout *lookout, Counters *counters)
+{
+    if (!lookout)
+        return;
+    SensorStatus status = sensor_status(lookout->sensor);
+    counters_add(counters, &status.counters);
+}
+
+bool lookout_has_own_rules(const Lookout *lookout)
+{
+    return lookout && lookout->has_own_rules;
+}
+
+Sensor *lookout_sensor(const Lookout *lookout)
+{
+    return lookout ? lookout->sensor : NULL;
+}
+
+void lookout_free(Lookout *lookout)
+{
+    if (!lookout)
+        return;
+    sensor_stop(lookout->sensor);
+    if (lookout->thread)
+        g_thread_join(lookout->thread);
+    signals_leave(lookout->signals);
+    sensor_free(lookout->sensor);
+    g_free(lookout->name);
+    g_free(lookout);
+}

@@ -1,0 +1,5 @@
+node_sources += files(
+  'privileges.c',
+  'sensor.c',
+  'signals.c',
+)

@@ -1,0 +1,173 @@
+#include "node/live/sensor.h"
+
+#include <malloc.h>
+
+#include "net/log.h"
+#include "node/config/loading.h"
+#include "proto/error.h"
+
+struct Sensor {
+    SensorSetup setup;
+    ScanSettings settings;
+    Logs *logs;
+    Binding *no_rules; /* that the scan is made with, and borrows */
+    Scan *scan;
+    int64_t started_us;
+
+    GMutex reloading; /* so that of two reloads, the one that read the files last also ends last */
+    GMutex lock;      /* over the rest */
+    Binding *rules;
+    Instant rules_since;
+};
+
+static Binding *bind_loaded(const Config *config, const LoadedRules *loaded)
+{
+    return binding_new(loaded->source, &config->rules, &config->matcher, loaded->ruleset, loaded->matcher);
+}
+
+static Binding *bind_nothing(const Config *config, GError **error)
+{
+    g_autoptr(GArray) entries = bundle_entries_new();
+    g_autoptr(GArray) problems = problems_new();
+    g_autoptr(Bundle) source = bundle_new(entries, error);
+    g_auto(LoadedRules) loaded = { 0 };
+    return source && rules_compile(config, source, problems, &loaded, error) ? bind_loaded(config, &loaded)
+                                                                             : NULL;
+}
+
+static bool load_own_rules(Sensor *sensor, GError **error)
+{
+    g_auto(LoadedRules) loaded = { 0 };
+    if (!rules_load(sensor->setup.config, &loaded, error) ||
+        !rules_are_usable(loaded.ruleset, sensor->setup.config, error))
+        return false;
+    g_autoptr(Binding) rules = bind_loaded(sensor->setup.config, &loaded);
+    sensor_use(sensor, rules);
+    return true;
+}
+
+/* Each interface has its own filter and its own word on checksums. */
+static ScanSettings settings_for(const SensorSetup *setup)
+{
+    ScanSettings settings = setup->config->scan;
+    if (setup->supply->interface_names) {
+        settings.capture.filter = NULL;
+        settings.capture.checksum_checks = CHECKSUMS_YES;
+    }
+    if (!settings.output.sensor_name)
+        settings.output.sensor_name = setup->name;
+    return settings;
+}
+
+static bool make_scan(Sensor *sensor, GError **error)
+{
+    const SensorSetup *setup = &sensor->setup;
+    LogsPace pace = setup->supply->interface_names ? LOGS_LIVE : LOGS_PATIENT;
+    sensor->no_rules = bind_nothing(setup->config, error);
+    sensor->logs =
+        sensor->no_rules ? logs_open(&sensor->settings.output, setup->config->log_folder, pace, error) : NULL;
+    if (!sensor->logs)
+        return false;
+    sensor->rules = binding_ref(sensor->no_rules);
+    ScanJob job = {
+        .settings = &sensor->settings,
+        .supply = setup->supply,
+        .ruleset = sensor->no_rules->ruleset,
+        .matcher = sensor->no_rules->matcher,
+        .dispatcher = setup->dispatcher,
+        .logs = sensor->logs,
+    };
+    sensor->scan = scan_new(&job, error);
+    return sensor->scan != NULL;
+}
+
+Sensor *sensor_new(const SensorSetup *setup, GError **error)
+{
+    g_autoptr(Sensor) sensor = g_new(Sensor, 1);
+    *sensor =
+        (Sensor){ .setup = *setup, .settings = settings_for(setup), .started_us = g_get_monotonic_time() };
+    g_mutex_init(&sensor->reloading);
+    g_mutex_init(&sensor->lock);
+    bool is_ready = make_scan(sensor, error) && (!setup->has_own_rules || load_own_rules(sensor, error));
+    return is_ready ? g_steal_pointer(&sensor) : NULL;
+}
+
+void sensor_free(Sensor *sensor)
+{
+    scan_free(sensor->scan);
+    logs_free(sensor->logs);
+    g_clear_pointer(&sensor->rules, binding_unref);
+    g_clear_pointer(&sensor->no_rules, binding_unref);
+    g_mutex_clear(&sensor->reloading);
+    g_mutex_clear(&sensor->lock);
+    g_free(sensor);
+}
+
+bool sensor_run(Sensor *sensor, ScanResult *result, GError **error)
+{
+    return scan_run(sensor->scan, result, error);
+}
+
+void sensor_stop(Sensor *sensor)
+{
+    supply_stop(sensor->setup.supply);
+}
+
+void sensor_use(Sensor *sensor, Binding *rules)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sensor->lock);
+    scan_swap(sensor->scan, (ScanRules){ rules->ruleset, rules->matcher, binding_ref(rules),
+                                         (GDestroyNotify)binding_unref });
+    binding_unref(sensor->rules);
+    sensor->rules = binding_ref(rules);
+    sensor->rules_since = g_get_real_time();
+}
+
+bool sensor_reload(Sensor *sensor, GError **error)
+{
+    if (!sensor->setup.has_own_rules)
+        return FAIL(error,
+                    "this node inspects with the cluster's rules: change them with `picketctl rules push`");
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sensor->reloading);
+    if (!load_own_rules(sensor, error)) {
+        g_prefix_error(error, "the rules were not reloaded, and the former ones stay: ");
+        return false;
+    }
+#ifdef __GLIBC__
+    malloc_trim(0); /* or the memory that compiling took stays with the process for good */
+#endif
+    g_autoptr(Binding) rules = sensor_rules(sensor);
+    log_notice("rule reload complete: set %.12s, with %u rules", hash_text(&rules->ruleset->hash).text,
+               rules->ruleset->count);
+    return true;
+}
+
+void sensor_reopen_logs(Sensor *sensor)
+{
+    logs_reopen(sensor->logs);
+    service_reopen_logs(sensor->setup.service);
+}
+
+SensorStatus sensor_status(Sensor *sensor)
+{
+    SensorStatus status = {
+        .counters = scan_counters(sensor->scan),
+        .uptime_s = (g_get_monotonic_time() - sensor->started_us) / G_USEC_PER_SEC,
+    };
+    status.interface_count = interfaces_status(sensor->setup.supply, status.interfaces);
+
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sensor->lock);
+    const Ruleset *ruleset = sensor->rules->ruleset;
+    status.rules_loaded = ruleset->count;
+    status.rules_invalid = ruleset->invalid;
+    status.rules_unsupported = ruleset->unsupported;
+    status.rules_hash = ruleset->hash;
+    status.rules_since = sensor->rules_since;
+    return status;
+}
+
+Binding *sensor_rules(Sensor *sensor)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sensor->lock);
+    return binding_ref(sensor->rules);
+}
