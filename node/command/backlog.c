@@ -47,7 +47,8 @@ static void job_free(void *pointer)
 static LoadedRules share_rules(Backlog *backlog)
 {
     LOCKED(backlog);
-    return (LoadedRules){ ruleset_ref(backlog->rules.ruleset), matcher_ref(backlog->rules.matcher) };
+    return (LoadedRules){ bundle_ref(backlog->rules.source), ruleset_ref(backlog->rules.ruleset),
+                          matcher_ref(backlog->rules.matcher) };
 }
 
 static void begin_scan(Backlog *backlog, Scan *scan, Logs *logs)

@@ -3,3 +3,4 @@ programs += {'detection': files('detection.c')}
 programs += {'cli': files('cli.c')}
 programs += {'tools': files('tools.c')}
 programs += {'records': files('records.c')}
+programs += {'live': files('live.c')}

@@ -5,6 +5,7 @@ support_sources = files(
   'scanning.c',
   'script.c',
   'traffic.c',
+  'wire.c',
 )
 support = declare_dependency(
   link_with: static_library('support', support_sources, dependencies: node),

@@ -20,10 +20,8 @@ static void die_with_parent(G_GNUC_UNUSED void *unused)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
-static GPid spawn(const char *program, const TestNode *node, const char *words, int out, int err)
+static GPid spawn_line(const char *line, int out, int err)
 {
-    g_autofree char *line = g_strdup_printf("'%s/%s' --state '%s' %s", g_getenv("PICKET_BUILD"), program,
-                                            node->state_folder, words);
     g_auto(GStrv) argv = NULL;
     g_autoptr(GError) error = NULL;
     GPid pid = 0;
@@ -32,6 +30,13 @@ static GPid spawn(const char *program, const TestNode *node, const char *words, 
                                out, err, &error);
     g_assert_no_error(error);
     return pid;
+}
+
+static GPid spawn(const char *program, const TestNode *node, const char *words, int out, int err)
+{
+    g_autofree char *line = g_strdup_printf("'%s/%s' --state '%s' %s", g_getenv("PICKET_BUILD"), program,
+                                            node->state_folder, words);
+    return spawn_line(line, out, err);
 }
 
 CtlRun *ctl_begin(const TestNode *node, const char *format, ...)
@@ -128,12 +133,20 @@ void test_node_free(TestNode *node)
     g_free(node);
 }
 
-static bool answers_or_exited(TestNode *node)
+static bool has_exited(TestNode *node)
 {
-    if (waitpid(node->pid, NULL, WNOHANG) == node->pid) {
+    if (waitpid(node->pid, NULL, WNOHANG) == node->pid)
         node->pid = 0;
-        return true;
-    }
+    return node->pid == 0;
+}
+
+static int open_log(TestNode *node)
+{
+    return open(test_node_path(node, "log"), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+}
+
+static bool answers(const TestNode *node)
+{
     int fd = socket_connect_local(node->state_folder, NULL);
     return fd >= 0 && close(fd) == 0;
 }
@@ -143,10 +156,20 @@ bool test_node_start(TestNode *node, const char *flags)
     g_autofree char *words =
         g_strdup_printf("--name %s %s%s %s", node->name, node->address ? "--listen " : "",
                         node->address ? node->address : "", flags);
-    int log = open(test_node_path(node, "log"), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    int log = open_log(node);
     node->pid = spawn("picket", node, words, log, log);
     close(log);
-    WAIT_UNTIL(answers_or_exited(node));
+    WAIT_UNTIL(has_exited(node) || answers(node));
+    return node->pid != 0;
+}
+
+bool test_node_start_alone(TestNode *node, const char *flags)
+{
+    g_autofree char *line = g_strdup_printf("'%s/picket' %s", g_getenv("PICKET_BUILD"), flags);
+    int log = open_log(node);
+    node->pid = spawn_line(line, log, log);
+    close(log);
+    WAIT_UNTIL(has_exited(node) || strstr(test_node_read(node, "log"), "Engine started"));
     return node->pid != 0;
 }
 

@@ -29,6 +29,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TestNode, test_node_free)
 
 /* Returns once it answers, or false if it exited instead. */
 bool test_node_start(TestNode *node, const char *flags);
+/* The same for a `picket` with no state folder, which is waited for until its engine has started. */
+bool test_node_start_alone(TestNode *node, const char *flags);
 /* Sends a signal that ends it, and returns its wait status. */
 int test_node_stop(TestNode *node, int signal_number);
 
