@@ -7,6 +7,10 @@
 /* An alias can make a loop or multiply a file, and so can an include. */
 enum { MAX_DEPTH = 64, MAX_NODES = 1000000 };
 
+/* Text that was copied from a web page has these, and YAML takes them for letters. */
+#define NO_BREAK_SPACE "\xc2\xa0"
+static const char no_break_advice[] = "a no-break space (U+00A0) stands where YAML needs a plain one";
+
 /* A walk through one file. */
 typedef struct {
     Document *document;
@@ -164,6 +168,8 @@ static bool walk_pair(const Walk *walk, const yaml_node_pair_t *pair, unsigned d
     if (key->type != YAML_SCALAR_NODE)
         return refuse(walk, key, "a key must be plain text", error);
     const char *name = scalar_text(key);
+    if (strstr(name, NO_BREAK_SPACE))
+        return refuse(walk, key, no_break_advice, error);
     if (g_str_equal(name, "include"))
         return include_files(walk, value, depth, error);
     if (g_str_equal(name, "<<"))
@@ -201,6 +207,8 @@ static bool walk_scalar(const Walk *walk, const yaml_node_t *node, unsigned dept
         return include_file(walk, node, depth, error);
     if (tag[0] == '!')
         return refuse(walk, node, "a value that starts with `!` needs quotes", error);
+    if (node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && strstr(scalar_text(node), ":" NO_BREAK_SPACE))
+        return refuse(walk, node, no_break_advice, error);
     g_autofree char *origin = node_origin(walk, node);
     document_put(walk->document, walk->key->str, scalar_text(node), origin);
     return true;
@@ -246,8 +254,9 @@ static bool read_file(Walk walk, unsigned depth, GError **error)
     yaml_parser_initialize(&parser);
     yaml_parser_set_input_string(&parser, (const unsigned char *)text + mark, length - mark);
     if (!yaml_parser_load(&parser, &yaml))
-        return FAIL(error, "%s:%zu: not valid YAML: %s", walk.path, parser.problem_mark.line + 1,
-                    parser.problem ? parser.problem : "out of memory");
+        return FAIL(error, "%s:%zu: not valid YAML: %s%s", walk.path, parser.problem_mark.line + 1,
+                    parser.problem ? parser.problem : "out of memory",
+                    strstr(text, "\n\t") ? "; indent with spaces, not tabs" : "");
 
     walk.yaml = &yaml;
     bool done = walk_root(&walk, depth, error);

@@ -114,21 +114,38 @@ static bool refuse_own(const Entry *entry, GError **error)
     return FAIL(error, "%s: %s is not a setting%s", entry->origin, entry->key, advice);
 }
 
+static bool is_section(const char *key)
+{
+    size_t length = strlen(key);
+    for (const Setting *setting = config_settings; setting->key; setting++)
+        if (g_str_has_prefix(setting->key, key) && setting->key[length] == '.')
+            return true;
+    return false;
+}
+
+/* Why the entry deserves a warning, or NULL. */
+static char *complaint(const Entry *entry)
+{
+    if (is_unsupported(entry))
+        return g_strdup_printf("is \"%s\", which picket does not support", entry->value);
+    if (is_section(entry->key))
+        return g_strdup_printf("is \"%s\", but takes a section or a list; it has no effect", entry->value);
+
+    /* A file is usually Suricata's and has hundreds of such keys, but one that was typed is meant to act. */
+    bool was_typed = g_str_equal(entry->origin, ORIGIN_SET);
+    g_autofree char *advice = suggestion(nearest_key(entry->key, was_typed ? 2 : 1));
+    return was_typed || *advice ? g_strconcat("has no effect in picket", advice, NULL) : NULL;
+}
+
 bool leftover_judge(Config *config, const Entry *entry, GError **error)
 {
     const char *similar = nearest_key(entry->key, 2);
     if (is_own(entry->key) || (similar && is_own(similar)))
         return refuse_own(entry, error);
 
-    /* A file is usually Suricata's and has hundreds of such keys, but one that was typed is meant to act. */
-    bool was_typed = g_str_equal(entry->origin, ORIGIN_SET);
-    g_autofree char *advice = suggestion(was_typed ? similar : nearest_key(entry->key, 1));
-    if (is_unsupported(entry))
-        g_ptr_array_add(config->warnings, g_strdup_printf("%s: %s is \"%s\", which picket does not support",
-                                                          entry->origin, entry->key, entry->value));
-    else if (was_typed || *advice)
-        g_ptr_array_add(config->warnings, g_strdup_printf("%s: %s has no effect in picket%s", entry->origin,
-                                                          entry->key, advice));
+    g_autofree char *cause = complaint(entry);
+    if (cause)
+        g_ptr_array_add(config->warnings, g_strdup_printf("%s: %s %s", entry->origin, entry->key, cause));
     else
         g_ptr_array_add(config->unused, g_strdup_printf("%s: %s", entry->origin, entry->key));
     return true;

@@ -65,6 +65,7 @@ static void test_warnings(void)
         { "app-layer.protocols.http.libhtp.server-config: [{apache: {address: [10.0.0.1]}}]",
           "*server-config*" },
         { "stream: {midstraem: yes}", "*has no effect in picket; did you mean stream.midstream?" },
+        { "rule-files: a.rules", "*takes a section or a list*" },
         { "spm-algo: auto\nengine-analysis: {rules: yes}", NULL },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -105,7 +106,8 @@ static void test_faults(void)
         { "packet-alert-max: -1", "*:1: *expected a whole number*" },
         { "packet-alert-max: [1, 2]", "*:1: packet-alert-max takes one value, not a list" },
         { "mpm-algo: fast", "*expected one of: auto, qgram, ac, b2g*" },
-        { "a: 1\n\tb: 2", "*main.yaml:2: not valid YAML*" },
+        { "a: 1\n\tb: 2", "*main.yaml:2: not valid YAML*not tabs" },
+        { "stream:\n  midstream:\xc2\xa0yes", "*:2: a no-break space*" },
         { "vars.address-groups.X: !$HOME_NET", "*needs quotes" },
         { "alert tcp any any -> any any", "*not a configuration*" },
         { "include: main.yaml", "*nested too deeply*" },
