@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "node/command/server.h"
 #include "node/config/interfaces.h"
 #include "node/config/summary.h"
 #include "node/live/privileges.h"
@@ -47,6 +48,7 @@ static bool run_sensor(const Invocation *invocation, Sensor *sensor, GError **er
     double load_seconds = g_timer_elapsed(invocation->timer, NULL);
     Signals *signals = signals_attend(sensor, true);
     log_rules(sensor, load_seconds);
+    g_autoptr(CommandServer) server = command_server_for_sensor(invocation->config, sensor);
     service_ready(invocation->service);
     ScanResult result;
     bool done = sensor_run(sensor, &result, error);

@@ -35,7 +35,9 @@ static bool validate(const Options *options, GError **error)
         return MISUSE(error, "--listen, --advertise and --name are for a node, which needs --state DIR");
     if (options->state_folder && options->captures)
         return MISUSE(error, "give -r or --state, not both; a node scans with `picketctl scan`");
-    if (options->command_socket && options->captures)
+    if (options->command_socket && options->state_folder && !options_name_interfaces(options))
+        return MISUSE(error, "--unix-socket is for a node with -i; any node takes commands from picketctl");
+    if (options->command_socket && options->captures && !options->continuous)
         return MISUSE(error, "give -r or --unix-socket, not both; the socket's `pcap-file` scans a capture");
     if (options->captures && options_name_interfaces(options))
         return MISUSE(error, "give -r or -i, not both");

@@ -3,6 +3,7 @@
 
 #include "node/cli/commands.h"
 #include "node/command/server.h"
+#include "node/live/privileges.h"
 
 static gboolean stop(void *loop)
 {
@@ -24,10 +25,12 @@ static gboolean reopen_logs(void *target)
 
 bool command_serve(const Invocation *invocation, GError **error)
 {
-    g_autoptr(Backlog) backlog = backlog_new(invocation->config, error);
+    if (!privileges_drop(&invocation->config->live, false, error))
+        return false;
+    g_autoptr(Backlog) backlog = backlog_new(invocation->config, invocation->service, error);
     if (!backlog)
         return false;
-    CommandTarget target = { invocation->config, invocation->service, .backlog = backlog };
+    CommandTarget target = { invocation->config, .backlog = backlog };
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, false);
     const unsigned handlers[] = {
         g_unix_signal_add(SIGINT, stop, loop),

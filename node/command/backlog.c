@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "node/capture/folder.h"
 #include "node/config/loading.h"
 #include "node/config/summary.h"
 #include "proto/error.h"
@@ -11,14 +12,16 @@ enum { MAX_WAITING = 1000000 };
 
 typedef struct {
     char *path, *log_folder;
-    bool deletes;
+    bool deletes, watches;
     bool is_cancelled;
-    Scan *scan; /* this and the next only while it runs */
+    Scan *scan; /* while it runs, it has this and the next, or a sensor */
     Logs *logs;
+    Sensor *sensor;
 } Job;
 
 struct Backlog {
     const Config *config;
+    Service *service;
     Dispatcher *dispatcher;
     GThread *thread;
     int64_t started_us;
@@ -26,7 +29,7 @@ struct Backlog {
 
     GMutex lock; /* of all that follows, and of the current job */
     GCond changed;
-    LoadedRules rules;
+    Binding *rules;
     Instant rules_since, last_scanned;
     GQueue waiting; /* of Job */
     Job *current;
@@ -44,28 +47,48 @@ static void job_free(void *pointer)
     g_free(job);
 }
 
-static LoadedRules share_rules(Backlog *backlog)
+static void cancel(Job *job)
 {
-    LOCKED(backlog);
-    return (LoadedRules){ bundle_ref(backlog->rules.source), ruleset_ref(backlog->rules.ruleset),
-                          matcher_ref(backlog->rules.matcher) };
+    job->is_cancelled = true;
+    if (job->scan)
+        scan_cancel(job->scan);
+    if (job->sensor)
+        sensor_stop(job->sensor);
 }
 
-static void begin_scan(Backlog *backlog, Scan *scan, Logs *logs)
+static Binding *share_rules(Backlog *backlog)
 {
     LOCKED(backlog);
-    backlog->current->scan = scan;
-    backlog->current->logs = logs;
-    if (backlog->current->is_cancelled)
-        scan_cancel(scan);
+    return binding_ref(backlog->rules);
 }
 
-static void end_scan(Backlog *backlog, const GArray *inputs, const ScanResult *result)
+/* Lets other threads reach what the current job runs. */
+static void begin_run(Backlog *backlog, Scan *scan, Logs *logs, Sensor *sensor)
 {
+    LOCKED(backlog);
+    Job *job = backlog->current;
+    job->scan = scan;
+    job->logs = logs;
+    job->sensor = sensor;
+    if (sensor)
+        sensor_use(sensor, backlog->rules);
+    if (job->is_cancelled)
+        cancel(job);
+}
+
+static void end_run(Backlog *backlog, const ScanResult *result)
+{
+    summary_log_scan(result, backlog->config->service.messages.verbose);
     LOCKED(backlog);
     backlog->current->scan = NULL;
     backlog->current->logs = NULL;
+    backlog->current->sensor = NULL;
     counters_add(&backlog->finished, &result->counters);
+}
+
+static void note_scanned(Backlog *backlog, const GArray *inputs)
+{
+    LOCKED(backlog);
     for (unsigned i = 0; i < inputs->len; i++) {
         struct stat status;
         if (fstat(g_array_index(inputs, Input, i).fd, &status) == 0)
@@ -83,18 +106,18 @@ static void delete_files(const GArray *inputs)
     }
 }
 
-static bool run_job(Backlog *backlog, const Job *job, GError **error)
+static bool scan_files(Backlog *backlog, const Job *job, GError **error)
 {
     const Config *config = backlog->config;
-    g_auto(LoadedRules) rules = share_rules(backlog);
+    g_autoptr(Binding) rules = share_rules(backlog);
     g_autoptr(GArray) inputs = inputs_new();
     if (!inputs_open(inputs, job->path, error))
         return false;
     g_autoptr(Logs) logs = logs_open(&config->scan.output, job->log_folder, LOGS_PATIENT, error);
     ScanJob setup = { .settings = &config->scan,
                       .inputs = inputs,
-                      .ruleset = rules.ruleset,
-                      .matcher = rules.matcher,
+                      .ruleset = rules->ruleset,
+                      .matcher = rules->matcher,
                       .dispatcher = backlog->dispatcher,
                       .logs = logs };
     g_autoptr(Scan) scan = logs ? scan_new(&setup, error) : NULL;
@@ -102,12 +125,29 @@ static bool run_job(Backlog *backlog, const Job *job, GError **error)
         return false;
 
     ScanResult result;
-    begin_scan(backlog, scan, logs);
+    begin_run(backlog, scan, logs, NULL);
     bool done = scan_run(scan, &result, error);
-    end_scan(backlog, inputs, &result);
-    summary_log_scan(&result, config->service.messages.verbose);
+    end_run(backlog, &result);
+    note_scanned(backlog, inputs);
     if (done && job->deletes && !result.cancelled && result.faults->len == 0)
         delete_files(inputs);
+    return done;
+}
+
+static bool watch_folder(Backlog *backlog, const Job *job, GError **error)
+{
+    Config config = *backlog->config;
+    config.log_folder = job->log_folder;
+    g_autoptr(Supply) supply = folder_watch(job->path, &config.live.folder, error);
+    SensorSetup setup = { .config = &config, .service = backlog->service, .supply = supply, .dispatcher = backlog->dispatcher };
+    g_autoptr(Sensor) sensor = supply ? sensor_new(&setup, error) : NULL;
+    if (!sensor)
+        return false;
+
+    ScanResult result;
+    begin_run(backlog, NULL, NULL, sensor);
+    bool done = sensor_run(sensor, &result, error);
+    end_run(backlog, &result);
     return done;
 }
 
@@ -128,16 +168,17 @@ static void *work(void *backlog)
     for (const Job *job; (job = next_job(backlog));) {
         g_autoptr(GError) error = NULL;
         log_notice("Scanning %s", job->path);
-        if (!run_job(backlog, job, &error))
+        if (!(job->watches ? watch_folder : scan_files)(backlog, job, &error))
             log_error("%s", error->message);
     }
     return NULL;
 }
 
-Backlog *backlog_new(const Config *config, GError **error)
+Backlog *backlog_new(const Config *config, Service *service, GError **error)
 {
     g_autoptr(Backlog) backlog = g_new0(Backlog, 1);
     backlog->config = config;
+    backlog->service = service;
     backlog->started_us = g_get_monotonic_time();
     g_mutex_init(&backlog->reloading);
     g_mutex_init(&backlog->lock);
@@ -161,7 +202,7 @@ void backlog_free(Backlog *backlog)
     if (backlog->waiting.length > 0)
         log_warning("captures left unscanned: %u", backlog->waiting.length);
     g_queue_clear_full(&backlog->waiting, job_free);
-    loaded_rules_clear(&backlog->rules);
+    g_clear_pointer(&backlog->rules, binding_unref);
     g_clear_pointer(&backlog->dispatcher, dispatcher_free);
     g_cond_clear(&backlog->changed);
     g_mutex_clear(&backlog->lock);
@@ -173,11 +214,14 @@ bool backlog_add(Backlog *backlog, Order order, GError **error)
 {
     if (!g_file_test(order.path, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
         return FAIL(error, "filename does not exist, or is neither a file nor a folder");
+    order.watches &= g_file_test(order.path, G_FILE_TEST_IS_DIR);
+    if (order.watches && order.deletes)
+        return FAIL(error, "picket does not delete the files of a folder that it watches");
     LOCKED(backlog);
     if (backlog->waiting.length >= MAX_WAITING)
         return FAIL(error, "%d captures are waiting already", MAX_WAITING);
     Job *job = g_new(Job, 1);
-    *job = (Job){ g_strdup(order.path), g_strdup(order.log_folder), order.deletes };
+    *job = (Job){ g_strdup(order.path), g_strdup(order.log_folder), order.deletes, order.watches };
     g_queue_push_tail(&backlog->waiting, job);
     g_cond_signal(&backlog->changed);
     return true;
@@ -186,42 +230,46 @@ bool backlog_add(Backlog *backlog, Order order, GError **error)
 void backlog_interrupt(Backlog *backlog)
 {
     LOCKED(backlog);
-    Job *job = backlog->current;
-    if (job)
-        job->is_cancelled = true;
-    if (job && job->scan)
-        scan_cancel(job->scan);
+    if (backlog->current)
+        cancel(backlog->current);
 }
 
 bool backlog_reload(Backlog *backlog, GError **error)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) turn = g_mutex_locker_new(&backlog->reloading);
     g_autoptr(GTimer) timer = g_timer_new();
-    g_auto(LoadedRules) rules = { 0 };
-    if (!rules_load(backlog->config, &rules, error) ||
-        !rules_are_usable(rules.ruleset, backlog->config, error))
+    const Config *config = backlog->config;
+    g_auto(LoadedRules) loaded = { 0 };
+    if (!rules_load(config, &loaded, error) || !rules_are_usable(loaded.ruleset, config, error))
         return false;
-    summary_log_rules(rules.ruleset, g_timer_elapsed(timer, NULL));
+    summary_log_rules(loaded.ruleset, g_timer_elapsed(timer, NULL));
+    Binding *rules = binding_new(loaded.source, &config->rules, &config->matcher, loaded.ruleset, loaded.matcher);
 
     LOCKED(backlog);
-    LoadedRules former = backlog->rules;
+    g_clear_pointer(&backlog->rules, binding_unref);
     backlog->rules = rules;
     backlog->rules_since = g_get_real_time();
-    rules = former;
+    if (backlog->current && backlog->current->sensor)
+        sensor_use(backlog->current->sensor, rules);
     return true;
 }
 
 void backlog_reopen_logs(Backlog *backlog)
 {
     LOCKED(backlog);
-    if (backlog->current && backlog->current->logs)
-        logs_reopen(backlog->current->logs);
+    const Job *job = backlog->current;
+    if (job && job->logs)
+        logs_reopen(job->logs);
+    if (job && job->sensor)
+        sensor_reopen_logs(job->sensor);
+    else
+        service_reopen_logs(backlog->service);
 }
 
 SensorStatus backlog_status(Backlog *backlog)
 {
     LOCKED(backlog);
-    const Ruleset *ruleset = backlog->rules.ruleset;
+    const Ruleset *ruleset = backlog->rules->ruleset;
     SensorStatus status = {
         .counters = backlog->finished,
         .uptime_s = (g_get_monotonic_time() - backlog->started_us) / G_USEC_PER_SEC,
@@ -231,8 +279,9 @@ SensorStatus backlog_status(Backlog *backlog)
         .rules_hash = ruleset->hash,
         .rules_since = backlog->rules_since,
     };
-    if (backlog->current && backlog->current->scan) {
-        Counters running = scan_counters(backlog->current->scan);
+    const Job *job = backlog->current;
+    if (job && (job->scan || job->sensor)) {
+        Counters running = job->scan ? scan_counters(job->scan) : sensor_status(job->sensor).counters;
         counters_add(&status.counters, &running);
     }
     return status;

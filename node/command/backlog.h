@@ -6,12 +6,13 @@
 typedef struct {
     const char *path, *log_folder;
     bool deletes; /* each file, once all of them were read whole */
+    bool watches; /* a folder, for new files, until it is interrupted */
 } Order;
 
 typedef struct Backlog Backlog;
 
-/* Loads the rules. Borrows `config`. Until backlog_free(), every function is safe from any thread. */
-Backlog *backlog_new(const Config *config, GError **error);
+/* Loads the rules. Borrows both. Until backlog_free(), every function is safe from any thread. */
+Backlog *backlog_new(const Config *config, Service *service, GError **error);
 /* Cancels the scan under way, and forgets the rest. */
 void backlog_free(Backlog *backlog);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Backlog, backlog_free)
@@ -21,7 +22,7 @@ bool backlog_add(Backlog *backlog, Order order, GError **error);
 /* Cancels the scan under way. */
 void backlog_interrupt(Backlog *backlog);
 
-/* Reads the rule files again, for the scans that start from now on. A failure changes nothing. */
+/* Reads the rule files again, for a watched folder and later scans. A failure changes nothing. */
 bool backlog_reload(Backlog *backlog, GError **error);
 void backlog_reopen_logs(Backlog *backlog);
 

@@ -37,23 +37,25 @@ static json_t *counted_list(const char *name, json_t *list)
 
 static SensorStatus status_of(const CommandTarget *target)
 {
-    return backlog_status(target->backlog);
+    return target->sensor ? sensor_status(target->sensor) : backlog_status(target->backlog);
 }
 
 bool target_reload(const CommandTarget *target, GError **error)
 {
     GError *cause = NULL;
-    if (backlog_reload(target->backlog, &cause))
+    if (target->sensor ? sensor_reload(target->sensor, &cause) : backlog_reload(target->backlog, &cause))
         return true;
-    log_error("the rules were not reloaded: %s", cause->message);
+    log_error("%s", cause->message);
     g_propagate_error(error, cause);
     return false;
 }
 
 void target_reopen_logs(const CommandTarget *target)
 {
-    service_reopen_logs(target->service);
-    backlog_reopen_logs(target->backlog);
+    if (target->sensor)
+        sensor_reopen_logs(target->sensor);
+    else
+        backlog_reopen_logs(target->backlog);
 }
 
 /* The process */
@@ -150,9 +152,9 @@ static json_t *iface_stat(Call call)
 
 /* Captures */
 
-static json_t *pcap_file(Call call)
+static json_t *order_scan(Call call, bool watches)
 {
-    Order order = { .path = text_argument(call, "filename") };
+    Order order = { .path = text_argument(call, "filename"), .watches = watches };
     order.log_folder = text_argument(call, "output-dir");
     order.deletes = json_is_true(json_object_get(call.arguments, "delete-when-done"));
     if (json_integer_value(json_object_get(call.arguments, "tenant")) != 0 && !*call.error)
@@ -160,6 +162,16 @@ static json_t *pcap_file(Call call)
     if (*call.error || !backlog_add(call.target->backlog, order, call.error))
         return NULL;
     return json_string("Successfully added file to list");
+}
+
+static json_t *pcap_file(Call call)
+{
+    return order_scan(call, json_is_true(json_object_get(call.arguments, "continuous")));
+}
+
+static json_t *pcap_file_continuous(Call call)
+{
+    return order_scan(call, true);
 }
 
 static json_t *pcap_file_number(Call call)
@@ -225,6 +237,7 @@ static const Row commands[] = {
     { "iface-list", iface_list, FOR_SENSOR },
     { "iface-stat", iface_stat, FOR_SENSOR },
     { "pcap-file", pcap_file, FOR_BACKLOG },
+    { "pcap-file-continuous", pcap_file_continuous, FOR_BACKLOG },
     { "pcap-file-number", pcap_file_number, FOR_BACKLOG },
     { "pcap-file-list", pcap_file_list, FOR_BACKLOG },
     { "pcap-current", pcap_current, FOR_BACKLOG },

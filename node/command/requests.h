@@ -4,12 +4,10 @@
 #include <jansson.h>
 
 #include "node/command/backlog.h"
-#include "node/service/service.h"
 
 /* What the commands act on. It has a sensor or a backlog. */
 typedef struct {
     const Config *config;
-    Service *service;
     Sensor *sensor;
     Backlog *backlog;
 } CommandTarget;

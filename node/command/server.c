@@ -162,6 +162,17 @@ CommandServer *command_server_new(CommandTarget target, GError **error)
     return server;
 }
 
+CommandServer *command_server_for_sensor(const Config *config, Sensor *sensor)
+{
+    if (!config->service.takes_commands)
+        return NULL;
+    g_autoptr(GError) error = NULL;
+    CommandServer *server = command_server_new((CommandTarget){ config, sensor }, &error);
+    if (!server)
+        log_warning("%s; going on without the command socket", error->message);
+    return server;
+}
+
 void command_server_free(CommandServer *server)
 {
     stop_listening(server);

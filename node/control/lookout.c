@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "net/log.h"
+#include "node/command/server.h"
 #include "node/config/summary.h"
 #include "node/control/library.h"
 #include "node/live/signals.h"
@@ -14,6 +15,7 @@ struct Lookout {
     bool has_own_rules;
     Sensor *sensor;
     Signals *signals;
+    CommandServer *commands; /* or NULL */
     GThread *thread; /* NULL until it starts */
 };
 
@@ -29,6 +31,7 @@ Lookout *lookout_new(Node *node, const SensorSetup *setup, GError **error)
         return NULL;
     Lookout *lookout = g_new(Lookout, 1);
     *lookout = (Lookout){ node, g_steal_pointer(&name), setup->has_own_rules, sensor, signals_attend(sensor, false) };
+    lookout->commands = command_server_for_sensor(node->config, sensor);
     return lookout;
 }
 
@@ -82,6 +85,7 @@ void lookout_free(Lookout *lookout)
 {
     if (!lookout)
         return;
+    g_clear_pointer(&lookout->commands, command_server_free);
     sensor_stop(lookout->sensor);
     if (lookout->thread)
         g_thread_join(lookout->thread);

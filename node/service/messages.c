@@ -11,8 +11,11 @@
 
 struct Messages {
     MessageOutput outputs[MESSAGE_OUTPUT_COUNT]; /* with their defaults filled in */
-    char *path;
-    int fd; /* keeps its number when the file is opened again */
+    char *folder, *path; /* of the file; the first is NULL unless it is to be made */
+
+    GMutex lock; /* over the rest */
+    int fd;
+    GString *held; /* the file's lines until it is first opened; then NULL */
 };
 
 static const struct {
@@ -94,7 +97,16 @@ static void put_json(GString *line, LogLevel level, const char *text)
     json_close_object(line);
 }
 
-static void write_to(const Messages *messages, MessageMedium medium, LogLevel level, const char *text)
+static void write_to_file(Messages *messages, const char *line)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&messages->lock);
+    if (messages->held)
+        g_string_append_printf(messages->held, "%s\n", line);
+    else if (messages->fd >= 0)
+        dprintf(messages->fd, "%s\n", line);
+}
+
+static void write_to(Messages *messages, MessageMedium medium, LogLevel level, const char *text)
 {
     const MessageOutput *output = &messages->outputs[medium];
     if (!output->json && !output->format) {
@@ -108,8 +120,10 @@ static void write_to(const Messages *messages, MessageMedium medium, LogLevel le
         put_formatted(line, output->format, level, text);
     if (medium == TO_SYSLOG)
         syslog(output->facility | levels[level].priority, "%s", line->str);
+    else if (medium == TO_FILE)
+        write_to_file(messages, line->str);
     else
-        dprintf(medium == TO_FILE ? messages->fd : STDERR_FILENO, "%s\n", line->str);
+        fprintf(stderr, "%s\n", line->str);
 }
 
 static bool takes(const MessageOutput *output, LogLevel level)
@@ -119,7 +133,7 @@ static bool takes(const MessageOutput *output, LogLevel level)
 
 static void write_message(void *context, LogLevel level, const char *text)
 {
-    const Messages *messages = context;
+    Messages *messages = context;
     for (MessageMedium medium = 0; medium < MESSAGE_OUTPUT_COUNT; medium++)
         if (takes(&messages->outputs[medium], level))
             write_to(messages, medium, level, text);
@@ -137,35 +151,26 @@ static MessageOutput with_defaults(const MessageSettings *settings, MessageMediu
     return output;
 }
 
-static int open_file(const char *path)
-{
-    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    if (fd < 0)
-        log_warning("cannot open %s for messages: %s", path, g_strerror(errno));
-    return fd;
-}
-
-static void start_file(Messages *messages, const char *folder)
+static void place_file(Messages *messages, const char *folder)
 {
     MessageOutput *output = &messages->outputs[TO_FILE];
-    if (output->enabled && output->filename) {
-        bool is_within = folder && !g_path_is_absolute(output->filename);
-        if (is_within)
-            g_mkdir_with_parents(folder, 0777);
-        messages->path = g_build_filename(is_within ? folder : "", output->filename, NULL);
-        messages->fd = open_file(messages->path);
-    }
-    output->enabled = messages->fd >= 0;
+    output->enabled &= output->filename != NULL;
+    if (!output->enabled)
+        return;
+    messages->folder = g_path_is_absolute(output->filename) ? NULL : g_strdup(folder);
+    messages->path = g_build_filename(messages->folder ? folder : "", output->filename, NULL);
+    messages->held = g_string_new(NULL);
 }
 
 Messages *messages_open(const MessageSettings *settings, const char *folder)
 {
     Messages *messages = g_new0(Messages, 1);
     messages->fd = -1;
+    g_mutex_init(&messages->lock);
     MessageOutput *outputs = messages->outputs;
     for (MessageMedium medium = 0; medium < MESSAGE_OUTPUT_COUNT; medium++)
         outputs[medium] = with_defaults(settings, medium);
-    start_file(messages, folder);
+    place_file(messages, folder);
     if (outputs[TO_SYSLOG].enabled)
         openlog(program_invocation_short_name, LOG_PID | LOG_NDELAY, outputs[TO_SYSLOG].facility);
     outputs[TO_CONSOLE].enabled |= !outputs[TO_FILE].enabled && !outputs[TO_SYSLOG].enabled;
@@ -173,22 +178,45 @@ Messages *messages_open(const MessageSettings *settings, const char *folder)
     return messages;
 }
 
+/* Puts `fd` in the place of the former file. Without one, standard error serves if it is not in use. */
+static void switch_file(Messages *messages, int fd)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&messages->lock);
+    if (fd < 0 && messages->held && !messages->outputs[TO_CONSOLE].enabled)
+        fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (fd >= 0 && messages->fd >= 0)
+        close(messages->fd);
+    if (fd >= 0)
+        messages->fd = fd;
+
+    g_autoptr(GString) held = g_steal_pointer(&messages->held);
+    if (held && fd >= 0)
+        dprintf(fd, "%s", held->str);
+}
+
+void messages_open_file(Messages *messages)
+{
+    if (!messages->path)
+        return;
+    if (messages->folder)
+        g_mkdir_with_parents(messages->folder, 0777);
+    int fd = open(messages->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (fd < 0)
+        log_warning("cannot open %s for messages: %s", messages->path, g_strerror(errno));
+    switch_file(messages, fd);
+}
+
 void messages_close(Messages *messages)
 {
+    if (messages->held)
+        messages_open_file(messages);
     log_set_writer(NULL, NULL);
     if (messages->fd >= 0)
         close(messages->fd);
+    g_mutex_clear(&messages->lock);
+    g_free(messages->folder);
     g_free(messages->path);
     g_free(messages);
-}
-
-void messages_reopen(Messages *messages)
-{
-    int fd = messages->fd >= 0 ? open_file(messages->path) : -1;
-    if (fd >= 0) {
-        dup3(fd, messages->fd, O_CLOEXEC);
-        close(fd);
-    }
 }
 
 void messages_last_word(Messages *messages, LogLevel level, const char *text)

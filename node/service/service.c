@@ -107,6 +107,7 @@ static void notify_systemd(const char *state)
 
 void service_ready(Service *service)
 {
+    messages_open_file(service->messages);
     log_notice("Engine started.");
     g_autofree char *state = g_strdup_printf("READY=1\nMAINPID=%d\n", getpid());
     notify_systemd(state);
@@ -116,7 +117,7 @@ void service_ready(Service *service)
 
 void service_reopen_logs(Service *service)
 {
-    messages_reopen(service->messages);
+    messages_open_file(service->messages);
 }
 
 void service_end(Service *service, const GError *failure)

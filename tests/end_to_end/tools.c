@@ -29,6 +29,13 @@
     SITE "needs unshare -rm true; mkdir -p etc/suricata; cp site.yaml etc/suricata/suricata.yaml;" \
          "unshare -rm sh -c 'mount --bind etc /etc && " line "'"
 
+/* Runs a script where there is no interface but loopback. */
+#define ISOLATED(script) \
+    SITE "PATH=$PATH:/usr/sbin:/sbin; needs unshare -rn ip link set lo up; cat >inner <<'END'\n" \
+    ". \"$PICKET_SOURCE/tests/support/await.sh\"; ip link set lo up;" script "\nEND\n" \
+    "unshare -rn sh inner"
+#define DATAGRAM "python3 -c 'import socket; socket.socket(type=socket.SOCK_DGRAM).sendto(b\"ping\", (\"127.0.0.1\", 9))';"
+
 /* A feed of one rule that is kept, one for a protocol that is off, one with JA3, and one that picket skips.
  */
 #define UPDATE                                                                                     \
@@ -60,6 +67,8 @@ static const ScriptRow rows[] = {
     { "messages/level-and-format", SITE "SC_LOG_LEVEL=Warning SC_LOG_FORMAT='<%d> -- '" " " SCAN, 0, "<Warning> -- *going on without it\n" },
     { "messages/console-off", SITE SCAN "--set logging.outputs.0.console.enabled=no", 0, "" },
     { "messages/failure-is-always-shown", SITE SCAN "--set logging.outputs.0.console.enabled=no -S gone", 1, "picket: error: *gone*" },
+    { "messages/failure-is-in-the-file", SITE SCAN "-S gone 2>log; cat s.log", 0, "*Error: picket: *gone*" },
+    { "messages/file-will-not-open", SITE "mkdir s.log;" SCAN "--set logging.outputs.0.console.enabled=no", 0, "*cannot open s.log*Engine started*" },
     { "messages/no-forged-line", "picket -T -S \"$(printf 'a\\nb\\033')\"", 1, "*a\\x0ab\\x1b*" },
 
     { "daemon/failure-reaches-the-starter", SITE "picket -c site.yaml --unix-socket -D -S gone; echo $?; ls *.pid", 2, "*gone*\n1\n*" },
@@ -94,6 +103,12 @@ static const ScriptRow rows[] = {
     { "socket/counts-and-deletes", SERVING "cp capture copy; head -c -5 capture >cut;"
       "for f in copy cut; do ask sock pcap-file filename=$f output-dir=o delete-when-done=true; done;" DRAINED
       "ask sock dump-counters; test ! -e copy -a -e cut &&" SHUT_DOWN, 0, "*\"uptime\": *\"pkts\": 15,*\"alert\": 2*" },
+    { "socket/watches-a-folder", SERVING "mkdir in; ask sock pcap-file-continuous filename=in output-dir=o; await 'test -e o/eve.json';"
+      "sed -i s/sid:1/sid:7/ good.rules; ask sock reload-rules; mv capture in; await 'ask sock dump-counters | grep pkts.:.8';"
+      "ask sock pcap-current; ask sock pcap-interrupt;" DRAINED SHUT_DOWN "&& cat o/fast.log", 0, "*OK \"in\"*[1:7:0]*" },
+    { "socket/of-a-node", ISOLATED("picket -c site.yaml --state state -i lo --pidfile p.pid >log 2>&1 &" STARTED
+      "ask sock iface-list; ask sock iface-stat iface=eth9; ask sock reload-rules; ask sock pcap-current;" SHUT_DOWN), 0,
+      "OK *[\"lo\"]}\nNOK *\nNOK *picketctl rules push*\nNOK \"Unknown*Closing*" },
 
     { "update/reloads-through-the-socket", UPDATE SITE "mkdir -p data/rules; cp good.rules data/rules/suricata.rules;"
       "picket -c site.yaml -S data/rules/suricata.rules --unix-socket -D; update --reload-command 'ask sock reload-rules';"
@@ -120,6 +135,9 @@ static const ScriptRow rows[] = {
     { "wrapper/malcolm", SITE "mv bin/suricata bin/suricata-offline;"
       "suricata-offline -v -c site.yaml -l socket-1 --unix-socket=$PWD/sock --set unix-command.enabled=true --pidfile p.pid >log 2>&1 &" STARTED
       "for o in a b; do ask sock pcap-file filename=$PWD/capture output-dir=$PWD/$o; done;" DRAINED SHUT_DOWN "&& cat a/eve.json b/eve.json | wc -l", 0, "*\n2\n" },
+    { "wrapper/security-onion", ISOLATED("echo udp >bpf; echo 'alert udp any any -> any any (content:\"ping\"; sid:5;)' >good.rules;"
+      "suricata -c site.yaml --af-packet=lo --user=0 --group=0 -F bpf --pidfile p.pid >log 2>&1 &" STARTED DATAGRAM
+      "await 'test -s var/eve.json'; ask sock iface-stat iface=lo;" SHUT_DOWN "&& cat var/fast.log"), 0, "OK {\"pkts\": *[1:5:0]*" },
     { "wrapper/security-onion-import", INSTALLED("suricata --runmode single -k none -r offloaded -l nsm") "&& cat nsm/eve.json", 0, "*\"signature_id\":1,*" },
 };
 /* clang-format on */
