@@ -5,11 +5,11 @@
 #include <sys/mman.h>
 
 /*
- * Blocks come in classes of 2^n and 1.5 * 2^n bytes, cut from slabs of one huge page. A released block is
- * the next to be handed out, while it is still in the cache. Larger blocks come from the C library, and so
+ * Blocks come in classes, four for each doubling of size, cut from slabs of one huge page. A released block
+ * is the next to be handed out, while it is still in the cache. Larger blocks come from the C library, and so
  * do all under AddressSanitizer, which then sees each one.
  */
-enum { SLAB_SIZE = 2 << 20, CACHE_LINE = 64, CLASS_COUNT = 40 };
+enum { SLAB_SIZE = 2 << 20, CACHE_LINE = 64, CLASS_COUNT = 80 };
 
 #ifdef __SANITIZE_ADDRESS__
 enum { LARGEST_POOLED = 0 };
@@ -33,14 +33,13 @@ typedef struct {
     size_t size;
 } SizeClass;
 
-static SizeClass size_class(size_t size)
+static inline SizeClass size_class(size_t size)
 {
-    size = MAX(size, 32);
-    unsigned bits = g_bit_storage(size - 1);
-    size_t whole = (size_t)1 << bits, three_quarters = whole - whole / 4;
-    if (size <= three_quarters && three_quarters % CACHE_LINE == 0)
-        return (SizeClass){ 2 * bits - 1, three_quarters };
-    return (SizeClass){ 2 * bits, whole };
+    if (size <= CACHE_LINE / 2)
+        return (SizeClass){ 0, CACHE_LINE / 2 };
+    unsigned shift = g_bit_storage((size - 1) | (8 * CACHE_LINE - 1)) - 3; /* a step is a line or more */
+    unsigned steps = (unsigned)((size - 1) >> shift) + 1;
+    return (SizeClass){ 4 * (shift - g_bit_storage(CACHE_LINE - 1)) + steps, (size_t)steps << shift };
 }
 
 static bool is_pooled(size_t size)
@@ -92,6 +91,7 @@ static void *take_pooled(Pool *pool, SizeClass class)
     Link *block = pool->released[class.index];
     if (block) {
         pool->released[class.index] = block->next;
+        __builtin_prefetch(block->next);
         return block;
     }
     if (class.size >= CACHE_LINE)

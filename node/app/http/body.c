@@ -3,8 +3,9 @@
 enum {
     DECODE_STRIDE = 32 << 10, /* the room that a decoder gets at least, within the limit */
     LAYER_STRIDE = 4 << 10,   /* and what passes from one layer to the next at a time */
-    MAX_EXPECTED = 64 << 10,  /* a length that is only claimed reserves no more */
-    DROP_STRIDE = 128 << 10,
+    MAX_EXPECTED = 16 << 10,  /* a length that is only claimed reserves no more */
+    DROP_STRIDE = 48 << 10,
+    FORM_DROP_STRIDE = 128 << 10, /* each of a form's files has a head that may be read again */
     BOMB_SIZE = 1 << 20,
     BOMB_RATIO = 2048,
     MAX_FILES = 1024,
@@ -74,16 +75,25 @@ static uint32_t first_needed(const Body *body)
     return needed;
 }
 
+static void drop_unneeded(Body *body)
+{
+    uint32_t held_from = FILE_HEAD_SIZE + body->dropped, needed = first_needed(body);
+    if (needed <= held_from)
+        return;
+    uint8_t *after_head = body->bytes.at + FILE_HEAD_SIZE;
+    memmove(after_head, after_head + (needed - held_from), body_size(body) - needed);
+    body->bytes.length -= needed - held_from;
+    body->dropped += needed - held_from;
+}
+
 /* Makes room for up to `wanted` more bytes, and returns how many the limit and the memory cap allow. */
 static size_t make_room(BodyInHand hand, size_t wanted)
 {
     Body *body = hand.body;
     size_t allowed = MIN(wanted, body_limit(hand.settings) - body_size(body));
-    if (allowed > body->bytes.capacity - body->bytes.length && body->bytes.length >= DROP_STRIDE) {
-        uint32_t needed = MAX(first_needed(body), body->dropped);
-        store_drop(&body->bytes, needed - body->dropped);
-        body->dropped = needed;
-    }
+    if (allowed > body->bytes.capacity - body->bytes.length &&
+        body->bytes.length >= (body->is_form ? FORM_DROP_STRIDE : DROP_STRIDE))
+        drop_unneeded(body);
     if (store_reserve(&body->bytes, hand.context->pool, allowed))
         return allowed;
     count(hand, COUNT_APP_MEMCAP);

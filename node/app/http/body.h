@@ -26,14 +26,14 @@ typedef struct {
 
 /* All zeros is empty. */
 typedef struct {
-    Store bytes;      /* those from `dropped` on */
-    uint32_t dropped; /* a long body's first bytes go once no window needs them */
+    Store bytes;      /* all but those dropped */
+    uint32_t dropped; /* so many after the first FILE_HEAD_SIZE have gone, as no window needs them */
     Window window;
-    Store files;         /* of HttpFile */
-    uint32_t files_done; /* those before this one have had their last step */
+    Store files;             /* of HttpFile */
+    uint32_t files_done;     /* those before this one have had their last step */
     uint32_t files_recorded; /* likewise, their "fileinfo" record */
-    bool complete;       /* no byte will be added: it has ended, or reached the limit */
-    bool cut;            /* bytes past the limit were counted */
+    bool complete;           /* no byte will be added: it has ended, or reached the limit */
+    bool cut;                /* bytes past the limit were counted */
     bool has_gap;
 
     uint8_t layer_count;
@@ -59,10 +59,17 @@ static inline uint32_t body_size(const Body *body)
     return body->dropped + body->bytes.length;
 }
 
-/* The bytes between two offsets, neither of which was dropped. */
+/* Whether no byte between two offsets was dropped. */
+static inline bool body_holds(const Body *body, uint32_t start, uint32_t end)
+{
+    return body->dropped == 0 || end <= FILE_HEAD_SIZE || start >= FILE_HEAD_SIZE + body->dropped;
+}
+
+/* The body must hold them. */
 static inline Bytes body_bytes(const Body *body, uint32_t start, uint32_t end)
 {
-    return bytes_head(bytes_after(store_bytes(&body->bytes), start - body->dropped), end - start);
+    uint32_t place = start < FILE_HEAD_SIZE ? start : start - body->dropped;
+    return bytes_head(bytes_after(store_bytes(&body->bytes), place), end - start);
 }
 
 static inline HttpFile *body_files(const Body *body, size_t *count)

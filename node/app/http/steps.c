@@ -263,7 +263,7 @@ bool steps_body_is_due(InHand hand)
 static void add_window(const Filling *filling, Buffer buffer, uint32_t offset, Window window, uint8_t flags)
 {
     const Body *body = &filling->side->body;
-    if (window.end > 0 && offset + window.start >= body->dropped)
+    if (window.end > 0 && body_holds(body, offset + window.start, offset + window.end))
         step_add_part(filling->step, (StepPart){ body_bytes(body, offset + window.start, offset + window.end),
                                                  window.start, (uint8_t)buffer, flags });
 }
