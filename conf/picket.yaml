@@ -55,3 +55,8 @@ app-layer:
 #cluster:
 #  name: sensor-1
 #  listen: 0.0.0.0:7400
+
+# Metrics and a status page; see docs/monitoring.md.
+#monitoring:
+#  listen: 127.0.0.1:7480
+#  hosts: [sensor-1.example.org]

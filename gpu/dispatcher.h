@@ -36,6 +36,7 @@ typedef struct {
     unsigned gpus;       /* that are in use */
     char gpu_name[80];   /* of the first of them */
     uint64_t gpu_errors;
+    int64_t gpu_busy_us; /* for how long each has had a batch, summed */
 } DispatcherStatus;
 
 DispatcherStatus dispatcher_status(Dispatcher *dispatcher);

@@ -1,5 +1,6 @@
 net_sources = files(
   'gather.c',
+  'http.c',
   'identity.c',
   'inputs.c',
   'link.c',

@@ -184,7 +184,10 @@ DispatcherStatus dispatcher_status(Dispatcher *dispatcher)
     };
     for (unsigned i = 0; i < dispatcher->posts->len; i++) {
         const Post *post = dispatcher->posts->pdata[i];
-        if (post->station.kind == ENGINE_IS_GPU && !post->station.broken && status.gpus++ == 0)
+        if (post->station.kind != ENGINE_IS_GPU)
+            continue;
+        status.gpu_busy_us += post->station.busy_us;
+        if (!post->station.broken && status.gpus++ == 0)
             g_strlcpy(status.gpu_name, post->engine->name, sizeof status.gpu_name);
     }
     g_mutex_unlock(&dispatcher->lock);

@@ -139,7 +139,7 @@ void schedule_send(Ticket *ticket, Station *station, Flight *flight, int64_t now
         .load = station->load + weight,
     };
     if (station->in_flight++ == 0)
-        station->progress_us = now_us;
+        station->progress_us = station->tallied_us = now_us;
     station->load += weight;
     ticket->attempts++;
     ticket->in_flight++;
@@ -165,6 +165,8 @@ static bool settle(Ticket *ticket)
 bool schedule_land(Ticket *ticket, const Flight *flight, AttemptEnd end, int64_t now_us)
 {
     Station *station = flight->station;
+    station->busy_us += now_us - station->tallied_us;
+    station->tallied_us = now_us;
     station->in_flight--;
     station->load -= flight->weight;
     station->broken |= end == ATTEMPT_FAILED;

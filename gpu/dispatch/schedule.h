@@ -22,6 +22,8 @@ typedef struct {
     int64_t latency_us;  /* of the last answer */
     int64_t progress_us; /* when it last answered, or was given work while idle */
     int64_t probe_us;    /* from then on `pace` is stale */
+    int64_t busy_us;     /* for how long it has had a batch, up to `tallied_us` */
+    int64_t tallied_us;
     uint64_t reports_used;
 } Station;
 

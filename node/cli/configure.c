@@ -80,6 +80,7 @@ static void put_shorthands(const Options *options, Document *document)
         { "--listen", "cluster.listen", options->listen },
         { "--advertise", "cluster.advertise", options->advertise },
         { "--name", "cluster.name", options->name },
+        { "--http", "monitoring.listen", options->http },
         { "--pidfile", "pid-file", options->pid_file },
         { "--user", "run-as.user", options->user },
         { "--group", "run-as.group", options->group },

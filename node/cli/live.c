@@ -8,6 +8,7 @@
 #include "node/config/summary.h"
 #include "node/live/privileges.h"
 #include "node/live/signals.h"
+#include "node/web/web.h"
 
 static Supply *open_interfaces(const Options *options, const Config *config, GError **error)
 {
@@ -62,17 +63,39 @@ static bool run_sensor(const Invocation *invocation, Sensor *sensor, GError **er
     return !options->summary_file || summary_write(summary, options->summary_file, error);
 }
 
+typedef struct {
+    const SensorSetup *setup;
+    Sensor *sensor;
+} LiveRun;
+
+static void read_run(void *context, Reading *reading)
+{
+    const LiveRun *run = context;
+    const char *name = run->setup->config->scan.output.sensor_name;
+    reading->name = name ? name : g_get_host_name();
+    reading->dispatcher = run->setup->dispatcher;
+    reading_add_sensor(reading, run->sensor);
+}
+
 bool command_live(const Invocation *invocation, GError **error)
 {
     SensorSetup setup;
     bool is_prepared = sensor_prepare(invocation, &setup, error);
     g_autoptr(Supply) supply = setup.supply;
     g_autoptr(Dispatcher) dispatcher = is_prepared ? dispatcher_new(invocation->config->engine, error) : NULL;
-    if (!dispatcher)
+    g_autoptr(Web) web = NULL;
+    if (!dispatcher || !web_open(&invocation->config->monitoring, &web, error))
         return false;
     dispatcher_start_gpus(dispatcher);
     setup.dispatcher = dispatcher;
+    setup.ranking = web_ranking(web);
     setup.has_own_rules = true;
     g_autoptr(Sensor) sensor = sensor_new(&setup, error);
-    return sensor && run_sensor(invocation, sensor, error);
+    if (!sensor)
+        return false;
+    LiveRun run = { &setup, sensor };
+    web_watch(web, NULL, read_run, &run);
+    bool done = run_sensor(invocation, sensor, error);
+    web_unwatch(web);
+    return done;
 }

@@ -43,6 +43,10 @@ static bool validate(const Options *options, GError **error)
         return MISUSE(error, "give -r or -i, not both");
     if (options->continuous && (!options->captures || options->captures[1]))
         return MISUSE(error, "--pcap-file-continuous watches one folder, which -r names");
+    if (options->http && !options->check && !options->state_folder && !options->continuous &&
+        !options_name_interfaces(options))
+        return MISUSE(error,
+                      "--http is for a node or a live run, which need --state, -i or --pcap-file-continuous");
     if (options->filter_file && options->words)
         return MISUSE(error, "give a BPF filter with -F or after the flags, not both");
     return true;
@@ -91,8 +95,10 @@ bool options_parse(Options *options, char **argv, GError **error)
         { "read", 'r', 0, list, &options->captures, "Scan a capture, a folder of them, or - for a pipe",
           "PATH" },
         { "pcap-file-recursive", 0, 0, flag, &options->recursive, "Enter the folders in a folder", NULL },
-        { "pcap-file-continuous", 0, 0, flag, &options->continuous, "Watch the folder for new captures", NULL },
-        { "af-packet", 'i', 0, list, &options->interfaces, "Inspect an interface; a bare --af-packet takes those of -c", "IFACE" },
+        { "pcap-file-continuous", 0, 0, flag, &options->continuous, "Watch the folder for new captures",
+          NULL },
+        { "af-packet", 'i', 0, list, &options->interfaces,
+          "Inspect an interface; a bare --af-packet takes those of -c", "IFACE" },
         { "pcap", 0, 0, list, &options->libpcap_interfaces, "The same through libpcap", "IFACE" },
         { "rules", 'S', 0, list, &options->exclusive_rules,
           "Load only these rules: a file, folder, glob or archive", "PATH" },
@@ -114,6 +120,7 @@ bool options_parse(Options *options, char **argv, GError **error)
         { "listen", 0, 0, text, &options->listen, "Accept other nodes here (default: no port)", "HOST:PORT" },
         { "advertise", 0, 0, text, &options->advertise, "Have other nodes dial this instead", "HOST:PORT" },
         { "name", 0, 0, text, &options->name, "The node's name (default: the host's)", "NAME" },
+        { "http", 0, 0, text, &options->http, "Serve metrics and a status page here", "HOST:PORT" },
         { "unix-socket", 0, G_OPTION_FLAG_OPTIONAL_ARG | G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK,
           take_socket, "Take suricatasc's commands; with no input, scan the files that it names", "PATH" },
         { "daemon", 'D', 0, flag, &options->detach, "Go into the background once started", NULL },
@@ -174,4 +181,5 @@ void options_clear(Options *options)
     g_free(options->listen);
     g_free(options->advertise);
     g_free(options->name);
+    g_free(options->http);
 }

@@ -5,17 +5,17 @@
 
 /* A text or a list is NULL if its flag was not given. All zeros is empty. */
 typedef struct {
-    GStrv captures;        /* -r */
+    GStrv captures;                       /* -r */
     GStrv interfaces, libpcap_interfaces; /* an empty name stands for the configuration's list */
-    GStrv exclusive_rules; /* -S */
-    GStrv added_rules;     /* -s */
-    GStrv assignments;     /* --set */
-    GStrv includes;        /* --include */
-    GStrv words;           /* what follows the flags */
+    GStrv exclusive_rules;                /* -S */
+    GStrv added_rules;                    /* -s */
+    GStrv assignments;                    /* --set */
+    GStrv includes;                       /* --include */
+    GStrv words;                          /* what follows the flags */
     char *config_file, *log_folder, *summary_file, *filter_file;
     char *explained; /* the word after `explain` */
     char *checksums, *engine, *threads;
-    char *state_folder, *listen, *advertise, *name;
+    char *state_folder, *listen, *advertise, *name, *http;
     char *user, *group;
     char *pid_file, *runmode;
     char *command_socket; /* empty if --unix-socket came without a path */

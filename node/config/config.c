@@ -56,6 +56,7 @@ static Config *config_new(Document *document)
         .matcher = matcher_defaults,
         .live = live_defaults,
         .cluster.send_to = g_ptr_array_new_null_terminated(1, g_free, true),
+        .monitoring.hosts = g_ptr_array_new_with_free_func(g_free),
         .rule_files = g_ptr_array_new_null_terminated(1, g_free, true),
         .unused = g_ptr_array_new_with_free_func(g_free),
         .warnings = g_ptr_array_new_with_free_func(g_free),
@@ -71,6 +72,7 @@ void config_free(Config *config)
     g_hash_table_unref(config->rules.address_groups);
     g_hash_table_unref(config->rules.port_groups);
     g_ptr_array_unref(config->cluster.send_to);
+    g_ptr_array_unref(config->monitoring.hosts);
     g_ptr_array_unref(config->rule_files);
     g_ptr_array_unref(config->unused);
     g_ptr_array_unref(config->warnings);

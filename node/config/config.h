@@ -4,6 +4,7 @@
 #include "node/config/cluster_settings.h"
 #include "node/config/document.h"
 #include "node/config/live_settings.h"
+#include "node/config/monitoring_settings.h"
 #include "node/config/service_settings.h"
 #include "node/scan/scan.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     MatcherSettings matcher;
     EngineChoice engine;
     ClusterSettings cluster;
+    MonitoringSettings monitoring;
     ServiceSettings service;
     const char *log_folder; /* NULL for the current one */
     bool strict;            /* --init-errors-fatal */

@@ -357,6 +357,11 @@ const Setting config_settings[] = {
     { SETTING("cluster.send-to", read_names, cluster.send_to) },
     { SETTING("cluster.send-to.*", read_names, cluster.send_to) },
 
+    /* monitoring */
+    { SETTING("monitoring.listen", read_text, monitoring.listen) },
+    { SETTING("monitoring.hosts", read_names, monitoring.hosts) },
+    { SETTING("monitoring.hosts.*", read_names, monitoring.hosts) },
+
     /* detection and output */
     { SETTING("packet-alert-max", read_number, scan.detect.packet_alert_max) },
     { SETTING("detect.thresholds.memcap", read_size, scan.detect.threshold_memcap) },

@@ -10,6 +10,7 @@
 #include "node/control/library.h"
 #include "node/control/lookout.h"
 #include "node/control/mesh.h"
+#include "node/control/monitor.h"
 #include "node/control/watchlist.h"
 
 /* After SIGTERM: how long work may go on, and how long cancelled work may then take to notice. */
@@ -204,7 +205,8 @@ static void announce(const Node *node)
     if (!hash_is_set(&cluster_state(node->cluster)->active))
         log_notice("no rules yet: they arrive with `picketctl rules push`");
     const Config *config = node->config;
-    if (!lookout_has_own_rules(node->lookout) && (config->rule_files->len > 0 || config->classification_file || config->threshold_file))
+    if (!lookout_has_own_rules(node->lookout) &&
+        (config->rule_files->len > 0 || config->classification_file || config->threshold_file))
         log_notice("the configured rule, classification and threshold files are not used, because a node "
                    "scans with "
                    "the cluster's set: push them with it");
@@ -218,6 +220,7 @@ static void run(Node *node, Service *service)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
         event_add(signals[i], NULL);
+    web_watch(node->web, node->loop, monitor_read, node);
     announce(node);
     service_ready(service);
     node_wake(node);
@@ -296,7 +299,8 @@ static bool start(Node *node, const char *folder, const SensorSetup *sensor, GEr
         !open_store(node, folder, error))
         return false;
     g_autoptr(State) state = store_load_state(node->store, error);
-    if (!state || !start_matching(node, error) || !listen_for_peers(node, error))
+    if (!state || !start_matching(node, error) || !listen_for_peers(node, error) ||
+        !web_open(&node->config->monitoring, &node->web, error))
         return false;
     start_cluster(node, g_steal_pointer(&state));
     node->lookout = sensor ? lookout_new(node, sensor, error) : NULL;
@@ -313,6 +317,7 @@ static void node_clear(Node *node)
     mesh_free(node->mesh);
     watchlist_free(node->watchlist);
     jobs_free(node->jobs);
+    g_clear_pointer(&node->web, web_free);
     g_clear_pointer(&node->peers, peers_free);
     library_free(node->library);
     g_clear_pointer(&node->dispatcher, dispatcher_free);
@@ -326,7 +331,8 @@ static void node_clear(Node *node)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Node, node_clear)
 
-bool daemon_run(const char *state_folder, const Config *config, Service *service, const SensorSetup *sensor, GError **error)
+bool daemon_run(const char *state_folder, const Config *config, Service *service, const SensorSetup *sensor,
+                GError **error)
 {
     signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then an error like a full disk */
     g_auto(Node) node = { .config = config, .loop = loop_new(), .started_ms = steady_ms() };

@@ -69,9 +69,19 @@ ScanProgress jobs_progress(const Jobs *jobs)
     return sum;
 }
 
-const Counters *jobs_counters(const Jobs *jobs)
+static void add_counters(Counters *sum, const Job *job)
 {
-    return &jobs->counters;
+    const Scan *scan = job->scan;
+    Counters part = scan ? scan_counters(scan) : (Counters){ 0 };
+    counters_add(sum, &part);
+}
+
+Counters jobs_counters(const Jobs *jobs)
+{
+    Counters sum = jobs->counters;
+    for (const GList *item = jobs->all.head; item; item = item->next)
+        add_counters(&sum, item->data);
+    return sum;
 }
 
 void jobs_cancel_all(Jobs *jobs)
@@ -85,7 +95,7 @@ static void job_free(void *data)
     Job *job = data;
     Jobs *jobs = job->request->node->jobs;
     add_progress(&jobs->ended, job);
-    counters_add(&jobs->counters, &job->result.counters);
+    add_counters(&jobs->counters, job);
     g_queue_remove(&jobs->all, job);
     if (job->scan)
         scan_free(job->scan);
@@ -136,6 +146,7 @@ static void run_job(void *data)
         .binding = job->binding,
         .output_fd = log->fd,
         .output_name = log->name,
+        .ranking = web_ranking(request->node->web),
     };
     job->scan = scan_new(&plan, &job->error);
     job->load_seconds = (double)(steady_ms() - request->received_ms) / 1000;

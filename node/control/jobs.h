@@ -11,5 +11,4 @@ void jobs_cancel_all(Jobs *jobs);
 
 /* Of all scans since the node started, the running ones too. */
 ScanProgress jobs_progress(const Jobs *jobs);
-/* Of the scans that have ended. */
-const Counters *jobs_counters(const Jobs *jobs);
+Counters jobs_counters(const Jobs *jobs);

@@ -26,6 +26,7 @@ Lookout *lookout_new(Node *node, const SensorSetup *setup, GError **error)
     SensorSetup own = *setup;
     own.name = name;
     own.dispatcher = node->dispatcher;
+    own.ranking = web_ranking(node->web);
     Sensor *sensor = sensor_new(&own, error);
     if (!sensor)
         return NULL;

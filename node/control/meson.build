@@ -6,6 +6,7 @@ node_sources += files(
   'lookout.c',
   'members.c',
   'mesh.c',
+  'monitor.c',
   'rules.c',
   'status.c',
   'watchlist.c',

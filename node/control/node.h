@@ -9,6 +9,7 @@
 #include "node/cluster/store.h"
 #include "node/config/config.h"
 #include "node/peers/peers.h"
+#include "node/web/web.h"
 #include "proto/error.h"
 
 typedef struct Mesh Mesh;
@@ -29,6 +30,7 @@ typedef struct {
     Cluster *cluster; /* replaced when the key changes */
     Dispatcher *dispatcher;
     Peers *peers;
+    Web *web; /* NULL without --http */
 
     Mesh *mesh;
     Desk *desk;

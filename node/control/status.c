@@ -1,4 +1,6 @@
 /* The commands that show the members and one node. */
+#include "node/control/status.h"
+
 #include "node/control/desk.h"
 #include "node/control/jobs.h"
 #include "node/control/library.h"
@@ -69,20 +71,23 @@ static void note_if_outside(Request *request)
         request_note(request, "Note: %s", error->message);
 }
 
-bool serve_members(Request *request, G_GNUC_UNUSED GError **error)
+json_t *status_of_members(const Node *node)
 {
-    const Node *node = request->node;
     const Member *me = cluster_me(node->cluster);
     watchlist_step(node->watchlist);
-    note_if_outside(request);
-    request->result = json_array();
-    if (!member_is_current(me)) {
-        json_array_append_new(request->result, describe_member(node, me));
-        return true;
-    }
+    if (!member_is_current(me))
+        return json_pack("[o]", describe_member(node, me));
+    json_t *rows = json_array();
     g_autoptr(GPtrArray) listed = listed_members(node->cluster);
     for (guint i = 0; i < listed->len; i++)
-        json_array_append_new(request->result, describe_member(node, listed->pdata[i]));
+        json_array_append_new(rows, describe_member(node, listed->pdata[i]));
+    return rows;
+}
+
+bool serve_members(Request *request, G_GNUC_UNUSED GError **error)
+{
+    note_if_outside(request);
+    request->result = status_of_members(request->node);
     return true;
 }
 
@@ -139,7 +144,7 @@ static void put_matching(json_t *status, const Node *node)
     put_count(batches, "gpu", matching.batches.gpu);
     put_count(batches, "peers", matching.batches.peers);
     put_count(batches, "retried", matching.batches.retried);
-    Counters counters = *jobs_counters(node->jobs);
+    Counters counters = jobs_counters(node->jobs);
     lookout_count(node->lookout, &counters);
     for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
         if (counters.of[counter] && counter_info(counter)->kind == COUNTER_BLIND)
@@ -169,7 +174,7 @@ static json_t *describe_warnings(const Node *node)
     return list;
 }
 
-static json_t *describe_self(const Node *node)
+json_t *status_of_self(const Node *node)
 {
     const Member *me = cluster_me(node->cluster);
     const CompiledSet *active = library_active(node->library);
@@ -200,7 +205,7 @@ bool serve_status(Request *request, GError **error)
             return false;
     }
     if (member == me) {
-        request->result = describe_self(node);
+        request->result = status_of_self(node);
         return true;
     }
     g_autoptr(GError) cause = NULL;

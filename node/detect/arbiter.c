@@ -7,6 +7,7 @@ struct Arbiter {
     MarkKeeper keeper;
     const DetectSettings *settings;
     Counters *counters;
+    Ranking *ranking;
     Tally *tally;
     bool has_passed_flows;
     const Finding *finding; /* in hand */
@@ -51,13 +52,14 @@ static void write_mark(MarkKeeper *keeper, const MarkOp *op, Mark mark)
         (TallyEntry){ .expires = mark.is_set ? expires : INT64_MIN, .count = mark.value };
 }
 
-Arbiter *arbiter_new(const DetectSettings *settings, Counters *counters)
+Arbiter *arbiter_new(const DetectSettings *settings, Counters *counters, Ranking *ranking)
 {
     Arbiter *arbiter = g_new(Arbiter, 1);
     *arbiter = (Arbiter){
         .keeper = { .is_arbiter = true, .read = read_mark, .write = write_mark },
         .settings = settings,
         .counters = counters,
+        .ranking = ranking,
         .tally = tally_new(settings->threshold_memcap, counters),
     };
     return arbiter;
@@ -127,6 +129,8 @@ bool arbiter_admits(Arbiter *arbiter, Plan *plan, const Finding *finding)
     arbiter->counters->of[COUNT_ALERTS_SUPPRESSED] += ruling == RULING_THRESHOLD;
     arbiter->counters->of[COUNT_ALERT_LIMIT] += ruling == RULING_ALERT_LIMIT;
     arbiter->counters->of[COUNT_ALERTS] += ruling == RULING_ALERT;
+    if (ruling == RULING_ALERT && arbiter->ranking)
+        ranking_count(arbiter->ranking, &plan->ruleset->rules[finding->rule]);
 
     Witness *witness = plan->witness;
     if (witness_follows(witness, finding->rule))

@@ -8,6 +8,7 @@ node_sources += files(
   'tally.c',
   'marks.c',
   'plan.c',
+  'ranking.c',
   'sheet.c',
   'thresholds.c',
   'units.c',

@@ -76,6 +76,7 @@ static bool make_scan(Sensor *sensor, GError **error)
         .matcher = sensor->no_rules->matcher,
         .dispatcher = setup->dispatcher,
         .logs = sensor->logs,
+        .ranking = setup->ranking,
     };
     sensor->scan = scan_new(&job, error);
     return sensor->scan != NULL;

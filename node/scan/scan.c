@@ -71,7 +71,7 @@ Scan *scan_new(const ScanJob *job, GError **error)
     edition->plan->witness = job->witness;
     g_mutex_init(&scan->edition_lock);
     scan->edition = edition;
-    scan->arbiter = arbiter_new(&settings->detect, &scan->arbiter_counters);
+    scan->arbiter = arbiter_new(&settings->detect, &scan->arbiter_counters, job->ranking);
     scan->merge = merge_new(lane_count, scan->arbiter, scan->logs);
     scan->lanes = g_aligned_alloc(lane_count, sizeof(Lane), alignof(Lane));
     scan->lane_count = lane_count;

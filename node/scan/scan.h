@@ -4,6 +4,7 @@
 #include "gpu/dispatcher.h"
 #include "node/app/settings.h"
 #include "node/capture/feed.h"
+#include "node/detect/ranking.h"
 #include "node/detect/settings.h"
 #include "node/flow/settings.h"
 #include "node/output/logs.h"
@@ -37,6 +38,7 @@ typedef struct {
     Logs *logs;    /* or NULL, and then only EVE's alerts are written, to the descriptor */
     int output_fd;
     const char *output_name; /* for messages */
+    Ranking *ranking;        /* may be NULL */
     struct Witness *witness; /* usually NULL; with one, `threads` must be 1 */
 } ScanJob;
 

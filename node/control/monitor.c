@@ -1,0 +1,71 @@
+#include "node/control/monitor.h"
+
+#include "node/control/desk.h"
+#include "node/control/jobs.h"
+#include "node/control/lookout.h"
+#include "node/control/status.h"
+#include "node/control/watchlist.h"
+
+static void read_rules(const Node *node, const Record *push, Reading *reading)
+{
+    const CompiledSet *active = library_active(node->library);
+    if (!active || lookout_has_own_rules(node->lookout))
+        return;
+    const Ruleset *ruleset = active->binding->ruleset;
+    reading->rules_hash = ruleset->hash;
+    reading->rules_loaded = ruleset->count;
+    reading->rules_skipped = ruleset->invalid + ruleset->unsupported;
+    reading->rules_since_s = push ? (int64_t)push->says.time : 0;
+}
+
+static bool is_in_state(const json_t *member, const char *state)
+{
+    return g_str_equal(json_string_value(json_object_get(member, "state")), state);
+}
+
+/* Those that left are not missed. */
+static json_t *describe_members(const Node *node, const Record *push)
+{
+    json_auto_t *all = status_of_members(node), *latest = push ? json_hash(&push->says.rules) : NULL;
+    json_t *current = json_array();
+    for (size_t i = 0; i < json_array_size(all); i++) {
+        json_t *member = json_array_get(all, i);
+        bool lags = latest && !json_equal(latest, json_object_get(member, "rules"));
+        json_object_set_new(member, "up", json_boolean(!is_in_state(member, "dead")));
+        json_object_set_new(member, "lagging", json_boolean(lags));
+        if (!is_in_state(member, "left"))
+            json_array_append(current, member);
+    }
+    return current;
+}
+
+static json_t *describe_last_push(const Push *push)
+{
+    static const char *const results[] = {
+        [PUSH_COMPLETE] = "complete", [PUSH_PARTIAL] = "partial", [PUSH_FAILED] = "failed", [PUSH_LOST] = "lost"
+    };
+    if (!push || !results[push->phase])
+        return json_null();
+    return json_pack("{ss sb}", "result", results[push->phase], "succeeded", push->phase == PUSH_COMPLETE);
+}
+
+void monitor_read(void *context, Reading *reading)
+{
+    const Node *node = context;
+    const Record *push = ledger_top_push(cluster_ledger(node->cluster));
+    json_t *status = status_of_self(node);
+    json_int_t warning_count = (json_int_t)json_array_size(json_object_get(status, "warnings"));
+    json_object_set_new(status, "warning_count", json_integer(warning_count));
+    json_object_set_new(status, "members", describe_members(node, push));
+    json_object_set_new(status, "last_push", describe_last_push(cluster_last_push(node->cluster)));
+
+    reading->node = status;
+    reading->name = json_string_value(json_object_get(status, "name"));
+    reading->unready = node->stopping_since_ms ? "it is stopping" : NULL;
+    reading->dispatcher = node->dispatcher;
+    reading->counters = jobs_counters(node->jobs);
+    reading->bytes_served = watchlist_vitals(node->watchlist)->bytes_served;
+    read_rules(node, push, reading);
+    if (node->lookout)
+        reading_add_sensor(reading, lookout_sensor(node->lookout));
+}

@@ -1,0 +1,7 @@
+/* What `picketctl status` and `members` give, for other readers. The caller owns the results. */
+#pragma once
+
+#include "node/control/node.h"
+
+json_t *status_of_self(const Node *node);
+json_t *status_of_members(const Node *node);
