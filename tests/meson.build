@@ -14,3 +14,6 @@ foreach name, sources : programs
   test(name, program, protocol: 'tap', env: test_environment, timeout: 600)
 endforeach
 test('partition', files('cluster/partition'), env: test_environment, timeout: 600)
+foreach name : ['monitoring', 'package']
+  test(name, files('end_to_end' / name), protocol: 'tap', env: test_environment, timeout: 600)
+endforeach
