@@ -17,6 +17,9 @@ static inline double seconds_now(void)
     return (double)g_get_monotonic_time() / G_USEC_PER_SEC;
 }
 
+/* Ends the program with the error unless `held`. */
+void require(bool held, GError **error);
+
 /* Prints a row of a table. */
 void print_rate(const char *what, double bytes, double seconds);
 
@@ -25,6 +28,9 @@ void check_report(const Bench *bench, unsigned batch, const Report *report, cons
 
 /* Writes a capture and rules of our own. */
 void workload_write(const char *capture_path, const char *rules_path);
+
+/* Times a live sensor in a process and a network namespace of its own. No other thread may exist yet. */
+void time_alert_latency(const Bench *bench);
 
 /* Times each stage of a scan on one core, and records the batches. */
 void time_stages(Bench *bench);

@@ -15,7 +15,7 @@ typedef struct {
     double bytes;
 } Stream;
 
-static void require(cudaError_t error)
+static void require_cuda(cudaError_t error)
 {
     if (error != cudaSuccess)
         g_error("CUDA: %s", cudaGetErrorString(error));
@@ -26,7 +26,7 @@ static const BatchHeader *match(Stream *stream, unsigned index)
     const BatchHeader *batch = stream->bench->batches->pdata[index];
     report_reset(&stream->report);
     report_reset(&stream->undecided);
-    require(channel_match(&stream->channel, stream->tables, batch, &stream->report, &stream->undecided));
+    require_cuda(channel_match(&stream->channel, stream->tables, batch, &stream->report, &stream->undecided));
     return batch;
 }
 
@@ -48,7 +48,7 @@ static void *match_in_place(void *data)
     for (unsigned round = 0; round < ROUNDS * (count / STREAMS + 1); round++) {
         report_reset(&stream->report);
         report_reset(&stream->undecided);
-        require(channel_rematch(&stream->channel, stream->tables, &stream->report, &stream->undecided));
+        require_cuda(channel_rematch(&stream->channel, stream->tables, &stream->report, &stream->undecided));
         stream->bytes += size;
     }
     return NULL;
@@ -94,9 +94,9 @@ static void time_filter(const Bench *bench, const NamedFilter *filter, unsigned 
     Stream streams[STREAMS];
     for (unsigned i = 0; i < STREAMS; i++) {
         streams[i] = (Stream){ .bench = bench, .tables = &tables, .first = i };
-        require(channel_open(&streams[i].channel, multiprocessors));
+        require_cuda(channel_open(&streams[i].channel, multiprocessors));
     }
-    require(channel_upload(&streams[0].channel, matcher, &tables));
+    require_cuda(channel_upload(&streams[0].channel, matcher, &tables));
 
     check_and_time_leftovers(&streams[0], matcher, filter->name);
     time_streams(streams, copy_and_match, filter->name, "host memory to host memory");
@@ -120,7 +120,7 @@ void time_gpu_matchers(const Bench *bench)
     printf("  The GPU is %s.\n", properties.name);
     for (unsigned i = 0; i < bench->batches->len; i++) {
         BatchHeader *batch = bench->batches->pdata[i];
-        require(cudaHostRegister(batch, batch->size, cudaHostRegisterPortable));
+        require_cuda(cudaHostRegister(batch, batch->size, cudaHostRegisterPortable));
     }
     for (size_t i = 0; i < FILTER_CHOICES; i++)
         time_filter(bench, &named_filters[i], (unsigned)properties.multiProcessorCount);

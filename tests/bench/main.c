@@ -39,6 +39,7 @@ static bool run(const char *settings, const char *capture, const char *rules, GE
         rules_load(config, &bench.rules, error) && rules_are_usable(bench.rules.ruleset, config, error);
     if (loaded) {
         printf("Loaded %u rules in %.3f s on one core.\n", bench.rules.ruleset->count, seconds_now() - start);
+        time_alert_latency(&bench);
         time_stages(&bench);
         printf("\nThe matcher alone, on the first %zu MB of batches\n", bench.batch_bytes / 1000000);
         time_cpu_matchers(&bench);

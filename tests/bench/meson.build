@@ -1,4 +1,4 @@
-bench_sources = files('cpu.c', 'main.c', 'stages.c', 'workload.c')
+bench_sources = files('cpu.c', 'latency.c', 'main.c', 'stages.c', 'workload.c')
 bench_args = []
 
 hyperscan = dependency('libhs', required: false)

@@ -10,7 +10,7 @@
 
 enum { MAX_RECORDED_BYTES = 1 << 29, PAGE_SIZE = 4096 };
 
-static void require(bool held, GError **error)
+void require(bool held, GError **error)
 {
     if (held)
         return;
