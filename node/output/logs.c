@@ -99,7 +99,7 @@ const char *logs_alert_name(const Logs *logs)
 
 void logs_write(Logs *logs, LineRun run)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&logs->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&logs->lock);
     for (uint32_t i = run.first; i < run.end; i++) {
         const LogLine *line = log_lines_at(run.lines, i);
         sink_put(logs->sinks[line->log], line_bytes(run.lines, line));
@@ -108,7 +108,7 @@ void logs_write(Logs *logs, LineRun run)
 
 static bool pass_on(Logs *logs, bool flushes, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&logs->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&logs->lock);
     const Sink *failed = NULL;
     for (unsigned i = 0; i < logs->settings.log_count; i++) {
         if (flushes)
@@ -135,7 +135,7 @@ bool logs_flush(Logs *logs, GError **error)
 
 void logs_reopen(Logs *logs)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&logs->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&logs->lock);
     for (unsigned i = 0; i < logs->settings.log_count; i++)
         sink_reopen(logs->sinks[i]);
 }
@@ -154,7 +154,7 @@ bool logs_stats_are_due(Logs *logs)
 
 void logs_count(Logs *logs, Counters *counters)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&logs->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&logs->lock);
     for (unsigned i = 0; i < logs->settings.log_count; i++) {
         SinkTally tally = sink_tally(logs->sinks[i]);
         counters->of[COUNT_RECORDS] += tally.taken - tally.lost;
@@ -166,7 +166,7 @@ void logs_write_stats(Logs *logs, const Counters *counters)
 {
     if (!has_stats(&logs->settings))
         return;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&logs->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&logs->lock);
     Stats stats = {
         .now = g_get_real_time(),
         .uptime_s = (uint64_t)(g_get_monotonic_time() - logs->opened_us) / G_USEC_PER_SEC,

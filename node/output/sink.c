@@ -27,6 +27,7 @@ struct Sink {
     size_t flush_at; /* the size of `held` at which to try next */
     SinkTally tally;
     bool in_trouble;
+    bool ends_scan; /* it has failed while it was waited for, and its owner says so */
 };
 
 static void report_trouble(Sink *sink, const char *cause, const char *outcome)
@@ -136,7 +137,8 @@ static size_t lose_rest(Sink *sink, size_t done)
 static size_t fail(Sink *sink, size_t done, int cause)
 {
     sink->tally.error = cause;
-    if (!*sink->waits)
+    sink->ends_scan |= *sink->waits;
+    if (!sink->ends_scan)
         report_trouble(sink, g_strerror(cause), "its records are dropped and counted");
     if (cause == EMSGSIZE) {
         sink->tally.lost++;
@@ -229,7 +231,7 @@ void sink_free(Sink *sink)
         return;
     drain(sink, PATIENCE_MS);
     lose_rest(sink, 0);
-    if (sink->tally.lost > 0 && !*sink->waits)
+    if (sink->tally.lost > 0 && !sink->ends_scan)
         log_warning("records lost from %s: %" G_GUINT64_FORMAT, sink->name, sink->tally.lost);
     disconnect(sink);
     g_string_free(sink->held, true);

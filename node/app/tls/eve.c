@@ -38,6 +38,7 @@ static void put_date(GString *out, const char *key, time_t seconds)
 typedef struct {
     const Handshake *handshake;
     TlsProgress then;
+    bool with_ja3;
     Writer scratch;
     GString *out;
 } Past;
@@ -117,7 +118,7 @@ static void put_hellos(const Past *past)
 {
     Writer writer = past->scratch;
     for (Direction side = TO_SERVER; side <= TO_CLIENT; side++)
-        if (past->handshake->with_ja3 && hello_of(past, side))
+        if (past->with_ja3 && hello_of(past, side))
             put_ja3(past->out, hello_of(past, side), side, writer);
     if (hello_of(past, TO_SERVER))
         json_put_bytes(past->out, "ja4", hello_write_ja4(hello_of(past, TO_SERVER), &writer));
@@ -150,6 +151,7 @@ static void put_extended(const Past *past)
 static void put_tls(Past past, bool extended, AppProto from_proto)
 {
     g_autofree uint8_t *text = g_malloc(TEXT_LIMIT);
+    past.with_ja3 = past.handshake->with_ja3;
     past.scratch = (Writer){ .at = text, .capacity = TEXT_LIMIT };
     json_open_object(past.out, "tls");
     if (certificate_of(&past, TO_CLIENT))
