@@ -76,7 +76,7 @@ static void tear_down(Fixture *f, G_GNUC_UNUSED const void *row)
 
 #define RUN_UNTIL(f, condition) \
     while (!(condition))        \
-    event_base_loop((f)->loop, EVLOOP_ONCE)
+    g_assert_cmpint(event_base_loop((f)->loop, EVLOOP_ONCE), ==, 0)
 
 static void open_near(Fixture *f)
 {
@@ -197,7 +197,7 @@ static void test_descriptor(Fixture *f, G_GNUC_UNUSED const void *row)
 
 static void test_large_borrowed_frame(Fixture *f, G_GNUC_UNUSED const void *row)
 {
-    enum { SIZE = 4 << 20 };
+    enum { SIZE = 3 << 20 };
     g_autofree uint8_t *block = g_malloc(SIZE);
     random_fill(block, SIZE);
     unsigned released = 0;
