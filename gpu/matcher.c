@@ -5,6 +5,7 @@
 #include "gpu/matcher.h"
 
 #include "gpu/filter/build.h"
+#include "gpu/filter/sieve.h"
 #include "gpu/filter/vector.h"
 #include "gpu/host_interpreter.h"
 
@@ -150,6 +151,15 @@ static Run keep_keys(MatcherScratch *scratch)
     return run;
 }
 
+static bool has_waking_key(const MatcherScratch *scratch)
+{
+    const Index *index = scratch->matcher->index;
+    for (uint32_t i = 0; i < scratch->keys.count; i++)
+        if (INDEX_TABLE(index, Key, index->keys)[scratch->keys.members[i]].flags & KEY_WAKES)
+            return true;
+    return false;
+}
+
 static void search_spans(MatcherScratch *scratch, const BatchHeader *batch, const KeyPlan *plan,
                          uint32_t first)
 {
@@ -161,9 +171,12 @@ static void search_spans(MatcherScratch *scratch, const BatchHeader *batch, cons
         };
         scan_gates(&scan, plan, &batch_units(batch)[span->unit]);
         scan_probes(&scan, plan);
-        for (const Filter *filter = plan->filters; filter < plan->filters + PLAN_FILTERS; filter++)
-            if (filter->reach > 0)
-                filter_scan_span(&scan, filter, scratch->kernel);
+        if (plan->filters[FILTER_HEAD].reach > 0)
+            filter_scan_span(&scan, &plan->filters[FILTER_HEAD], scratch->kernel);
+        if (plan_has_sieve(plan) && !has_waking_key(scratch))
+            sieve_scan(&scan, &plan->sieve);
+        else if (plan->filters[FILTER_WHOLE].reach > 0)
+            filter_scan_span(&scan, &plan->filters[FILTER_WHOLE], scratch->kernel);
         scratch->notes[number].keys = keep_keys(scratch);
     }
 }

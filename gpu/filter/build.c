@@ -4,44 +4,35 @@
 #include <sys/mman.h>
 
 #include "gpu/filter/keys.h"
+#include "gpu/filter/sieve.h"
 #include "gpu/filter/tables.h"
-
-/* Up to this many rules, searching a segment for each is faster than one more pass of a filter. */
-enum { FEW_RULES = 6 };
 
 typedef struct {
     const Program *program;
     const Rarity *rarity;
     FilterAlgorithm algorithm;
+    bool with_sieves;
     GByteArray *block;
     GArray *keys; /* of Key, from every plan */
     Sorter rules; /* by key */
 } Builder;
 
-static Range16 port_bounds(const Program *program, uint32_t set)
-{
-    Run run = set == SET_ANY ? (Run){ 0, 0 } : program_port_sets(program)[set];
-    if (run.count == 0)
-        return (Range16){ 0, UINT16_MAX };
-    const Range32 *ranges = program_ranges32(program) + run.first;
-    return (Range16){ (uint16_t)ranges[0].low, (uint16_t)ranges[run.count - 1].high };
-}
-
-static Gate gate_for(const Program *program, const Rule *rule)
-{
-    bool either_way = rule->flags & RULE_EITHER_WAY;
-    return (Gate){
-        .app_protos = rule->app_protos,
-        .source_ports = port_bounds(program, either_way ? SET_ANY : rule->source_ports),
-        .destination_ports = port_bounds(program, either_way ? SET_ANY : rule->destination_ports),
-        .payload_size = { rule->min_payload, rule->max_payload },
-    };
-}
-
 static uint32_t add_key(Builder *builder, const Key *key)
 {
     g_array_append_vals(builder->keys, key, 1);
     return builder->keys->len - 1;
+}
+
+static void give_key(Builder *builder, uint32_t key, const Choice *choice)
+{
+    if (!(choice->key.flags & KEY_WAKES))
+        sorter_add(&builder->rules, key, &choice->rule);
+}
+
+static bool gate_serves(const Builder *builder, const Gate *gate, const Gate *bounds, const Choice *choice)
+{
+    return memcmp(gate, bounds, offsetof(Gate, key)) == 0 &&
+           g_array_index(builder->keys, Key, gate->key).flags == choice->key.flags;
 }
 
 /* Rules with the same bounds share a gate. */
@@ -52,13 +43,13 @@ static void add_gates(Builder *builder, const GPtrArray *choices, KeyPlan *plan)
         const Choice *choice = choices->pdata[i];
         Gate gate = gate_for(builder->program, &program_rules(builder->program)[choice->rule]);
         guint at = 0;
-        while (at < gates->len && memcmp(&g_array_index(gates, Gate, at), &gate, offsetof(Gate, key)) != 0)
+        while (at < gates->len && !gate_serves(builder, &g_array_index(gates, Gate, at), &gate, choice))
             at++;
         if (at == gates->len) {
-            gate.key = add_key(builder, &(Key){ 0 });
+            gate.key = add_key(builder, &choice->key);
             g_array_append_val(gates, gate);
         }
-        sorter_add(&builder->rules, g_array_index(gates, Gate, at).key, &choice->rule);
+        give_key(builder, g_array_index(gates, Gate, at).key, choice);
     }
     plan->gate_count = gates->len;
     plan->gates = block_add(builder->block, gates->data, gates->len * sizeof(Gate));
@@ -66,7 +57,11 @@ static void add_gates(Builder *builder, const GPtrArray *choices, KeyPlan *plan)
 
 static guint key_hash(const void *key)
 {
-    return probe_hash((Probe){ .width = sizeof(Key) }, key);
+    uint64_t hash = 0;
+    for (size_t i = 0; i < sizeof(Key); i += sizeof hash)
+        hash =
+            ((hash << 32 | hash >> 32) ^ load_u64((const uint8_t *)key + i)) * UINT64_C(0x9e3779b97f4a7c15);
+    return (guint)(hash >> 32);
 }
 
 static gboolean keys_equal(const void *a, const void *b)
@@ -74,23 +69,39 @@ static gboolean keys_equal(const void *a, const void *b)
     return memcmp(a, b, sizeof(Key)) == 0;
 }
 
-/* Rules with the same key share it. Returns the numbers of the keys. */
-static GArray *add_keys(Builder *builder, const GPtrArray *choices)
+/*
+ * Rules with the same key share it. Returns the numbers of the keys, and sets `*awake` to how many at the
+ * front have a rule that is not dormant.
+ */
+static GArray *add_keys(Builder *builder, const GPtrArray *choices, uint32_t *awake)
 {
     g_autoptr(GHashTable) known = g_hash_table_new(key_hash, keys_equal);
     GArray *numbers = g_array_new(false, false, sizeof(uint32_t));
-    for (guint i = 0; i < choices->len; i++) {
-        Choice *choice = choices->pdata[i];
-        void *value = NULL;
-        if (!g_hash_table_lookup_extended(known, &choice->key, NULL, &value)) {
-            uint32_t number = add_key(builder, &choice->key);
-            g_array_append_val(numbers, number);
-            value = GUINT_TO_POINTER(number);
-            g_hash_table_insert(known, &choice->key, value);
+    for (int dormant = false; dormant <= true; dormant++) {
+        *awake = numbers->len;
+        for (guint i = 0; i < choices->len; i++) {
+            Choice *choice = choices->pdata[i];
+            void *value = NULL;
+            if (choice->is_dormant != dormant)
+                continue;
+            if (!g_hash_table_lookup_extended(known, &choice->key, NULL, &value)) {
+                uint32_t number = add_key(builder, &choice->key);
+                g_array_append_val(numbers, number);
+                value = GUINT_TO_POINTER(number);
+                g_hash_table_insert(known, &choice->key, value);
+            }
+            give_key(builder, GPOINTER_TO_UINT(value), choice);
         }
-        sorter_add(&builder->rules, GPOINTER_TO_UINT(value), &choice->rule);
     }
     return numbers;
+}
+
+static uint32_t highest_reach(const KeySet *set)
+{
+    uint32_t reach = 0;
+    for (uint32_t i = 0; i < set->count; i++)
+        reach = MAX(reach, set->keys[set->numbers[i]].reach);
+    return reach;
 }
 
 static Filter build_filter(const Builder *builder, const KeySet *set)
@@ -100,26 +111,34 @@ static Filter build_filter(const Builder *builder, const KeySet *set)
         [FILTER_AC] = ac_build,
         [FILTER_B2G] = b2g_build,
     };
-    Filter filter = { .algorithm = builder->algorithm };
-    for (uint32_t i = 0; i < set->count; i++)
-        filter.reach = MAX(filter.reach, set->keys[set->numbers[i]].reach);
+    Filter filter = { .reach = highest_reach(set), .algorithm = builder->algorithm };
     builders[filter.algorithm](set, builder->block, &filter);
     return filter;
 }
 
-static void add_finder(Builder *builder, Buffer buffer, Finder finder, const GPtrArray *choices, KeyPlan *plan)
+static void add_finder(Builder *builder, Buffer buffer, Finder finder, const GPtrArray *choices,
+                       KeyPlan *plan)
 {
+    if (choices->len == 0)
+        return;
     if (finder == FIND_BY_GATE) {
         add_gates(builder, choices, plan);
         return;
     }
-    g_autoptr(GArray) numbers = add_keys(builder, choices);
+    uint32_t awake = 0;
+    g_autoptr(GArray) numbers = add_keys(builder, choices, &awake);
     KeySet set = { (const Key *)builder->keys->data, (const uint32_t *)numbers->data, numbers->len,
                    builder->rarity, finder == FIND_IN_WHOLE && buffer_is_long(buffer) };
     if (finder == FIND_BY_PROBE)
         plan->probes = probes_build(&set, builder->block);
     else
         plan->filters[finder] = build_filter(builder, &set);
+
+    if (finder == FIND_IN_WHOLE && builder->with_sieves && awake <= SIEVE_MAX_KEYS) {
+        set.count = awake;
+        plan->sieve.reach = highest_reach(&set);
+        sieve_build(&set, builder->block, &plan->sieve);
+    }
 }
 
 /* The bits of a view that pay for plans of their own. */
@@ -157,6 +176,7 @@ static void add_companions(const Program *program, const Rule *rule, BufferSet *
 static uint32_t add_plan(Builder *builder, Buffer buffer, uint32_t view, GArray *choices)
 {
     KeyPlan plan = { 0 };
+    g_autoptr(GPtrArray) wakers = g_ptr_array_new();
     GPtrArray *by_finder[FIND_BY_GATE + 1];
     for (Finder finder = 0; finder <= FIND_BY_GATE; finder++)
         by_finder[finder] = g_ptr_array_new();
@@ -166,16 +186,17 @@ static uint32_t add_plan(Builder *builder, Buffer buffer, uint32_t view, GArray 
         const Rule *rule = &program_rules(builder->program)[choice->rule];
         if (view_conflicts(rule, view) & views_that_matter(buffer))
             continue;
-        g_ptr_array_add(by_finder[choice->finder], choice);
+        g_ptr_array_add(choice->key.flags & KEY_WAKES ? wakers : by_finder[choice->finder], choice);
         add_companions(builder->program, rule, &plan.companions);
     }
-    if (buffer == BUF_SEGMENT && by_finder[FIND_IN_WHOLE]->len <= FEW_RULES) {
-        g_ptr_array_extend(by_finder[FIND_BY_GATE], by_finder[FIND_IN_WHOLE], NULL, NULL);
-        g_ptr_array_set_size(by_finder[FIND_IN_WHOLE], 0);
-    }
 
+    add_finder(builder, buffer, FIND_IN_WHOLE, by_finder[FIND_IN_WHOLE], &plan);
+    for (guint i = 0; i < wakers->len && plan_has_sieve(&plan); i++) {
+        Choice *waker = wakers->pdata[i];
+        g_ptr_array_add(by_finder[waker->finder], waker);
+    }
     for (Finder finder = 0; finder <= FIND_BY_GATE; finder++) {
-        if (by_finder[finder]->len > 0)
+        if (finder != FIND_IN_WHOLE)
             add_finder(builder, buffer, finder, by_finder[finder], &plan);
         g_ptr_array_unref(by_finder[finder]);
     }
@@ -220,6 +241,7 @@ Index *index_build(const Program *program, FilterAlgorithm algorithm)
         .program = program,
         .rarity = rarity,
         .algorithm = algorithm == FILTER_AUTO ? FILTER_QGRAM : algorithm,
+        .with_sieves = algorithm == FILTER_AUTO && sieve_is_usable(),
         .block = block,
         .keys = keys,
         .rules = sorter_new(sizeof(uint32_t)),

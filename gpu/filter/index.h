@@ -25,6 +25,7 @@ enum {
 enum {
     KEY_NOCASE = 1 << 0, /* bit 5 is ignored in the comparison too */
     KEY_AT_END = 1 << 1,
+    KEY_WAKES = 1 << 2, /* it has no rules: see KeyPlan.sieve */
 };
 
 typedef struct {
@@ -76,12 +77,15 @@ typedef struct {
         QgramTables qgram;
         AcTables ac;
         B2gTables b2g;
+        uint32_t sieve_masks;
     };
 } Filter;
 
 typedef struct {
+    uint64_t mask;   /* folds a word, and clears what is beyond the width */
     uint16_t offset; /* from the start; 0 with `at_end` */
     uint8_t width;
+    uint8_t last_word; /* where within the width that begins */
     bool at_end;
 } Probe;
 
@@ -110,6 +114,12 @@ typedef struct {
     uint32_t gates, gate_count;
     Probes probes;
     Filter filters[PLAN_FILTERS];
+
+    /*
+     * A faster stand-in for the whole filter, if it has clues. It lacks the keys of rules that can match only
+     * where the plan finds a waking key, and such a span takes the whole filter after all.
+     */
+    Filter sieve;
 } KeyPlan;
 
 /* A buffer may have a plan for each view, without the rules that such units cannot match. */
@@ -123,7 +133,7 @@ typedef struct Index {
 } Index;
 
 static_assert(sizeof(Key) == 40 && sizeof(Clue) == 16 && sizeof(Filter) == 32 && sizeof(Gate) == 24 &&
-                  sizeof(KeyPlan) == 112,
+                  sizeof(Probe) == 16 && sizeof(KeyPlan) == 144,
               "the layout is the same on host and device");
 
 #define INDEX_TABLE(index, Type, offset) ((const Type *)((const uint8_t *)(index) + (offset)))

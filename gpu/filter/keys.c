@@ -11,7 +11,6 @@ enum {
     COST_ANY_PLACE = 3,   /* a fixed place says less than it seems to: formats repeat themselves there */
     COST_FEW_VALUES = 10, /* the buffer has few values, so that each is usual */
     COST_SHORT = 4,       /* a key shorter than a gram loads its filter like hundreds of others */
-    COST_SECOND_PASS = 3, /* a segment's bytes are searched again in their stream */
     COST_NOT_RAW = 3,     /* beside raw contents, a transaction's buffers come back with every window */
 };
 
@@ -27,6 +26,7 @@ typedef struct {
     const Rarity *rarity;
     const Rule *rule;
     Buffer buffer;
+    bool in_head_only; /* contents that may end beyond HEAD_SIZE take no part */
     int score;
     Content best; /* with no bytes if there is none */
 } Contest;
@@ -68,6 +68,44 @@ static bool has_few_values(Buffer buffer)
     default:
         return false;
     }
+}
+
+static Range16 port_bounds(const Program *program, uint32_t set)
+{
+    Run run = set == SET_ANY ? (Run){ 0, 0 } : program_port_sets(program)[set];
+    if (run.count == 0)
+        return (Range16){ 0, UINT16_MAX };
+    const Range32 *ranges = program_ranges32(program) + run.first;
+    return (Range16){ (uint16_t)ranges[0].low, (uint16_t)ranges[run.count - 1].high };
+}
+
+Gate gate_for(const Program *program, const Rule *rule)
+{
+    bool either_way = rule->flags & RULE_EITHER_WAY;
+    return (Gate){
+        .app_protos = rule->app_protos,
+        .source_ports = port_bounds(program, either_way ? SET_ANY : rule->source_ports),
+        .destination_ports = port_bounds(program, either_way ? SET_ANY : rule->destination_ports),
+        .payload_size = { rule->min_payload, rule->max_payload },
+    };
+}
+
+enum { FEW_PORTS = 512, PORT_HTTP = 80, PORT_HTTPS = 443, SMALL_PAYLOAD = 700 };
+
+#define BUSY_PROTOS (UINT64_C(1) << APP_HTTP | UINT64_C(1) << APP_TLS)
+
+static bool bounds_are_quiet(Range16 ports)
+{
+    return ports.high - ports.low < FEW_PORTS && !range16_has(ports, PORT_HTTP) &&
+           !range16_has(ports, PORT_HTTPS);
+}
+
+/* Whether the rule's gate shuts out the bulk of a link's bytes. */
+static bool gate_is_quiet(const Program *program, const Rule *rule)
+{
+    Gate gate = gate_for(program, rule);
+    return !(gate.app_protos & BUSY_PROTOS) || gate.payload_size.high <= SMALL_PAYLOAD ||
+           bounds_are_quiet(gate.source_ports) || bounds_are_quiet(gate.destination_ports);
 }
 
 static void let_float(Content *content)
@@ -158,8 +196,6 @@ static int other_costs(const Content *content, Buffer buffer)
         cost += COST_FEW_VALUES;
     if (places > 1 && content->bytes.length < GRAM_SIZE)
         cost += COST_SHORT;
-    if (places > 1 && buffer == BUF_SEGMENT && content->reach > HEAD_SIZE)
-        cost += COST_SECOND_PASS;
     return cost;
 }
 
@@ -169,7 +205,7 @@ static void enter(Contest *contest, const Section *section, Content content, int
     const Transform *transforms = program_transforms(contest->program) + section->transforms.first;
     for (uint32_t left = section->transforms.count; left > 0; left--)
         undo_transform(&content, transforms[left - 1].code);
-    if (content.bytes.length == 0)
+    if (content.bytes.length == 0 || (contest->in_head_only && content.reach > HEAD_SIZE))
         return;
 
     if (content.at_end && content.bytes.length > KEY_MAX_LENGTH && !buffer_is_long(contest->buffer) &&
@@ -277,7 +313,6 @@ static void enter_section(Contest *contest, const Section *section, int handicap
 /* Whether the set is a few ports, none of which carries the bulk of a link's bytes. */
 static bool ports_are_quiet(const Program *program, uint32_t set)
 {
-    enum { FEW = 512, HTTP = 80, HTTPS = 443 };
     if (set == SET_ANY)
         return false;
     Run run = program_port_sets(program)[set];
@@ -285,13 +320,13 @@ static bool ports_are_quiet(const Program *program, uint32_t set)
     uint32_t count = 0;
     for (uint32_t i = 0; i < run.count; i++)
         count += ranges[i].high - ranges[i].low + 1;
-    return count <= FEW && !ranges32_have(program, run, HTTP) && !ranges32_have(program, run, HTTPS);
+    return count <= FEW_PORTS && !ranges32_have(program, run, PORT_HTTP) &&
+           !ranges32_have(program, run, PORT_HTTPS);
 }
 
 static bool header_is_quiet(const Program *program, const Rule *rule)
 {
-    const uint64_t busy = UINT64_C(1) << APP_HTTP | UINT64_C(1) << APP_TLS;
-    return !(rule->app_protos & busy) || ports_are_quiet(program, rule->source_ports) ||
+    return !(rule->app_protos & BUSY_PROTOS) || ports_are_quiet(program, rule->source_ports) ||
            ports_are_quiet(program, rule->destination_ports);
 }
 
@@ -324,7 +359,7 @@ static Finder finder_for(const Contest *contest)
     return in_head ? FIND_IN_HEAD : FIND_IN_WHOLE;
 }
 
-static void add_choice(const Contest *contest, GArray *choices[BUFFER_COUNT])
+static Choice choice_of(const Contest *contest)
 {
     const Content *content = &contest->best;
     Choice choice = { .rule = (uint32_t)(contest->rule - program_rules(contest->program)),
@@ -339,7 +374,7 @@ static void add_choice(const Contest *contest, GArray *choices[BUFFER_COUNT])
         };
         memcpy(choice.key.bytes, content->bytes.at, content->bytes.length);
     }
-    g_array_append_val(choices[contest->buffer], choice);
+    return choice;
 }
 
 static bool is_raw(const Section *section)
@@ -362,6 +397,31 @@ static Contest contest_in(Contest contest, const Section *section, Buffer buffer
     return contest;
 }
 
+/* Finds a quiet gate, or else a content in the head, that the rule cannot match a segment without. */
+static bool find_waker(Contest contest, const Section *section, Choice *waker)
+{
+    bool is_quiet = gate_is_quiet(contest.program, contest.rule);
+    contest.best = (Content){ 0 };
+    contest.in_head_only = true;
+    if (!is_quiet)
+        contest = contest_in(contest, section, contest.buffer, 0);
+    *waker = choice_of(&contest);
+    waker->key.flags |= KEY_WAKES;
+    return is_quiet || waker->finder != FIND_BY_GATE;
+}
+
+/* Most rules read a segment's bytes in their stream, so the few that are left should not cost a second pass.
+ */
+static void add_choice(const Contest *contest, const Section *section, GArray *choices[BUFFER_COUNT])
+{
+    Choice choice = choice_of(contest), waker;
+    choice.is_dormant = contest->buffer == BUF_SEGMENT && choice.finder == FIND_IN_WHOLE &&
+                        find_waker(*contest, section, &waker);
+    g_array_append_val(choices[contest->buffer], choice);
+    if (choice.is_dormant)
+        g_array_append_val(choices[contest->buffer], waker);
+}
+
 static void choose_for_rule(Contest blank, GArray *choices[BUFFER_COUNT])
 {
     const Section *sections = program_sections(blank.program) + blank.rule->sections.first;
@@ -379,12 +439,12 @@ static void choose_for_rule(Contest blank, GArray *choices[BUFFER_COUNT])
             winner = section;
         }
     }
-    add_choice(&best, choices);
+    add_choice(&best, winner, choices);
 
     /* Raw contents read several buffers, and the best key may differ between them. */
     for (Buffer buffer = winner->first_buffer; buffer < winner->last_buffer; buffer++) {
         Contest contest = contest_in(blank, winner, buffer, 0);
-        add_choice(&contest, choices);
+        add_choice(&contest, winner, choices);
     }
 }
 

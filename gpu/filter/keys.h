@@ -10,13 +10,17 @@ typedef struct {
     Key key;
     uint32_t rule;
     Finder finder;
+    bool is_dormant; /* the rule also has a choice with KEY_WAKES, which a span that it matches must have */
 } Choice;
 
 /*
- * Appends each rule's choices to the array of their buffer. A rule that matches a unit has its key in a span of
- * one of those buffers.
+ * Appends each rule's choices to the array of their buffer. A rule that matches a unit has its key in a span
+ * of one of those buffers.
  */
 void keys_choose(const Program *program, const Rarity *rarity, GArray *choices[BUFFER_COUNT]);
+
+/* Bounds on the header of a rule, with no key. */
+Gate gate_for(const Program *program, const Rule *rule);
 
 /* Whether a buffer's spans tend to run to kilobytes. */
 bool buffer_is_long(Buffer buffer);

@@ -6,6 +6,7 @@ gpu_sources += files(
   'probes.c',
   'qgram.c',
   'rarity.c',
+  'sieve.c',
   'tables.c',
   'vector.c',
 )

@@ -11,7 +11,13 @@ static Probe probe_for(const Key *key)
     while (*width > key->length)
         width++;
     bool at_end = key->flags & KEY_AT_END;
-    return (Probe){ .offset = at_end ? 0 : key->earliest, .width = *width, .at_end = at_end };
+    return (Probe){
+        .mask = FOLD_MASK & UINT64_MAX >> bits_beyond(*width),
+        .offset = at_end ? 0 : key->earliest,
+        .width = *width,
+        .last_word = *width - MIN(*width, sizeof(uint64_t)),
+        .at_end = at_end,
+    };
 }
 
 /* Equal only for equal probes, and rising with the length of span that a probe needs. */
@@ -40,7 +46,7 @@ Probes probes_build(const KeySet *set, GByteArray *block)
     for (uint32_t i = 0; i < set->count; i++) {
         const Key *key = &set->keys[set->numbers[i]];
         Probe probe = probe_for(key);
-        uint32_t hash = probe_hash(probe, key->bytes + (probe.at_end ? key->length - probe.width : 0));
+        uint32_t hash = probe_hash(&probe, key->bytes + (probe.at_end ? key->length - probe.width : 0));
         words[hash >> probes.shift] |= bucket_bit(hash, probes.shift);
         sorter_add(&sorter, hash >> probes.shift, &set->numbers[i]);
         list_probe(list, probe);

@@ -67,16 +67,13 @@ PORTABLE void scan_gates(const SpanScan *scan, const KeyPlan *plan, const Unit *
             scan_tell(scan, gate->key);
 }
 
-/* The hash of the probe's `width` bytes from `at`. */
-PORTABLE uint32_t probe_hash(Probe probe, const uint8_t *at)
+/* The hash of the first and the last word of the probe's bytes from `at`. */
+PORTABLE uint32_t probe_hash(const Probe *probe, const uint8_t *at)
 {
-    const uint64_t multiplier = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t hash = (uint64_t)probe.offset << 1 | probe.at_end;
-    for (uint32_t i = 0; i < probe.width; i += sizeof(uint64_t)) {
-        uint64_t word = load_u64(at + i) & FOLD_MASK & UINT64_MAX >> bits_beyond(probe.width - i);
-        hash = ((hash << 32 | hash >> 32) ^ word) * multiplier;
-    }
-    return (uint32_t)(hash >> 32);
+    uint64_t first = load_u64(at) & probe->mask, last = load_u64(at + probe->last_word) & probe->mask;
+    return (uint32_t)((first * UINT64_C(0x9e3779b97f4a7c15) +
+                       (last + probe->offset) * UINT64_C(0xbf58476d1ce4e5ba)) >>
+                      32);
 }
 
 /* The bit that a hash has in its bucket's word. */
@@ -102,10 +99,12 @@ PORTABLE void scan_probes(const SpanScan *scan, const KeyPlan *plan)
     const Probes *probes = &plan->probes;
     const Probe *list = INDEX_TABLE(scan->index, Probe, probes->list);
     const uint32_t *words = INDEX_TABLE(scan->index, uint32_t, probes->words);
-    for (uint32_t i = 0; i < probes->count && (uint32_t)list[i].offset + list[i].width <= scan->length; i++) {
-        uint32_t offset = list[i].at_end ? scan->length - list[i].width : list[i].offset;
-        uint32_t hash = probe_hash(list[i], scan->text + offset);
-        if (words[hash >> probes->shift] & bucket_bit(hash, probes->shift))
-            scan_probed_keys(scan, probes, hash >> probes->shift);
+    const uint32_t length = scan->length, shift = probes->shift;
+    for (const Probe *probe = list, *end = list + probes->count;
+         probe < end && (uint32_t)probe->offset + probe->width <= length; probe++) {
+        uint32_t hash =
+            probe_hash(probe, scan->text + (probe->at_end ? length - probe->width : probe->offset));
+        if (words[hash >> shift] & bucket_bit(hash, shift))
+            scan_probed_keys(scan, probes, hash >> shift);
     }
 }

@@ -48,3 +48,6 @@ Probes probes_build(const KeySet *set, GByteArray *block);
 void qgram_build(const KeySet *set, GByteArray *block, Filter *filter);
 void ac_build(const KeySet *set, GByteArray *block, Filter *filter);
 void b2g_build(const KeySet *set, GByteArray *block, Filter *filter);
+
+/* Likewise, but there may be no key. */
+void sieve_build(const KeySet *set, GByteArray *block, Filter *filter);

@@ -184,9 +184,15 @@ static void scan_stretch(const SpanScan *scan, const Filter *filter, QgramKernel
     marks[last] = qgram_trim(scan, from + last * QGRAM_BLOCK, to, marks[last]);
     marks[last + 1] = 0;
 
+    uint8_t marked[KERNEL_MAX_BLOCKS / 2 + 1]; /* the first of each two blocks that have a mark */
+    size_t marked_count = 0;
+    for (size_t i = 0; i <= last; i += 2) {
+        marked[marked_count] = (uint8_t)i;
+        marked_count += (marks[i] | marks[i + 1]) != 0;
+    }
     uint16_t *end = offsets;
-    for (uint32_t i = 0; i <= last; i += 2)
-        end = list_marks(end, scan, from, i * QGRAM_BLOCK, marks + i);
+    for (size_t i = 0; i < marked_count; i++)
+        end = list_marks(end, scan, from, marked[i] * QGRAM_BLOCK, marks + marked[i]);
     for (const uint16_t *some = offsets; some < end; some += MAX_FOLLOWED)
         follow_marks(scan, filter, from, some,
                      end - some < MAX_FOLLOWED ? (uint32_t)(end - some) : MAX_FOLLOWED);

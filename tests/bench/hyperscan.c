@@ -13,7 +13,7 @@ static hs_database_t *compile(const GArray *choices)
     g_autoptr(GArray) ids = g_array_new(false, false, sizeof(unsigned));
     for (unsigned i = 0; i < choices->len; i++) {
         const Key *key = &g_array_index(choices, Choice, i).key;
-        if (key->length == 0)
+        if (key->length == 0 || (key->flags & KEY_WAKES))
             continue;
         GString *pattern = g_string_new(NULL);
         for (unsigned j = 0; j < key->length; j++)

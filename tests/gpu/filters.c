@@ -1,5 +1,6 @@
 /* The literal filters and the search for a content, against a naive search on seeded random input. */
 #include "gpu/filter/filter.h"
+#include "gpu/filter/sieve.h"
 #include "gpu/filter/tables.h"
 #include "gpu/filter/vector.h"
 #include "gpu/search.h"
@@ -111,7 +112,8 @@ static void check_filter(const SpanScan *scan, const Filter *filter, const bool 
     assert_found(scan, expected, count);
 }
 
-static void check_spans(GRand *random, const Shape *shape, const Index *index, const Filter *filters)
+static void check_spans(GRand *random, const Shape *shape, const Index *index, const Filter *filters,
+                        const Filter *sieve)
 {
     static const uint32_t max_lengths[] = { 3, 10, 40, 70, 300, 300, 1100, 9000 };
     const Key *keys = INDEX_TABLE(index, Key, index->keys);
@@ -125,6 +127,10 @@ static void check_spans(GRand *random, const Shape *shape, const Index *index, c
             expected[key] = is_there_naively(&keys[key], &scan);
         for (FilterAlgorithm algorithm = FILTER_QGRAM; algorithm <= FILTER_B2G; algorithm++)
             check_filter(&scan, &filters[algorithm], expected, shape->key_count);
+        if (sieve_is_usable()) {
+            sieve_scan(&scan, sieve);
+            assert_found(&scan, expected, shape->key_count);
+        }
     }
 }
 
@@ -144,16 +150,17 @@ static void test_filters_agree_with_naive_search(const void *data)
         block_add(block, &(Index){ 0 }, sizeof(Index));
         uint32_t keys_at = block_add(block, keys, shape->key_count * sizeof(Key));
 
-        Filter filters[G_N_ELEMENTS(builders)];
+        const KeySet set = { keys, numbers, shape->key_count, rarity };
+        Filter filters[G_N_ELEMENTS(builders)], sieve = { .reach = UINT32_MAX };
+        sieve_build(&set, block, &sieve);
         for (FilterAlgorithm algorithm = FILTER_QGRAM; algorithm <= FILTER_B2G; algorithm++) {
             filters[algorithm] = (Filter){ .reach = UINT32_MAX, .algorithm = algorithm };
-            builders[algorithm](&(KeySet){ keys, numbers, shape->key_count, rarity }, block,
-                                &filters[algorithm]);
+            builders[algorithm](&set, block, &filters[algorithm]);
         }
         g_assert_cmpint(filters[FILTER_AC].ac.is_wide, ==, shape->key_count * AC_DEPTH > AC_NARROW_MARK);
         Index *index = (Index *)block->data;
         index->keys = keys_at;
-        check_spans(random, shape, index, filters);
+        check_spans(random, shape, index, filters, &sieve);
     }
 }
 

@@ -27,13 +27,14 @@ static void check_seed(uint32_t seed, unsigned rule_count)
 {
     g_autofree char *rules = workload_rules(seed, rule_count);
     g_autofree BatchHeader *batch = workload_batch(seed, 300);
-    g_autoptr(Matcher) matcher = workload_matcher(rules, FILTER_QGRAM);
+    g_autoptr(Matcher) matcher = workload_matcher(rules, FILTER_AUTO);
     Report expected = { 0 }, report = run_matcher(matcher, batch);
     evaluate_every_rule(matcher_program(matcher), batch, &expected);
     g_assert_cmpuint(expected.count, >, rule_count);
-    g_assert_cmpmem(report.matches, report.count * sizeof(Match), expected.matches, expected.count * sizeof(Match));
+    g_assert_cmpmem(report.matches, report.count * sizeof(Match), expected.matches,
+                    expected.count * sizeof(Match));
 
-    for (FilterAlgorithm filter = FILTER_AC; filter <= FILTER_B2G; filter++) {
+    for (FilterAlgorithm filter = FILTER_QGRAM; filter <= FILTER_B2G; filter++) {
         g_autoptr(Matcher) other = workload_matcher(rules, filter);
         Report others = run_matcher(other, batch);
         g_assert_true(report_equal(&others, &report));
@@ -53,6 +54,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_data_func("/matcher/misses-no-match/few-rules", GUINT_TO_POINTER(20), test_misses_no_match);
+    g_test_add_data_func("/matcher/misses-no-match/some-rules", GUINT_TO_POINTER(200), test_misses_no_match);
     g_test_add_data_func("/matcher/misses-no-match/many-rules", GUINT_TO_POINTER(1000), test_misses_no_match);
     return g_test_run();
 }
