@@ -14,25 +14,25 @@ typedef enum {
 } Kind;
 
 typedef struct {
-    bool is_asked_for;
     Command *run;
     Kind kind;
+    bool is_asked_for;
 } Candidate;
 
 static Candidate choose_command(const Options *options)
 {
     const Candidate candidates[] = {
-        { options->version, command_version, KIND_FACT },
-        { options->build_info, command_build_info, KIND_FACT },
-        { options->list_keywords, command_list_keywords, KIND_FACT },
-        { options->list_protocols, command_list_protocols, KIND_SETTING },
-        { options->dump_config, command_dump_config, KIND_SETTING },
-        { options->explained != NULL, command_explain, KIND_CHECK },
-        { options->check, command_check, KIND_CHECK },
-        { options->captures != NULL, command_scan, KIND_ENGINE },
-        { options->state_folder != NULL, command_node, KIND_ENGINE },
-        { options_name_interfaces(options), command_live, KIND_ENGINE },
-        { options->command_socket != NULL, command_serve, KIND_ENGINE },
+        { command_version, KIND_FACT, options->version },
+        { command_build_info, KIND_FACT, options->build_info },
+        { command_list_keywords, KIND_FACT, options->list_keywords },
+        { command_list_protocols, KIND_SETTING, options->list_protocols },
+        { command_dump_config, KIND_SETTING, options->dump_config },
+        { command_explain, KIND_CHECK, options->explained != NULL },
+        { command_check, KIND_CHECK, options->check },
+        { command_scan, KIND_ENGINE, options->captures != NULL },
+        { command_node, KIND_ENGINE, options->state_folder != NULL },
+        { command_live, KIND_ENGINE, options_name_interfaces(options) },
+        { command_serve, KIND_ENGINE, options->command_socket != NULL },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++)
         if (candidates[i].is_asked_for)

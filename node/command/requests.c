@@ -214,8 +214,8 @@ typedef struct {
     const char *name;
     Handler *handle;
     Scope scope;
-    const char *message; /* in place of a handler */
     Sequel sequel;
+    const char *message; /* in place of a handler */
 } Row;
 
 static const Row commands[] = {

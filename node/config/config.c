@@ -86,9 +86,8 @@ const char *config_keep(Config *config, const char *text)
     return g_string_chunk_insert(config->texts, text);
 }
 
-/* Gives what follows in `key` once `pattern` is used up, or NULL. `name` gets what the first `*` stood for.
- */
-static const char *match_start(const char *pattern, const char *key, Bytes *name)
+/* `name` gets what the first `*` stood for. */
+static bool key_matches(const char *pattern, const char *key, Bytes *name)
 {
     *name = (Bytes){ 0 };
     for (; *pattern; pattern++) {
@@ -98,10 +97,10 @@ static const char *match_start(const char *pattern, const char *key, Bytes *name
                 *name = (Bytes){ (const uint8_t *)key, length };
             key += length;
         } else if (*pattern != *key++) {
-            return NULL;
+            return false;
         }
     }
-    return key;
+    return !*key;
 }
 
 /* Applies `entry` if it is `setting`'s, and then sets `used`. */
@@ -109,8 +108,7 @@ static bool apply_entry(Config *config, const Setting *setting, const Entry *ent
                         GError **error)
 {
     Bytes part;
-    const char *rest = match_start(setting->key, entry->key, &part);
-    if (!rest || *rest)
+    if (!key_matches(setting->key, entry->key, &part))
         return true;
 
     g_autofree char *name = g_strndup((const char *)part.at, part.length);
@@ -128,8 +126,8 @@ static bool apply_entry(Config *config, const Setting *setting, const Entry *ent
 static bool note_unused(Config *config, const Entry *entry, GError **error)
 {
     for (const Setting *setting = config_settings; setting->key; setting++) {
-        const char *rest = match_start(setting->key, entry->key, &(Bytes){ 0 });
-        if (rest && g_str_equal(rest, ".0") && !strchr(setting->key, '*'))
+        g_autofree char *first_element = g_strconcat(setting->key, ".0", NULL);
+        if (g_str_equal(entry->key, first_element))
             return FAIL(error, "%s: %s takes one value, not a list", entry->origin, setting->key);
     }
     return leftover_judge(config, entry, error);

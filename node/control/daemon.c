@@ -188,6 +188,11 @@ static void on_signal(G_GNUC_UNUSED evutil_socket_t number, G_GNUC_UNUSED short 
     node_wake(node);
 }
 
+static void on_hangup(G_GNUC_UNUSED evutil_socket_t number, G_GNUC_UNUSED short what, void *service)
+{
+    service_reopen_logs(service);
+}
+
 static void announce(const Node *node)
 {
     const Member *me = cluster_me(node->cluster);
@@ -221,12 +226,16 @@ static void run(Node *node, Service *service)
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
         event_add(signals[i], NULL);
     web_watch(node->web, node->loop, monitor_read, node);
+    struct event *hangup = evsignal_new(node->loop, SIGHUP, on_hangup, service);
+    if (!node->lookout) /* or else its sensor sees to it */
+        event_add(hangup, NULL);
     announce(node);
     service_ready(service);
     node_wake(node);
     event_base_dispatch(node->loop);
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
         event_free(signals[i]);
+    event_free(hangup);
     log_notice("stopped");
 }
 

@@ -30,11 +30,13 @@
          "unshare -rm sh -c 'mount --bind etc /etc && " line "'"
 
 /* Runs a script where there is no interface but loopback. */
-#define ISOLATED(script) \
+#define ISOLATED(script)                                                                         \
     SITE "PATH=$PATH:/usr/sbin:/sbin; needs unshare -rn ip link set lo up; cat >inner <<'END'\n" \
-    ". \"$PICKET_SOURCE/tests/support/await.sh\"; ip link set lo up;" script "\nEND\n" \
-    "unshare -rn sh inner"
-#define DATAGRAM "python3 -c 'import socket; socket.socket(type=socket.SOCK_DGRAM).sendto(b\"ping\", (\"127.0.0.1\", 9))';"
+         ". \"$PICKET_SOURCE/tests/support/await.sh\"; ip link set lo up;" script "\nEND\n"      \
+         "unshare -rn sh inner"
+#define DATAGRAM                                                                                          \
+    "python3 -c 'import socket; socket.socket(type=socket.SOCK_DGRAM).sendto(b\"ping\", (\"127.0.0.1\", " \
+    "9))';"
 
 /* A feed of one rule that is kept, one for a protocol that is off, one with JA3, and one that picket skips.
  */
@@ -75,6 +77,8 @@ static const ScriptRow rows[] = {
     { "daemon/pid-file-is-taken", SERVING "picket -r capture -S good.rules --pidfile p.pid; echo $?; test $(cat p.pid) = $! &&" SHUT_DOWN, 0,
       "*still running\n1\n*" },
     { "daemon/pid-file-is-stale", "echo 1234567890 >old; picket -r capture -S good.rules --pidfile old && test ! -e old", 0, "*" },
+    { "daemon/node-reopens-its-messages", SITE "picket -c site.yaml --state state --pidfile p.pid >log 2>&1 &" STARTED
+      "mv var/s.log old; kill -HUP $!; await 'test -e var/s.log'; kill $!; wait $! && cat var/s.log", 0, "*stopped\n" },
     { "daemon/systemd-is-notified",
       "NOTIFY_SOCKET=$PWD/notify python3 -c \"import socket, subprocess\n"
       "s = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM); s.bind('notify'); s.settimeout(60)\n"
