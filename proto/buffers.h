@@ -114,7 +114,7 @@
     ROW(BUF_TLS_CERT_CHAIN_LEN, "tls.cert_chain_len") /* number */ \
     ROW(BUF_TLS_CERT_NOT_BEFORE, "tls_cert_notbefore") /* number: seconds since 1970 */ \
     ROW(BUF_TLS_CERT_NOT_AFTER, "tls_cert_notafter") /* number: seconds since 1970 */ \
-    ROW(BUF_TLS_CERT_VALID, "tls_cert_valid") /* number: 1 if the packet's time is within the validity, else 0 */ \
+    ROW(BUF_TLS_CERT_VALID, "tls_cert_valid") /* number: 0 if it has expired at the packet's time, else 1 */ \
     ROW(BUF_TLS_VERSION, "tls.version") /* number: as on the wire, such as 0x0303 */ \
     ROW(BUF_TLS_STATE, "ssl_state") /* number: TLS_STATE_* bits */ \
     ROW(BUF_JA3_HASH, "ja3.hash") \

@@ -71,6 +71,30 @@ void session_stop(Session *session)
     session_init(session, conversation->context, conversation->ends);
 }
 
+static bool wants_any(const AppContext *context, Buffer first, Buffer last)
+{
+    while (first <= last && !buffer_set_has(&context->wanted, first))
+        first++;
+    return first <= last;
+}
+
+void app_count_unparsed(AppContext *context, AppProto proto)
+{
+    static const struct {
+        AppProto proto;
+        Buffer first, last;
+        Counter counter;
+    } lacks[] = {
+        { APP_HTTP2, BUF_FILE_DATA, BUF_HTTP_REQUEST_BODY, COUNT_HTTP2_UNSUPPORTED },
+        { APP_QUIC, BUF_JA3_HASH, BUF_JA4_HASH, COUNT_QUIC_UNSUPPORTED },
+        { APP_SMB, BUF_FILE_DATA, BUF_FILE_SIZE, COUNT_SHARE_UNSUPPORTED },
+        { APP_NFS, BUF_FILE_DATA, BUF_FILE_SIZE, COUNT_SHARE_UNSUPPORTED },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(lacks); i++)
+        if (lacks[i].proto == proto)
+            context->counters->of[lacks[i].counter] += wants_any(context, lacks[i].first, lacks[i].last);
+}
+
 void session_start(Session *session, AppProto proto)
 {
     AppContext *context = session->conversation.context;

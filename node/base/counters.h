@@ -59,6 +59,9 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     ROW(HTTP_MALFORMED, BLIND, "http_malformed", "flows whose HTTP was too malformed to follow") \
     \
     /* other applications */ \
+    ROW(HTTP2_UNSUPPORTED, BLIND, "http2_unsupported", "HTTP/2 flows: their buffers are not supported") \
+    ROW(QUIC_UNSUPPORTED, BLIND, "quic_unsupported", "QUIC flows: their JA3 and JA4 are not supported") \
+    ROW(SHARE_UNSUPPORTED, BLIND, "share_unsupported", "SMB and NFS flows: their files are not supported") \
     ROW(APP_MALFORMED, BLIND, "app_malformed", "flows whose parser stopped at malformed data") \
     ROW(DNS_MALFORMED, BLIND, "dns_malformed", "malformed DNS messages") \
     ROW(MAIL_LIMIT, BLIND, "mail_limit", "recipients, attachments and nested parts past a mail's limits") \

@@ -63,3 +63,18 @@ uint64_t checksum_add(Bytes bytes)
         odd_byte <<= 8;
     return add_even(bytes.at, bytes.length - bytes.length % 2) + odd_byte;
 }
+
+uint16_t checksum_faults(const Packet *packet)
+{
+    enum { UDP_CHECKSUM_AT = 6 };
+    const PacketHeader *header = &packet->header;
+    Bytes ip = { packet->network, packet->network_size };
+    uint16_t faults = header->flags & PACKET_IPV4 && !checksum_of_ipv4_holds(ip) ? PACKET_WRONG_IP_SUM : 0;
+    if (!(header->flags & PACKET_HAS_TRANSPORT))
+        return faults;
+
+    Bytes message = { packet->transport, packet->transport_size + header->payload_size };
+    bool is_omitted = header->ends.ip_proto == IPPROTO_UDP && !header->ends.ipv6 &&
+                      bytes_start_with(bytes_after(message, UDP_CHECKSUM_AT), BYTES("\0\0"));
+    return faults | (is_omitted || checksum_of_message_holds(packet, message) ? 0 : PACKET_WRONG_SUM);
+}

@@ -1,7 +1,9 @@
 /* The Internet checksum (RFC 1071). Sums are of words in host order, which gives the same verdict. */
 #pragma once
 
-#include "proto/bytes.h"
+#include <glib.h>
+
+#include "node/decode/packet.h"
 
 /* The sum of at most 64 KiB, not yet folded. Sums of runs that start at even offsets may be added. */
 uint64_t checksum_add(Bytes bytes);
@@ -26,3 +28,24 @@ static inline uint64_t checksum_add_words(const uint8_t *at, size_t size)
     }
     return sum;
 }
+
+static inline bool checksum_of_ipv4_holds(Bytes header)
+{
+    return checksum_fold(checksum_add_words(header.at, header.length)) == UINT16_MAX;
+}
+
+/* `message` is the packet's TCP, UDP or ICMP. All but ICMP over IPv4 cover a pseudo-header too. */
+static inline bool checksum_of_message_holds(const Packet *packet, Bytes message)
+{
+    const Endpoints *ends = &packet->header.ends;
+    const uint8_t *network = packet->network;
+    uint64_t sum = checksum_add(message);
+    if (ends->ip_proto != IPPROTO_ICMP) {
+        sum += ends->ipv6 ? checksum_add_words(network + 8, 32) : checksum_add_words(network + 12, 8);
+        sum += g_htons(ends->ip_proto) + g_htons(message.length);
+    }
+    return checksum_fold(sum) == UINT16_MAX;
+}
+
+/* The PACKET_WRONG_* bits of a decoded packet, whether or not its checksums were verified. */
+uint16_t checksum_faults(const Packet *packet);

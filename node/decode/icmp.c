@@ -5,7 +5,7 @@
 
 #include "node/decode/layers.h"
 
-enum { HEADER_SIZE = 8, LONG_HEADER_SIZE = 12, QUOTED_TRANSPORT_SIZE = 8 };
+enum { SHORT_HEADER_SIZE = 4, HEADER_SIZE = 8, LONG_HEADER_SIZE = 12, QUOTED_TRANSPORT_SIZE = 8 };
 
 enum {
     HAS_ID = 1 << 0,
@@ -165,8 +165,12 @@ void decode_icmpv6(Decoding *d, Bytes bytes)
     if (header->icmp.type == ICMP6_PACKET_TOO_BIG)
         header->icmp.mtu = be32(bytes.at + 4);
 
-    /* Suricata starts the payload of all but echoes and errors four bytes later, and rules count from there.
+    /*
+     * For all but echoes and errors, Suricata's payload starts after the checksum, and is as long as if the
+     * header had 12 bytes. Rules count from there.
      */
     bool is_plain = known && type.traits & (HAS_ID | IS_ERROR);
     set_transport(d, bytes, is_plain ? HEADER_SIZE : MIN(LONG_HEADER_SIZE, bytes.length));
+    if (!is_plain)
+        d->packet->payload = bytes.at + SHORT_HEADER_SIZE;
 }

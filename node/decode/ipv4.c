@@ -118,7 +118,7 @@ static void take_header(Decoding *d, Bytes bytes)
     d->packet->network = bytes.at;
     d->packet->network_size = bytes.length;
 
-    if (d->verifies && checksum_fold(checksum_add_words(bytes.at, bytes.length)) != UINT16_MAX)
+    if (d->verifies && !checksum_of_ipv4_holds(bytes))
         header->flags |= PACKET_BAD_IP_CHECKSUM;
 }
 

@@ -22,6 +22,8 @@ enum {
     PACKET_QUOTES = 1 << 10,      /* an ICMP "unreachable" about TCP or UDP: `quoted` is set */
     PACKET_HAS_ICMP_ID = 1 << 11, /* `icmp.id` and `icmp.sequence` are set */
     PACKET_CARRIER = 1 << 12,     /* its payload is a tunnelled packet, and is inspected only as that */
+    PACKET_WRONG_SUM = 1 << 13,   /* this and the next are for rules to test; see checksum_faults() */
+    PACKET_WRONG_IP_SUM = 1 << 14,
 };
 
 enum {
@@ -125,7 +127,8 @@ typedef struct {
     uint16_t network_size, transport_size;
     uint16_t link_type;
     uint32_t frame_size;
-    const uint8_t *frame; /* as it was captured; of an inner or reassembled packet, from its first header on */
+    const uint8_t
+        *frame; /* as it was captured; of an inner or reassembled packet, from its first header on */
     const Tunnel *tunnel;
     const Endpoints *quoted; /* the packet that an ICMP error is about */
 } Packet;

@@ -25,16 +25,7 @@ enum { MAX_WINDOW_SCALE = 14, FAST_OPEN_EXPERIMENT = 0xf989 };
 
 void verify_checksum(Decoding *d, Bytes message)
 {
-    if (!d->verifies)
-        return;
-    const Endpoints *ends = &d->packet->header.ends;
-    const uint8_t *network = d->packet->network;
-    uint64_t sum = checksum_add(message);
-    if (ends->ip_proto != IPPROTO_ICMP) {
-        sum += ends->ipv6 ? checksum_add_words(network + 8, 32) : checksum_add_words(network + 12, 8);
-        sum += g_htons(ends->ip_proto) + g_htons(message.length);
-    }
-    if (checksum_fold(sum) != UINT16_MAX)
+    if (d->verifies && !checksum_of_message_holds(d->packet, message))
         d->packet->header.flags |= PACKET_BAD_CHECKSUM;
 }
 

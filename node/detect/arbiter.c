@@ -115,7 +115,8 @@ static Ruling rule_on(Arbiter *arbiter, const Finding *finding, const MarkOp **f
         return RULING_SILENT;
     if (outcome != OUTCOME_ALERT || (action == ACTION_PASS && rule->action != ACTION_PASS))
         return RULING_THRESHOLD;
-    return ++arbiter->moment_alerts > arbiter->settings->packet_alert_max ? RULING_ALERT_LIMIT : RULING_ALERT;
+    uint32_t limit = arbiter->settings->packet_alert_max;
+    return limit > 0 && ++arbiter->moment_alerts > limit ? RULING_ALERT_LIMIT : RULING_ALERT;
 }
 
 bool arbiter_admits(Arbiter *arbiter, Plan *plan, const Finding *finding)

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 typedef struct {
-    uint32_t packet_alert_max;
+    uint32_t packet_alert_max; /* 0 for no limit */
     uint64_t threshold_memcap; /* for thresholds and xbits together */
 } DetectSettings;
 

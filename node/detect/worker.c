@@ -1,5 +1,6 @@
 #include "node/detect/worker.h"
 
+#include "node/decode/checksum.h"
 #include "node/detect/sheet.h"
 #include "node/detect/units.h"
 
@@ -185,6 +186,8 @@ static void observe(void *context, const Moment *moment)
 
     Occasion *occasion = &current_note(worker)->occasion;
     occasion_fill(occasion, moment);
+    if (worker->setup.plan->ruleset->tests_checksums && moment->packet)
+        occasion->packet.flags |= checksum_faults(moment->packet);
     Unit unit = unit_of(moment, occasion);
     Witness *witness = worker->setup.plan->witness;
     if (witness && !moment->is_last)
@@ -192,7 +195,7 @@ static void observe(void *context, const Moment *moment)
 
     GArray *found = worker->open->header_rules;
     unsigned found_before = found->len;
-    if (moment->packet)
+    if (!moment->is_last)
         header_rules_find(worker->setup.plan->header_rules, &unit, occasion, moment->first || !moment->flow,
                           found);
     bool has_header_rules = found->len > found_before;

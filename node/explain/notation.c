@@ -2,6 +2,8 @@
 
 #include <arpa/inet.h>
 #include <inttypes.h>
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
 
 #include "node/output/ip_protos.h"
 
@@ -65,6 +67,23 @@ static void put_content(GString *out, const Program *program, const Op *op)
         g_string_append(out, "; endswith");
 }
 
+static void put_regex_flags(GString *out, uint32_t options, bool relative)
+{
+    static const struct {
+        char letter;
+        uint32_t option;
+    } flags[] = {
+        { 'i', PCRE2_CASELESS }, { 'm', PCRE2_MULTILINE }, { 's', PCRE2_DOTALL },
+        { 'x', PCRE2_EXTENDED }, { 'A', PCRE2_ANCHORED },  { 'E', PCRE2_DOLLAR_ENDONLY },
+        { 'G', PCRE2_UNGREEDY },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
+        if (options & flags[i].option)
+            g_string_append_c(out, flags[i].letter);
+    if (relative)
+        g_string_append_c(out, 'R');
+}
+
 void put_op(GString *out, const Program *program, const Op *op)
 {
     static const char *const keywords[] = {
@@ -90,7 +109,9 @@ void put_op(GString *out, const Program *program, const Op *op)
     } else if (op->code == OP_PCRE) {
         g_string_append_printf(out, "%s\"/", colon);
         put_safe_text(out, program_text(program, program_regexes(program)[op->regex].pattern));
-        g_string_append(out, "/\"");
+        g_string_append(out, "/");
+        put_regex_flags(out, program_regexes(program)[op->regex].options, op->flags & OP_RELATIVE);
+        g_string_append(out, "\"");
     } else if (op->code == OP_ISDATAAT && !op->position.variable) {
         g_string_append_printf(out, "%s%d", colon, op->position.value);
     } else if (op->code >= OP_BYTE_TEST && op->code <= OP_BYTE_MATH && !op->byte.field.offset.variable) {

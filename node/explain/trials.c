@@ -60,7 +60,10 @@ static Trial *try_on(Trials *trials, const Occasion *occasion, const Unit *unit,
     const Flow *flow = occasion->flow;
     Trial *trial = trial_of(trials, flow != NULL, flow ? flow->id : 0, occasion->packet.position);
     Attempt attempt = attempt_make(trials->ruleset, trials->witness.rule, occasion, unit, explanation);
-    if (attempt.distance < trial->closest.distance)
+    /* Of two that are as close, the one that knows the flow's protocol tells more. */
+    bool tells_more = trial->closest.unit.app_proto == APP_NONE && unit->app_proto != APP_NONE;
+    if (attempt.distance < trial->closest.distance ||
+        (attempt.distance == trial->closest.distance && tells_more))
         trial->closest = attempt;
     return trial;
 }

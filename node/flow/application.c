@@ -73,6 +73,7 @@ static void recognise_datagram(Visit *visit, Bytes payload)
         return;
     if (found.reversed)
         visit_reverse(visit);
+    app_count_unparsed(visit->app, found.proto);
     Content *content = protocol_parser(found.proto) ? visit_content(visit) : NULL;
     if (content)
         session_start(&content->session, found.proto);
@@ -149,6 +150,7 @@ static bool choose(Visit *visit, Direction side, AppProto proto)
         give_up(visit);
         return false;
     }
+    app_count_unparsed(visit->app, proto);
     session_start(&content->session, proto);
     return true;
 }

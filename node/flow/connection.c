@@ -192,8 +192,10 @@ Receipt connection_take(Visit *visit)
     FlowRecord *record = visit->record;
     PacketHeader *header = &visit->packet->header;
     record->carried_payload |= header->payload_size > 0;
-    if (header->flags & (PACKET_BAD_CHECKSUM | PACKET_BAD_IP_CHECKSUM))
+    if (header->flags & (PACKET_BAD_CHECKSUM | PACKET_BAD_IP_CHECKSUM)) {
+        record->had_bad_syn |= (header->tcp.flags & TCP_SYN) != 0;
         return (Receipt){ 0 };
+    }
     if (record->tcp->phase == PHASE_NONE && visit->direction == TO_SERVER &&
         tcp_joins_at_answer(visit->setup->settings, header))
         visit_reverse(visit);

@@ -99,7 +99,8 @@ static Instant earliest_deadline(const FlowTable *table, const FlowRecord *recor
 static void count_untracked(const Visit *visit)
 {
     const FlowRecord *record = visit->record;
-    if (!record_is_tcp(record) || !record->carried_payload || record->tcp->phase >= PHASE_ESTABLISHED)
+    if (!record_is_tcp(record) || !record->carried_payload || record->tcp->phase >= PHASE_ESTABLISHED ||
+        record->had_bad_syn)
         return;
     bool one_sided = !record->seen[TO_SERVER] || !record->seen[TO_CLIENT];
     visit_count(visit, COUNT_TCP_NO_HANDSHAKE, record->tcp->phase == PHASE_NONE || !one_sided);
@@ -258,6 +259,9 @@ static FlowRecord *flow_of(FlowTable *table, const FlowKey *key, const PacketHea
         return record;
     }
     if (record) {
+        /* As in Suricata, the carriers of a tunnel have no direction, and so are never established. */
+        if (header->ends.ip_proto == IPPROTO_IPIP || header->ends.ip_proto == IPPROTO_IPV6)
+            *direction = TO_SERVER;
         if (!record_is_tcp(record) || !(header->tcp.flags & TCP_SYN) ||
             !tcp_is_superseded(record->tcp, table->setup.settings, header, *direction))
             return record;

@@ -77,6 +77,14 @@ static FlowKey icmp_key(const Packet *packet)
     return (FlowKey){ KEY_OWN, { type, icmp_counterpart(type, icmpv6) }, &header->ends };
 }
 
+/* A security association goes one way, and is named by its SPI (RFC 4303, 2.1). */
+static FlowKey esp_key(const Packet *packet)
+{
+    Cursor header = cursor_over((Bytes){ packet->transport, packet->transport_size });
+    uint32_t spi = cursor_be(&header, 4);
+    return (FlowKey){ KEY_OWN, { spi >> 16, spi & UINT16_MAX }, &packet->header.ends };
+}
+
 static FlowKey bare_key(const Packet *packet)
 {
     const PacketHeader *header = &packet->header;
@@ -90,6 +98,7 @@ static FlowKey bare_key(const Packet *packet)
     case IPPROTO_ICMPV6:
         return icmp_key(packet);
     case IPPROTO_ESP:
+        return esp_key(packet);
     case IPPROTO_IPIP:
     case IPPROTO_IPV6:
         return (FlowKey){ KEY_OWN, { 0, 0 }, ends };

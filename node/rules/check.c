@@ -203,7 +203,10 @@ static bool check_scope(Draft *draft, const Reads *reads)
     return true;
 }
 
-/* A raw content that is tied to the start, or to the stream's size, is tried on each segment as well. */
+/*
+ * A raw content that is tied to the start, or to the stream's size, is tried on each segment as well. A
+ * `tcp-stream` rule is not, but unlike `only_stream` it reads a payload that went into no stream.
+ */
 static void choose_raw_buffers(Draft *draft, const Reads *reads)
 {
     Parsed *parsed = &draft->parsed;
@@ -212,7 +215,8 @@ static void choose_raw_buffers(Draft *draft, const Reads *reads)
         rule->ip_proto == IPPROTO_TCP || (rule->ip_proto == 0 && !(rule->flags & RULE_ONLY_ICMP));
     bool segments = parsed->needs_packet || reads->anchored_raw || find_fact(draft, FACT_STREAM_SIZE);
     if (parsed->needs_stream) {
-        parsed->first_raw = parsed->last_raw = BUF_STREAM;
+        parsed->first_raw = parsed->only_stream ? BUF_STREAM : BUF_PACKET;
+        parsed->last_raw = BUF_STREAM;
         return;
     }
     parsed->first_raw = may_be_tcp && segments ? BUF_SEGMENT : BUF_PACKET;
@@ -262,18 +266,20 @@ static void classify(Draft *draft, const Reads *reads)
     info->detection_only = plain && (tests & ~TESTS_STATE) == TESTS_PROTOCOL;
     info->events_only = plain && tests == TESTS_DECODER;
     info->passes_stream = reads->raw && !reads->transaction && parsed->last_raw == BUF_STREAM;
-    info->passes_flow = info->ip_only || info->detection_only || reads->transaction ||
-                        (bare && has_protocol && !parsed->needs_packet && tests == 0);
+    bool only_protocol = bare && has_protocol && !parsed->needs_packet && tests == 0;
+    info->passes_flow = info->ip_only || info->detection_only || reads->transaction || only_protocol;
 
-    parsed->rule.required |=
-        (parsed->needs_packet ? UNIT_HAS_PACKET : 0) | (bare || reads->transaction ? 0 : UNIT_FIRST);
+    if (parsed->needs_packet || (bare && !only_protocol))
+        parsed->rule.required |= UNIT_HAS_PACKET;
+    if (!bare && !reads->transaction)
+        parsed->rule.required |= UNIT_FIRST;
 }
 
 bool check_rule(Draft *draft)
 {
     Parsed *parsed = &draft->parsed;
     Reads reads = { 0 };
-    if (!draft_stick(draft, NULL) || !check_direction(draft) || !check_sections(draft, &reads) ||
+    if (!draft_stick(draft, NULL) || !check_sections(draft, &reads) || !check_direction(draft) ||
         !check_ops(draft, &reads) || !check_variables(draft) || !check_scope(draft, &reads))
         return false;
     choose_raw_buffers(draft, &reads);

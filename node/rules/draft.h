@@ -76,6 +76,7 @@ typedef struct {
     const char *variables[MAX_VARIABLES];
 
     bool needs_packet, needs_stream; /* raw contents read only the one or the other */
+    bool only_stream;                /* and not even a payload that went into no stream */
     bool tests_state;                /* of the flow, such as `established` */
     uint16_t buffer_directions;      /* UNIT_TO_SERVER and UNIT_TO_CLIENT, as buffers demand them */
     uint8_t first_raw, last_raw;     /* the buffers of its raw contents, once it is checked */

@@ -53,7 +53,8 @@ bool compile_flow(Draft *draft, char *value)
     parsed->has_flow = true;
     parsed->rule.required |= (uint16_t)words;
     parsed->tests_state = words & FLOW_STATE;
-    parsed->needs_stream |= (words & FLOW_ONLY_STREAM) != 0;
+    parsed->only_stream = words & FLOW_ONLY_STREAM;
+    parsed->needs_stream |= parsed->only_stream;
     parsed->needs_packet |= (words & FLOW_NO_STREAM) != 0;
     if (words & FLOW_FRAG)
         draft_add_fact(draft, FACT_PACKET_FLAGS, 0,

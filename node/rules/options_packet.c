@@ -216,7 +216,7 @@ bool compile_l3_proto(Draft *draft, char *value)
 bool compile_checksum(Draft *draft, char *value)
 {
     uint8_t ip_proto = draft->keyword->ip_proto;
-    uint32_t bad = ip_proto ? PACKET_BAD_CHECKSUM : PACKET_BAD_IP_CHECKSUM,
+    uint32_t bad = ip_proto ? PACKET_WRONG_SUM : PACKET_WRONG_IP_SUM,
              whole = ip_proto ? PACKET_HAS_TRANSPORT : 0;
     bool valid = is_word(value, "valid");
     if (ip_proto)

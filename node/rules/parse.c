@@ -64,6 +64,8 @@ static bool parse_action(Draft *draft, const char *word)
 static bool parse_app_protocol(Draft *draft, const char *word)
 {
     uint64_t protocols = protocols_named(word);
+    if (is_word(word, "template"))
+        return draft_lack(draft, word, "the protocol %s", word);
     if (!protocols)
         return draft_refuse(draft, "'%.*s' is not a protocol", MAX_QUOTED_LENGTH, word);
     draft->parsed.rule.app_protos = protocols;

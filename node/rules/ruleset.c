@@ -1,5 +1,6 @@
 #include "node/rules/ruleset.h"
 
+#include "node/decode/packet.h"
 #include "node/rules/emit.h"
 #include "node/rules/lines.h"
 #include "node/rules/order.h"
@@ -138,6 +139,10 @@ static bool finish(Binding *binding, GError **error)
     ruleset->count = storage->rules->len;
     ruleset->rules = (const RuleInfo *)storage->rules->data;
     ruleset->fact_tests = (const FactTest *)storage->fact_tests->data;
+    for (unsigned i = 0; i < storage->fact_tests->len; i++)
+        ruleset->tests_checksums |=
+            ruleset->fact_tests[i].fact == FACT_PACKET_FLAGS &&
+            ruleset->fact_tests[i].comparison.mask & (PACKET_WRONG_SUM | PACKET_WRONG_IP_SUM);
     ruleset->mark_ops = (const MarkOp *)storage->mark_ops->data;
     ruleset->thresholds = (const Threshold *)storage->thresholds->data;
     ruleset->mark_names = (const char *const *)storage->mark_names->pdata;

@@ -142,6 +142,7 @@ typedef struct {
         *thresholds; /* a rule's own and those of threshold.config, in the order that they apply */
     const char *const *mark_names;
     uint32_t mark_count;
+    bool tests_checksums;
     uint32_t invalid, unsupported; /* rules; malformed lines of the other files count as invalid too */
     Hash hash;                     /* of the source */
     Hash digest;                   /* of the program: equal wherever source and variables compile alike */

@@ -4,3 +4,4 @@ programs += {'cli': files('cli.c')}
 programs += {'tools': files('tools.c')}
 programs += {'records': files('records.c')}
 programs += {'live': files('live.c')}
+programs += {'agreement': files('agreement.c')}

@@ -59,7 +59,8 @@ static const Row rows[] = {
       "*Failed: content:\"/admin\" fails on http.uri; the bytes at offset 0 differ in letter case*/Admin/login.php*" },
     { "depth", login, ANY_HTTP "(" LOGIN "depth:8; sid:1;)", "",
       "*content:\"login\"; depth:8 fails on http.uri; the bytes are at offset 7*" },
-    { "pcre", login, ANY_HTTP "(" LOGIN "pcre:\"/^\\.asp/R\"; sid:1;)", "", "*pcre:*asp*ends at offset 12*" },
+    { "pcre", login, ANY_HTTP "(" LOGIN "pcre:\"/^\\.asp/Ri\"; sid:1;)", "", "*pcre:*asp/iR*ends at offset 12*" },
+    { "protocol", login, "alert tls any any -> any 80 (sid:1;)", "", "*the flow is http, which is not*" },
     { "control-bytes", login, ANY_HTTP "(http.user_agent; content:\"curl/\"; sid:1;)", "", "*1b 5b*.[2Jcurl*" },
     { "flowbit", login, ANY_HTTP "(" LOGIN "flowbits:isset,seen; sid:1;)\n"
       ANY_HTTP "(http.uri; content:\"never\"; flowbits:set,seen; sid:2;)", "", "*flowbits:isset,seen*set by sid 2*" },
@@ -71,7 +72,7 @@ static const Row rows[] = {
     { "noalert", login, ANY_HTTP "(" LOGIN "noalert; sid:1;)", "", "*writes no alert*" },
     { "checksum", login_with_bad_checksums, ANY_HTTP "(" LOGIN "sid:1;)", "", "*bad checksum*-k none*" },
     { "midstream", login_in_midstream, ANY_HTTP "(" LOGIN "sid:1;)", "", "*stream.midstream=true*" },
-    { "stream-depth", long_upload, "alert tcp-stream any any -> any any (content:\"secret\"; sid:1;)",
+    { "stream-depth", long_upload, "alert tcp any any -> any any (flow:only_stream; content:\"secret\"; sid:1;)",
       "--set stream.reassembly.depth=3000", "*has \"secret\"*stream.reassembly.depth is 3000*" },
 };
 /* clang-format on */

@@ -58,9 +58,9 @@ static const Dialogue rows[] = {
       { ">" HANDSHAKE(CLIENT_HELLO("")),
         "<" HANDSHAKE(SERVER_HELLO("") "#0b#3(3(3(" CERTIFICATE("20600101000000Z") ")))") },
       { BUF_TLS_CERT_SUBJECT, BUF_TLS_CERT_ISSUER, BUF_TLS_CERT_SERIAL, BUF_TLS_SUBJECTALTNAME,
-        BUF_TLS_CERT_NOT_AFTER },
+        BUF_TLS_CERT_NOT_AFTER, BUF_TLS_CERT_VALID },
       "tls.cert_subject=C=NL, OID(1.2.3.4)=AB, CN=a|tls.cert_issuer=CN=CA|tls.cert_serial=00:85:AB|"
-      "tls.subjectaltname=b.example|tls_cert_notafter=2840140800|",
+      "tls.subjectaltname=b.example|tls_cert_notafter=2840140800|tls_cert_valid=1|",
       "'notbefore':'2020-01-01T00:00:00','notafter':'2060-01-01T00:00:00'" },
     { "tls/certificate-with-a-bad-date", APP_TLS,
       { "<" HANDSHAKE("#0b#3(3(3(" CERTIFICATE("20601301000000Z") ")))") }, { BUF_TLS_CERT_SUBJECT, BUF_APP_EVENT },

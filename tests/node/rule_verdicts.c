@@ -99,6 +99,7 @@ static const Row invalid[] = {
     { "tcp| flow:to_client; http.uri; content:\"a\";", "its flow is the other way" },
     { "tcp| http.uri; content:\"a\"; http.stat_code; content:\"2\";", "both the request and the response" },
     { "tcp| http.header.raw; content:\"a\";", "needs flow:to_server or flow:to_client" },
+    { "tcp| http.header.raw; content:\"a\"; http.uri; content:\"b\";", "needs flow:to_server" },
     { "tcp| dsize:3; http.uri; content:\"a\";", "single packets" },
     { "tcp-stream| ttl:3;", "single packets" },
     { "tcp| ttl:>255;", "expected COMPARISON" },
@@ -114,6 +115,7 @@ static const Row invalid[] = {
 };
 
 static const Row unsupported[] = {
+    { "template| ", "the protocol template" },
     { "smb| smb.share; content:\"a\"; nocase;", "sid 1: skipped: the keyword 'smb.share' is not supported" },
     { "http2| http.uri; content:\"a\";", "'http.uri' in http2" },
     { "smb| app-layer-event:smb.malformed_data;", "app-layer-event:smb.malformed_data" },

@@ -64,7 +64,7 @@ static void add_certificate(Step *step, const Certificate *certificate, Instant 
     if (certificate->alternative_names.length == 0)
         step_add_absent(step, BUF_TLS_SUBJECTALTNAME, flags);
 
-    bool valid = now / SECOND >= certificate->not_before && now / SECOND <= certificate->not_after;
+    bool valid = now / SECOND <= certificate->not_after; /* as in Suricata, even before it has begun */
     step_add_number(step, BUF_TLS_CERT_NOT_BEFORE, (uint64_t)MAX(certificate->not_before, 0), flags);
     step_add_number(step, BUF_TLS_CERT_NOT_AFTER, (uint64_t)MAX(certificate->not_after, 0), flags);
     step_add_number(step, BUF_TLS_CERT_VALID, valid, flags);
