@@ -60,8 +60,9 @@ static Trial *try_on(Trials *trials, const Occasion *occasion, const Unit *unit,
     const Flow *flow = occasion->flow;
     Trial *trial = trial_of(trials, flow != NULL, flow ? flow->id : 0, occasion->packet.position);
     Attempt attempt = attempt_make(trials->ruleset, trials->witness.rule, occasion, unit, explanation);
-    /* Of two that are as close, the one that knows the flow's protocol tells more. */
-    bool tells_more = trial->closest.unit.app_proto == APP_NONE && unit->app_proto != APP_NONE;
+    /* Of two that fail alike on the protocol, the one that knows it tells more. */
+    bool tells_more = trial->closest.failed >> CONDITION_APP_PROTO & 1 &&
+                      trial->closest.unit.app_proto == APP_NONE && unit->app_proto != APP_NONE;
     if (attempt.distance < trial->closest.distance ||
         (attempt.distance == trial->closest.distance && tells_more))
         trial->closest = attempt;

@@ -46,6 +46,14 @@ static void tunnel_both_ways(Traffic *traffic)
     exchange(traffic, IPPROTO_IPIP, traffic_take_ip(traffic));
 }
 
+static void thrice_encoded_body(Traffic *traffic)
+{
+    TrafficTcp *tcp = traffic_connect(traffic, CLIENT, SERVER);
+    traffic_say(tcp, TO_SERVER, BYTES("GET / HTTP/1.0\r\n\r\n"));
+    traffic_say(tcp, TO_CLIENT, BYTES("HTTP/1.0 200 OK\r\nContent-Encoding: gzip, gzip, gzip\r\n\r\nbody"));
+    traffic_close(tcp);
+}
+
 static void http2_preface(Traffic *traffic)
 {
     traffic_say(traffic_connect(traffic, CLIENT, SERVER), TO_SERVER,
@@ -76,6 +84,8 @@ static const Case cases[] = {
       RULE("ip", "ip_proto:4; sid:1;") RULE("ip", "flow:to_client; sid:2;"), "1" },
     { "packet-alert-max-of-0-hides-nothing", no_handshake,
       RULE("tcp", "content:\"abc\"; sid:1;"), "1", "--set packet-alert-max=0" },
+    { "body-raises-events-though-no-rule-reads-it", thrice_encoded_body,
+      RULE("http", "flow:to_client; app-layer-event:http.too_many_encoding_layers; sid:1;"), "1" },
     { "http2-is-named-as-not-inspected", http2_preface,
       RULE("http", "http.uri; content:\"/\"; sid:1;"), "", .blind = "http2_unsupported" },
 };

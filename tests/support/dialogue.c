@@ -30,7 +30,8 @@ static Pool *pool;
 static bool holds_number(Buffer buffer)
 {
     return buffer == BUF_DNS_RRTYPE || buffer == BUF_DNS_RCODE || buffer == BUF_TLS_VERSION ||
-           buffer == BUF_TLS_CERT_NOT_AFTER || buffer == BUF_FILE_SIZE || buffer == BUF_FTP_BOUNCE;
+           buffer == BUF_TLS_CERT_NOT_AFTER || buffer == BUF_TLS_CERT_VALID || buffer == BUF_FILE_SIZE ||
+           buffer == BUF_FTP_BOUNCE;
 }
 
 static void note_part(GString *transcript, const StepPart *part)

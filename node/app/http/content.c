@@ -5,6 +5,8 @@
 
 static bool bodies_are_wanted(InHand hand)
 {
+    if (hand.conversation->context->event_protos >> APP_HTTP & 1)
+        return true; /* some events come of decoding a body */
     const BufferSet *wanted = &hand.conversation->context->wanted;
     return hand.conversation->context->records_files || buffer_set_has(wanted, BUF_FILE_DATA) ||
            buffer_set_has(wanted, BUF_FILE_HEAD) || buffer_set_has(wanted, BUF_FILE_NAME) ||
