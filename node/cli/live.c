@@ -49,7 +49,7 @@ static bool run_sensor(const Invocation *invocation, Sensor *sensor, GError **er
     double load_seconds = g_timer_elapsed(invocation->timer, NULL);
     Signals *signals = signals_attend(sensor, true);
     log_rules(sensor, load_seconds);
-    g_autoptr(CommandServer) server = command_server_for_sensor(invocation->config, sensor);
+    g_autoptr(CommandServer) server G_GNUC_UNUSED = command_server_for_sensor(invocation->config, sensor);
     service_ready(invocation->service);
     ScanResult result;
     bool done = sensor_run(sensor, &result, error);
@@ -81,7 +81,7 @@ bool command_live(const Invocation *invocation, GError **error)
 {
     SensorSetup setup;
     bool is_prepared = sensor_prepare(invocation, &setup, error);
-    g_autoptr(Supply) supply = setup.supply;
+    g_autoptr(Supply) supply G_GNUC_UNUSED = setup.supply;
     g_autoptr(Dispatcher) dispatcher = is_prepared ? dispatcher_new(invocation->config->engine, error) : NULL;
     g_autoptr(Web) web = NULL;
     if (!dispatcher || !web_open(&invocation->config->monitoring, &web, error))

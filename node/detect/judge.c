@@ -284,7 +284,7 @@ static void add_records(Judge *judge)
         return;
     eve_put_flow(judge->eve, &judged, false, lines);
     push_finding(judge, FINDING_END_IF_QUIET);
-    if (judge->flow->alerted) {
+    if (judge->flow && judge->flow->alerted) {
         eve_put_flow(judge->eve, &judged, true, lines);
         push_finding(judge, FINDING_END_IF_ALERTED);
     }

@@ -116,7 +116,7 @@ void sensor_stop(Sensor *sensor)
 
 void sensor_use(Sensor *sensor, Binding *rules)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sensor->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&sensor->lock);
     scan_swap(sensor->scan, (ScanRules){ rules->ruleset, rules->matcher, binding_ref(rules),
                                          (GDestroyNotify)binding_unref });
     binding_unref(sensor->rules);
@@ -129,7 +129,7 @@ bool sensor_reload(Sensor *sensor, GError **error)
     if (!sensor->setup.has_own_rules)
         return FAIL(error,
                     "this node inspects with the cluster's rules: change them with `picketctl rules push`");
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sensor->reloading);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&sensor->reloading);
     if (!load_own_rules(sensor, error)) {
         g_prefix_error(error, "the rules were not reloaded, and the former ones stay: ");
         return false;
@@ -157,7 +157,7 @@ SensorStatus sensor_status(Sensor *sensor)
     };
     status.interface_count = interfaces_status(sensor->setup.supply, status.interfaces);
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sensor->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&sensor->lock);
     const Ruleset *ruleset = sensor->rules->ruleset;
     status.rules_loaded = ruleset->count;
     status.rules_invalid = ruleset->invalid;
@@ -169,6 +169,6 @@ SensorStatus sensor_status(Sensor *sensor)
 
 Binding *sensor_rules(Sensor *sensor)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sensor->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&sensor->lock);
     return binding_ref(sensor->rules);
 }

@@ -1,4 +1,5 @@
-/* The schedule, driven by a seeded simulation of workers and of engines that are slow, freeze, fail or vanish. */
+/* The schedule, driven by a seeded simulation of workers and of engines that are slow, freeze, fail or
+ * vanish. */
 #include "gpu/dispatch/schedule.h"
 
 enum { WORKERS = 3, PEERS = 4, BATCHES = 60, SIZE = 1 << 20, BUILD_US = 1000, MATCH_US = 1000 };
@@ -45,7 +46,8 @@ static void world_init(World *world, EngineChoice choice, const int64_t *service
 {
     *world = (World){ .schedule = { choice, world->stations, count }, .now_us = 1 };
     for (size_t i = 0; i < count; i++) {
-        world->peers[i] = (Peer){ { ENGINE_IS_PEER, ENGINE_READY, 4 }, service_us[i], .trouble_at_us = SCHEDULE_NEVER };
+        world->peers[i] =
+            (Peer){ { ENGINE_IS_PEER, ENGINE_READY, 4 }, service_us[i], .trouble_at_us = SCHEDULE_NEVER };
         world->stations[i] = &world->peers[i].station;
     }
 }
@@ -88,7 +90,8 @@ static bool make_moves(World *world, Worker *worker, bool idle)
         Batch *batch = &worker->batches[i];
         if (batch->ticket.settled)
             continue;
-        Move move = schedule_decide(&world->schedule, &batch->ticket, idle && i == worker->applied, world->now_us);
+        Move move =
+            schedule_decide(&world->schedule, &batch->ticket, idle && i == worker->applied, world->now_us);
         if (move.kind == MOVE_WAIT) {
             g_assert_cmpint(move.until_us, >, world->now_us);
             worker->wake_us = MIN(worker->wake_us, move.until_us);
@@ -113,7 +116,8 @@ static void run_worker(World *world, Worker *worker)
             matched->reports++;
             world->matched_here++;
         }
-        for (; worker->applied < worker->submitted && worker->batches[worker->applied].ticket.settled; worker->applied++)
+        for (; worker->applied < worker->submitted && worker->batches[worker->applied].ticket.settled;
+             worker->applied++)
             world->done_us = world->now_us;
 
         bool idle = worker->submitted == BATCHES || worker->submitted - worker->applied == QUEUE_MAX_DEPTH;
@@ -160,7 +164,8 @@ static void test_exactly_once(void)
         for (int i = 0; i < PEERS; i++)
             service_us[i] = 1 << g_rand_int_range(random, 4, 22);
         World world;
-        world_init(&world, seed % 2 ? ENGINE_AUTO : ENGINE_PEERS, service_us, g_rand_int_range(random, 0, PEERS + 1));
+        world_init(&world, seed % 2 ? ENGINE_AUTO : ENGINE_PEERS, service_us,
+                   g_rand_int_range(random, 0, PEERS + 1));
         for (Peer *peer = world.peers; peer < world.peers + PEERS; peer++) {
             peer->station.credits = g_rand_int_range(random, 0, 9);
             peer->trouble_at_us = 1 << g_rand_int_range(random, 0, 26);
@@ -179,7 +184,8 @@ static void test_auto_keeps_up_with_the_cpu(void)
         World world;
         world_init(&world, ENGINE_AUTO, &service_us, 1);
         world_run(&world);
-        g_assert_cmpint(world.done_us, <=, service_us < BUILD_US / WORKERS ? alone_us * 6 / 10 : alone_us * 105 / 100);
+        g_assert_cmpint(world.done_us, <=,
+                        service_us < BUILD_US / WORKERS ? alone_us * 6 / 10 : alone_us * 105 / 100);
     }
 }
 
@@ -240,6 +246,21 @@ static void test_first_move(void)
     }
 }
 
+static void test_hurried_batches(void)
+{
+    Station peer = { ENGINE_IS_PEER, ENGINE_READY, 4 };
+    Schedule schedule = { ENGINE_PEERS, (Station *[]){ &peer }, 1 };
+    Ticket first = { SIZE, true }, second = first;
+    schedule_hurry(&first, 200, 1000);
+    g_assert_cmpint(schedule_decide(&schedule, &first, true, 1000).kind, ==, MOVE_SEND);
+    Flight flight;
+    schedule_send(&first, &peer, &flight, 1000);
+    g_assert_cmpint(schedule_decide(&schedule, &first, true, 1100).until_us, ==, 1200);
+    g_assert_cmpint(schedule_decide(&schedule, &first, true, 1200).kind, ==, MOVE_MATCH_HERE);
+    schedule_hurry(&second, 200, 1300);
+    g_assert_cmpint(schedule_decide(&schedule, &second, true, 1300).kind, ==, MOVE_MATCH_HERE);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -249,5 +270,6 @@ int main(int argc, char **argv)
     g_test_add_func("/schedule/peers/waits-for-a-slow-peer", test_peers_waits_for_a_slow_peer);
     g_test_add_func("/schedule/peers/frozen-peer-costs-one-wait", test_frozen_peer_costs_one_wait);
     g_test_add_func("/schedule/first-move-follows-the-choice", test_first_move);
+    g_test_add_func("/schedule/live/frozen-peer-costs-one-short-wait", test_hurried_batches);
     return g_test_run();
 }
