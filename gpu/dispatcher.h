@@ -71,11 +71,15 @@ bool queue_is_full(const Queue *queue);
 BatchBuffer queue_open(Queue *queue);
 void queue_submit(Queue *queue);
 
-/* For a batch that arrives before its queue is known. buffer_pool_give_back() or queue_submit_buffer() takes
- * it. */
+/* For a batch that arrives before its queue is known. buffer_pool_give_back() or queue_serve() takes it. */
 typedef struct PoolBuffer PoolBuffer;
 PoolBuffer *dispatcher_take_buffer(Dispatcher *dispatcher);
-void queue_submit_buffer(Queue *queue, PoolBuffer *buffer);
+
+/*
+ * Matches a peer's batch and waits for the report, which is valid until the next call. NULL if it went beyond
+ * the bounds. A queue that is used so is used in no other way.
+ */
+const Report *queue_serve(Queue *queue, PoolBuffer *buffer, MatchBounds bounds);
 
 /*
  * The report of the oldest submitted batch, valid until the next call on the queue. NULL if there is no such

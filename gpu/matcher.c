@@ -40,6 +40,7 @@ struct MatcherScratch {
     uint32_t *found;      /* the keys of every span */
     uint32_t found_count, found_capacity;
     NumberSet keys, candidates; /* of the span or unit at hand */
+    MatchBounds bounds;
 };
 
 Matcher *matcher_new(GBytes *program, const MatcherSettings *settings, GError **error G_GNUC_UNUSED)
@@ -106,6 +107,7 @@ static void number_set_empty(NumberSet *set)
 
 MatcherScratch *matcher_scratch_new(Matcher *matcher)
 {
+    static const atomic_bool never;
     MatcherScratch *scratch = g_new(MatcherScratch, 1);
     *scratch = (MatcherScratch){
         .matcher = matcher_ref(matcher),
@@ -115,6 +117,7 @@ MatcherScratch *matcher_scratch_new(Matcher *matcher)
         .buffers = g_new(UnitBuffers, BATCH_MAX_UNITS),
         .keys = number_set_new(matcher->index->key_count),
         .candidates = number_set_new(program_rule_count(matcher_program(matcher))),
+        .bounds = { &never, UINT32_MAX },
     };
     return scratch;
 }
@@ -129,6 +132,16 @@ void matcher_scratch_free(MatcherScratch *scratch)
     interpreter_free(scratch->interpreter);
     matcher_unref(scratch->matcher);
     g_free(scratch);
+}
+
+void matcher_scratch_bound(MatcherScratch *scratch, MatchBounds bounds)
+{
+    scratch->bounds = bounds;
+}
+
+static bool is_within_bounds(const MatcherScratch *scratch, uint32_t found)
+{
+    return found <= scratch->bounds.most_found && !*scratch->bounds.is_unwanted;
 }
 
 static void note_key(void *keys, uint32_t unit G_GNUC_UNUSED, uint32_t key)
@@ -163,7 +176,8 @@ static bool has_waking_key(const MatcherScratch *scratch)
 static void search_spans(MatcherScratch *scratch, const BatchHeader *batch, const KeyPlan *plan,
                          uint32_t first)
 {
-    for (uint32_t number = first; number != NO_SPAN; number = scratch->notes[number].next) {
+    for (uint32_t number = first; number != NO_SPAN && is_within_bounds(scratch, scratch->found_count);
+         number = scratch->notes[number].next) {
         const Span *span = &batch_spans(batch)[number];
         SpanScan scan = {
             scratch->matcher->index, batch_span_bytes(batch, span), span->length, span->unit, note_key,
@@ -220,27 +234,32 @@ static void find_candidates(MatcherScratch *scratch, const Program *program, con
     }
 }
 
-void matcher_run(MatcherScratch *scratch, const BatchHeader *batch, Report *report)
+bool matcher_run(MatcherScratch *scratch, const BatchHeader *batch, Report *report)
 {
     const Program *program = matcher_program(scratch->matcher);
     find_keys(scratch, batch);
     report_reset(report);
     interpreter_begin(scratch->interpreter, batch);
-    for (uint32_t unit = 0; unit < batch->unit_count; unit++) {
+    bool goes_on = is_within_bounds(scratch, scratch->found_count);
+    for (uint32_t unit = 0; unit < batch->unit_count && goes_on; unit++) {
         find_candidates(scratch, program, &batch_units(batch)[unit], &scratch->buffers[unit]);
-        for (uint32_t i = 0; i < scratch->candidates.count; i++)
+        for (uint32_t i = 0; i < scratch->candidates.count && goes_on; i++) {
             interpreter_decide(scratch->interpreter, unit, scratch->candidates.members[i], report);
+            goes_on = is_within_bounds(scratch, report->count);
+        }
         number_set_empty(&scratch->candidates);
     }
     report_sort(report);
+    return goes_on;
 }
 
-void matcher_finish(MatcherScratch *scratch, const BatchHeader *batch, const Report *undecided,
+bool matcher_finish(MatcherScratch *scratch, const BatchHeader *batch, const Report *undecided,
                     Report *report)
 {
     interpreter_begin(scratch->interpreter, batch);
-    for (uint32_t i = 0; i < undecided->count; i++)
+    for (uint32_t i = 0; i < undecided->count && is_within_bounds(scratch, report->count); i++)
         interpreter_decide(scratch->interpreter, undecided->matches[i].unit, undecided->matches[i].rule,
                            report);
     report_sort(report);
+    return is_within_bounds(scratch, report->count);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdatomic.h>
 
 #include "gpu/filter/algorithm.h"
 #include "proto/program.h"
@@ -33,9 +34,18 @@ typedef struct MatcherScratch MatcherScratch;
 MatcherScratch *matcher_scratch_new(Matcher *matcher);
 void matcher_scratch_free(MatcherScratch *scratch);
 
-/* Matches a valid batch on the calling thread, replacing what `report` held. */
-void matcher_run(MatcherScratch *scratch, const BatchHeader *batch, Report *report);
+/* When matching is given up. */
+typedef struct {
+    const atomic_bool *is_unwanted; /* another thread may set it */
+    uint32_t most_found;            /* of matches, and of keys, in one batch */
+} MatchBounds;
+
+/* For the runs that follow. A scratch starts with none. */
+void matcher_scratch_bound(MatcherScratch *scratch, MatchBounds bounds);
+
+/* Matches a valid batch on the calling thread, replacing what `report` held. False if it was given up. */
+bool matcher_run(MatcherScratch *scratch, const BatchHeader *batch, Report *report);
 
 /* Completes a device's report: decides the candidates that it left to a CPU, and sorts the matches. */
-void matcher_finish(MatcherScratch *scratch, const BatchHeader *batch, const Report *undecided,
+bool matcher_finish(MatcherScratch *scratch, const BatchHeader *batch, const Report *undecided,
                     Report *report);

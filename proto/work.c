@@ -23,8 +23,6 @@ const Field terms_schema[] = {
 GBytes *report_encode(const Report *report)
 {
     size_t size = (LIMIT_COUNT + 2 * (size_t)report->count) * sizeof(uint32_t);
-    if (size > REPORT_MAX_SIZE)
-        return NULL;
     uint32_t *words = g_malloc(size), *word = words;
     for (int i = 0; i < LIMIT_COUNT; i++)
         *word++ = GUINT32_TO_BE(report->limits[i]);

@@ -16,6 +16,7 @@ enum {
     WORK_MAX_CREDITS = 64,       /* of one link; an origin uses no more, whatever it is granted */
     SOURCE_MAX_SIZE = 128 << 20, /* of a bundle that an origin may have a server compile */
     REPORT_MAX_SIZE = 16 << 20,
+    REPORT_MAX_MATCHES = (REPORT_MAX_SIZE - LIMIT_COUNT * sizeof(uint32_t)) / sizeof(Match),
 };
 
 /* `serial` counts from 1. */
@@ -55,7 +56,7 @@ typedef struct {
 
 extern const Field credit_schema[], bind_schema[], terms_schema[];
 
-/* FRAME_REPORT. NULL if it would be larger than REPORT_MAX_SIZE. */
+/* FRAME_REPORT, of at most REPORT_MAX_MATCHES. */
 GBytes *report_encode(const Report *report);
 
 /* Adds to an empty report. Returns what is wrong with the body as an answer to that batch, or NULL. */

@@ -24,16 +24,19 @@ struct Queue {
     BatchCounts counts;
 };
 
+static void take_up_rules(Queue *queue, Matcher *matcher, void *binding)
+{
+    queue->matcher = matcher_ref(matcher);
+    queue->scratch = matcher_scratch_new(matcher);
+    queue->binding = binding;
+    matcher_scratch_bound(queue->scratch, (MatchBounds){ &queue->cancelled, UINT32_MAX });
+}
+
 Queue *queue_new(Dispatcher *dispatcher, Matcher *matcher, void *binding)
 {
     Queue *queue = g_new(Queue, 1);
-    *queue = (Queue){
-        .dispatcher = dispatcher,
-        .matcher = matcher_ref(matcher),
-        .scratch = matcher_scratch_new(matcher),
-        .binding = binding,
-        .target = TARGET_HERE,
-    };
+    *queue = (Queue){ .dispatcher = dispatcher, .target = TARGET_HERE };
+    take_up_rules(queue, matcher, binding);
     return queue;
 }
 
@@ -74,11 +77,9 @@ void queue_rebind(Queue *queue, Matcher *matcher, void *binding)
 {
     abandon_all(queue);
     matcher_scratch_free(queue->scratch);
-    matcher_ref(matcher);
-    matcher_unref(queue->matcher);
-    queue->matcher = matcher;
-    queue->scratch = matcher_scratch_new(matcher);
-    queue->binding = binding;
+    Matcher *former = queue->matcher;
+    take_up_rules(queue, matcher, binding);
+    matcher_unref(former);
 }
 
 void queue_limit_wait(Queue *queue, int64_t patience_us)
@@ -98,11 +99,12 @@ static void match_here(Queue *queue, Work *work)
     g_mutex_unlock(&dispatcher->lock);
     Report report = { 0 };
     int64_t start_us = g_get_monotonic_time();
-    matcher_run(queue->scratch, work_batch(work), &report);
+    if (!matcher_run(queue->scratch, work_batch(work), &report))
+        queue->cancelled = true;
     int64_t elapsed_us = g_get_monotonic_time() - start_us;
 
     g_mutex_lock(&dispatcher->lock);
-    if (!schedule_matched_here(&dispatcher->schedule, &work->ticket, elapsed_us)) {
+    if (queue->cancelled || !schedule_matched_here(&dispatcher->schedule, &work->ticket, elapsed_us)) {
         report_clear(&report);
         return;
     }
@@ -150,7 +152,7 @@ BatchBuffer queue_open(Queue *queue)
     return (BatchBuffer){ queue->open->bytes, queue->target };
 }
 
-void queue_submit_buffer(Queue *queue, PoolBuffer *buffer)
+static void submit(Queue *queue, PoolBuffer *buffer)
 {
     g_assert(!queue_is_full(queue));
     Work *work = work_new(queue->dispatcher, queue->matcher, buffer, queue->binding != NULL);
@@ -164,7 +166,7 @@ void queue_submit_buffer(Queue *queue, PoolBuffer *buffer)
 
 void queue_submit(Queue *queue)
 {
-    queue_submit_buffer(queue, g_steal_pointer(&queue->open));
+    submit(queue, g_steal_pointer(&queue->open));
 }
 
 static bool await_oldest(Queue *queue, bool wait)
@@ -187,23 +189,32 @@ static bool await_oldest(Queue *queue, bool wait)
 }
 
 /* Matches a sample of a peer's batches again. Where the reports differ, ours is used and the peer is not. */
-static void recheck(Queue *queue, Work *work)
+static bool recheck(Queue *queue, Work *work)
 {
     g_mutex_lock(&queue->dispatcher->lock);
     bool is_sampled = schedule_wants_recheck(&work->author->station);
     g_mutex_unlock(&queue->dispatcher->lock);
     if (!is_sampled)
-        return;
+        return true;
 
     Report own = { 0 };
-    matcher_run(queue->scratch, work_batch(work), &own);
-    if (!report_equal(&own, &work->report)) {
+    bool is_whole = matcher_run(queue->scratch, work_batch(work), &own);
+    if (is_whole && !report_equal(&own, &work->report)) {
         dispatcher_dismiss(queue->dispatcher, work->author,
                            "its report differed when the batch was checked here");
         g_clear_pointer(&work->author, post_unref);
     }
     report_clear(&work->report);
     work->report = own;
+    return is_whole;
+}
+
+/* Does what is left for this core to do about another engine's report. False if that was given up. */
+static bool complete(Queue *queue, Work *work)
+{
+    if (work->author && work->author->station.kind == ENGINE_IS_GPU)
+        return matcher_finish(queue->scratch, work_batch(work), &work->undecided, &work->report);
+    return !work->author || recheck(queue, work);
 }
 
 static void count_in(BatchCounts *counts, const Work *work)
@@ -220,6 +231,8 @@ static void count_in(BatchCounts *counts, const Work *work)
 const Report *queue_collect(Queue *queue, bool wait)
 {
     bool is_ready = queue->count > 0 && await_oldest(queue, wait);
+    if (is_ready && !complete(queue, work_at(queue, 0)))
+        queue->cancelled = true;
     if (queue->cancelled)
         abandon_all(queue);
     if (!is_ready || queue->count == 0)
@@ -228,11 +241,6 @@ const Report *queue_collect(Queue *queue, bool wait)
     Work *work = work_at(queue, 0);
     queue->oldest++;
     queue->count--;
-    if (work->author && work->author->station.kind == ENGINE_IS_GPU)
-        matcher_finish(queue->scratch, work_batch(work), &work->undecided, &work->report);
-    else if (work->author)
-        recheck(queue, work);
-
     g_mutex_lock(&queue->dispatcher->lock);
     count_in(&queue->counts, work);
     count_in(&queue->dispatcher->counts, work);
@@ -243,6 +251,14 @@ const Report *queue_collect(Queue *queue, bool wait)
     work->report = (Report){ 0 };
     work_unref(work);
     return &queue->collected;
+}
+
+const Report *queue_serve(Queue *queue, PoolBuffer *buffer, MatchBounds bounds)
+{
+    matcher_scratch_bound(queue->scratch, bounds);
+    queue->cancelled = false;
+    submit(queue, buffer);
+    return queue_collect(queue, true);
 }
 
 void queue_cancel(Queue *queue)

@@ -22,7 +22,7 @@ struct Bench {
     unsigned next_victim;
 };
 
-static Queue *queue_for(Bench *bench, Matcher *matcher)
+Queue *bench_queue(Bench *bench, Matcher *matcher)
 {
     for (int i = 0; i < BENCH_QUEUES; i++)
         if (bench->matchers[i] == matcher)
@@ -31,13 +31,6 @@ static Queue *queue_for(Bench *bench, Matcher *matcher)
     g_clear_pointer(&bench->queues[i], queue_free);
     bench->matchers[i] = matcher;
     return bench->queues[i] = queue_new(bench->dispatcher, matcher, NULL);
-}
-
-const Report *bench_match(Bench *bench, Matcher *matcher, PoolBuffer *batch)
-{
-    Queue *queue = queue_for(bench, matcher);
-    queue_submit_buffer(queue, batch);
-    return queue_collect(queue, true);
 }
 
 static void bench_clear(Bench *bench)

@@ -1,5 +1,4 @@
-/* The threads that work for peers. They take one job from each origin in turn, so origins share them fairly.
- */
+/* The threads that work for peers. They take one job from each origin in turn. */
 #pragma once
 
 #include "gpu/dispatcher.h"
@@ -7,8 +6,8 @@
 /* One thread's means of matching. */
 typedef struct Bench Bench;
 
-/* Matches a valid batch on a GPU or on this thread, and takes its buffer. Valid until the job ends. */
-const Report *bench_match(Bench *bench, Matcher *matcher, PoolBuffer *batch);
+/* This thread's queue for those rules. Valid until the job ends. */
+Queue *bench_queue(Bench *bench, Matcher *matcher);
 
 /* The jobs of one origin. It starts zeroed, is the crew's to change, and outlives its jobs. */
 typedef struct {

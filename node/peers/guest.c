@@ -8,7 +8,7 @@ typedef struct {
     Endpoint endpoint;
     Origin *origin;
     bool has_granted;
-    unsigned granted, most_granted; /* batches sent before a credit fell are still taken */
+    unsigned granted, most_granted; /* a batch sent before the credit fell is no fault */
     Binding *slots[WORK_SLOTS];
 
     Task *offer; /* the one binding that is being fetched or compiled */
@@ -19,6 +19,8 @@ typedef struct {
     PoolBuffer *arriving_batch;
     uint8_t *arriving_source;
 } Guest;
+
+static const char not_serving[] = "this node does not serve batches";
 
 static void refuse(Guest *guest, uint64_t id, const char *reason)
 {
@@ -71,7 +73,7 @@ static void fetch_and_compile(Guest *guest, unsigned slot, const BindMessage *of
 static void consider_offer(Guest *guest, unsigned slot, const BindMessage *offer)
 {
     if (guest->most_granted == 0) {
-        refuse_offer(guest, slot, "this node does not serve batches");
+        refuse_offer(guest, slot, not_serving);
         return;
     }
     if (offer->matcher_version != MATCHER_VERSION) {
@@ -164,13 +166,18 @@ static void on_batch(Guest *guest, uint64_t id, Bytes body)
         endpoint_reject(&guest->endpoint, "a batch is malformed: %s", fault);
         return;
     }
+    if (guest->origin->service->credits == 0) {
+        g_clear_pointer(&guest->arriving_batch, buffer_pool_give_back);
+        refuse(guest, id, not_serving);
+        return;
+    }
     Task *task = task_new_match(guest->origin, &guest->endpoint, id, guest->slots[work_slot_of(id)],
                                 g_steal_pointer(&guest->arriving_batch));
     g_queue_push_tail(&guest->batches, task);
     task_start(task);
 }
 
-/* A batch that has begun, or was answered meanwhile, gets its report as usual. */
+/* A batch that has begun is answered when it has stopped. */
 static void on_cancel(Guest *guest, uint64_t id)
 {
     for (GList *item = guest->batches.head; item; item = item->next) {
@@ -202,7 +209,7 @@ static void answer_batches(Guest *guest)
             link_send_borrowed(guest->endpoint.link, FRAME_REPORT, task->id, BYTES(""),
                                bytes_of_block(task->report), on_report_sent, task);
         } else {
-            refuse(guest, task->id, "the report is too large to send");
+            refuse(guest, task->id, task->is_unwanted ? "cancelled" : "the report is too large to send");
             task_unref(task);
         }
     }

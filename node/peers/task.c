@@ -38,10 +38,15 @@ static void match(Job *job, Bench *bench)
     Task *task = (Task *)job;
     Tally *tally = task->origin->tally;
     uint32_t size = ((const BatchHeader *)task->batch->bytes)->size;
-    task->report = report_encode(bench_match(bench, task->binding->matcher, g_steal_pointer(&task->batch)));
-    tally->batches_served++;
-    tally->totals->batches_served++;
-    tally->totals->bytes_served += size;
+    const Report *report =
+        queue_serve(bench_queue(bench, task->binding->matcher), g_steal_pointer(&task->batch),
+                    (MatchBounds){ &task->is_unwanted, REPORT_MAX_MATCHES });
+    if (report) {
+        task->report = report_encode(report);
+        tally->batches_served++;
+        tally->totals->batches_served++;
+        tally->totals->bytes_served += size;
+    }
     finish(task);
 }
 
@@ -106,6 +111,7 @@ void task_start(Task *task)
 
 bool task_withdraw(Task *task)
 {
+    task->is_unwanted = true;
     bool was_waiting = crew_withdraw(task->origin->service->crew, &task->job);
     if (was_waiting)
         task_unref(task);

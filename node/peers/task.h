@@ -10,12 +10,12 @@ typedef struct {
     Origin *origin;
     Endpoint *guest; /* woken at the end */
     uint64_t id;     /* of the frame to answer */
-    atomic_bool is_done;
+    atomic_bool is_done, is_unwanted;
     Binding *binding; /* given for a batch, and the result of compiling */
 
     /* To match */
     PoolBuffer *batch;
-    GBytes *report; /* NULL if it is too large to send */
+    GBytes *report; /* NULL if it is unwanted, or too large to send */
 
     /* To compile. The source is given either decoded or as it came. */
     Hash source_hash, digest;
@@ -32,5 +32,5 @@ Task *task_new_compile(Origin *origin, Endpoint *guest, uint64_t id, const BindM
 void task_unref(Task *task);
 
 void task_start(Task *task);
-/* Takes a started task back from the crew. False if it has begun. */
+/* Takes a started task back from the crew. False if it has begun; a batch then ends as soon as it can. */
 bool task_withdraw(Task *task);

@@ -219,9 +219,9 @@ static SSL *open_work_link(TestNode *server, const Proxy *proxy)
     return probe;
 }
 
-static Binding *test_binding(void)
+static Binding *test_binding(const char *rules)
 {
-    g_autoptr(Bundle) source = bundle_of_files((const char *[]){ "test.rules", RULES, NULL });
+    g_autoptr(Bundle) source = bundle_of_files((const char *[]){ "test.rules", rules, NULL });
     g_autoptr(GBytes) terms = g_bytes_new_static("", 0);
     return binding_compile(source, terms, &(MatcherSettings){ 0 }, NULL);
 }
@@ -235,14 +235,19 @@ static void offer(SSL *probe, const Binding *binding, Hash digest, Bytes source)
     probe_send(probe, FRAME_SOURCE, 0, source);
 }
 
-static void send_batch(SSL *probe, uint32_t span_length)
+/* Each unit is a UDP packet whose span begins with the same six bytes. */
+static void send_batch(SSL *probe, unsigned units, uint32_t span_length)
 {
     g_autofree uint8_t *buffer = g_malloc(BATCH_MAX_SIZE);
     BatchBuilder builder;
     batch_builder_init(&builder);
     batch_begin(&builder, buffer);
-    batch_add_unit(&builder, &(Unit){ 0 });
-    batch_add_span(&builder, (Span){ batch_add_bytes(&builder, BYTES("packet")), span_length });
+    uint16_t flags = UNIT_IPV4 | UNIT_TO_SERVER | UNIT_HAS_PORTS | UNIT_HAS_PACKET | UNIT_FIRST;
+    uint32_t offset = batch_add_bytes(&builder, BYTES("packet"));
+    for (unsigned i = 0; i < units; i++) {
+        batch_add_unit(&builder, &(Unit){ .flags = flags, .ip_proto = IPPROTO_UDP, .payload_size = 6 });
+        batch_add_span(&builder, (Span){ offset, span_length, .buffer = BUF_PACKET, .flags = SPAN_FRESH });
+    }
     probe_send(probe, FRAME_BATCH, work_batch_id(1, 0), (Bytes){ buffer, batch_finish(&builder)->size });
     batch_builder_clear(&builder);
 }
@@ -252,7 +257,7 @@ static void test_bad_origin(Fixture *f, G_GNUC_UNUSED const void *row)
     TestNode *server = f->workers[0];
     WAIT_UNTIL(test_node_sees(server, "second", "state", "alive"));
     Proxy proxy = proxy_for(f->workers[1]);
-    g_autoptr(Binding) binding = test_binding();
+    g_autoptr(Binding) binding = test_binding(RULES);
     g_autoptr(Bundle) other = bundle_of_files((const char *[]){ "other.rules", RULES, NULL });
     Bytes source = bytes_of_block(binding->source->encoded);
 
@@ -265,9 +270,9 @@ static void test_bad_origin(Fixture *f, G_GNUC_UNUSED const void *row)
     probe_await(probe, FRAME_REFUSAL, "compile differently");
     offer(probe, binding, binding->ruleset->digest, source);
     probe_await(probe, FRAME_BOUND, "");
-    send_batch(probe, 6);
+    send_batch(probe, 1, 6);
     g_assert_cmpuint(probe_await(probe, FRAME_REPORT, ""), ==, work_batch_id(1, 0));
-    send_batch(probe, 1000);
+    send_batch(probe, 1, 1000);
     assert_goodbye(server, probe, "a batch is malformed: a span lies outside");
 
     static const struct {
@@ -289,6 +294,53 @@ static void test_bad_origin(Fixture *f, G_GNUC_UNUSED const void *row)
 
     begin_scan(f);
     g_assert_cmpint(end_scan(f).cpu, ==, 0);
+}
+
+/* A link on which the origin's key has bound that many rules, each with those options. */
+static SSL *bind_many_rules(Fixture *f, unsigned count, const char *options)
+{
+    g_autoptr(GString) rules = g_string_new(NULL);
+    for (unsigned sid = 1; sid <= count; sid++)
+        g_string_append_printf(rules, "alert udp any any -> any any (%s sid:%u;)\n", options, sid);
+    g_autoptr(Binding) binding = test_binding(rules->str);
+    Proxy proxy = proxy_for(f->origin);
+    SSL *probe = open_work_link(f->workers[0], &proxy);
+    identity_free(proxy.identity);
+    offer(probe, binding, binding->ruleset->digest, bytes_of_block(binding->source->encoded));
+    probe_await(probe, FRAME_BOUND, "");
+    return probe;
+}
+
+/* The whole report would take five gigabytes. */
+static void test_too_many_matches(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    SSL *probe = bind_many_rules(f, 20000, "content:\"packet\";");
+    send_batch(probe, BATCH_MAX_UNITS, 6);
+    probe_await(probe, FRAME_REFUSAL, "too large");
+    send_batch(probe, 1, 6);
+    probe_await(probe, FRAME_REPORT, "");
+    probe_close(probe);
+}
+
+static void test_cancel_stops_the_matching(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    SSL *probe = bind_many_rules(f, 20000, "content:\"packet\"; pcre:\"/t.{2}/\";");
+    send_batch(probe, BATCH_MAX_UNITS, 6);
+    WAIT_UNTIL(test_node_count(f->workers[0], "batches_queued") == 1);
+    probe_send(probe, FRAME_CANCEL, work_batch_id(1, 0), BYTES(""));
+    probe_await(probe, FRAME_REFUSAL, "cancelled");
+    g_assert_cmpint(served(f->workers[0]), ==, 0);
+    probe_close(probe);
+}
+
+static void test_drained_node_takes_no_batch(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    SSL *probe = bind_many_rules(f, 1, "content:\"packet\";");
+    ctl_succeeds(f->workers[0], "drain first");
+    probe_await(probe, FRAME_CREDIT, "");
+    send_batch(probe, 1, 6);
+    probe_await(probe, FRAME_REFUSAL, "does not serve");
+    probe_close(probe);
 }
 
 static void test_sensor_serves_nobody(Fixture *f, G_GNUC_UNUSED const void *row)
@@ -436,7 +488,10 @@ int main(int argc, char **argv)
         { "/work/peer/is-drained-and-resumed", 1, test_drained_worker },
         { "/work/peer/is-left-out-by-send-to", 2, test_send_to },
         { "/work/peer/hears-of-a-cancelled-job", 1, test_cancel_reaches_the_peer },
+        { "/work/peer/stops-matching-a-cancelled-batch", 1, test_cancel_stops_the_matching },
         { "/work/refuses/bad-bindings-and-batches", 2, test_bad_origin },
+        { "/work/refuses/a-batch-with-too-many-matches", 1, test_too_many_matches },
+        { "/work/refuses/batches-once-drained", 1, test_drained_node_takes_no_batch },
         { "/work/refuses/batches-as-a-sensor", 0, test_sensor_serves_nobody },
         { "/work/refuses/a-malformed-report", 1, test_malformed_report },
         { "/work/refuses/a-wrong-report", 1, test_wrong_report },

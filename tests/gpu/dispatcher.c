@@ -1,5 +1,6 @@
-/* The dispatcher with stand-in engines that answer when the test says so, and with the host's GPU if it has one. */
-#include "gpu/engine.h"
+/* The dispatcher with stand-in engines that answer when the test says so, and with the host's GPU if it has
+ * one. */
+#include "gpu/dispatch/pool.h"
 #include "tests/gpu/workload.h"
 
 enum { BATCHES = 4 };
@@ -119,6 +120,22 @@ static void test_cpu_reuses_one_buffer(Fixture *f, G_GNUC_UNUSED const void *row
         collect(f, f->queue, i % BATCHES);
     g_assert_null(queue_collect(f->queue, true));
     assert_counts(f->queue, (BatchCounts){ .cpu = QUEUE_MAX_DEPTH });
+}
+
+static const Report *serve(Fixture *f, MatchBounds bounds)
+{
+    PoolBuffer *buffer = dispatcher_take_buffer(f->dispatcher);
+    memcpy(buffer->bytes, f->batches[0], f->batches[0]->size);
+    return queue_serve(f->queue, buffer, bounds);
+}
+
+static void test_serving_keeps_bounds(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    static const atomic_bool yes = true, no = false;
+    g_assert_null(serve(f, (MatchBounds){ &no, f->wanted[0].count - 1 }));
+    g_assert_null(serve(f, (MatchBounds){ &yes, UINT32_MAX }));
+    g_assert_true(report_equal(serve(f, (MatchBounds){ &no, UINT32_MAX }), &f->wanted[0]));
+    assert_counts(f->queue, (BatchCounts){ .cpu = 1 });
 }
 
 static void test_order_and_credits(Fixture *f, G_GNUC_UNUSED const void *row)
@@ -261,6 +278,7 @@ int main(int argc, char **argv)
         void (*run)(Fixture *, const void *);
     } tests[] = {
         { "/dispatcher/cpu/reuses-one-buffer", &ON_CPU, test_cpu_reuses_one_buffer },
+        { "/dispatcher/cpu/gives-up-beyond-its-bounds", &ON_CPU, test_serving_keeps_bounds },
         { "/dispatcher/gpu/keeps-order-and-credits", &ON_GPU, test_order_and_credits },
         { "/dispatcher/gpu/error-falls-back-to-the-cpu", &ON_GPU, test_error_falls_back },
         { "/dispatcher/auto/first-report-counts", &ON_AUTO, test_first_report_counts },
