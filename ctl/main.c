@@ -84,6 +84,17 @@ static void options_clear(Options *options)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 
+/* The second words of the commands that begin with `first`, as "a|b". */
+static char *words_after(const char *first)
+{
+    g_autofree char *start = g_strconcat(first, " ", NULL);
+    GString *list = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (g_str_has_prefix(commands[i].name, start))
+            g_string_append_printf(list, "%s%s", list->len ? "|" : "", commands[i].name + strlen(start));
+    return g_string_free(list, false);
+}
+
 /* A command's name is one word or two. `arguments` gets the words that follow it. */
 static const Command *find_command(char **words, char ***arguments, GError **error)
 {
@@ -99,7 +110,11 @@ static const Command *find_command(char **words, char ***arguments, GError **err
             return &commands[i];
         }
     }
-    g_set_error(error, PICKET_ERROR, ERROR_USAGE, "'%s' is not a command", pair);
+    g_autofree char *seconds = words_after(words[0]);
+    if (*seconds)
+        g_set_error(error, PICKET_ERROR, ERROR_USAGE, "usage: picketctl %s %s", words[0], seconds);
+    else
+        g_set_error(error, PICKET_ERROR, ERROR_USAGE, "'%s' is not a command", words[0]);
     return NULL;
 }
 

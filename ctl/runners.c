@@ -126,7 +126,12 @@ json_t *run_scan(const Invocation *invocation, GError **error)
         fputs(CLEAR_LINE, stderr);
     const json_t *summary = json_object_get(reply, "result");
     const char *path = invocation->options->summary_file;
-    return summary && path && !write_summary(summary, path, error) ? NULL : json_incref(reply);
+    g_autoptr(GError) failure = NULL;
+    if (summary && path && !write_summary(summary, path, &failure)) {
+        json_object_set_new(reply, "status", json_integer(ERROR_FAILED));
+        json_object_set_new(reply, "error", text_or_null(failure->message));
+    }
+    return json_incref(reply);
 }
 
 static void add_rate(json_t *now, const json_t *before, const char *key, double seconds)

@@ -4,10 +4,15 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "proto/allowance.h"
+
+enum { REFUSAL_PERIOD_MS = 1000, REFUSAL_BURST = 20 };
+
 static struct {
     GMutex lock;
     LogWriter *write;
     void *context;
+    Allowance refusals;
 } destination;
 
 void log_set_writer(LogWriter *writer, void *context)
@@ -56,6 +61,28 @@ void log_at(LogLevel level, const char *format, ...)
     else if (level <= LEVEL_NOTICE)
         log_to_console(level, text);
     g_mutex_unlock(&destination.lock);
+}
+
+static bool refusal_is_due(void)
+{
+    int64_t now_ms = g_get_monotonic_time() / 1000;
+    g_mutex_lock(&destination.lock);
+    bool is_due =
+        allowance_remains(&destination.refusals, now_ms, (int64_t)REFUSAL_BURST * REFUSAL_PERIOD_MS);
+    if (is_due)
+        allowance_spend(&destination.refusals, now_ms, REFUSAL_PERIOD_MS);
+    g_mutex_unlock(&destination.lock);
+    return is_due;
+}
+
+void log_refusal(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (refusal_is_due())
+        log_warning("%s", text);
 }
 
 void log_lines(LogLevel level, const char *lines)

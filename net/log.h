@@ -16,6 +16,9 @@ G_GNUC_PRINTF(2, 3) void log_at(LogLevel level, const char *format, ...);
 #define log_notice(...) log_at(LEVEL_NOTICE, __VA_ARGS__)
 #define log_info(...) log_at(LEVEL_INFO, __VA_ARGS__)
 
+/* A warning that another node can cause at will. After a burst, one a second is written. */
+G_GNUC_PRINTF(1, 2) void log_refusal(const char *format, ...);
+
 /* Each line of a report, as a message. */
 void log_lines(LogLevel level, const char *lines);
 

@@ -1,7 +1,7 @@
 /* How the state changes: by this node's own records, and by those that it is sent. */
 #include "node/cluster/machine.h"
 
-enum { CHORE_RETRY_MS = 2000 };
+enum { CHORE_RETRY_MS = 2000, PRESENCE_PERIOD_MS = 5000, PRESENCE_BURST = 64 };
 
 Claim claim_about(const Member *member, RecordKind kind)
 {
@@ -150,16 +150,33 @@ static void chase_successors(const Cluster *cluster, State *draft)
     }
 }
 
+/*
+ * Any member can sign presences without end, and each costs every node a write and a line of its audit log.
+ * So they are rationed, but for its departure. One that is passed over comes again, since the digests differ.
+ */
+static Allowance *allowance_for(const Cluster *cluster, const Ledger *ledger, const Claim *says)
+{
+    Peer *peer = says->kind == RECORD_PRESENCE ? find_peer(cluster, &says->signer) : NULL;
+    bool departs = says->standing == STANDING_LEFT && member_is_current(ledger_member(ledger, &says->signer));
+    return peer && !departs ? &peer->presences : NULL;
+}
+
 static bool merge_record(Cluster *cluster, State **draft, const Record *record)
 {
     const Ledger *ledger = *draft ? (*draft)->ledger : cluster_ledger(cluster);
     bool is_accepted = ledger_accepts(ledger, record);
     if (!is_accepted && (cluster->is_split || !ledger_is_contested_by(ledger, record)))
         return true;
+    Allowance *allowance = allowance_for(cluster, ledger, &record->says);
+    if (allowance &&
+        !allowance_remains(allowance, now_ms(cluster), (int64_t)PRESENCE_BURST * PRESENCE_PERIOD_MS))
+        return true;
     if (!record_is_genuine(record, cluster->host->verify)) {
         cluster_count(cluster, REFUSED_FORGED_RECORD);
         return false;
     }
+    if (allowance)
+        allowance_spend(allowance, now_ms(cluster), PRESENCE_PERIOD_MS);
     if (is_accepted) {
         *draft = *draft ? *draft : state_copy(cluster->state);
         ledger_add((*draft)->ledger, record);

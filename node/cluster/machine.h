@@ -2,6 +2,7 @@
 #pragma once
 
 #include "node/cluster/rollout.h"
+#include "proto/allowance.h"
 #include "proto/error.h"
 
 /* Another node, as this process has met it. */
@@ -13,6 +14,7 @@ typedef struct {
     int64_t heard_ms, beat_due_ms;
     int64_t dial_due_ms, dial_wait_ms;
     int64_t sync_due_ms, sync_wait_ms;
+    Allowance presences;
     Heartbeat heard;
     char last_error[REASON_SIZE];
 } Peer;

@@ -187,19 +187,28 @@ bool request_work(Request *request, Answerer *work, Answerer *next)
     return true;
 }
 
-bool request_forward(Request *request, const Member *member, GError **error)
+bool request_forward(Request *request, const Member *member, Answerer *unanswered)
 {
     Ticket *ticket = (Ticket *)request;
     g_autofree char *text = json_dumps(request->body, JSON_COMPACT);
-    ticket->forward_id = ++request->node->desk->last_forward_id;
-    if (!mesh_send(request->node->mesh, &member->key, FRAME_REQUEST, ticket->forward_id, bytes_of_text(text)))
-        return FAIL(error, "%s cannot be reached: %s", member_name(member),
-                    member_address(member)[0]
-                        ? cluster_sighting(request->node->cluster, &member->key).last_error
-                        : "it has no address, and has not dialled this node");
     ticket->state = TICKET_FORWARDED;
+    ticket->next = unanswered;
     ticket->forwarded_to = member->key;
+    ticket->forward_id = ++request->node->desk->last_forward_id;
+    mesh_send(request->node->mesh, &member->key, FRAME_REQUEST, ticket->forward_id, bytes_of_text(text));
     return true;
+}
+
+bool request_unanswered(Request *request, GError **error)
+{
+    const PublicKey *key = &((const Ticket *)request)->forwarded_to;
+    const Member *member = ledger_member(cluster_ledger(request->node->cluster), key);
+    Sighting seen = cluster_sighting(request->node->cluster, key);
+    if (seen.is_linked)
+        return FAIL(error, "%s did not answer in time", member_name(member));
+    return FAIL(error, "%s cannot be reached: %s", member_name(member),
+                seen.last_error[0] ? seen.last_error
+                                   : "there has been no link to it since this node started");
 }
 
 static Ticket *ticket_new(Desk *desk, const FrameHeader *header, Bytes body, Attachments attached)
@@ -231,6 +240,12 @@ static void refuse_unknown(Ticket *ticket)
                 "the node, which is picket " PICKET_VERSION ", does not know that request");
 }
 
+static bool may_be_answered(const Ticket *ticket)
+{
+    return cluster_sighting(ticket->request.node->cluster, &ticket->forwarded_to).is_linked &&
+           steady_ms() < ticket->request.received_ms + FORWARD_MS;
+}
+
 static void step_ticket(Ticket *ticket)
 {
     Request *request = &ticket->request;
@@ -239,10 +254,8 @@ static void step_ticket(Ticket *ticket)
         send_to_asker(ticket, FRAME_PROGRESS, request->progress ? request->progress : nothing);
         ticket->progress_due_ms = steady_ms() + PROGRESS_MS;
     }
-    if (ticket->state == TICKET_WAITING)
+    if (ticket->state == TICKET_WAITING || (ticket->state == TICKET_FORWARDED && !may_be_answered(ticket)))
         proceed(ticket, ticket->next);
-    else if (ticket->state == TICKET_FORWARDED && steady_ms() > request->received_ms + FORWARD_MS)
-        answer_with(ticket, ERROR_FAILED, "the other node did not answer in time");
 }
 
 void desk_step(Desk *desk)

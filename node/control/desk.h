@@ -64,8 +64,10 @@ bool request_wait(Request *request, Answerer *next);
 /* Runs `work` on another thread, where it must leave the node's parts alone, and then goes on. Returns true.
  */
 bool request_work(Request *request, Answerer *work, Answerer *next);
-/* Passes the request to a member, whose answer becomes its own.  */
-bool request_forward(Request *request, const Member *member, GError **error);
+/* Passes the request to a member, whose answer becomes its own. Without one it goes on with `unanswered`. */
+bool request_forward(Request *request, const Member *member, Answerer *unanswered);
+/* Fails a forwarded request, and says why it had no answer. */
+Answerer request_unanswered;
 
 /* Text from anywhere as a JSON string, and a hash as one or as null. */
 json_t *json_text(const char *text);

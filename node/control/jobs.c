@@ -30,7 +30,6 @@ typedef struct {
     ScanResult result;
     GError *error;
     _Atomic(Scan *) scan; /* set once */
-
 } Job;
 
 Jobs *jobs_new(void)
@@ -113,9 +112,10 @@ static json_t *describe(const Job *job)
                         : job->scan       ? "running"
                         : job->is_started ? "loading"
                                           : "queued";
-    return json_pack("{sI ss so sI sI sI sf}", "id", (json_int_t)job->id, "state", state, "input",
-                     json_text(job->name), "bytes", (json_int_t)progress.bytes_read, "total_bytes",
-                     (json_int_t)progress.bytes_total, "alerts", (json_int_t)progress.alerts, "seconds",
+    json_t *total = progress.bytes_total ? json_integer((json_int_t)progress.bytes_total) : json_null();
+    return json_pack("{sI ss so sI so sI sf}", "id", (json_int_t)job->id, "state", state, "input",
+                     json_text(job->name), "bytes", (json_int_t)progress.bytes_read, "total_bytes", total,
+                     "alerts", (json_int_t)progress.alerts, "seconds",
                      (double)(steady_ms() - job->request->received_ms) / 1000);
 }
 

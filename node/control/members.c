@@ -128,7 +128,7 @@ static bool set_draining(Request *request, bool draining, GError **error)
     if (!member)
         return false;
     if (member != cluster_me(cluster))
-        return request_forward(request, member, error);
+        return request_forward(request, member, request_unanswered);
     if (!cluster_set_draining(cluster, draining, error))
         return false;
     request->result = describe_member(cluster_me(cluster));

@@ -7,12 +7,12 @@
 #include "net/listener.h"
 #include "net/socket.h"
 #include "node/control/desk.h"
+#include "node/control/watchlist.h"
 
 enum {
     CONNECT_MS = 3000,
     GREETING_MS = 5000,
     MAX_STRANGERS = 128, /* links that were accepted and have yet to greet */
-    LOG_BURST = 20,      /* refusals that are logged at once; then it is one a second */
 };
 
 struct Mesh {
@@ -22,7 +22,6 @@ struct Mesh {
     GHashTable *control_links; /* from a member's key to its Connection */
     int cancel_fd;
     bool is_stopped;
-    int64_t log_debt_ms;
     char last_refusal[2 * REASON_SIZE];
 };
 
@@ -87,11 +86,7 @@ static void note_refusal(Mesh *mesh, const PublicKey *key, const char *place, co
     const Member *member = ledger_member(cluster_ledger(mesh->node->cluster), key);
     g_snprintf(mesh->last_refusal, sizeof mesh->last_refusal, "%s (%s): %s", member_name(member), place,
                reason);
-    mesh->log_debt_ms = MAX(mesh->log_debt_ms, steady_ms());
-    if (mesh->log_debt_ms < steady_ms() + LOG_BURST * 1000) {
-        mesh->log_debt_ms += 1000;
-        log_warning("refused %s", mesh->last_refusal);
-    }
+    log_refusal("refused %s", mesh->last_refusal);
 }
 
 static void refuse(Connection *connection, const char *reason)
@@ -139,10 +134,9 @@ static void establish_control(Connection *connection)
 
 static void establish_work(Connection *connection)
 {
-    const char *name = member_name(ledger_member(cluster_ledger(cluster_of(connection)), &connection->key));
     link_set_channel(connection->link, CHANNEL_WORK);
-    peers_adopt(connection->mesh->node->peers, name, g_steal_pointer(&connection->link),
-                connection->side == LINK_DIALLED);
+    watchlist_adopt(connection->mesh->node->watchlist, &connection->key, g_steal_pointer(&connection->link),
+                    connection->side == LINK_DIALLED);
     connection_free(connection, NULL);
 }
 

@@ -122,8 +122,9 @@ static void put_links(json_t *status, const Node *node)
     PeersStatus work = peers_status(node->peers);
     json_t *links = json_array(), *refused = json_object();
     g_autoptr(GPtrArray) listed = listed_members(node->cluster);
-    for (guint i = 0; i < listed->len; i++)
-        if (listed->pdata[i] != cluster_me(node->cluster) && member_is_current(listed->pdata[i]))
+    const Member *me = cluster_me(node->cluster);
+    for (guint i = 0; i < listed->len && member_is_current(me); i++)
+        if (listed->pdata[i] != me && member_is_current(listed->pdata[i]))
             json_array_append_new(links, describe_link(node->cluster, listed->pdata[i], work.peers));
     for (Refusal refusal = 0; refusal < REFUSAL_COUNT; refusal++)
         put_count(refused, refusal_name(refusal), cluster_refusals(node->cluster, refusal));
@@ -194,6 +195,18 @@ json_t *status_of_self(const Node *node)
 }
 
 /* For a member that is down, what is known of it here is the answer. */
+static bool tell_what_is_known(Request *request, GError **error)
+{
+    const Member *member = cluster_find(request->node->cluster, request_argument(request, 0), error);
+    if (!member)
+        return false;
+    g_autoptr(GError) cause = NULL;
+    request_unanswered(request, &cause);
+    request->result = describe_member(request->node, member);
+    json_object_set_new(request->result, "warnings", json_pack("[o]", json_text(cause->message)));
+    return true;
+}
+
 bool serve_status(Request *request, GError **error)
 {
     const Node *node = request->node;
@@ -204,14 +217,8 @@ bool serve_status(Request *request, GError **error)
         if (!member)
             return false;
     }
-    if (member == me) {
-        request->result = status_of_self(node);
-        return true;
-    }
-    g_autoptr(GError) cause = NULL;
-    if (!request_forward(request, member, &cause)) {
-        request->result = describe_member(node, member);
-        json_object_set_new(request->result, "warnings", json_pack("[o]", json_text(cause->message)));
-    }
+    if (member != me)
+        return request_forward(request, member, tell_what_is_known);
+    request->result = status_of_self(node);
     return true;
 }

@@ -166,6 +166,20 @@ void watchlist_step(Watchlist *watchlist)
     take_vitals(watchlist);
 }
 
+/* By key, or a member could pass for another of its name, and keep the link after its own removal. */
+void watchlist_adopt(Watchlist *watchlist, const PublicKey *key, Link *link, bool dialled)
+{
+    watchlist_step(watchlist);
+    for (guint i = 0; i < watchlist->members->len; i++) {
+        const Watched *watched = &g_array_index(watchlist->members, Watched, i);
+        if (key_equal(&watched->key, key)) {
+            peers_adopt(watchlist->node->peers, watched->name, link, dialled);
+            return;
+        }
+    }
+    link_close(link, "two members have that name, and work goes with the other");
+}
+
 void watchlist_forget(Watchlist *watchlist)
 {
     g_array_set_size(watchlist->members, 0);

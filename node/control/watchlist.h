@@ -8,6 +8,8 @@ Watchlist *watchlist_new(Node *node);
 void watchlist_free(Watchlist *watchlist);
 
 void watchlist_step(Watchlist *watchlist);
+/* Hands a greeted work link over to `peers`, or closes it. */
+void watchlist_adopt(Watchlist *watchlist, const PublicKey *key, Link *link, bool dialled);
 /* Closes every work link. */
 void watchlist_forget(Watchlist *watchlist);
 

@@ -7,7 +7,7 @@ enum {
     MAX_BINDINGS = 2 * WORK_SLOTS, /* its links replace a binding one after another */
     MAX_COMPILING = 2,
     COMPILING_SHARE = 4, /* in the long run, one second in this many may go to compiling for one origin */
-    MAX_DEBT_US = 120 * G_USEC_PER_SEC,
+    MAX_DEBT_MS = 120 * 1000,
 };
 
 Origin *origin_new(Service *service, Tally *tally)
@@ -141,7 +141,7 @@ const char *origin_begin_compiling(Origin *origin)
     g_mutex_lock(&origin->lock);
     if (origin->compiling == MAX_COMPILING || origin->compiling + distinct_bindings(origin) >= MAX_BINDINGS)
         refusal = "the origin has too many rule sets here";
-    else if (origin->paid_off_us - g_get_monotonic_time() > MAX_DEBT_US)
+    else if (!allowance_remains(&origin->compiling_time, g_get_monotonic_time() / 1000, MAX_DEBT_MS))
         refusal = "the origin's rule sets have taken too long to compile";
     else
         origin->compiling++;
@@ -151,9 +151,9 @@ const char *origin_begin_compiling(Origin *origin)
 
 void origin_end_compiling(Origin *origin, int64_t elapsed_us)
 {
-    int64_t now_us = g_get_monotonic_time();
     g_mutex_lock(&origin->lock);
     origin->compiling--;
-    origin->paid_off_us = MAX(origin->paid_off_us, now_us) + COMPILING_SHARE * elapsed_us;
+    allowance_spend(&origin->compiling_time, g_get_monotonic_time() / 1000,
+                    COMPILING_SHARE * elapsed_us / 1000);
     g_mutex_unlock(&origin->lock);
 }

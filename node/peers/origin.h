@@ -6,6 +6,7 @@
 
 #include "node/peers/crew.h"
 #include "node/peers/endpoint.h"
+#include "proto/allowance.h"
 
 /* What all origins share. It outlives them. */
 typedef struct {
@@ -26,7 +27,7 @@ typedef struct {
     GPtrArray *guests;   /* the Endpoints of its links, oldest first */
     GPtrArray *bindings; /* one entry for each slot that holds it */
     unsigned compiling;
-    int64_t paid_off_us; /* when its compiling so far will have been made up for */
+    Allowance compiling_time;
 } Origin;
 
 Origin *origin_new(Service *service, Tally *tally);

@@ -1,5 +1,6 @@
 #include "node/peers/tally.h"
 
+#include "net/log.h"
 #include "proto/fields.h"
 
 Tally *peer_tally_new(const char *name, Totals *totals)
@@ -41,14 +42,14 @@ static bool replace_error(Tally *tally, const char *error)
 void tally_note_error(Tally *tally, const char *error)
 {
     if (replace_error(tally, error))
-        g_info("work with %s: %s", tally->name, error);
+        log_info("work with %s: %s", tally->name, error);
 }
 
 void tally_note_refusal(Tally *tally, const char *reason)
 {
     tally->totals->refused++;
     if (replace_error(tally, reason))
-        g_message("work with %s: %s", tally->name, reason);
+        log_refusal("work with %s: %.*s", tally->name, (int)sizeof tally->error, reason);
 }
 
 PeerStatus tally_status(Tally *tally)

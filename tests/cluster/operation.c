@@ -48,7 +48,8 @@ static void test_lone_node(void)
     assert_prints(ctl(node, "top"), "^lone +alive");
     ctl_expect(ctl(node, "invite"), 1, "picketctl init");
     ctl_expect(ctl(node, "members extra"), 2, "usage: picketctl members");
-    ctl_expect(ctl(node, "rules"), 2, "not a command");
+    ctl_expect(ctl(node, "rules"), 2, "usage: picketctl rules push|rollback|");
+    ctl_expect(ctl(node, "frob nicate"), 2, "'frob' is not a command");
     ctl_succeeds(node, "init");
     ctl_expect(ctl(node, "init"), 1, "already");
     ctl_expect(ctl(node, "invite"), 1, "--listen");
@@ -129,7 +130,18 @@ static void test_membership(void)
     ctl_succeeds(worker, "remove admin");
     g_assert_true(test_node_sees(worker, "admin", "name", NULL));
     WAIT_UNTIL(test_node_sees(admin, "admin", "state", "left"));
+    assert_prints(ctl(admin, "--json status"), "\"links\": \\[\\]");
     g_assert_nonnull(strstr(test_node_read(worker, "state/audit.log"), "worker removed admin"));
+}
+
+static void test_frozen_member(void)
+{
+    g_autoptr(TestNode) admin = test_node_found("admin", "");
+    g_autoptr(TestNode) worker = test_node_join(admin, "worker", "worker", "");
+    kill(worker->pid, SIGSTOP);
+    CtlRun *drain = ctl_begin(admin, "drain worker");
+    assert_prints(ctl(admin, "status worker"), "^Warning: worker ");
+    ctl_expect(ctl_finish(drain), 1, "picketctl: worker ");
 }
 
 static void test_addresses(void)
@@ -221,6 +233,9 @@ static void test_scan_through_a_peer(void)
                    test_node_write(origin, "own.rules", RULE(4, "fig")), origin->folder),
                0, "100 alerts");
     g_assert_nonnull(strstr(test_node_read(origin, "summary.json"), "\"packets\": 300"));
+    ctl_expect(ctl(origin, "scan %s -l %s/late --summary %s/none/summary.json", capture, origin->folder,
+                   origin->folder),
+               1, "300 alerts");
 }
 
 /* A scan of a pipe, which lasts until `*writer` is closed. */
@@ -243,7 +258,7 @@ static void test_jobs(void)
     push(node, FIRST_RULES, 0, "");
     int writers[3];
     CtlRun *across_a_swap = begin_open_scan(node, "first", &writers[0]);
-    assert_prints(ctl(node, "jobs"), "^1 .*first$");
+    assert_prints(ctl(node, "jobs"), "^1 .* - .*first$");
     push(node, RULE(5, "nothing"), 0, "");
     close(writers[0]);
     ctl_expect(ctl_finish(across_a_swap), 0, "300 alerts");
@@ -281,6 +296,7 @@ int main(int argc, char **argv)
     g_test_add_func("/operation/pushes", test_pushes);
     g_test_add_func("/operation/one-site-objects", test_one_site_objects);
     g_test_add_func("/operation/membership", test_membership);
+    g_test_add_func("/operation/frozen-member", test_frozen_member);
     g_test_add_func("/operation/addresses", test_addresses);
     g_test_add_func("/operation/ipv6", test_ipv6);
     g_test_add_func("/operation/advertised-address", test_advertised_address);

@@ -105,6 +105,19 @@ static void test_newcomer_proves_itself(void)
     g_assert_cmpint(health(absent, newcomer), ==, HEALTH_ALIVE);
 }
 
+static void test_presences_are_rationed(void)
+{
+    g_autoptr(World) world = settled("as");
+    Host *admin = &world->hosts[0], *sensor = &world->hosts[1];
+    for (unsigned i = 0; i <= 200; i++)
+        g_assert_true(cluster_set_draining(sensor->cluster, i % 2 == 0, NULL));
+    world_run(world, SECONDS(1));
+    g_assert_cmpuint(host_sees(admin, sensor)->presence->says.serial, <, 100);
+    world_run(world, SECONDS(20));
+    g_assert_cmpuint(host_sees(admin, sensor)->presence->says.serial, >, 200);
+    g_assert_cmpint(member_standing(host_sees(admin, sensor)), ==, STANDING_DRAINING);
+}
+
 static void test_removed_admin(void)
 {
     g_autoptr(World) world = settled("aas-");
@@ -367,6 +380,7 @@ int main(int argc, char **argv)
     g_test_add_func("/membership/paused-node-accuses-nobody", test_paused_node_accuses_nobody);
     g_test_add_func("/membership/token-is-bound-to-its-first-key", test_token_is_bound_to_its_first_key);
     g_test_add_func("/membership/newcomer-proves-itself", test_newcomer_proves_itself);
+    g_test_add_func("/membership/presences-are-rationed", test_presences_are_rationed);
     g_test_add_func("/membership/removed-admin-signs-in-vain", test_removed_admin);
     g_test_add_data_func("/membership/admins-remove-each-other", NULL, test_admins_depose_each_other);
     g_test_add_data_func("/membership/admins-demote-each-other", "", test_admins_depose_each_other);

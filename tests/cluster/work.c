@@ -355,6 +355,47 @@ static void test_sensor_serves_nobody(Fixture *f, G_GNUC_UNUSED const void *row)
     identity_free(proxy.identity);
 }
 
+/* Two admins admit one name while each is unaware of the other. */
+static void test_namesake_gets_no_link(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    g_autoptr(TestNode) admin = test_node_join(f->origin, "admin", "admin", "");
+    test_node_stop(admin, SIGTERM);
+    g_autoptr(TestNode) elder = test_node_join(f->origin, "twin", "sensor", "");
+    test_node_stop(elder, SIGTERM);
+    test_node_stop(f->origin, SIGTERM);
+    g_assert_true(test_node_start(admin, ""));
+    g_autoptr(TestNode) younger = test_node_join(admin, "twin", "sensor", "");
+    Proxy proxy = proxy_for(younger);
+    g_assert_true(test_node_start(f->origin, ""));
+    WAIT_UNTIL(strstr(test_node_read(f->origin, "state/audit.log"), "admin admitted twin"));
+
+    SSL *probe = probe_open(f->origin, proxy.identity);
+    greet(probe, &proxy, PURPOSE_WORK);
+    probe_await(probe, FRAME_GOODBYE, "two members have that name");
+    probe_close(probe);
+    identity_free(proxy.identity);
+}
+
+static void test_refusals_are_logged_sparingly(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    enum { OFFERS = 400 };
+    Proxy proxy = proxy_for(f->origin);
+    SSL *probe = open_work_link(f->workers[0], &proxy);
+    for (int i = 0; i < OFFERS; i++) {
+        send_fields(probe, FRAME_BIND, 0, bind_schema, &(BindMessage){ MATCHER_VERSION + i % 2 });
+        if (i % 2 == 0) {
+            probe_await(probe, FRAME_WANT_SOURCE, "");
+            probe_send(probe, FRAME_SOURCE, 0, BYTES("no rule set"));
+        }
+        probe_await(probe, FRAME_REFUSAL, "");
+    }
+    g_auto(GStrv) lines = g_strsplit(test_node_read(f->workers[0], "log"), "\n", -1);
+    g_assert_cmpuint(g_strv_length(lines), <, OFFERS / 2);
+    g_assert_cmpint(test_node_count(f->workers[0], "refused.bad_work"), ==, OFFERS);
+    probe_close(probe);
+    identity_free(proxy.identity);
+}
+
 /* The test as a worker */
 
 typedef struct {
@@ -493,6 +534,8 @@ int main(int argc, char **argv)
         { "/work/refuses/a-batch-with-too-many-matches", 1, test_too_many_matches },
         { "/work/refuses/batches-once-drained", 1, test_drained_node_takes_no_batch },
         { "/work/refuses/batches-as-a-sensor", 0, test_sensor_serves_nobody },
+        { "/work/refuses/a-namesake", 0, test_namesake_gets_no_link },
+        { "/work/refuses/without-flooding-the-log", 1, test_refusals_are_logged_sparingly },
         { "/work/refuses/a-malformed-report", 1, test_malformed_report },
         { "/work/refuses/a-wrong-report", 1, test_wrong_report },
         { "/work/refuses/rules-and-says-why", 1, test_refused_rules },
