@@ -157,6 +157,7 @@ static void test_error_falls_back(Fixture *f, G_GNUC_UNUSED const void *row)
 {
     for (int i = 0; i < 3; i++)
         submit(f, f->queue, i);
+    g_usleep(1000);
     g_test_expect_message(NULL, G_LOG_LEVEL_MESSAGE, "the stand-in is no longer used*: it fell off the bus");
     attempt_finish(take(f), ATTEMPT_FAILED, "it fell off the bus");
     attempt_finish(take(f), ATTEMPT_FAILED, "and again");
@@ -167,6 +168,7 @@ static void test_error_falls_back(Fixture *f, G_GNUC_UNUSED const void *row)
     assert_counts(f->queue, (BatchCounts){ .cpu = 4, .retried = 2 });
     g_assert_cmpuint(dispatcher_status(f->dispatcher).gpu_errors, ==, 1);
     g_assert_cmpuint(dispatcher_status(f->dispatcher).gpus, ==, 0);
+    g_assert_cmpint(dispatcher_status(f->dispatcher).gpu_busy_us, >=, 1000);
 }
 
 /* Fills the whole pool anew, and checks that the attempt's buffer was not part of it. */

@@ -9,3 +9,4 @@ programs += {'rule-verdicts': files('rule_verdicts.c'), 'ruleset': files('rulese
 programs += {'config': files('config.c'), 'http': files('http.c')}
 programs += {'crew': files('crew.c')}
 programs += {'logs': files('logs.c')}
+programs += {'web': files('web.c')}
