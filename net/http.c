@@ -96,7 +96,8 @@ static bool is_meant_for_us(const HttpServer *server, struct evhttp_request *req
 {
     const char *host = evhttp_request_get_host(request);
     g_autofree char *local = local_host(request);
-    return hosts_equal(host, local) || g_ptr_array_find_with_equal_func(server->hosts, host, hosts_equal, NULL);
+    return hosts_equal(host, local) ||
+           g_ptr_array_find_with_equal_func(server->hosts, host, hosts_equal, NULL);
 }
 
 static void send_reply(struct evhttp_request *request, const HttpReply *reply)
@@ -149,7 +150,8 @@ static void *serve(void *loop)
     return NULL;
 }
 
-HttpServer *http_server_new(const char *address, const GPtrArray *more_hosts, HttpResponder *respond, void *context, GError **error)
+HttpServer *http_server_new(const char *address, const GPtrArray *more_hosts, HttpResponder *respond,
+                            void *context, GError **error)
 {
     int fd = socket_listen(address, error);
     if (fd < 0)

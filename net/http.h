@@ -19,7 +19,8 @@ typedef struct HttpServer HttpServer;
  * Listens on HOST:PORT. Against DNS rebinding, a request's `Host` must be that HOST, one of `more_hosts`,
  * the address that the request came to, or the loopback's.
  */
-HttpServer *http_server_new(const char *address, const GPtrArray *more_hosts, HttpResponder *respond, void *context, GError **error);
+HttpServer *http_server_new(const char *address, const GPtrArray *more_hosts, HttpResponder *respond,
+                            void *context, GError **error);
 void http_server_free(HttpServer *server);
 
 struct event_base *http_server_loop(const HttpServer *server);

@@ -41,9 +41,10 @@ static json_t *describe_members(const Node *node, const Record *push)
 
 static json_t *describe_last_push(const Push *push)
 {
-    static const char *const results[] = {
-        [PUSH_COMPLETE] = "complete", [PUSH_PARTIAL] = "partial", [PUSH_FAILED] = "failed", [PUSH_LOST] = "lost"
-    };
+    static const char *const results[] = { [PUSH_COMPLETE] = "complete",
+                                           [PUSH_PARTIAL] = "partial",
+                                           [PUSH_FAILED] = "failed",
+                                           [PUSH_LOST] = "lost" };
     if (!push || !results[push->phase])
         return json_null();
     return json_pack("{ss sb}", "result", results[push->phase], "succeeded", push->phase == PUSH_COMPLETE);

@@ -148,7 +148,9 @@ void metrics_write(GString *out, const json_t *status)
     for (size_t i = 0; i < json_array_size(counters); i++) {
         const json_t *counter = json_array_get(counters, i);
         g_autofree char *name = g_strconcat(json_string_value(follow(counter, "name")), "_total", NULL);
-        Metric metric = { .name = name, .value = "count", .help = json_string_value(follow(counter, "meaning")) };
+        Metric metric = { .name = name,
+                          .value = "count",
+                          .help = json_string_value(follow(counter, "meaning")) };
         write_metric(out, &metric, counter);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++)

@@ -49,8 +49,9 @@ static json_t *describe_rules(const Reading *reading)
                               count(reading->rules_skipped));
     if (reading->rules_loaded > 0) {
         HashText hash = hash_text(&reading->rules_hash);
-        json_object_set_new(rules, "active",
-                            json_pack("{ss sI}", "hash", hash.text, "since", (json_int_t)reading->rules_since_s));
+        json_object_set_new(
+            rules, "active",
+            json_pack("{ss sI}", "hash", hash.text, "since", (json_int_t)reading->rules_since_s));
     }
     return rules;
 }
