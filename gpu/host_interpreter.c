@@ -16,6 +16,8 @@ struct Interpreter {
     Machine machine; /* first, so that the Host's functions find the rest */
     const Program *program;
     const BatchHeader *batch;
+    const Unit *unit; /* the latest, and its buffers */
+    UnitBuffers buffers;
     RegexRunner *runner;
     Transformer *transformer;
     Room decoded;
@@ -60,6 +62,7 @@ void interpreter_free(Interpreter *interpreter)
 void interpreter_begin(Interpreter *interpreter, const BatchHeader *batch)
 {
     interpreter->batch = batch;
+    interpreter->unit = NULL;
     transformer_forget(interpreter->transformer);
 }
 
@@ -96,12 +99,14 @@ static Step step_pcre(Interpreter *interpreter, const Subject *subject, Place *p
     return STEP_PASSED;
 }
 
-/* Runs the rest of the section on the decoded bytes, once for a rule. As in Suricata, there must be a rest. */
+/* Runs the rest of the section on the decoded bytes, once for a rule. As in Suricata, there must be a rest.
+ */
 static Step step_base64(Interpreter *interpreter, const Op *op, Bytes text, uint32_t next, uint32_t end)
 {
     if (interpreter->is_decoding || next == end)
         return STEP_FAILED;
-    text = bytes_head(bytes_after(text, op->range.offset), op->range.bytes ? op->range.bytes : BASE64_MAX_TEXT);
+    text =
+        bytes_head(bytes_after(text, op->range.offset), op->range.bytes ? op->range.bytes : BASE64_MAX_TEXT);
     uint8_t *out = room_for(&interpreter->decoded, text.length);
     Subject decoded = { .at = out, .length = base64_decode(text, BASE64_RFC4648, out) };
 
@@ -144,6 +149,12 @@ void interpreter_decide(Interpreter *interpreter, uint32_t unit_index, uint32_t 
     static const Host host = { transform, step };
     const Unit *unit = &batch_units(interpreter->batch)[unit_index];
     const Rule *rule = &program_rules(interpreter->program)[rule_index];
+    if (unit != interpreter->unit) {
+        interpreter->unit = unit;
+        interpreter->buffers = unit_buffers(interpreter->batch, unit);
+    }
+    if (!rule_is_due(interpreter->program, &interpreter->buffers, rule))
+        return;
     Verdict verdict = interpret_rule(interpreter->program, interpreter->batch, unit, rule);
     if (verdict == VERDICT_NEEDS_HOST) {
         machine_start(&interpreter->machine, interpreter->program, &host);

@@ -97,7 +97,8 @@ PORTABLE bool machine_run_ops(Machine *machine, const Subject *subject, uint32_t
 
 PORTABLE bool section_reads(const Section *section, const Span *span)
 {
-    return span->buffer >= section->first_buffer && span->buffer <= section->last_buffer;
+    return (uint8_t)(span->buffer - section->first_buffer) <=
+           (uint8_t)(section->last_buffer - section->first_buffer);
 }
 
 PORTABLE bool machine_run_span(Machine *machine, const BatchHeader *batch, const Section *section,
@@ -126,30 +127,32 @@ PORTABLE bool machine_run_section(Machine *machine, const BatchHeader *batch, co
                                   const Section *section)
 {
     const Span *spans = batch_spans(batch) + unit->first_span;
-    for (uint32_t i = 0; i < unit->span_count; i++)
-        if (section_reads(section, &spans[i]) && machine_run_span(machine, batch, section, &spans[i]))
+    for (const Span *span = spans, *end = spans + unit->span_count; span < end; span++) {
+        if (!section_reads(section, span))
+            continue;
+        if (machine_run_span(machine, batch, section, span))
             return true;
+        if (section->first_buffer == section->last_buffer && span + 1 < end && span[1].buffer != span->buffer)
+            break;
+    }
     return false;
 }
 
 /* Whether each section has a span to read, and one of those spans is fresh. */
-PORTABLE bool rule_is_due(const Program *program, const BatchHeader *batch, const Unit *unit,
-                          const Rule *rule)
+PORTABLE bool rule_is_due(const Program *program, const UnitBuffers *buffers, const Rule *rule)
 {
     const Section *sections = program_sections(program) + rule->sections.first;
-    const Span *spans = batch_spans(batch) + unit->first_span;
-    uint32_t flags = 0;
-    for (uint32_t s = 0; s < rule->sections.count; s++) {
+    bool is_fresh = false;
+    for (const Section *section = sections; section < sections + rule->sections.count; section++) {
         bool present = false;
-        for (uint32_t i = 0; i < unit->span_count; i++)
-            if (section_reads(&sections[s], &spans[i])) {
-                present = true;
-                flags |= spans[i].flags;
-            }
+        for (uint32_t buffer = section->first_buffer; buffer <= section->last_buffer; buffer++) {
+            present |= buffer_set_has(&buffers->present, (Buffer)buffer);
+            is_fresh |= buffer_set_has(&buffers->fresh, (Buffer)buffer);
+        }
         if (!present)
             return false;
     }
-    return flags & SPAN_FRESH;
+    return is_fresh;
 }
 
 PORTABLE void machine_start(Machine *machine, const Program *program, const Host *host)
@@ -173,12 +176,10 @@ PORTABLE Verdict machine_run_rule(Machine *machine, const BatchHeader *batch, co
     return machine->unsure ? VERDICT_NEEDS_HOST : VERDICT_MATCH;
 }
 
-/* The first pass. The caller has checked rule_header_matches(). */
+/* The first pass. The caller has checked rule_header_matches() and rule_is_due(). */
 PORTABLE Verdict interpret_rule(const Program *program, const BatchHeader *batch, const Unit *unit,
                                 const Rule *rule)
 {
-    if (!rule_is_due(program, batch, unit, rule))
-        return VERDICT_NO_MATCH;
     Machine machine;
     machine_start(&machine, program, NULL);
     return machine_run_rule(&machine, batch, unit, rule);
@@ -188,8 +189,6 @@ PORTABLE Verdict interpret_rule(const Program *program, const BatchHeader *batch
 PORTABLE Verdict interpret_rule_briefly(const Program *program, const BatchHeader *batch, const Unit *unit,
                                         const Rule *rule, uint32_t step_budget)
 {
-    if (!rule_is_due(program, batch, unit, rule))
-        return VERDICT_NO_MATCH;
     Machine machine;
     machine_start(&machine, program, NULL);
     machine.step_budget = step_budget;

@@ -89,6 +89,28 @@ PORTABLE const uint8_t *batch_span_bytes(const BatchHeader *batch, const Span *s
     return (const uint8_t *)batch + span->offset;
 }
 
+/* The buffers that a unit has a span of, and a fresh one. */
+typedef struct {
+    BufferSet present, fresh;
+} UnitBuffers;
+
+PORTABLE UnitBuffers unit_buffers(const BatchHeader *batch, const Unit *unit)
+{
+    const Span *spans = batch_spans(batch) + unit->first_span;
+    uint64_t present_low = 0, present_high = 0, fresh_low = 0, fresh_high = 0;
+    for (uint32_t i = 0; i < unit->span_count; i++) {
+        uint64_t bit = UINT64_C(1) << spans[i].buffer % 64, low = spans[i].buffer < 64 ? bit : 0,
+                 high = bit ^ low;
+        uint64_t if_fresh = spans[i].flags & SPAN_FRESH ? UINT64_MAX : 0;
+        present_low |= low;
+        present_high |= high;
+        fresh_low |= low & if_fresh;
+        fresh_high |= high & if_fresh;
+    }
+    UnitBuffers buffers = { { { present_low, present_high } }, { { fresh_low, fresh_high } } };
+    return buffers;
+}
+
 /*
  * The one gate for a batch that a peer sent: `size` bytes at `batch`, which is aligned to 16. Returns what is
  * wrong with it, or NULL if every engine can safely read it.

@@ -119,7 +119,9 @@ PORTABLE void stage_expand(const Job *job, Pair hit, uint32_t lane)
     const uint32_t *rules = index_rules(job->index, hit.number, &count);
     for (uint32_t i = lane; i < count; i += WARP_LANES) {
         Pair candidate = { hit.unit, rules[i] };
-        if (rule_is_candidate(job->program, program_rules(job->program) + rules[i], unit, &buffers))
+        const Rule *rule = program_rules(job->program) + rules[i];
+        if (rule_is_candidate(job->program, rule, unit, &buffers) &&
+            rule_is_due(job->program, &buffers, rule))
             job_list_once(job, LIST_CANDIDATES, candidate);
     }
 }

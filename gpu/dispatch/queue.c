@@ -6,7 +6,7 @@
 
 /* A batch that stays on its core should stay in its cache; one that travels should outweigh the round trip.
  */
-enum { TARGET_HERE = 256 << 10, TARGET_PEER = 1 << 20, TARGET_GPU = 2 << 20 };
+enum { TARGET_HERE = 512 << 10, TARGET_PEER = 1 << 20, TARGET_GPU = 2 << 20 };
 
 struct Queue {
     Dispatcher *dispatcher;

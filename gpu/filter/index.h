@@ -145,27 +145,6 @@ PORTABLE uint32_t unit_view(const Unit *unit)
            (unit->flags & UNIT_FIRST ? 0 : VIEW_REPEATED) | (unit->ip_proto == TCP ? 0 : VIEW_NOT_TCP);
 }
 
-typedef struct {
-    BufferSet present, fresh;
-} UnitBuffers;
-
-PORTABLE UnitBuffers unit_buffers(const BatchHeader *batch, const Unit *unit)
-{
-    const Span *spans = batch_spans(batch) + unit->first_span;
-    uint64_t present_low = 0, present_high = 0, fresh_low = 0, fresh_high = 0;
-    for (uint32_t i = 0; i < unit->span_count; i++) {
-        uint64_t bit = UINT64_C(1) << spans[i].buffer % 64, low = spans[i].buffer < 64 ? bit : 0,
-                 high = bit ^ low;
-        uint64_t if_fresh = spans[i].flags & SPAN_FRESH ? UINT64_MAX : 0;
-        present_low |= low;
-        present_high |= high;
-        fresh_low |= low & if_fresh;
-        fresh_high |= high & if_fresh;
-    }
-    UnitBuffers buffers = { { { present_low, present_high } }, { { fresh_low, fresh_high } } };
-    return buffers;
-}
-
 /* NULL if no rule can match because of this span. */
 PORTABLE const KeyPlan *index_plan(const Index *index, const Unit *unit, const UnitBuffers *buffers,
                                    const Span *span)

@@ -108,8 +108,8 @@ PORTABLE uint32_t qgram_form_hash(uint64_t bytes, Form form)
 
 PORTABLE bool qgram_may_have(const SpanScan *scan, const QgramTables *tables, uint32_t hash)
 {
-    return INDEX_TABLE(scan->index, uint32_t, tables->bucket_words)[hash >> tables->bucket_shift] &
-           bucket_bit(hash, tables->bucket_shift);
+    return bucket_may_have(INDEX_TABLE(scan->index, uint32_t, tables->bucket_words), tables->bucket_shift,
+                           hash);
 }
 
 PORTABLE void qgram_scan(const SpanScan *scan, const Filter *filter, uint32_t from, uint32_t to)

@@ -82,6 +82,12 @@ PORTABLE uint32_t bucket_bit(uint32_t hash, uint32_t shift)
     return UINT32_C(1) << (hash >> (shift - 5) & 31);
 }
 
+PORTABLE bool bucket_may_have(const uint32_t *words, uint32_t shift, uint32_t hash)
+{
+    uint32_t bit = hash >> (shift - 5);
+    return words[bit / 32] >> bit % 32 & 1;
+}
+
 PORTABLE void scan_probed_keys(const SpanScan *scan, const Probes *probes, uint32_t bucket)
 {
     const uint32_t *starts = INDEX_TABLE(scan->index, uint32_t, probes->keys.starts);
@@ -104,7 +110,7 @@ PORTABLE void scan_probes(const SpanScan *scan, const KeyPlan *plan)
          probe < end && (uint32_t)probe->offset + probe->width <= length; probe++) {
         uint32_t hash =
             probe_hash(probe, scan->text + (probe->at_end ? length - probe->width : probe->offset));
-        if (words[hash >> shift] & bucket_bit(hash, shift))
+        if (bucket_may_have(words, shift, hash))
             scan_probed_keys(scan, probes, hash >> shift);
     }
 }

@@ -114,7 +114,9 @@ QgramKernel *qgram_best_kernel(void)
 }
 
 /* A stretch is marked, then its marks are listed, then they are followed: three tight loops. */
-enum { STRETCH_SIZE = KERNEL_MAX_BLOCKS * QGRAM_BLOCK };
+enum { STRETCH_SIZE = KERNEL_MAX_BLOCKS * QGRAM_BLOCK, WORD_BITS = 64 };
+
+static_assert(KERNEL_MAX_BLOCKS <= 2 * WORD_BITS, "a word has a bit for each two blocks");
 
 static uint16_t *list_lowest(uint16_t *out, uint32_t offset, uint64_t *marks)
 {
@@ -150,23 +152,40 @@ typedef struct {
     uint32_t bucket;
 } Lead;
 
-/* Most marks lead nowhere, and are dropped without a branch. */
+/*
+ * Most marks lead nowhere, and are dropped without a branch. The outcomes gather in a word, because a store
+ * whose address waits for a look-up would hold up the next look-up.
+ */
+static Lead *list_leads(Lead *out, const SpanScan *scan, const QgramTables *tables, int32_t origin,
+                        const uint16_t *offsets, uint32_t count)
+{
+    uint32_t hashes[WORD_BITS];
+    uint64_t passed = 0;
+    for (uint32_t i = count; i-- > 0;) {
+        uint64_t bytes = load_u64(scan->text + origin + offsets[i]);
+#pragma GCC unroll 4
+        for (uint32_t form = FORM_COUNT; form-- > 0;) {
+            uint32_t hash = hashes[i * FORM_COUNT + form] = qgram_form_hash(bytes, form);
+            passed = 2 * passed + qgram_may_have(scan, tables, hash);
+        }
+    }
+    for (; passed; passed &= passed - 1) {
+        uint32_t bit = (uint32_t)__builtin_ctzll(passed);
+        *out++ = (Lead){ origin + offsets[bit / FORM_COUNT], hashes[bit] >> tables->bucket_shift };
+    }
+    return out;
+}
+
 static void follow_marks(const SpanScan *scan, const Filter *filter, uint32_t from, const uint16_t *offsets,
                          uint32_t count)
 {
+    enum { IN_A_WORD = WORD_BITS / FORM_COUNT };
     const QgramTables tables = filter->qgram;
     const uint32_t *starts = INDEX_TABLE(scan->index, uint32_t, filter->clues.starts);
     Lead leads[FORM_COUNT * MAX_FOLLOWED], *end = leads;
-    for (uint32_t i = 0; i < count; i++) {
-        int32_t place = (int32_t)(from + offsets[i]) - QGRAM_LEAD;
-        uint64_t bytes = load_u64(scan->text + place);
-#pragma GCC unroll 4
-        for (Form form = 0; form < FORM_COUNT; form++) {
-            uint32_t hash = qgram_form_hash(bytes, form);
-            *end = (Lead){ place, hash >> tables.bucket_shift };
-            end += qgram_may_have(scan, &tables, hash);
-        }
-    }
+    for (uint32_t done = 0; done < count; done += IN_A_WORD)
+        end = list_leads(end, scan, &tables, (int32_t)from - QGRAM_LEAD, offsets + done,
+                         count - done < IN_A_WORD ? count - done : IN_A_WORD);
     for (const Lead *lead = leads; lead < end; lead++)
         __builtin_prefetch(INDEX_TABLE(scan->index, Clue, filter->clues.items) + starts[lead->bucket]);
     for (const Lead *lead = leads; lead < end; lead++)
@@ -184,15 +203,14 @@ static void scan_stretch(const SpanScan *scan, const Filter *filter, QgramKernel
     marks[last] = qgram_trim(scan, from + last * QGRAM_BLOCK, to, marks[last]);
     marks[last + 1] = 0;
 
-    uint8_t marked[KERNEL_MAX_BLOCKS / 2 + 1]; /* the first of each two blocks that have a mark */
-    size_t marked_count = 0;
-    for (size_t i = 0; i <= last; i += 2) {
-        marked[marked_count] = (uint8_t)i;
-        marked_count += (marks[i] | marks[i + 1]) != 0;
-    }
+    uint64_t marked = 0; /* a bit for each two blocks */
+    for (size_t i = last / 2 + 1; i-- > 0;)
+        marked = 2 * marked + (load_u64((const uint8_t *)(marks + 2 * i)) != 0);
     uint16_t *end = offsets;
-    for (size_t i = 0; i < marked_count; i++)
-        end = list_marks(end, scan, from, marked[i] * QGRAM_BLOCK, marks + marked[i]);
+    for (; marked; marked &= marked - 1) {
+        uint32_t block = 2 * (uint32_t)__builtin_ctzll(marked);
+        end = list_marks(end, scan, from, block * QGRAM_BLOCK, marks + block);
+    }
     for (const uint16_t *some = offsets; some < end; some += MAX_FOLLOWED)
         follow_marks(scan, filter, from, some,
                      end - some < MAX_FOLLOWED ? (uint32_t)(end - some) : MAX_FOLLOWED);

@@ -170,6 +170,16 @@ void store_drop(Store *store, size_t count)
         memmove(store->at, store->at + count, store->length);
 }
 
+void store_shrink(Store *store, Pool *pool)
+{
+    Store smaller = { 0 };
+    if (block_size(store->length) > store->capacity - store->capacity / 3 ||
+        !store_append(&smaller, pool, store_bytes(store)))
+        return;
+    store_clear(store, pool);
+    *store = smaller;
+}
+
 void store_clear(Store *store, Pool *pool)
 {
     pool_release(pool, store->at, store->capacity);

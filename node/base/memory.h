@@ -53,5 +53,7 @@ static inline Bytes store_bytes(const Store *store)
 
 /* Forgets the first `count` bytes, which the store must hold. */
 void store_drop(Store *store, size_t count);
+/* Moves the bytes to a smaller block if that frees a third or more, and memory allows. */
+void store_shrink(Store *store, Pool *pool);
 /* Gives the memory back, leaving an empty store. */
 void store_clear(Store *store, Pool *pool);

@@ -112,7 +112,7 @@ static bool reserve_bytes(Stream *stream, Pool *pool, uint64_t end)
         return true;
     size_t needed = end - stream->kept;
     if (needed > block->capacity / 2) {
-        size_t growth = needed < FULL_SEGMENT ? 1 + (block->at != NULL) : needed < 16 * FULL_SEGMENT ? 4 : 2;
+        size_t growth = needed < FULL_SEGMENT ? 1 + (block->at != NULL) : needed < 4 * FULL_SEGMENT ? 4 : 2;
         return move_to_block(stream, pool, needed * growth);
     }
     store_drop(block, stream->kept - stream->origin);

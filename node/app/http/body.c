@@ -4,6 +4,7 @@ enum {
     DECODE_STRIDE = 32 << 10, /* the room that a decoder gets at least, within the limit */
     LAYER_STRIDE = 4 << 10,   /* and what passes from one layer to the next at a time */
     MAX_EXPECTED = 16 << 10,  /* a length that is only claimed reserves no more */
+    RESTING_SIZE = 4 << 10,   /* a smaller block is not worth moving out of */
     DROP_STRIDE = 48 << 10,
     FORM_DROP_STRIDE = 128 << 10, /* each of a form's files has a head that may be read again */
     BOMB_SIZE = 1 << 20,
@@ -47,16 +48,15 @@ void body_expect(BodyInHand hand, uint64_t length)
         store_reserve(&hand.body->bytes, hand.context->pool, MIN(length, MAX_EXPECTED));
 }
 
-void body_complete(Body *body)
+static void free_decoders(Body *body)
 {
-    body->complete = true;
     for (unsigned i = 0; i < body->layer_count; i++)
         g_clear_pointer(&body->layers[i].decoder, decoder_free);
 }
 
 void body_clear(Body *body, Pool *pool)
 {
-    body_complete(body);
+    free_decoders(body);
     store_clear(&body->bytes, pool);
     store_clear(&body->files, pool);
 }
@@ -78,7 +78,7 @@ static uint32_t first_needed(const Body *body)
 static void drop_unneeded(Body *body)
 {
     uint32_t held_from = FILE_HEAD_SIZE + body->dropped, needed = first_needed(body);
-    if (needed <= held_from)
+    if (needed <= held_from || (body->is_form && body->bytes.length < FORM_DROP_STRIDE))
         return;
     uint8_t *after_head = body->bytes.at + FILE_HEAD_SIZE;
     memmove(after_head, after_head + (needed - held_from), body_size(body) - needed);
@@ -86,13 +86,23 @@ static void drop_unneeded(Body *body)
     body->dropped += needed - held_from;
 }
 
+/* The last window waits for the sender's next packet, which on an idle connection is far off. */
+void body_complete(BodyInHand hand)
+{
+    hand.body->complete = true;
+    free_decoders(hand.body);
+    if (hand.body->bytes.capacity < RESTING_SIZE)
+        return;
+    drop_unneeded(hand.body);
+    store_shrink(&hand.body->bytes, hand.context->pool);
+}
+
 /* Makes room for up to `wanted` more bytes, and returns how many the limit and the memory cap allow. */
 static size_t make_room(BodyInHand hand, size_t wanted)
 {
     Body *body = hand.body;
     size_t allowed = MIN(wanted, body_limit(hand.settings) - body_size(body));
-    if (allowed > body->bytes.capacity - body->bytes.length &&
-        body->bytes.length >= (body->is_form ? FORM_DROP_STRIDE : DROP_STRIDE))
+    if (allowed > body->bytes.capacity - body->bytes.length && body->bytes.length >= DROP_STRIDE)
         drop_unneeded(body);
     if (store_reserve(&body->bytes, hand.context->pool, allowed))
         return allowed;
@@ -193,6 +203,6 @@ bool body_append(BodyInHand hand, Bytes bytes)
     if (bomb)
         note_cut(hand);
     if (body->complete || body_size(body) == body_limit(hand.settings))
-        body_complete(body);
+        body_complete(hand);
     return !bomb;
 }

@@ -91,5 +91,5 @@ void body_expect(BodyInHand hand, uint64_t length);
 /* Decodes and keeps bytes from the wire. Returns false if they turn out to be a compression bomb. */
 bool body_append(BodyInHand hand, Bytes bytes);
 /* No more bytes come. */
-void body_complete(Body *body);
+void body_complete(BodyInHand hand);
 void body_clear(Body *body, Pool *pool);

@@ -125,7 +125,7 @@ void content_take(InHand hand, Bytes bytes, uint64_t expected)
 void content_end(InHand hand, FileState state)
 {
     Body *body = &hand_side(hand)->body;
-    body_complete(body);
+    body_complete(hand_body(hand));
     if (body->is_form)
         form_read(hand);
     HttpFile *file = body_open_file(body);
