@@ -4,6 +4,7 @@
 
 GPtrArray *gpu_engines_open(GError **error)
 {
-    g_set_error(error, PICKET_ERROR, ERROR_FAILED, "this picket was built without CUDA; install nvcc and build it again");
+    g_set_error(error, PICKET_ERROR, ERROR_FAILED,
+                "this picket was built without CUDA; install nvcc and build it again");
     return NULL;
 }

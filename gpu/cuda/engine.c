@@ -46,12 +46,14 @@ static cudaError_t match(Driver *driver, Attempt *attempt)
     Resident *resident = NULL;
     CUDA_TRY(cudaSetDevice(gpu->device));
     CUDA_TRY(residents_acquire(&gpu->residents, attempt->matcher, &driver->channel, &resident));
-    cudaError_t error = channel_match(&driver->channel, &resident->tables, attempt->batch, &attempt->report, &attempt->undecided);
+    cudaError_t error = channel_match(&driver->channel, &resident->tables, attempt->batch, &attempt->report,
+                                      &attempt->undecided);
     residents_release(&gpu->residents, resident);
     return error;
 }
 
-/* Lack of memory costs one batch, which a CPU then matches. Any other error may have spoilt the device's state. */
+/* Lack of memory costs one batch, which a CPU then matches. Any other error may have spoilt the device's
+ * state. */
 static void finish(Attempt *attempt, cudaError_t error)
 {
     if (error == cudaSuccess)

@@ -40,6 +40,7 @@ cudaError_t kernels_load(void)
 cudaError_t kernels_launch(const Job *job, Stage stage, unsigned multiprocessors, cudaStream_t stream)
 {
     void *arguments[] = { const_cast<Job *>(job) };
-    return cudaLaunchKernel(reinterpret_cast<const void *>(kernels[stage]), dim3(multiprocessors * BLOCKS_PER_MULTIPROCESSOR),
-                            dim3(BLOCK_THREADS), arguments, 0, stream);
+    return cudaLaunchKernel(reinterpret_cast<const void *>(kernels[stage]),
+                            dim3(multiprocessors * BLOCKS_PER_MULTIPROCESSOR), dim3(BLOCK_THREADS), arguments,
+                            0, stream);
 }

@@ -63,7 +63,8 @@ static void complete(Automaton *automaton)
                 continue;
             }
             fallbacks[child] = fallback;
-            automaton->suffixes[child] = automaton->has_clues[fallback] ? fallback : automaton->suffixes[fallback];
+            automaton->suffixes[child] =
+                automaton->has_clues[fallback] ? fallback : automaton->suffixes[fallback];
             queue[queued++] = child;
         }
     }

@@ -15,12 +15,14 @@ static uint32_t window_for(const KeySet *set)
 /* The window starts the part, and the bucket's guard may read the rest. */
 static Bytes part_of(const KeySet *set, uint32_t i, uint32_t window)
 {
-    return rarity_best_part(set->rarity, key_bytes(&set->keys[set->numbers[i]]), MAX(window, sizeof(uint64_t)));
+    return rarity_best_part(set->rarity, key_bytes(&set->keys[set->numbers[i]]),
+                            MAX(window, sizeof(uint64_t)));
 }
 
 void b2g_build(const KeySet *set, GByteArray *block, Filter *filter)
 {
-    uint32_t window = window_for(set), shift = hash_shift_for((size_t)set->count * BUCKETS_PER_KEY, MAX_BUCKET_BITS);
+    uint32_t window = window_for(set),
+             shift = hash_shift_for((size_t)set->count * BUCKETS_PER_KEY, MAX_BUCKET_BITS);
     uint32_t bucket_count = 1U << (32 - shift);
     g_autofree uint16_t *places = g_new0(uint16_t, bucket_count);
     g_autofree B2gGuard *guards = g_new0(B2gGuard, bucket_count);

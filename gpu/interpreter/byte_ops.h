@@ -25,7 +25,8 @@ PORTABLE bool ascii_is_space(uint8_t byte)
 }
 
 /* Reads as strtoull() does, with its blanks, sign and prefix. False without a digit, and on overflow. */
-PORTABLE bool read_text_number(const uint8_t *text, uint32_t at, uint32_t end, uint32_t base, Reading *reading)
+PORTABLE bool read_text_number(const uint8_t *text, uint32_t at, uint32_t end, uint32_t base,
+                               Reading *reading)
 {
     while (at < end && ascii_is_space(text[at]))
         at++;
@@ -33,7 +34,8 @@ PORTABLE bool read_text_number(const uint8_t *text, uint32_t at, uint32_t end, u
     at += negative || (at < end && text[at] == '+');
 
     bool leading_zero = at < end && text[at] == '0';
-    bool hex_prefix = leading_zero && at + 2 < end && (text[at + 1] | 0x20) == 'x' && digit_value(text[at + 2]) < 16;
+    bool hex_prefix =
+        leading_zero && at + 2 < end && (text[at + 1] | 0x20) == 'x' && digit_value(text[at + 2]) < 16;
     if (base == BASE_FROM_PREFIX)
         base = hex_prefix ? 16 : leading_zero ? 8 : 10;
     at += base == 16 && hex_prefix ? 2 : 0;
@@ -69,7 +71,8 @@ PORTABLE bool read_field(const Machine *machine, const Op *op, const Subject *su
     reading->value = 0;
     reading->end = end;
     for (uint32_t i = 0; i < width; i++)
-        reading->value = reading->value << 8 | subject->at[op->flags & OP_LITTLE_ENDIAN ? end - 1 - i : at + i];
+        reading->value =
+            reading->value << 8 | subject->at[op->flags & OP_LITTLE_ENDIAN ? end - 1 - i : at + i];
     return true;
 }
 
@@ -131,7 +134,9 @@ PORTABLE Step byte_jump(const Op *op, const Subject *subject, Reading reading, P
 {
     uint64_t length = apply_bitmask(reading.value, op->byte.field.bitmask) * op->byte.multiplier;
     length = round_up_to(length, op->flags & OP_ALIGN ? 4 : 1);
-    uint32_t origin = op->flags & OP_FROM_BEGINNING ? 0 : op->flags & OP_FROM_END ? subject->length : reading.end;
+    uint32_t origin = op->flags & OP_FROM_BEGINNING ? 0
+                      : op->flags & OP_FROM_END     ? subject->length
+                                                    : reading.end;
     int64_t target = (int64_t)(origin + length + (uint64_t)(int64_t)op->byte.post_offset);
     if (target > subject->length)
         return STEP_FAILED;

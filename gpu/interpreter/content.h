@@ -11,8 +11,8 @@ typedef struct {
 
 /*
  * False if the content's limit ends before this window of a body begins. As in Suricata, the limit counts
- * from the start of the body, while the offset counts from the start of the subject; and a `within` that ends before
- * the subject is no limit.
+ * from the start of the body, while the offset counts from the start of the subject; and a `within` that ends
+ * before the subject is no limit.
  */
 PORTABLE bool content_window(const Machine *machine, const Op *op, const Subject *subject, Place place,
                              Window *window)

@@ -93,7 +93,8 @@ static void compile(const Program *program, const Regex *regex, Compiled *compil
     PCRE2_SIZE error_offset;
     g_autoptr(GString) pattern =
         with_lower_bounds((Bytes){ program_bytes(program) + regex->pattern.first, regex->pattern.count });
-    compiled->code = pcre2_compile((PCRE2_SPTR)pattern->str, pattern->len, regex->options, &error, &error_offset, NULL);
+    compiled->code =
+        pcre2_compile((PCRE2_SPTR)pattern->str, pattern->len, regex->options, &error, &error_offset, NULL);
     if (!compiled->code || pcre2_jit_compile(compiled->code, PCRE2_JIT_COMPLETE) != 0)
         return;
 
@@ -130,10 +131,11 @@ RegexResult regex_run(RegexRunner *runner, uint32_t regex, Bytes text, size_t fr
     if (from > text.length)
         return (RegexResult){ REGEX_NO_MATCH };
 
-    int groups = (compiled->is_native ? pcre2_jit_match : pcre2_match)(compiled->code, text.at, text.length, from, 0,
-                                                                       runner->data, runner->regexes->limits);
+    int groups = (compiled->is_native ? pcre2_jit_match : pcre2_match)(
+        compiled->code, text.at, text.length, from, 0, runner->data, runner->regexes->limits);
     if (groups < 0)
         return (RegexResult){ groups == PCRE2_ERROR_NOMATCH ? REGEX_NO_MATCH : REGEX_GAVE_UP };
     const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(runner->data);
-    return (RegexResult){ REGEX_MATCH, captured(text, bounds), groups == 1 ? (Bytes){ 0 } : captured(text, bounds + 2) };
+    return (RegexResult){ REGEX_MATCH, captured(text, bounds),
+                          groups == 1 ? (Bytes){ 0 } : captured(text, bounds + 2) };
 }

@@ -62,7 +62,8 @@ void transfer_take_step(Transfer *transfer, Conversation *conversation, bool rec
     }
 }
 
-static void put_members(GString *out, const Transfer *transfer, uint64_t size, const char *state, uint64_t tx_id)
+static void put_members(GString *out, const Transfer *transfer, uint64_t size, const char *state,
+                        uint64_t tx_id)
 {
     json_put_bytes(out, "filename", store_bytes(&transfer->name));
     json_put_bool(out, "gaps", false);

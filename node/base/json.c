@@ -91,7 +91,8 @@ static const Stamp *stamp_of(time_t seconds)
         struct tm local = { 0 };
         localtime_r(&seconds, &local);
         stamp->seconds = seconds;
-        stamp->before_length = (uint8_t)strftime(stamp->before, sizeof stamp->before, "\"%Y-%m-%dT%H:%M:%S.", &local);
+        stamp->before_length =
+            (uint8_t)strftime(stamp->before, sizeof stamp->before, "\"%Y-%m-%dT%H:%M:%S.", &local);
         stamp->after_length = (uint8_t)strftime(stamp->after, sizeof stamp->after, "%z\"", &local);
     }
     return stamp;

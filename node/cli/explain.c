@@ -13,7 +13,8 @@ bool command_explain(const Invocation *invocation, GError **error)
         g_set_error(error, PICKET_ERROR, ERROR_USAGE, "explain takes a sid, such as 2100498 or 1:2100498");
         return false;
     }
-    g_autoptr(GArray) inputs = inputs_open_all(options->captures, invocation->config->live.folder.recursive, error);
+    g_autoptr(GArray) inputs =
+        inputs_open_all(options->captures, invocation->config->live.folder.recursive, error);
     g_auto(LoadedRules) rules = { 0 };
     if (!inputs || !rules_load(invocation->config, &rules, error))
         return false;

@@ -9,5 +9,6 @@ bool command_node(const Invocation *invocation, GError **error)
     bool is_prepared = sensor_prepare(invocation, &sensor, error);
     g_autoptr(Supply) supply = sensor.supply;
     sensor.has_own_rules = options->exclusive_rules != NULL;
-    return is_prepared && daemon_run(options->state_folder, invocation->config, invocation->service, supply ? &sensor : NULL, error);
+    return is_prepared && daemon_run(options->state_folder, invocation->config, invocation->service,
+                                     supply ? &sensor : NULL, error);
 }

@@ -58,7 +58,8 @@ bool command_scan(const Invocation *invocation, GError **error)
 {
     const Options *options = invocation->options;
     const Config *config = invocation->config;
-    if (config->live.watches_folder && !options->captures[1] && g_file_test(options->captures[0], G_FILE_TEST_IS_DIR))
+    if (config->live.watches_folder && !options->captures[1] &&
+        g_file_test(options->captures[0], G_FILE_TEST_IS_DIR))
         return command_live(invocation, error);
     g_autoptr(GArray) inputs = inputs_open_all(options->captures, config->live.folder.recursive, error);
     if (!inputs || !privileges_drop(&config->live, false, error))

@@ -139,7 +139,9 @@ static bool watch_folder(Backlog *backlog, const Job *job, GError **error)
     Config config = *backlog->config;
     config.log_folder = job->log_folder;
     g_autoptr(Supply) supply = folder_watch(job->path, &config.live.folder, error);
-    SensorSetup setup = { .config = &config, .service = backlog->service, .supply = supply, .dispatcher = backlog->dispatcher };
+    SensorSetup setup = {
+        .config = &config, .service = backlog->service, .supply = supply, .dispatcher = backlog->dispatcher
+    };
     g_autoptr(Sensor) sensor = supply ? sensor_new(&setup, error) : NULL;
     if (!sensor)
         return false;
@@ -243,7 +245,8 @@ bool backlog_reload(Backlog *backlog, GError **error)
     if (!rules_load(config, &loaded, error) || !rules_are_usable(loaded.ruleset, config, error))
         return false;
     summary_log_rules(loaded.ruleset, g_timer_elapsed(timer, NULL));
-    Binding *rules = binding_new(loaded.source, &config->rules, &config->matcher, loaded.ruleset, loaded.matcher);
+    Binding *rules =
+        binding_new(loaded.source, &config->rules, &config->matcher, loaded.ruleset, loaded.matcher);
 
     LOCKED(backlog);
     g_clear_pointer(&backlog->rules, binding_unref);

@@ -5,4 +5,5 @@
 #include "node/live/sensor.h"
 
 /* Runs until SIGTERM or SIGINT. `sensor` is NULL unless it also inspects live traffic. */
-bool daemon_run(const char *state_folder, const Config *config, Service *service, const SensorSetup *sensor, GError **error);
+bool daemon_run(const char *state_folder, const Config *config, Service *service, const SensorSetup *sensor,
+                GError **error);

@@ -16,7 +16,7 @@ struct Lookout {
     Sensor *sensor;
     Signals *signals;
     CommandServer *commands; /* or NULL */
-    GThread *thread; /* NULL until it starts */
+    GThread *thread;         /* NULL until it starts */
 };
 
 Lookout *lookout_new(Node *node, const SensorSetup *setup, GError **error)
@@ -31,7 +31,8 @@ Lookout *lookout_new(Node *node, const SensorSetup *setup, GError **error)
     if (!sensor)
         return NULL;
     Lookout *lookout = g_new(Lookout, 1);
-    *lookout = (Lookout){ node, g_steal_pointer(&name), setup->has_own_rules, sensor, signals_attend(sensor, false) };
+    *lookout = (Lookout){ node, g_steal_pointer(&name), setup->has_own_rules, sensor,
+                          signals_attend(sensor, false) };
     lookout->commands = command_server_for_sensor(node->config, sensor);
     return lookout;
 }

@@ -73,7 +73,8 @@ static void add_xff(Clerk *clerk, const Transaction *transaction)
             item = text_split(&list, ',');
         item = without_port(text_trim(item));
         if (is_address(item))
-            add_exhibit(clerk->annex, (LogLine){ .kind = EXHIBIT_XFF, .log = i, .subject = transaction }, item);
+            add_exhibit(clerk->annex, (LogLine){ .kind = EXHIBIT_XFF, .log = i, .subject = transaction },
+                        item);
     }
 }
 
@@ -86,9 +87,9 @@ static void take_record(Scribe *scribe, AppRecord record)
         if (!log_has(log, record.type) || !record.write(&record, &log->records, clerk->annex->text))
             continue;
         log_lines_close(clerk->annex, (LogLine){ .log = i,
-                                          .kind = record.type,
-                                          .direction = record.direction,
-                                          .subject = record.transaction });
+                                                 .kind = record.type,
+                                                 .direction = record.direction,
+                                                 .subject = record.transaction });
         clerk->has_records = true;
     }
 }

@@ -59,7 +59,8 @@ typedef struct {
     const char *sensor_name; /* EVE's "host", or NULL */
     bool stats_enabled;
     uint32_t stats_interval_s;
-    const char *unwritten; /* names the enabled outputs, record types and options that picket lacks; or NULL */
+    const char
+        *unwritten; /* names the enabled outputs, record types and options that picket lacks; or NULL */
 } OutputSettings;
 
 /* One eve.json, with alerts only. */

@@ -1,6 +1,6 @@
 /*
- * The merge puts the findings of all shards in one order, has the arbiter decide on them, and writes the logs.
- * It has no thread: whichever worker delivers findings does the merging, unless another is at it.
+ * The merge puts the findings of all shards in one order, has the arbiter decide on them, and writes the
+ * logs. It has no thread: whichever worker delivers findings does the merging, unless another is at it.
  */
 #pragma once
 

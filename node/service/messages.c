@@ -11,7 +11,7 @@
 
 struct Messages {
     MessageOutput outputs[MESSAGE_OUTPUT_COUNT]; /* with their defaults filled in */
-    char *folder, *path; /* of the file; the first is NULL unless it is to be made */
+    char *folder, *path;                         /* of the file; the first is NULL unless it is to be made */
 
     GMutex lock; /* over the rest */
     int fd;

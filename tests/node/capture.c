@@ -526,7 +526,8 @@ int main(int argc, char **argv)
     g_test_add_func("/capture/compression-is-seen-through", compression_is_seen_through);
     g_test_add_func("/capture/a-cut-keeps-every-whole-packet", a_cut_keeps_every_whole_packet);
     g_test_add_func("/capture/compressed-streams-follow-each-other", compressed_streams_follow_each_other);
-    g_test_add_func("/capture/a-compressed-cut-keeps-every-whole-packet", a_compressed_cut_keeps_every_whole_packet);
+    g_test_add_func("/capture/a-compressed-cut-keeps-every-whole-packet",
+                    a_compressed_cut_keeps_every_whole_packet);
     g_test_add_func("/capture/damage-ends-the-file", damage_ends_the_file);
     g_test_add_func("/capture/mangled-files-read-alike", mangled_files_read_alike_in_every_shape);
     g_test_add_func("/capture/what-is-no-capture-is-refused", what_is_no_capture_is_refused);

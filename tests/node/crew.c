@@ -23,7 +23,8 @@ static void test_origins_take_turns(void)
     static const char names[] = "abcdeXY";
     Chore chores[sizeof names - 1];
     for (size_t i = 0; i < G_N_ELEMENTS(chores); i++) {
-        chores[i] = (Chore){ { run_chore, g_ascii_islower(names[i]) ? &greedy : &modest }, names[i], begun, may_end };
+        chores[i] =
+            (Chore){ { run_chore, g_ascii_islower(names[i]) ? &greedy : &modest }, names[i], begun, may_end };
         crew_add(crew, &chores[i].job);
         if (i == 0)
             g_async_queue_pop(begun);

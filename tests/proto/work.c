@@ -23,7 +23,8 @@ static BatchHeader *sample_batch(unsigned spans, uint32_t length)
 
 typedef enum { IN_HEADER, IN_UNITS, IN_SPANS } Part;
 
-#define AT(part, Type, index, member) part, (index) * sizeof(Type) + offsetof(Type, member), sizeof(((Type *)NULL)->member)
+#define AT(part, Type, index, member) \
+    part, (index) * sizeof(Type) + offsetof(Type, member), sizeof(((Type *)NULL)->member)
 
 static void test_batch_faults(void)
 {
@@ -68,14 +69,10 @@ static void test_reports(void)
         size_t cut;
         const char *fault;
     } rows[] = {
-        { { { 0, 0 }, { 1, 0 } }, 0, NULL },
-        { { { 0, 0 }, { 1, 0 } }, 1, "cut short" },
-        { { { 0, 0 }, { 1, 0 } }, 24, "cut short" },
-        { { { 0, 0 }, { 2, 0 } }, 0, "unit" },
-        { { { 0, 0 }, { 0, 1 } }, 0, "rule" },
-        { { { 0, 0 }, { 0, 2 } }, 0, "rule" },
-        { { { 1, 0 }, { 0, 0 } }, 0, "order" },
-        { { { 1, 0 }, { 1, 0 } }, 0, "order" },
+        { { { 0, 0 }, { 1, 0 } }, 0, NULL },         { { { 0, 0 }, { 1, 0 } }, 1, "cut short" },
+        { { { 0, 0 }, { 1, 0 } }, 24, "cut short" }, { { { 0, 0 }, { 2, 0 } }, 0, "unit" },
+        { { { 0, 0 }, { 0, 1 } }, 0, "rule" },       { { { 0, 0 }, { 0, 2 } }, 0, "rule" },
+        { { { 1, 0 }, { 0, 0 } }, 0, "order" },      { { { 1, 0 }, { 1, 0 } }, 0, "order" },
     };
     g_autoptr(Ruleset) ruleset = ruleset_of_text("alert ip any any -> any any (content:\"a\"; sid:1;)\n"
                                                  "alert ip any any -> any any (ttl:1; sid:2;)");
@@ -85,7 +82,8 @@ static void test_reports(void)
         g_autoptr(GBytes) body = report_encode(&sent);
         Bytes bytes = bytes_head(bytes_of_block(body), g_bytes_get_size(body) - rows[i].cut);
         const char *fault = report_decode(bytes, ruleset_program(ruleset), batch, &received);
-        g_assert_true(rows[i].fault ? fault && strstr(fault, rows[i].fault) : !fault && report_equal(&sent, &received));
+        g_assert_true(rows[i].fault ? fault && strstr(fault, rows[i].fault)
+                                    : !fault && report_equal(&sent, &received));
         report_clear(&received);
     }
 }

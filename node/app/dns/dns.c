@@ -223,7 +223,8 @@ static bool write_record(const AppRecord *record, const RecordOptions *options, 
 static void record(Transaction *base, bool is_over G_GNUC_UNUSED, Scribe *scribe)
 {
     if (transaction_records_once(base))
-        scribe->take(scribe, (AppRecord){ RECORD_DNS, ((DnsTransaction *)base)->direction, base, .write = write_record });
+        scribe->take(scribe, (AppRecord){ RECORD_DNS, ((DnsTransaction *)base)->direction, base,
+                                          .write = write_record });
 }
 
 static void free_transaction(Transaction *base, Pool *pool)

@@ -27,7 +27,8 @@ static void read_part_field(InHand hand, Bytes line)
         return;
     }
     Bytes field = text_split(&line, ':'), name;
-    if (bytes_equal_nocase(field, BYTES("content-disposition")) && find_parameter(line, BYTES("filename="), &name))
+    if (bytes_equal_nocase(field, BYTES("content-disposition")) &&
+        find_parameter(line, BYTES("filename="), &name))
         hand_side(hand)->body.part_name = keep_name(hand, name);
 }
 

@@ -23,8 +23,9 @@ void message_clear(Message *message, Pool *pool)
 /* KNOWN_FIELD_COUNT for any other name. */
 static KnownField identify(Bytes name)
 {
-#define AS_TEST(id, text) \
-    if (name.length == sizeof(text) - 1 && (name.at[0] | 0x20) == (text)[0] && bytes_equal_nocase(name, BYTES(text))) \
+#define AS_TEST(id, text)                                                      \
+    if (name.length == sizeof(text) - 1 && (name.at[0] | 0x20) == (text)[0] && \
+        bytes_equal_nocase(name, BYTES(text)))                                 \
         return FIELD_##id;
     KNOWN_FIELDS(AS_TEST)
 #undef AS_TEST
@@ -42,7 +43,8 @@ static Field *find_field(const Message *message, Bytes name)
     size_t count;
     Field *fields = (Field *)message_fields(message, &count);
     for (size_t i = 0; i < count; i++)
-        if (fields[i].name.length == name.length && bytes_equal_nocase(message_bytes(message, fields[i].name), name))
+        if (fields[i].name.length == name.length &&
+            bytes_equal_nocase(message_bytes(message, fields[i].name), name))
             return &fields[i];
     return NULL;
 }
@@ -127,8 +129,9 @@ static void read_field(FieldReader *reader, Slice whole)
     Bytes value = trim(bytes_after(line, has_colon ? colon + 1 : 0));
     if (name.length == 0)
         reader->faults |= FAULT_NO_COLON;
-    if (!has_colon || name.length != colon || line.length != colon + value.length + 4 || line.at[colon + 1] != ' ' ||
-        line.at[line.length - 2] != '\r' || value.at + value.length + 2 != line.at + line.length)
+    if (!has_colon || name.length != colon || line.length != colon + value.length + 4 ||
+        line.at[colon + 1] != ' ' || line.at[line.length - 2] != '\r' ||
+        value.at + value.length + 2 != line.at + line.length)
         reader->message->irregular = true;
     add_field(reader, (Field){ slice_within(whole, line, name), slice_within(whole, line, value) });
 }
@@ -156,9 +159,11 @@ static Slice unfold(FieldReader *reader, Bytes line, Bytes *rest)
     }
 }
 
-unsigned message_read_fields(Message *message, uint32_t start, Section section, Direction direction, Pool *pool)
+unsigned message_read_fields(Message *message, uint32_t start, Section section, Direction direction,
+                             Pool *pool)
 {
-    FieldReader reader = { message, pool, section, direction, .seen = section == SECTION_TRAILER ? UINT64_MAX : 0 };
+    FieldReader reader = { message, pool, section, direction,
+                           .seen = section == SECTION_TRAILER ? UINT64_MAX : 0 };
     Bytes rest = bytes_after(store_bytes(&message->text), start), line = { 0 };
     if (rest.length > 0 && (rest.at[0] == ' ' || rest.at[0] == '\t'))
         reader.faults |= FAULT_FOLDING;
@@ -168,7 +173,8 @@ unsigned message_read_fields(Message *message, uint32_t start, Section section, 
         if (!ends_line(line) || without_line_break(line).length == 0)
             message->irregular |= rest.length > 0;
         else
-            read_field(&reader, continues_field(&reader, rest) ? unfold(&reader, line, &rest) : message_slice(message, line));
+            read_field(&reader, continues_field(&reader, rest) ? unfold(&reader, line, &rest)
+                                                               : message_slice(message, line));
     }
     message->irregular |= section == SECTION_TRAILER || !bytes_equal(line, BYTES("\r\n"));
     return reader.faults;

@@ -55,7 +55,7 @@ typedef struct {
     Slice line;
     Slice known[KNOWN_FIELD_COUNT]; /* values, as they were when the header ended */
     uint32_t fields_at;             /* where the lines of the fields start in `text` */
-    bool irregular;                 /* those lines are not exactly "Name: value" CRLF for each field, and CRLF */
+    bool irregular; /* those lines are not exactly "Name: value" CRLF for each field, and CRLF */
 } Message;
 
 void message_clear(Message *message, Pool *pool);
@@ -76,7 +76,8 @@ static inline Slice message_slice(const Message *message, Bytes bytes)
 /* What was added to the derived store since it had `length` bytes. */
 static inline Slice message_derived_since(const Message *message, uint32_t length)
 {
-    return (Slice){ .at = length, .derived = true, .present = true, .length = message->derived.length - length };
+    return (
+        Slice){ .at = length, .derived = true, .present = true, .length = message->derived.length - length };
 }
 
 static inline bool message_has(const Message *message, KnownField field)
@@ -109,5 +110,7 @@ enum {
 
 typedef enum { SECTION_HEADER, SECTION_TRAILER } Section;
 
-/* Adds the fields in the text from `start` on, and returns FAULT_* bits. An unfinished last line is left out. */
-unsigned message_read_fields(Message *message, uint32_t start, Section section, Direction direction, Pool *pool);
+/* Adds the fields in the text from `start` on, and returns FAULT_* bits. An unfinished last line is left out.
+ */
+unsigned message_read_fields(Message *message, uint32_t start, Section section, Direction direction,
+                             Pool *pool);

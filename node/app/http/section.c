@@ -119,8 +119,9 @@ static void halt(const Reader *reader)
 static void end_header(const Reader *reader)
 {
     read_fields(reader, SECTION_HEADER);
-    Frame frame =
-        reader->direction == TO_SERVER ? request_read_header(reader_hand(reader), reader->stream->closed) : response_read_header(reader_hand(reader));
+    Frame frame = reader->direction == TO_SERVER
+                      ? request_read_header(reader_hand(reader), reader->stream->closed)
+                      : response_read_header(reader_hand(reader));
     switch (frame.kind) {
     case FRAME_LENGTH:
         begin_body(reader, frame.length ? EXPECT_COUNTED_BODY : EXPECT_NEXT_MESSAGE, frame.length);

@@ -40,7 +40,8 @@ static bool is_host_name(Bytes host)
         uint8_t byte = host.at[i];
         if (byte == '.' && label > 0)
             label = 0;
-        else if (++label > MAX_LABEL || !(g_ascii_isalnum(byte) || byte == '-' || byte == '_' || byte >= 0x80))
+        else if (++label > MAX_LABEL ||
+                 !(g_ascii_isalnum(byte) || byte == '-' || byte == '_' || byte >= 0x80))
             return false;
     }
     return true;
@@ -126,7 +127,8 @@ static uint8_t best_fit(uint32_t code_point)
         count--;
     const FitRun *run = &best_fits[count - 1];
     size_t place = code_point - run->first;
-    return place < strlen(run->fits) && run->fits[place] != '.' ? (uint8_t)run->fits[place] : UNKNOWN_CHARACTER;
+    return place < strlen(run->fits) && run->fits[place] != '.' ? (uint8_t)run->fits[place]
+                                                                : UNKNOWN_CHARACTER;
 }
 
 /* The value of exactly `count` hexadecimal digits, or -1. */
