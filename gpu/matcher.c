@@ -4,6 +4,8 @@
  */
 #include "gpu/matcher.h"
 
+#include <time.h>
+
 #include "gpu/filter/build.h"
 #include "gpu/filter/sieve.h"
 #include "gpu/filter/vector.h"
@@ -15,6 +17,7 @@ struct Matcher {
     GBytes *program;
     Index *index;
     InterpreterTables *tables;
+    RuleCost *costs;
 };
 
 /* A set of small numbers that is emptied in the time that it took to fill. */
@@ -49,6 +52,8 @@ Matcher *matcher_new(GBytes *program, const MatcherSettings *settings, GError **
     matcher->program = g_bytes_ref(program);
     matcher->index = index_build(matcher_program(matcher), settings->filter);
     matcher->tables = interpreter_tables_new(matcher_program(matcher), settings);
+    matcher->costs =
+        settings->profiles_rules ? g_new0(RuleCost, program_rule_count(matcher_program(matcher))) : NULL;
     return matcher;
 }
 
@@ -61,6 +66,7 @@ static void matcher_clear(void *box)
 {
     Matcher *matcher = box;
     interpreter_tables_free(matcher->tables);
+    g_free(matcher->costs);
     g_aligned_free(matcher->index);
     g_bytes_unref(matcher->program);
 }
@@ -78,6 +84,11 @@ const Program *matcher_program(const Matcher *matcher)
 const Index *matcher_index(const Matcher *matcher)
 {
     return matcher->index;
+}
+
+const RuleCost *matcher_costs(const Matcher *matcher)
+{
+    return matcher->costs;
 }
 
 static NumberSet number_set_new(uint32_t limit)
@@ -234,6 +245,28 @@ static void find_candidates(MatcherScratch *scratch, const Program *program, con
     }
 }
 
+static uint64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static void decide(MatcherScratch *scratch, uint32_t unit, uint32_t rule, Report *report)
+{
+    if (G_LIKELY(!scratch->matcher->costs)) {
+        interpreter_decide(scratch->interpreter, unit, rule, report);
+        return;
+    }
+    RuleCost *cost = &scratch->matcher->costs[rule];
+    uint32_t matches_before = report->count;
+    uint64_t start_ns = now_ns();
+    interpreter_decide(scratch->interpreter, unit, rule, report);
+    __atomic_fetch_add(&cost->time_ns, now_ns() - start_ns, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&cost->candidates, 1, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&cost->matches, report->count - matches_before, __ATOMIC_RELAXED);
+}
+
 bool matcher_run(MatcherScratch *scratch, const BatchHeader *batch, Report *report)
 {
     const Program *program = matcher_program(scratch->matcher);
@@ -244,7 +277,7 @@ bool matcher_run(MatcherScratch *scratch, const BatchHeader *batch, Report *repo
     for (uint32_t unit = 0; unit < batch->unit_count && goes_on; unit++) {
         find_candidates(scratch, program, &batch_units(batch)[unit], &scratch->buffers[unit]);
         for (uint32_t i = 0; i < scratch->candidates.count && goes_on; i++) {
-            interpreter_decide(scratch->interpreter, unit, scratch->candidates.members[i], report);
+            decide(scratch, unit, scratch->candidates.members[i], report);
             goes_on = is_within_bounds(scratch, report->count);
         }
         number_set_empty(&scratch->candidates);

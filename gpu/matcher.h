@@ -12,6 +12,7 @@ typedef struct {
     FilterAlgorithm filter;
     uint32_t pcre_match_limit, pcre_depth_limit;
     const char *magic_file; /* NULL for the system's */
+    bool profiles_rules;    /* see matcher_costs() */
 } MatcherSettings;
 
 extern const MatcherSettings matcher_defaults;
@@ -27,6 +28,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Matcher, matcher_unref)
 
 const Program *matcher_program(const Matcher *matcher);
 const struct Index *matcher_index(const Matcher *matcher);
+
+/* What evaluating one rule has taken on this host's CPUs. The search for keys is shared, and is no rule's. */
+typedef struct {
+    uint64_t candidates, matches, time_ns;
+} RuleCost;
+
+/* By rule, for when no thread is matching. NULL without `profiles_rules`. */
+const RuleCost *matcher_costs(const Matcher *matcher);
 
 /* What one thread needs to run one matcher. It keeps a reference to the matcher. */
 typedef struct MatcherScratch MatcherScratch;

@@ -77,6 +77,7 @@ static void put_shorthands(const Options *options, Document *document)
     } shorthands[] = {
         { "-l", "default-log-dir", options->log_folder },
         { "--engine", "engine", options->engine },
+        { "--profile-rules", "engine", options->profile_rules ? "cpu" : NULL },
         { "--listen", "cluster.listen", options->listen },
         { "--advertise", "cluster.advertise", options->advertise },
         { "--name", "cluster.name", options->name },
@@ -131,6 +132,7 @@ Config *options_configure(const Options *options, GError **error)
         return NULL;
 
     config->strict = options->strict;
+    config->matcher.profiles_rules = options->profile_rules;
     config->stands_in = options->stands_in;
     config->service.messages.verbose = options->verbose;
     place_command_socket(options, config);

@@ -6,6 +6,7 @@ node_sources += files(
   'live.c',
   'node.c',
   'options.c',
+  'profile.c',
   'scan.c',
   'serve.c',
   'watch.c',

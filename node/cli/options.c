@@ -47,6 +47,10 @@ static bool validate(const Options *options, GError **error)
         !options_name_interfaces(options))
         return MISUSE(error,
                       "--http is for a node or a live run, which need --state, -i or --pcap-file-continuous");
+    if (options->profile_rules && (!options->captures || options->continuous || options->explained))
+        return MISUSE(error, "--profile-rules is for a plain scan with -r");
+    if (options->profile_rules && !is_one_of(options->engine, (const char *[]){ "auto", "cpu", NULL }))
+        return MISUSE(error, "--profile-rules times rules on this host's CPU, so it takes no other --engine");
     if (options->filter_file && options->words)
         return MISUSE(error, "give a BPF filter with -F or after the flags, not both");
     return true;
@@ -116,6 +120,8 @@ bool options_parse(Options *options, char **argv, GError **error)
         { "engine", 0, 0, text, &options->engine, "Match on: auto (default), cpu, gpu or peers", "ENGINE" },
         { "threads", 0, 0, text, &options->threads, "Workers (default: the usable cores)", "N" },
         { "summary", 0, 0, text, &options->summary_file, "Write the run's summary as JSON", "FILE" },
+        { "profile-rules", 0, 0, flag, &options->profile_rules, "After a scan, list the rules that cost most",
+          NULL },
         { "state", 0, 0, text, &options->state_folder, "Run a node, with its key and state here", "DIR" },
         { "listen", 0, 0, text, &options->listen, "Accept other nodes here (default: no port)", "HOST:PORT" },
         { "advertise", 0, 0, text, &options->advertise, "Have other nodes dial this instead", "HOST:PORT" },

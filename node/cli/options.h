@@ -19,7 +19,7 @@ typedef struct {
     char *user, *group;
     char *pid_file, *runmode;
     char *command_socket; /* empty if --unix-socket came without a path */
-    gboolean check, strict, verbose, detach, continuous, recursive;
+    gboolean check, strict, verbose, detach, continuous, recursive, profile_rules;
     gboolean version, build_info, dump_config, list_keywords, list_protocols;
     bool stands_in; /* the program's name is `suricata`, or starts so */
 } Options;

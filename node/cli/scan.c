@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "node/cli/commands.h"
+#include "node/cli/profile.h"
 #include "node/cli/watch.h"
 #include "node/config/loading.h"
 #include "node/config/summary.h"
@@ -26,6 +27,8 @@ static bool conclude(const Options *options, const ScanJob *job, double load_sec
     summary_log_scan(result, options->verbose);
     if (result->counters.of[COUNT_ALERTS] && logs_alert_name(job->logs))
         log_notice("The alerts are in %s", logs_alert_name(job->logs));
+    if (options->profile_rules)
+        profile_print(job->ruleset, matcher_costs(job->matcher));
 
     json_auto_t *summary = summary_new(job->ruleset, load_seconds, result);
     if (options->summary_file && !summary_write(summary, options->summary_file, error))

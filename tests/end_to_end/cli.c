@@ -29,6 +29,13 @@ static const ScriptRow rows[] = {
     { "scan/unwritable-log", "picket -r capture -S good.rules -l capture", 1, "*capture*" },
     { "scan/full-disk", SCAN "--set outputs.0.eve-log.filename=/dev/full", 1, "*/dev/full*" },
 
+    { "profile/counts-candidates-and-matches",
+      "echo 'alert http any any -> any any (msg:\"near\"; http.uri; content:\"/x\"; pcre:\"/z{9}/\"; sid:7;)' >near.rules;"
+      SCAN "-S near.rules --profile-rules 2>log | awk '{ print $1, $2, $3, $6 }' | sort", 0,
+      "1 1 1 \n7 1 0 near\nsid candidates matches message\n" },
+    { "profile/needs-the-cpu", SCAN "--profile-rules --engine gpu", 2, "*--profile-rules*CPU*" },
+    { "profile/needs-a-scan", "picket -T -S good.rules --profile-rules", 2, "*--profile-rules*-r*" },
+
     { "capture/missing", "rm capture;" SCAN, 1, "picket: *capture*" },
     { "capture/empty", ": >capture;" SCAN, 1, "picket: *capture*empty*" },
     { "capture/foreign", "cp good.rules capture;" SCAN, 1, "picket: *capture*" },
