@@ -1,4 +1,4 @@
-/* Habits of Suricata that no specification tells. Each expected list of alerts is what Suricata 8 gives. */
+/* Habits of Suricata that no specification tells, and what picket says where it lacks one. */
 #include "tests/support/scanning.h"
 
 #define CLIENT "10.0.0.1:4000"
