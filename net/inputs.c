@@ -12,7 +12,8 @@ static void clear_input(void *item)
 {
     Input *input = item;
     g_free(input->name);
-    close(input->fd);
+    if (input->fd >= 0)
+        close(input->fd);
 }
 
 GArray *inputs_new(void)
@@ -80,9 +81,14 @@ static bool open_folder(GArray *inputs, const char *path, bool recursive, GError
         return FAIL(error, "the folder %s holds no file", path);
 
     raise_descriptor_limit();
-    for (unsigned i = 0; i < paths->len; i++)
-        if (!add_input(inputs, paths->pdata[i], open(paths->pdata[i], O_RDONLY | O_CLOEXEC), error))
-            return false;
+    for (unsigned i = 0; i < paths->len; i++) {
+        Input input = { g_strdup(paths->pdata[i]) };
+        input.fd = open(input.name, O_RDONLY | O_CLOEXEC);
+        input.cause = input.fd < 0 ? errno : 0;
+        g_array_append_val(inputs, input);
+        if (input.cause == EMFILE)
+            return FAIL(error, "%s holds more files than may be open at once; raise `ulimit -n`", path);
+    }
     return true;
 }
 
@@ -95,9 +101,17 @@ static bool open_path(GArray *inputs, const char *path, bool recursive, GError *
     return add_input(inputs, path, open(path, O_RDONLY | O_CLOEXEC), error);
 }
 
+bool input_is_open(const Input *input, GError **error)
+{
+    return input->fd >= 0 || FAIL(error, "cannot open %s: %s", input->name, g_strerror(input->cause));
+}
+
 bool inputs_open(GArray *inputs, const char *path, GError **error)
 {
-    return open_path(inputs, path, false, error);
+    bool is_open = open_path(inputs, path, false, error);
+    for (unsigned i = 0; i < inputs->len && is_open; i++)
+        is_open = input_is_open(&g_array_index(inputs, Input, i), error);
+    return is_open;
 }
 
 GArray *inputs_open_all(char *const *paths, bool recursive, GError **error)

@@ -8,14 +8,20 @@
 /* An open file or pipe. */
 typedef struct {
     char *name; /* for messages */
-    int fd;
+    int fd;     /* negative for a file of a folder that would not open */
+    int cause;  /* the errno of that */
 } Input;
+
+bool input_is_open(const Input *input, GError **error);
 
 /* Opens a file, `-`, or the files of a folder, and adds them to `inputs`, which inputs_new() made. */
 bool inputs_open(GArray *inputs, const char *path, GError **error);
 /* An array of Input that frees their names and closes them. */
 GArray *inputs_new(void);
-/* Both of the above, for paths that end with NULL. `recursive` enters the folders in a folder. */
+/*
+ * Both of the above, for paths that end with NULL. `recursive` enters the folders in a folder. A file of a
+ * folder that will not open is no failure here, so that the scan can name it and read the rest.
+ */
 GArray *inputs_open_all(char *const *paths, bool recursive, GError **error);
 
 /* The sorted paths of what is not hidden in a folder: files, and the folders that were not entered. */

@@ -12,7 +12,8 @@ unsigned spelling_distance(const char *a, const char *b, unsigned limit)
         return limit;
 
     uint8_t costs[MAX_LENGTH + 1][MAX_LENGTH + 1];
-    for (size_t i = 0; i <= a_length; i++)
+    for (size_t i = 0; i <= a_length; i++) {
+        unsigned least = limit; /* of this row. No later row has less */
         for (size_t j = 0; j <= b_length; j++) {
             unsigned cost = i + j;
             if (i > 0 && j > 0)
@@ -21,6 +22,10 @@ unsigned spelling_distance(const char *a, const char *b, unsigned limit)
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
                 cost = MIN(cost, costs[i - 2][j - 2] + 1U);
             costs[i][j] = cost;
+            least = MIN(least, cost);
         }
+        if (least == limit)
+            return limit;
+    }
     return costs[a_length][b_length];
 }

@@ -144,6 +144,8 @@ static void accept_decoded(Feed *feed, Counters *counters)
         slot->decoded = false;
         g_mutex_unlock(&feed->lock);
         sequencer_accept(feed->sequencer, slot->chunk, counters);
+        if (feed->supply->tally)
+            feed->supply->tally(feed->supply, slot->chunk);
         g_mutex_lock(&feed->lock);
         if (!feed->reading && feed->supply->learn)
             feed->supply->learn(feed->supply, slot->chunk);

@@ -20,6 +20,7 @@ typedef struct {
     FolderSettings settings;
     GHashTable *taken; /* the identities of files that were read and are still there */
     int64_t next_listing_us;
+    bool is_unlisted; /* the latest listing failed */
 
     GArray *inputs;   /* that the latest listing found new */
     Supply *playlist; /* of those, until it ends */
@@ -90,12 +91,15 @@ static void take_new_files(Folder *folder, const GPtrArray *paths)
 static void list_again(Folder *folder)
 {
     folder->next_listing_us = g_get_monotonic_time() + LISTING_PERIOD_US;
-    g_autoptr(GPtrArray) paths = folder_list(folder->itself.name, folder->settings.recursive, NULL);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) paths = folder_list(folder->itself.name, folder->settings.recursive, &error);
     if (paths)
         take_new_files(folder, paths);
+    else if (!folder->is_unlisted)
+        log_warning("%s; waiting for it", error->message);
+    folder->is_unlisted = !paths;
     if (folder->inputs->len == 0)
         return;
-    g_autoptr(GError) error = NULL;
     folder->playlist = playlist_new(folder->inputs, &error);
     if (folder->playlist)
         warn_of(folder->playlist->remarks.faults);
@@ -125,6 +129,8 @@ static void folder_cut(Supply *supply, Chunk *chunk, size_t size)
     if (!folder->playlist)
         wait_for_files(folder);
     if (supply->stopped_at != END_OF_TIME) {
+        if (folder->playlist)
+            log_warning("stopped before all files of %s were read to their end", folder->itself.name);
         chunk_begin(chunk, (Cut){ .last = true });
         return;
     }

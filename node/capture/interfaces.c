@@ -180,6 +180,17 @@ static void interfaces_cut(Supply *supply, Chunk *chunk, size_t size)
     chunk->cut.input = NULL;
 }
 
+static void interfaces_tally(Supply *supply, const Chunk *chunk)
+{
+    Interfaces *interfaces = (Interfaces *)supply;
+    const Decoder *decoder = &chunk->decoder;
+    for (size_t i = 0; i < decoder->count && decoder->counters.of[COUNT_BAD_CHECKSUM] > 0; i++) {
+        const PacketHeader *header = &decoder->packets[i]->header;
+        if (header->ends.ip_proto == IPPROTO_TCP && header->flags & PACKET_BAD_CHECKSUM)
+            interfaces->ports[header->interface].bad_checksums++;
+    }
+}
+
 static void interfaces_count(Supply *supply, Counters *counters)
 {
     const Interfaces *interfaces = (Interfaces *)supply;
@@ -203,6 +214,7 @@ Supply *interfaces_open(const InterfaceSettings *settings, unsigned count, GErro
     interfaces->supply = (Supply){
         .is_ready = interfaces_are_ready,
         .cut = interfaces_cut,
+        .tally = interfaces_tally,
         .count = interfaces_count,
         .free = interfaces_free,
         .interface_names = interfaces->names,
@@ -229,8 +241,8 @@ unsigned interfaces_status(Supply *supply, InterfaceStatus status[static MAX_LIV
     const Interfaces *interfaces = (Interfaces *)supply;
     for (unsigned i = 0; i < interfaces->port_count; i++) {
         const Port *port = &interfaces->ports[i];
-        status[i] =
-            (InterfaceStatus){ port->settings.name, port->is_up, port->packets, port->bytes, port->drops };
+        status[i] = (InterfaceStatus){ port->settings.name, port->is_up, port->packets,
+                                       port->bytes,         port->drops, port->bad_checksums };
     }
     return interfaces->port_count;
 }

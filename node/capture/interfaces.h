@@ -16,6 +16,7 @@ typedef struct {
     bool is_up;
     uint64_t packets, bytes; /* that were read */
     uint64_t drops;          /* packets that found no room in a ring */
+    uint64_t bad_checksums;
 } InterfaceStatus;
 
 /* Fills in each interface, and returns how many there are: 0 for another kind of supply. From any thread. */

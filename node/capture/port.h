@@ -15,7 +15,7 @@ typedef struct {
 
     /* These may be read from any thread. */
     _Atomic bool is_up;
-    _Atomic uint64_t packets, bytes, drops;
+    _Atomic uint64_t packets, bytes, drops, bad_checksums;
 } Port;
 
 /* An interface that is down is no failure, and opens once it is up. Either way, the port is for port_clear().

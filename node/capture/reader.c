@@ -53,6 +53,8 @@ static bool recognise(Reader *reader, GError **error)
 
 Reader *reader_open(const Input *input, int stop_fd, GError **error)
 {
+    if (!input_is_open(input, error))
+        return NULL;
     struct stat status;
     bool is_file = fstat(input->fd, &status) == 0 && S_ISREG(status.st_mode);
 

@@ -24,6 +24,8 @@ struct Supply {
     /* Optional. Improves the next guesses by a chunk that the sequencer has accepted. */
     void (*learn)(Supply *supply, const struct Chunk *chunk);
 
+    /* Optional. Sees every such chunk, while another thread may be cutting. */
+    void (*tally)(Supply *supply, const struct Chunk *chunk);
     /* Optional. Adds what was lost before it could be read. From any thread. */
     void (*count)(Supply *supply, Counters *counters);
     void (*free)(Supply *supply);

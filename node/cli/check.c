@@ -19,18 +19,18 @@ static bool judge(const Ruleset *ruleset, const Config *config, GError **error)
 bool command_check(const Invocation *invocation, GError **error)
 {
     const Options *options = invocation->options;
-    if (options->config_file && invocation->config->rule_files->len == 0) {
-        log_notice("%s is valid. It names no rules; -S checks some.", options->config_file);
-        return true;
-    }
+    const Config *config = invocation->config;
+    bool is_ruleless = options->config_file && config->rule_files->len == 0;
     g_auto(LoadedRules) rules = { 0 };
-    if (!rules_load(invocation->config, &rules, error))
+    if (!(is_ruleless ? rules_load_none : rules_load)(config, &rules, error))
         return false;
-
-    summary_log_rules(rules.ruleset, g_timer_elapsed(invocation->timer, NULL));
+    if (is_ruleless)
+        log_notice("%s is valid. It names no rules; -S checks some.", options->config_file);
+    else
+        summary_log_rules(rules.ruleset, g_timer_elapsed(invocation->timer, NULL));
 
     json_auto_t *summary = summary_new(rules.ruleset, 0, NULL);
     if (options->summary_file && !summary_write(summary, options->summary_file, error))
         return false;
-    return judge(rules.ruleset, invocation->config, error);
+    return is_ruleless || judge(rules.ruleset, config, error);
 }

@@ -1,4 +1,5 @@
 /* From the flags and the files that they name to the configuration. */
+#include "node/capture/filter.h"
 #include "node/cli/options.h"
 
 #define SURICATA_CONFIG "/etc/suricata/suricata.yaml"
@@ -28,6 +29,19 @@ static bool apply_filter(const Options *options, Config *config, GError **error)
         return false;
     config->scan.capture.filter = *filter ? config_keep(config, filter) : NULL;
     return true;
+}
+
+/* Before the rules take their time to load. The shell makes such a filter of `-r *.pcap`. */
+static bool check_filter(const Options *options, const char *expression, GError **error)
+{
+    CaptureFilter *filter = capture_filter_new(expression, error);
+    if (filter) {
+        capture_filter_free(filter);
+        return true;
+    }
+    if (options->words && g_file_test(options->words[0], G_FILE_TEST_EXISTS))
+        g_prefix_error(error, "%s needs a flag of its own, such as -r or -S, or else ", options->words[0]);
+    return false;
 }
 
 static void add_rule_files(Config *config, char **paths)
@@ -129,6 +143,8 @@ Config *options_configure(const Options *options, GError **error)
     Document *document = gather_document(options, error);
     g_autoptr(Config) config = document ? config_from_document(document, error) : NULL;
     if (!config || !apply_filter(options, config, error))
+        return NULL;
+    if (config->scan.capture.filter && !check_filter(options, config->scan.capture.filter, error))
         return NULL;
 
     config->strict = options->strict;

@@ -1,13 +1,10 @@
 /* `picket -i` and `--pcap-file-continuous`: inspects until it is stopped. */
 #include "node/cli/live.h"
 
-#include <signal.h>
-
 #include "node/command/server.h"
 #include "node/config/interfaces.h"
 #include "node/config/summary.h"
 #include "node/live/privileges.h"
-#include "node/live/signals.h"
 #include "node/web/web.h"
 
 static Supply *open_interfaces(const Options *options, const Config *config, GError **error)
@@ -24,10 +21,6 @@ bool sensor_prepare(const Invocation *invocation, SensorSetup *setup, GError **e
     const Options *options = invocation->options;
     const Config *config = invocation->config;
     *setup = (SensorSetup){ .config = config, .service = invocation->service };
-
-    /* Until there is a sensor to act on them, these must not end the process. */
-    signal(SIGHUP, SIG_IGN);
-    signal(SIGUSR2, SIG_IGN);
     if (options_name_interfaces(options))
         setup->supply = open_interfaces(options, config, error);
     else if (options->captures)
@@ -47,7 +40,8 @@ static bool run_sensor(const Invocation *invocation, Sensor *sensor, GError **er
 {
     const Options *options = invocation->options;
     double load_seconds = g_timer_elapsed(invocation->timer, NULL);
-    Signals *signals = signals_attend(sensor, true);
+    CommandTarget target = { invocation->config, sensor };
+    Signals *signals = signals_attend(target_reactions(&target));
     log_rules(sensor, load_seconds);
     g_autoptr(CommandServer) server G_GNUC_UNUSED = command_server_for_sensor(invocation->config, sensor);
     service_ready(invocation->service);

@@ -7,8 +7,8 @@ node_sources += files(
   'node.c',
   'options.c',
   'profile.c',
+  'progress.c',
   'scan.c',
   'serve.c',
-  'watch.c',
 )
 picket_main = files('main.c')

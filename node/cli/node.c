@@ -5,6 +5,9 @@
 bool command_node(const Invocation *invocation, GError **error)
 {
     const Options *options = invocation->options;
+    if (options->summary_file)
+        log_warning(
+            "a node writes no --summary; `picketctl scan` does, and `picketctl status` has its counts");
     SensorSetup sensor;
     bool is_prepared = sensor_prepare(invocation, &sensor, error);
     g_autoptr(Supply) supply = sensor.supply;

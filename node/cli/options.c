@@ -78,14 +78,25 @@ static gboolean take_socket(G_GNUC_UNUSED const char *flag, const char *path, vo
     return true;
 }
 
-/* As in Suricata, these take a value only after `=`: a word that follows them begins the BPF filter. */
-static GStrv with_bare_flags_closed(char **argv)
+static bool takes_value(const char *flag)
+{
+    return flag[0] == '-' && flag[1] && strchr("rSslckFi", flag[1]);
+}
+
+/*
+ * GLib differs from Suricata's getopt() in two ways. There, a short flag may be joined to its value, and
+ * these long ones take a value only after `=`, so a word that follows them begins the BPF filter.
+ */
+static GStrv as_glib_reads_them(char **argv)
 {
     g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
-    for (; *argv; argv++) {
+    for (bool is_value = false; *argv; argv++) {
+        bool is_short = !is_value && takes_value(*argv), is_joined = is_short && (*argv)[2];
         bool is_bare = is_one_of(*argv, (const char *[]){ "--af-packet", "--pcap", NULL });
-        g_autofree char *argument = g_strconcat(*argv, is_bare ? "=" : "", NULL);
-        g_strv_builder_add(arguments, argument);
+        g_autofree char *word =
+            is_joined ? g_strndup(*argv, 2) : g_strconcat(*argv, is_bare ? "=" : "", NULL);
+        g_strv_builder_add_many(arguments, word, is_joined ? *argv + 2 : NULL, NULL);
+        is_value = is_short && !is_joined;
     }
     return g_strv_builder_end(arguments);
 }
@@ -152,7 +163,7 @@ bool options_parse(Options *options, char **argv, GError **error)
     g_option_context_set_main_group(context, g_option_group_new(NULL, NULL, NULL, options, NULL));
     g_option_context_add_main_entries(context, entries, NULL);
 
-    g_auto(GStrv) arguments = with_bare_flags_closed(argv);
+    g_auto(GStrv) arguments = as_glib_reads_them(argv);
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse_strv(context, &arguments, &cause))
         return MISUSE(error, "%s", cause->message);

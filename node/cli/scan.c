@@ -3,10 +3,11 @@
 
 #include "node/cli/commands.h"
 #include "node/cli/profile.h"
-#include "node/cli/watch.h"
+#include "node/cli/progress.h"
 #include "node/config/loading.h"
 #include "node/config/summary.h"
 #include "node/live/privileges.h"
+#include "node/service/signals.h"
 #include "proto/error.h"
 
 /* A pipe has no size, and counts for nothing. */
@@ -42,18 +43,50 @@ static bool conclude(const Options *options, const ScanJob *job, double load_sec
     return true;
 }
 
+typedef struct {
+    Scan *scan;
+    Logs *logs;
+    Service *service;
+    GTimer *timer;
+    bool has_drawn;
+} Attended;
+
+static void cancel(void *run)
+{
+    scan_cancel(((Attended *)run)->scan);
+}
+
+static void reopen_logs(void *data)
+{
+    const Attended *run = data;
+    logs_reopen(run->logs);
+    service_reopen_logs(run->service);
+}
+
+static void draw(void *data)
+{
+    Attended *run = data;
+    progress_draw(scan_progress(run->scan), g_timer_elapsed(run->timer, NULL));
+    run->has_drawn = true;
+}
+
 static bool run_job(const Invocation *invocation, const ScanJob *job, GError **error)
 {
     g_autoptr(Scan) scan = scan_new(job, error);
     if (!scan)
         return false;
-    Watch *watch = watch_start(scan);
+    g_autoptr(GTimer) timer = g_timer_new();
+    Attended run = { scan, job->logs, invocation->service, timer };
+    Signals *signals = signals_attend(
+        (Reactions){ &run, cancel, .reopen = reopen_logs, .tick = progress_is_shown() ? draw : NULL });
     double load_seconds = g_timer_elapsed(invocation->timer, NULL);
     summary_log_rules(job->ruleset, load_seconds);
     service_ready(invocation->service);
     ScanResult result;
     bool done = scan_run(scan, &result, error);
-    watch_stop(watch);
+    signals_leave(signals);
+    if (run.has_drawn)
+        progress_wipe();
     return done && conclude(invocation->options, job, load_seconds, &result, error);
 }
 

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "node/capture/folder.h"
-#include "node/config/loading.h"
 #include "node/config/summary.h"
 #include "proto/error.h"
 
@@ -23,7 +22,6 @@ struct Backlog {
     const Config *config;
     Service *service;
     Dispatcher *dispatcher;
-    GThread *thread;
     int64_t started_us;
     GMutex reloading; /* so that the last reload to read the files is the last to take effect */
 
@@ -101,7 +99,7 @@ static void delete_files(const GArray *inputs)
 {
     for (unsigned i = 0; i < inputs->len; i++) {
         const char *path = g_array_index(inputs, Input, i).name;
-        if (unlink(path) != 0)
+        if (!g_file_test(path, G_FILE_TEST_IS_DIR) && unlink(path) != 0)
             log_warning("cannot delete %s: %s", path, g_strerror(errno));
     }
 }
@@ -110,8 +108,9 @@ static bool scan_files(Backlog *backlog, const Job *job, GError **error)
 {
     const Config *config = backlog->config;
     g_autoptr(Binding) rules = share_rules(backlog);
-    g_autoptr(GArray) inputs = inputs_new();
-    if (!inputs_open(inputs, job->path, error))
+    g_autoptr(GArray) inputs =
+        inputs_open_all((char *[]){ job->path, NULL }, config->live.folder.recursive, error);
+    if (!inputs)
         return false;
     g_autoptr(Logs) logs = logs_open(&config->scan.output, job->log_folder, LOGS_PATIENT, error);
     ScanJob setup = { .settings = &config->scan,
@@ -165,7 +164,7 @@ static Job *next_job(Backlog *backlog)
     return backlog->current;
 }
 
-static void *work(void *backlog)
+void backlog_run(Backlog *backlog)
 {
     for (const Job *job; (job = next_job(backlog));) {
         g_autoptr(GError) error = NULL;
@@ -173,7 +172,15 @@ static void *work(void *backlog)
         if (!(job->watches ? watch_folder : scan_files)(backlog, job, &error))
             log_error("%s", error->message);
     }
-    return NULL;
+}
+
+void backlog_stop(Backlog *backlog)
+{
+    LOCKED(backlog);
+    backlog->is_closing = true;
+    g_cond_signal(&backlog->changed);
+    if (backlog->current)
+        cancel(backlog->current);
 }
 
 Backlog *backlog_new(const Config *config, Service *service, GError **error)
@@ -186,21 +193,11 @@ Backlog *backlog_new(const Config *config, Service *service, GError **error)
     g_mutex_init(&backlog->lock);
     g_cond_init(&backlog->changed);
     backlog->dispatcher = dispatcher_new(config->engine, error);
-    if (!backlog->dispatcher || !backlog_reload(backlog, error))
-        return NULL;
-    backlog->thread = g_thread_try_new("backlog", work, backlog, error);
-    return backlog->thread ? g_steal_pointer(&backlog) : NULL;
+    return backlog->dispatcher && backlog_reload(backlog, error) ? g_steal_pointer(&backlog) : NULL;
 }
 
 void backlog_free(Backlog *backlog)
 {
-    g_mutex_lock(&backlog->lock);
-    backlog->is_closing = true;
-    g_cond_signal(&backlog->changed);
-    g_mutex_unlock(&backlog->lock);
-    backlog_interrupt(backlog);
-    g_clear_pointer(&backlog->thread, g_thread_join);
-
     if (backlog->waiting.length > 0)
         log_warning("captures left unscanned: %u", backlog->waiting.length);
     g_queue_clear_full(&backlog->waiting, job_free);
@@ -240,13 +237,10 @@ bool backlog_reload(Backlog *backlog, GError **error)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) turn = g_mutex_locker_new(&backlog->reloading);
     g_autoptr(GTimer) timer = g_timer_new();
-    const Config *config = backlog->config;
-    g_auto(LoadedRules) loaded = { 0 };
-    if (!rules_load(config, &loaded, error) || !rules_are_usable(loaded.ruleset, config, error))
+    Binding *rules = sensor_load_rules(backlog->config, error);
+    if (!rules)
         return false;
-    summary_log_rules(loaded.ruleset, g_timer_elapsed(timer, NULL));
-    Binding *rules =
-        binding_new(loaded.source, &config->rules, &config->matcher, loaded.ruleset, loaded.matcher);
+    summary_log_rules(rules->ruleset, g_timer_elapsed(timer, NULL));
 
     LOCKED(backlog);
     g_clear_pointer(&backlog->rules, binding_unref);
@@ -272,16 +266,8 @@ void backlog_reopen_logs(Backlog *backlog)
 SensorStatus backlog_status(Backlog *backlog)
 {
     LOCKED(backlog);
-    const Ruleset *ruleset = backlog->rules->ruleset;
-    SensorStatus status = {
-        .counters = backlog->finished,
-        .uptime_s = (g_get_monotonic_time() - backlog->started_us) / G_USEC_PER_SEC,
-        .rules_loaded = ruleset->count,
-        .rules_invalid = ruleset->invalid,
-        .rules_unsupported = ruleset->unsupported,
-        .rules_hash = ruleset->hash,
-        .rules_since = backlog->rules_since,
-    };
+    SensorStatus status = sensor_status_of_rules(backlog->rules, backlog->rules_since, backlog->started_us);
+    status.counters = backlog->finished;
     const Job *job = backlog->current;
     if (job && (job->scan || job->sensor)) {
         Counters running = job->scan ? scan_counters(job->scan) : sensor_status(job->sensor).counters;

@@ -1,4 +1,4 @@
-/* The captures that were named on the command socket, scanned in turn on a thread of the backlog's own. */
+/* The captures that were named on the command socket, scanned in turn. */
 #pragma once
 
 #include "node/live/sensor.h"
@@ -13,9 +13,12 @@ typedef struct Backlog Backlog;
 
 /* Loads the rules. Borrows both. Until backlog_free(), every function is safe from any thread. */
 Backlog *backlog_new(const Config *config, Service *service, GError **error);
-/* Cancels the scan under way, and forgets the rest. */
 void backlog_free(Backlog *backlog);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Backlog, backlog_free)
+
+/* Scans until backlog_stop(), which cancels the scan under way and leaves the rest unscanned. */
+void backlog_run(Backlog *backlog);
+void backlog_stop(Backlog *backlog);
 
 /* Copies the order. Fails unless it names a file or a folder. What goes wrong later is logged. */
 bool backlog_add(Backlog *backlog, Order order, GError **error);

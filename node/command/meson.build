@@ -2,4 +2,5 @@ node_sources += files(
   'backlog.c',
   'requests.c',
   'server.c',
+  'target.c',
 )

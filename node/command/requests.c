@@ -1,6 +1,7 @@
 #include "node/command/requests.h"
 
 #include "node/base/json.h"
+#include "node/base/json_text.h"
 #include "node/base/version.h"
 #include "node/output/stats.h"
 #include "proto/error.h"
@@ -16,12 +17,6 @@ typedef json_t *Handler(Call call);
 
 #define REFUSE(call, ...) (g_set_error((call).error, PICKET_ERROR, ERROR_FAILED, __VA_ARGS__), (json_t *)NULL)
 
-static json_t *text_of(const char *text)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return json_string(valid);
-}
-
 static const char *text_argument(Call call, const char *name)
 {
     const char *text = json_string_value(json_object_get(call.arguments, name));
@@ -35,46 +30,23 @@ static json_t *counted_list(const char *name, json_t *list)
     return json_pack("{sI so}", "count", (json_int_t)json_array_size(list), name, list);
 }
 
-static SensorStatus status_of(const CommandTarget *target)
-{
-    return target->sensor ? sensor_status(target->sensor) : backlog_status(target->backlog);
-}
-
-bool target_reload(const CommandTarget *target, GError **error)
-{
-    GError *cause = NULL;
-    if (target->sensor ? sensor_reload(target->sensor, &cause) : backlog_reload(target->backlog, &cause))
-        return true;
-    log_error("%s", cause->message);
-    g_propagate_error(error, cause);
-    return false;
-}
-
-void target_reopen_logs(const CommandTarget *target)
-{
-    if (target->sensor)
-        sensor_reopen_logs(target->sensor);
-    else
-        backlog_reopen_logs(target->backlog);
-}
-
 /* The process */
 
 static json_t *uptime(Call call)
 {
-    return json_integer(status_of(call.target).uptime_s);
+    return json_integer(target_status(call.target).uptime_s);
 }
 
 static json_t *running_mode(Call call)
 {
-    return text_of(call.target->config->service.runmode);
+    return json_text(call.target->config->service.runmode);
 }
 
 static json_t *capture_mode(Call call)
 {
     if (call.target->backlog)
         return json_string("UNIX_SOCKET");
-    return json_string(status_of(call.target).interface_count > 0 ? "AF_PACKET_DEV" : "PCAP_FILE");
+    return json_string(target_status(call.target).interface_count > 0 ? "AF_PACKET_DEV" : "PCAP_FILE");
 }
 
 static json_t *conf_get(Call call)
@@ -83,12 +55,12 @@ static json_t *conf_get(Call call)
     if (!key)
         return NULL;
     const char *value = document_value(call.target->config->document, key);
-    return value && *value ? text_of(value) : REFUSE(call, "Unable to get value");
+    return value && *value ? json_text(value) : REFUSE(call, "Unable to get value");
 }
 
 static json_t *dump_counters(Call call)
 {
-    SensorStatus status = status_of(call.target);
+    SensorStatus status = target_status(call.target);
     g_autoptr(GString) text = g_string_new(NULL);
     json_open_object(text, NULL);
     json_put_number(text, "uptime", status.uptime_s);
@@ -113,7 +85,7 @@ static json_t *reload_rules(Call call)
 
 static json_t *ruleset_stats(Call call)
 {
-    SensorStatus status = status_of(call.target);
+    SensorStatus status = target_status(call.target);
     return json_pack("[{si sI sI sI}]", "id", 0, "rules_loaded", (json_int_t)status.rules_loaded,
                      "rules_failed", (json_int_t)status.rules_invalid, "rules_skipped",
                      (json_int_t)status.rules_unsupported);
@@ -122,7 +94,7 @@ static json_t *ruleset_stats(Call call)
 static json_t *ruleset_reload_time(Call call)
 {
     g_autoptr(GString) time = g_string_new(NULL);
-    json_put_time(time, NULL, status_of(call.target).rules_since);
+    json_put_time(time, NULL, target_status(call.target).rules_since);
     return json_pack("[{si so}]", "id", 0, "last_reload", json_loads(time->str, JSON_DECODE_ANY, NULL));
 }
 
@@ -130,23 +102,25 @@ static json_t *ruleset_reload_time(Call call)
 
 static json_t *iface_list(Call call)
 {
-    SensorStatus status = status_of(call.target);
+    SensorStatus status = target_status(call.target);
     json_t *names = json_array();
     for (unsigned i = 0; i < status.interface_count; i++)
-        json_array_append_new(names, text_of(status.interfaces[i].name));
+        json_array_append_new(names, json_text(status.interfaces[i].name));
     return counted_list("ifaces", names);
 }
 
+/* As in Suricata, `pkts` includes the dropped ones. No packet bypasses picket. */
 static json_t *iface_stat(Call call)
 {
     const char *name = text_argument(call, "iface");
     if (!name)
         return NULL;
-    SensorStatus status = status_of(call.target);
+    SensorStatus status = target_status(call.target);
     for (const InterfaceStatus *at = status.interfaces; at < status.interfaces + status.interface_count; at++)
         if (g_str_equal(at->name, name))
-            return json_pack("{sI sI si si}", "pkts", (json_int_t)at->packets, "drop", (json_int_t)at->drops,
-                             "invalid-checksums", 0, "bypassed", 0);
+            return json_pack("{sI sI sI si}", "pkts", (json_int_t)(at->packets + at->drops), "drop",
+                             (json_int_t)at->drops, "invalid-checksums", (json_int_t)at->bad_checksums,
+                             "bypassed", 0);
     return REFUSE(call, "Iface does not exist");
 }
 
@@ -185,14 +159,14 @@ static json_t *pcap_file_list(Call call)
     g_auto(GStrv) paths = backlog_waiting(call.target->backlog);
     json_t *list = json_array();
     for (char **path = paths; *path; path++)
-        json_array_append_new(list, text_of(*path));
+        json_array_append_new(list, json_text(*path));
     return counted_list("files", list);
 }
 
 static json_t *pcap_current(Call call)
 {
     g_autofree char *path = backlog_current(call.target->backlog);
-    return text_of(path ? path : "None");
+    return json_text(path ? path : "None");
 }
 
 static json_t *pcap_last_processed(Call call)
@@ -276,6 +250,6 @@ json_t *request_answer(const CommandTarget *target, const json_t *request, Seque
     *sequel = SEQUEL_NONE;
     Call call = { target, json_object_get(request, "arguments"), &error };
     json_t *message = carry_out(call, json_string_value(json_object_get(request, "command")), sequel);
-    return json_pack("{so ss}", "message", error ? text_of(error->message) : message, "return",
+    return json_pack("{so ss}", "message", error ? json_text(error->message) : message, "return",
                      error ? "NOK" : "OK");
 }

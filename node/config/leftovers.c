@@ -8,7 +8,7 @@
 #define HTTP PROTOCOLS "http.libhtp."
 
 /* clang-format off */
-/* Settings of Suricata's that change what it detects or enforces, and the values at which picket does the same. */
+/* Settings of Suricata's that change what it detects, enforces or deletes, and the values at which picket does the same. */
 static const struct {
     const char *key;      /* a glob */
     const char *harmless; /* with bars between them */
@@ -43,6 +43,7 @@ static const struct {
     { "host-mode", "auto|sniffer-only" },
     { "*.memcap-policy", "auto|ignore" },
     { "multi-detect.enabled", "no" },
+    { "pcap-file.delete-when-done", "no" },
     { "plugins.*" },
     { "reputation-files.*" },
     { "security.landlock.enabled", "no" },
@@ -95,8 +96,8 @@ static const char *nearest_key(const char *key, unsigned slips)
     g_autofree char *list = g_strndup(key, strlen(key) - (g_str_has_suffix(key, ".0") ? 2 : 0));
     const char *nearest = NULL;
     for (const Setting *setting = config_settings; setting->key; setting++) {
-        unsigned distance = spelling_distance(list, setting->key, slips + 1);
-        if (distance > 0 && distance <= slips && *key == *setting->key && !strchr(setting->key, '*')) {
+        unsigned distance = *key == *setting->key ? spelling_distance(list, setting->key, slips + 1) : 0;
+        if (distance > 0 && distance <= slips && !strchr(setting->key, '*')) {
             nearest = setting->key;
             slips = distance - 1;
         }

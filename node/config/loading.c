@@ -22,6 +22,13 @@ bool rules_compile(const Config *config, Bundle *source, GArray *problems, Loade
     return rules->matcher != NULL;
 }
 
+bool rules_load_none(const Config *config, LoadedRules *rules, GError **error)
+{
+    g_autoptr(GArray) entries = bundle_entries_new(), problems = problems_new();
+    g_autoptr(Bundle) source = bundle_new(entries, error);
+    return source && rules_compile(config, source, problems, rules, error);
+}
+
 /* A suricata.yaml names these files whether or not they are installed, and Suricata goes on without them. */
 static const char *if_present(const char *path)
 {

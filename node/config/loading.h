@@ -19,6 +19,8 @@ bool rules_compile(const Config *config, Bundle *source, GArray *problems, Loade
 
 /* The same for the rule files of `config`, with the problems logged. */
 bool rules_load(const Config *config, LoadedRules *rules, GError **error);
+/* The empty set. */
+bool rules_load_none(const Config *config, LoadedRules *rules, GError **error);
 
 /* Fails if no rule loaded, unless picket stands in for Suricata; and if it is strict, if any was skipped. */
 bool rules_are_usable(const Ruleset *ruleset, const Config *config, GError **error);

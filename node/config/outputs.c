@@ -299,6 +299,21 @@ static bool apply_entry(Reading *reading, const Entry *entry, bool *used, GError
     return apply_option(reading, log, option, entry, used, error);
 }
 
+/* What Suricata writes under a type that picket has. */
+static void note_omissions(Reading *reading, const LogSettings *log)
+{
+    const AppSettings *app = &reading->config->scan.app;
+    static const AppProto with_files[] = { APP_SMB, APP_NFS, APP_HTTP2 };
+    for (size_t i = 0; i < G_N_ELEMENTS(with_files); i++) {
+        g_autofree char *name = g_strconcat("files of ", app_proto_name(with_files[i]), NULL);
+        if (log_has(log, RECORD_FILE) && app->modes[with_files[i]] != PROTOCOL_OFF)
+            note_unwritten(reading, name);
+    }
+    const char *extracts = value_under(reading, "app-layer.protocols.smtp.mime", "extract-urls");
+    if (log_has(log, RECORD_SMTP) && *extracts && asks_for(extracts, "no"))
+        note_unwritten(reading, "email.url");
+}
+
 bool outputs_apply(Config *config, const Document *document, bool *used, GError **error)
 {
     OutputSettings *output = &config->scan.output;
@@ -316,9 +331,11 @@ bool outputs_apply(Config *config, const Document *document, bool *used, GError 
             return false;
         }
     }
-    for (LogSettings *log = output->logs; log < output->logs + output->log_count; log++)
+    for (LogSettings *log = output->logs; log < output->logs + output->log_count; log++) {
         if (log->types == NO_TYPES_YET)
             log->types = 1U << RECORD_ALERT;
+        note_omissions(&reading, log);
+    }
     g_autofree char *names = g_strjoinv(", ", (char **)unwritten->pdata);
     output->unwritten = *names ? config_keep(config, names) : NULL;
     return true;

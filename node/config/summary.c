@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "net/log.h"
+#include "node/base/json_text.h"
 #include "proto/error.h"
 
 static json_t *rules_part(const Ruleset *ruleset)
@@ -33,10 +34,8 @@ static json_t *counters_part(const Counters *counters, CounterKind kind)
 static json_t *sentences_part(const GPtrArray *sentences)
 {
     json_t *part = json_array();
-    for (unsigned i = 0; sentences && i < sentences->len; i++) {
-        g_autofree char *valid = g_utf8_make_valid(sentences->pdata[i], -1);
-        json_array_append_new(part, json_string(valid));
-    }
+    for (unsigned i = 0; sentences && i < sentences->len; i++)
+        json_array_append_new(part, json_text(sentences->pdata[i]));
     return part;
 }
 

@@ -343,7 +343,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Node, node_clear)
 bool daemon_run(const char *state_folder, const Config *config, Service *service, const SensorSetup *sensor,
                 GError **error)
 {
-    signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then an error like a full disk */
     g_auto(Node) node = { .config = config, .loop = loop_new(), .started_ms = steady_ms() };
     node.step = evtimer_new(node.loop, on_step, &node);
     node.background = background_new(node.loop);

@@ -60,12 +60,6 @@ typedef struct {
     uint64_t forward_id;
 } Ticket;
 
-json_t *json_text(const char *text)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return json_string(valid);
-}
-
 json_t *json_hash(const Hash *hash)
 {
     return hash_is_set(hash) ? json_string(hash_text(hash).text) : json_null();

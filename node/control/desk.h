@@ -2,6 +2,7 @@
 #pragma once
 
 #include "net/link.h"
+#include "node/base/json_text.h"
 #include "node/control/library.h"
 #include "proto/commands.h"
 
@@ -69,7 +70,6 @@ bool request_forward(Request *request, const Member *member, Answerer *unanswere
 /* Fails a forwarded request, and says why it had no answer. */
 Answerer request_unanswered;
 
-/* Text from anywhere as a JSON string, and a hash as one or as null. */
-json_t *json_text(const char *text);
+/* A hash as a JSON string, or as null. */
 json_t *json_hash(const Hash *hash);
 json_t *json_key(const PublicKey *key);

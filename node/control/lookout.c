@@ -7,13 +7,13 @@
 #include "node/command/server.h"
 #include "node/config/summary.h"
 #include "node/control/library.h"
-#include "node/live/signals.h"
 
 struct Lookout {
     Node *node;
     char *name;
     bool has_own_rules;
     Sensor *sensor;
+    CommandTarget target;
     Signals *signals;
     CommandServer *commands; /* or NULL */
     GThread *thread;         /* NULL until it starts */
@@ -31,8 +31,11 @@ Lookout *lookout_new(Node *node, const SensorSetup *setup, GError **error)
     if (!sensor)
         return NULL;
     Lookout *lookout = g_new(Lookout, 1);
-    *lookout = (Lookout){ node, g_steal_pointer(&name), setup->has_own_rules, sensor,
-                          signals_attend(sensor, false) };
+    *lookout =
+        (Lookout){ node, g_steal_pointer(&name), setup->has_own_rules, sensor, { node->config, sensor } };
+    Reactions reactions = target_reactions(&lookout->target);
+    reactions.stop = NULL; /* the node's loop sees to that */
+    lookout->signals = signals_attend(reactions);
     lookout->commands = command_server_for_sensor(node->config, sensor);
     return lookout;
 }

@@ -1,5 +1,4 @@
 node_sources += files(
   'privileges.c',
   'sensor.c',
-  'signals.c',
 )

@@ -1,7 +1,5 @@
 #include "node/live/sensor.h"
 
-#include <malloc.h>
-
 #include "net/log.h"
 #include "node/config/loading.h"
 #include "proto/error.h"
@@ -27,23 +25,23 @@ static Binding *bind_loaded(const Config *config, const LoadedRules *loaded)
 
 static Binding *bind_nothing(const Config *config, GError **error)
 {
-    g_autoptr(GArray) entries = bundle_entries_new();
-    g_autoptr(GArray) problems = problems_new();
-    g_autoptr(Bundle) source = bundle_new(entries, error);
     g_auto(LoadedRules) loaded = { 0 };
-    return source && rules_compile(config, source, problems, &loaded, error) ? bind_loaded(config, &loaded)
-                                                                             : NULL;
+    return rules_load_none(config, &loaded, error) ? bind_loaded(config, &loaded) : NULL;
+}
+
+Binding *sensor_load_rules(const Config *config, GError **error)
+{
+    g_auto(LoadedRules) loaded = { 0 };
+    bool is_usable = rules_load(config, &loaded, error) && rules_are_usable(loaded.ruleset, config, error);
+    return is_usable ? bind_loaded(config, &loaded) : NULL;
 }
 
 static bool load_own_rules(Sensor *sensor, GError **error)
 {
-    g_auto(LoadedRules) loaded = { 0 };
-    if (!rules_load(sensor->setup.config, &loaded, error) ||
-        !rules_are_usable(loaded.ruleset, sensor->setup.config, error))
-        return false;
-    g_autoptr(Binding) rules = bind_loaded(sensor->setup.config, &loaded);
-    sensor_use(sensor, rules);
-    return true;
+    g_autoptr(Binding) rules = sensor_load_rules(sensor->setup.config, error);
+    if (rules)
+        sensor_use(sensor, rules);
+    return rules != NULL;
 }
 
 /* Each interface has its own filter and its own word on checksums. */
@@ -134,9 +132,6 @@ bool sensor_reload(Sensor *sensor, GError **error)
         g_prefix_error(error, "the rules were not reloaded, and the former ones stay: ");
         return false;
     }
-#ifdef __GLIBC__
-    malloc_trim(0); /* or the memory that compiling took stays with the process for good */
-#endif
     g_autoptr(Binding) rules = sensor_rules(sensor);
     log_notice("rule reload complete: set %.12s, with %u rules", hash_text(&rules->ruleset->hash).text,
                rules->ruleset->count);
@@ -149,21 +144,25 @@ void sensor_reopen_logs(Sensor *sensor)
     service_reopen_logs(sensor->setup.service);
 }
 
+SensorStatus sensor_status_of_rules(const Binding *rules, Instant since, int64_t started_us)
+{
+    return (SensorStatus){
+        .uptime_s = (g_get_monotonic_time() - started_us) / G_USEC_PER_SEC,
+        .rules_loaded = rules->ruleset->count,
+        .rules_invalid = rules->ruleset->invalid,
+        .rules_unsupported = rules->ruleset->unsupported,
+        .rules_hash = rules->ruleset->hash,
+        .rules_since = since,
+    };
+}
+
 SensorStatus sensor_status(Sensor *sensor)
 {
-    SensorStatus status = {
-        .counters = scan_counters(sensor->scan),
-        .uptime_s = (g_get_monotonic_time() - sensor->started_us) / G_USEC_PER_SEC,
-    };
+    g_mutex_lock(&sensor->lock);
+    SensorStatus status = sensor_status_of_rules(sensor->rules, sensor->rules_since, sensor->started_us);
+    g_mutex_unlock(&sensor->lock);
+    status.counters = scan_counters(sensor->scan);
     status.interface_count = interfaces_status(sensor->setup.supply, status.interfaces);
-
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&sensor->lock);
-    const Ruleset *ruleset = sensor->rules->ruleset;
-    status.rules_loaded = ruleset->count;
-    status.rules_invalid = ruleset->invalid;
-    status.rules_unsupported = ruleset->unsupported;
-    status.rules_hash = ruleset->hash;
-    status.rules_since = sensor->rules_since;
     return status;
 }
 

@@ -32,6 +32,8 @@ bool sensor_run(Sensor *sensor, ScanResult *result, GError **error);
 /* Returns at once. The packets that have arrived are still inspected, and the open flows end. */
 void sensor_stop(Sensor *sensor);
 
+/* The rule files of `config`, compiled for sensor_use(). Fails as rules_are_usable() does. */
+Binding *sensor_load_rules(const Config *config, GError **error);
 /* Packets that are read after this returns meet these rules. None is dropped, and open flows go on. */
 void sensor_use(Sensor *sensor, Binding *rules);
 /* Reads its own rule files again and uses them, which takes as long as loading. A failure changes nothing. */
@@ -49,5 +51,7 @@ typedef struct {
 } SensorStatus;
 
 SensorStatus sensor_status(Sensor *sensor);
+/* With no counters and no interfaces. `started_us` is by the monotonic clock. */
+SensorStatus sensor_status_of_rules(const Binding *rules, Instant since, int64_t started_us);
 /* The rules in use. The caller owns the reference. */
 Binding *sensor_rules(Sensor *sensor);

@@ -4,12 +4,10 @@
 
 #include "node/base/json.h"
 
-static void put_party(GString *out, const char *key, const Endpoints *ends, bool is_source)
+static void put_role(GString *out, const char *key, Party party)
 {
     json_open_object(out, key);
-    json_put_address(out, "ip", is_source ? &ends->source : &ends->destination, ends->ipv6);
-    if (has_ports(ends))
-        json_put_number(out, "port", is_source ? ends->source_port : ends->destination_port);
+    put_party(out, "ip", "port", party);
     json_close_object(out);
 }
 
@@ -21,8 +19,8 @@ static void put_rule(const Draft *draft, const Alert *alert, Bytes xff)
     json_open_object(out, "alert");
     json_put_raw(out, alert->members->identity);
     if (rule->target != TARGET_NONE) {
-        put_party(out, "source", ends, rule->target != TARGET_SOURCE);
-        put_party(out, "target", ends, rule->target == TARGET_SOURCE);
+        put_role(out, "source", draft_party(draft, ends, rule->target != TARGET_SOURCE, xff));
+        put_role(out, "target", draft_party(draft, ends, rule->target == TARGET_SOURCE, xff));
     }
     if (draft->log->alert.rule_metadata && *alert->members->metadata)
         json_put_raw(out, alert->members->metadata);

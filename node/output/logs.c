@@ -12,7 +12,7 @@ struct Logs {
     LogsPace pace;
     int64_t opened_us;
     _Atomic int64_t stats_due_us;
-    atomic_bool waits;
+    atomic_bool waits, is_to_reopen;
 
     GMutex lock; /* for the rest */
     Sink *sinks[MAX_LOGS];
@@ -97,9 +97,23 @@ const char *logs_alert_name(const Logs *logs)
     return name;
 }
 
+static void reopen_if_asked(Logs *logs)
+{
+    if (logs->is_to_reopen && atomic_exchange(&logs->is_to_reopen, false))
+        for (unsigned i = 0; i < logs->settings.log_count; i++)
+            sink_reopen(logs->sinks[i]);
+}
+
+static GMutexLocker *lock(Logs *logs)
+{
+    GMutexLocker *locker = g_mutex_locker_new(&logs->lock);
+    reopen_if_asked(logs);
+    return locker;
+}
+
 void logs_write(Logs *logs, LineRun run)
 {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&logs->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = lock(logs);
     for (uint32_t i = run.first; i < run.end; i++) {
         const LogLine *line = log_lines_at(run.lines, i);
         sink_put(logs->sinks[line->log], line_bytes(run.lines, line));
@@ -108,7 +122,7 @@ void logs_write(Logs *logs, LineRun run)
 
 static bool pass_on(Logs *logs, bool flushes, GError **error)
 {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&logs->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = lock(logs);
     const Sink *failed = NULL;
     for (unsigned i = 0; i < logs->settings.log_count; i++) {
         if (flushes)
@@ -133,11 +147,14 @@ bool logs_flush(Logs *logs, GError **error)
     return pass_on(logs, true, error);
 }
 
+/* Whoever holds the lock may be waiting for a reader, so the next to take it then does the work. */
 void logs_reopen(Logs *logs)
 {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&logs->lock);
-    for (unsigned i = 0; i < logs->settings.log_count; i++)
-        sink_reopen(logs->sinks[i]);
+    logs->is_to_reopen = true;
+    if (g_mutex_trylock(&logs->lock)) {
+        reopen_if_asked(logs);
+        g_mutex_unlock(&logs->lock);
+    }
 }
 
 void logs_stop_waiting(Logs *logs)
@@ -154,7 +171,6 @@ bool logs_stats_are_due(Logs *logs)
 
 void logs_count(Logs *logs, Counters *counters)
 {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&logs->lock);
     for (unsigned i = 0; i < logs->settings.log_count; i++) {
         SinkTally tally = sink_tally(logs->sinks[i]);
         counters->of[COUNT_RECORDS] += tally.taken - tally.lost;
@@ -166,7 +182,7 @@ void logs_write_stats(Logs *logs, const Counters *counters)
 {
     if (!has_stats(&logs->settings))
         return;
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&logs->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = lock(logs);
     Stats stats = {
         .now = g_get_real_time(),
         .uptime_s = (uint64_t)(g_get_monotonic_time() - logs->opened_us) / G_USEC_PER_SEC,

@@ -30,7 +30,7 @@ bool logs_rest(Logs *logs);
 /* Passes on all that is held. Fails if a patient log has ever failed. */
 bool logs_flush(Logs *logs, GError **error);
 
-/* Closes each log and opens it by name again, as logrotate asks with SIGHUP. */
+/* Each log is opened by name again before it gets another line, as logrotate asks with SIGHUP. */
 void logs_reopen(Logs *logs);
 /* From now on, a reader that has stalled is not waited for. */
 void logs_stop_waiting(Logs *logs);
@@ -38,5 +38,5 @@ void logs_stop_waiting(Logs *logs);
 /* Whether `stats.interval` has passed. It says so to one caller. */
 bool logs_stats_are_due(Logs *logs);
 void logs_write_stats(Logs *logs, const Counters *counters);
-/* Adds COUNT_RECORDS and COUNT_RECORDS_LOST. */
+/* Adds COUNT_RECORDS and COUNT_RECORDS_LOST. Never waits. */
 void logs_count(Logs *logs, Counters *counters);

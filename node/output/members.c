@@ -18,28 +18,26 @@ bool has_ports(const Endpoints *ends)
     return ends->ip_proto == IPPROTO_TCP || ends->ip_proto == IPPROTO_UDP || ends->ip_proto == IPPROTO_SCTP;
 }
 
-/* `text`, unless it is empty, stands for the address. */
-static void put_address_or(GString *out, const char *key, const Address *address, bool ipv6, Bytes text)
+void put_party(GString *out, const char *ip_key, const char *port_key, Party party)
 {
-    if (text.length > 0)
-        json_put_bytes(out, key, text);
+    if (party.alias.length > 0)
+        json_put_bytes(out, ip_key, party.alias);
     else
-        json_put_address(out, key, address, ipv6);
+        json_put_address(out, ip_key, party.address, party.ipv6);
+    if (party.has_port)
+        json_put_number(out, port_key, party.port);
 }
 
-static void put_ends_or(GString *out, const Endpoints *ends, bool with_ports, Bytes source, Bytes destination)
+static Party party_at(const Endpoints *ends, bool is_source, bool with_port)
 {
-    put_address_or(out, "src_ip", &ends->source, ends->ipv6, source);
-    if (with_ports)
-        json_put_number(out, "src_port", ends->source_port);
-    put_address_or(out, "dest_ip", &ends->destination, ends->ipv6, destination);
-    if (with_ports)
-        json_put_number(out, "dest_port", ends->destination_port);
+    return (Party){ is_source ? &ends->source : &ends->destination,
+                    is_source ? ends->source_port : ends->destination_port, ends->ipv6, with_port };
 }
 
 void put_ends(GString *out, const Endpoints *ends, bool with_ports)
 {
-    put_ends_or(out, ends, with_ports, BYTES(""), BYTES(""));
+    put_party(out, "src_ip", "src_port", party_at(ends, true, with_ports));
+    put_party(out, "dest_ip", "dest_port", party_at(ends, false, with_ports));
 }
 
 void put_vlans(GString *out, const uint16_t *vlans, unsigned count)
@@ -103,16 +101,21 @@ static bool is_from_client(const Occasion *occasion, const Endpoints *ends)
     return address_equal(&ends->source, &flow.source) && ends->source_port == flow.source_port;
 }
 
+Party draft_party(const Draft *draft, const Endpoints *ends, bool is_source, Bytes xff)
+{
+    Party party = party_at(ends, is_source, has_ports(ends));
+    if (xff.length > 0 && draft->log->xff.mode == XFF_OVERWRITE &&
+        is_from_client(draft->judged->occasion, ends) == is_source)
+        party.alias = xff;
+    return party;
+}
+
 static void put_network(const Draft *draft, const Endpoints *ends, Bytes xff)
 {
     const PacketHeader *packet = &draft->judged->occasion->packet;
     GString *out = draft->out;
-    if (xff.length == 0 || draft->log->xff.mode != XFF_OVERWRITE)
-        put_ends(out, ends, has_ports(ends));
-    else if (is_from_client(draft->judged->occasion, ends))
-        put_ends_or(out, ends, has_ports(ends), xff, BYTES(""));
-    else
-        put_ends_or(out, ends, has_ports(ends), BYTES(""), xff);
+    put_party(out, "src_ip", "src_port", draft_party(draft, ends, true, xff));
+    put_party(out, "dest_ip", "dest_port", draft_party(draft, ends, false, xff));
     put_ip_proto(out, ends->ip_proto);
     json_put_number(out, "ip_v", ends->ipv6 ? 6 : 4);
     if ((packet->flags & PACKET_HAS_TRANSPORT) &&

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/sockios.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -11,6 +13,9 @@
 
 /* Linux queues a write of this size to a Unix socket whole or not at all. */
 enum { STREAM_PIECE = 32 << 10 };
+
+/* What a pipe is asked to hold, and what its pages or a socket's buffers may waste beside a line. */
+enum { PIPE_SIZE = 1 << 20, SLACK = 16 << 10 };
 
 static const char STANDARD_OUTPUT[] = "/dev/stdout";
 
@@ -47,6 +52,8 @@ Outlet outlet_on(int fd)
         return (Outlet){ fd, OUTLET_FILE };
     if (S_ISSOCK(status.st_mode))
         return (Outlet){ fd, OUTLET_STREAM };
+    if (S_ISFIFO(status.st_mode))
+        fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE); /* it does no harm if this is refused */
     return (Outlet){ fd, S_ISFIFO(status.st_mode) || isatty(fd) ? OUTLET_PIPE : OUTLET_FILE };
 }
 
@@ -100,22 +107,38 @@ Outlet outlet_open(Medium medium, const char *path, bool waits)
     return (Outlet){ connect_to(path, SOCK_DGRAM), OUTLET_DATAGRAM };
 }
 
-/* Whole lines, unless the first is longer than `limit`. */
-static size_t piece_size(Bytes lines, size_t limit)
+typedef struct {
+    size_t size, free; /* the size is 0 if the kernel does not say */
+} Room;
+
+/* Any two pages of a pipe that follow each other hold at least one page of bytes. */
+static Room room_in(Outlet outlet)
 {
-    size_t size = MIN(lines.length, limit);
-    const uint8_t *last = memrchr(lines.at, '\n', size);
-    return last ? (size_t)(last + 1 - lines.at) : size;
+    int size = 0, queued = 0;
+    bool is_pipe = outlet.kind == OUTLET_PIPE;
+    if (is_pipe)
+        size = fcntl(outlet.fd, F_GETPIPE_SZ);
+    else
+        getsockopt(outlet.fd, SOL_SOCKET, SO_SNDBUF, &size, &(socklen_t){ sizeof size });
+    if (size < SLACK || ioctl(outlet.fd, is_pipe ? FIONREAD : SIOCOUTQ, &queued) != 0)
+        return (Room){ 0 };
+    return (Room){ size - SLACK, MAX(size - SLACK - (is_pipe ? 2 : 1) * (ssize_t)queued, 0) };
 }
 
-static ssize_t write_piece(Outlet outlet, Bytes lines)
+/*
+ * How much of `lines` to write at once, so that a reader that stalls is left with whole ones. That is 0 while
+ * the first is long and has no room. Only one that will never have room goes in pieces.
+ */
+static size_t piece_size(Outlet outlet, Bytes lines)
 {
-    if (outlet.kind == OUTLET_PIPE)
-        return write(outlet.fd, lines.at, piece_size(lines, PIPE_BUF));
-    const uint8_t *first_end = memchr(lines.at, '\n', lines.length);
-    size_t size =
-        outlet.kind == OUTLET_STREAM ? piece_size(lines, STREAM_PIECE) : (size_t)(first_end + 1 - lines.at);
-    return send(outlet.fd, lines.at, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+    size_t first = (size_t)((const uint8_t *)memchr(lines.at, '\n', lines.length) + 1 - lines.at);
+    size_t sure = outlet.kind == OUTLET_PIPE ? PIPE_BUF : STREAM_PIECE;
+    if (outlet.kind == OUTLET_DATAGRAM)
+        return first;
+    if (first <= sure)
+        return (size_t)((const uint8_t *)memrchr(lines.at, '\n', MIN(lines.length, sure)) + 1 - lines.at);
+    Room room = room_in(outlet);
+    return first > room.size ? sure : first <= room.free ? first : 0;
 }
 
 /* O_NONBLOCK would reach whoever shares a pipe. One that polls as ready takes PIPE_BUF bytes at once. */
@@ -123,8 +146,17 @@ ssize_t outlet_write(Outlet outlet, Bytes lines, int wait_ms)
 {
     if (outlet.kind == OUTLET_FILE)
         return TEMP_FAILURE_RETRY(write(outlet.fd, lines.at, lines.length));
-    if (poll(&(struct pollfd){ outlet.fd, POLLOUT }, 1, wait_ms) > 0)
-        return TEMP_FAILURE_RETRY(write_piece(outlet, lines));
+    for (struct pollfd watched = { outlet.fd, POLLOUT }; poll(&watched, 1, wait_ms) > 0;) {
+        bool is_deserted = outlet.kind != OUTLET_DATAGRAM && watched.revents & (POLLERR | POLLHUP);
+        size_t size = is_deserted ? 1 : piece_size(outlet, lines); /* a byte is enough to learn the cause */
+        if (size > 0)
+            return TEMP_FAILURE_RETRY(outlet.kind == OUTLET_PIPE
+                                          ? write(outlet.fd, lines.at, size)
+                                          : send(outlet.fd, lines.at, size, MSG_DONTWAIT | MSG_NOSIGNAL));
+        if (wait_ms-- == 0)
+            break;
+        g_usleep(G_TIME_SPAN_MILLISECOND); /* poll() cannot wait for a given amount of room */
+    }
     errno = EAGAIN;
     return -1;
 }

@@ -25,7 +25,10 @@ struct Sink {
     GString *held;   /* lines, of which the first may be written in part */
     size_t begun;    /* bytes of the first that are */
     size_t flush_at; /* the size of `held` at which to try next */
-    SinkTally tally;
+    struct {
+        _Atomic uint64_t taken, lost;
+        atomic_int error;
+    } tally;
     bool in_trouble;
     bool ends_scan; /* it has failed while it was waited for, and its owner says so */
 };
@@ -128,7 +131,8 @@ static Bytes held_after(const Sink *sink, size_t done)
 static size_t lose_rest(Sink *sink, size_t done)
 {
     for (; done < sink->held->len; done++)
-        sink->tally.lost += sink->held->str[done] == '\n';
+        if (sink->held->str[done] == '\n')
+            sink->tally.lost++;
     sink->begun = 0;
     return done;
 }
@@ -243,7 +247,8 @@ void sink_free(Sink *sink)
 
 SinkTally sink_tally(const Sink *sink)
 {
-    return sink->tally;
+    uint64_t lost = sink->tally.lost; /* first, so that it is never above what was taken */
+    return (SinkTally){ sink->tally.taken, lost, sink->tally.error };
 }
 
 const char *sink_name(const Sink *sink)

@@ -28,5 +28,6 @@ typedef struct {
     int error;            /* the errno of the latest failure, or 0 */
 } SinkTally;
 
+/* These two are safe from any thread. */
 SinkTally sink_tally(const Sink *sink);
 const char *sink_name(const Sink *sink);

@@ -1,4 +1,5 @@
 node_sources += files(
   'messages.c',
   'service.c',
+  'signals.c',
 )

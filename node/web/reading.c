@@ -1,5 +1,7 @@
 #include "node/web/reading.h"
 
+#include "node/base/json_text.h"
+
 enum { TOP_RULES = 10 };
 
 void reading_add_sensor(Reading *reading, Sensor *sensor)
@@ -30,14 +32,7 @@ static const char *why_unready(const Reading *reading)
     return is_cut_off ? "no interface is up" : NULL;
 }
 
-/* These two take what jansson would refuse or misread. */
-
-static json_t *text(const char *bytes)
-{
-    g_autofree char *valid = bytes ? g_utf8_make_valid(bytes, -1) : NULL;
-    return valid ? json_string(valid) : json_null();
-}
-
+/* jansson has no unsigned number. */
 static json_int_t count(uint64_t number)
 {
     return (json_int_t)MIN(number, INT64_MAX);
@@ -71,8 +66,9 @@ static json_t *describe_counters(const Counters *counters, CounterKind kind)
 static json_t *describe_matching(Dispatcher *dispatcher)
 {
     DispatcherStatus status = dispatcher_status(dispatcher);
-    return json_pack("{so sI sI sf sI sI s{sI sI sI}}", "gpu", text(status.gpus ? status.gpu_name : NULL),
-                     "gpus", count(status.gpus), "gpu_errors", count(status.gpu_errors), "gpu_busy_seconds",
+    return json_pack("{so sI sI sf sI sI s{sI sI sI}}", "gpu",
+                     json_text(status.gpus ? status.gpu_name : NULL), "gpus", count(status.gpus),
+                     "gpu_errors", count(status.gpu_errors), "gpu_busy_seconds",
                      (double)status.gpu_busy_us / G_USEC_PER_SEC, "in_flight", count(status.in_flight),
                      "retried", count(status.batches.retried), "batches", "cpu", count(status.batches.cpu),
                      "gpu", count(status.batches.gpu), "peers", count(status.batches.peers));
@@ -83,9 +79,9 @@ static json_t *describe_interfaces(const Reading *reading)
     json_t *list = json_array();
     for (unsigned i = 0; i < reading->interface_count; i++) {
         const InterfaceStatus *port = &reading->interfaces[i];
-        json_array_append_new(list, json_pack("{so sb sI sI sI}", "name", text(port->name), "up", port->is_up,
-                                              "packets", count(port->packets), "bytes", count(port->bytes),
-                                              "drops", count(port->drops)));
+        json_array_append_new(list, json_pack("{so sb sI sI sI}", "name", json_text(port->name), "up",
+                                              port->is_up, "packets", count(port->packets), "bytes",
+                                              count(port->bytes), "drops", count(port->drops)));
     }
     return list;
 }
@@ -97,15 +93,15 @@ static json_t *describe_top_rules(Ranking *ranking)
     for (unsigned i = 0, ranked = ranking_top(ranking, top, TOP_RULES); i < ranked; i++)
         json_array_append_new(list, json_pack("{sI sI sI sI so}", "gid", count(top[i].gid), "sid",
                                               count(top[i].sid), "priority", count(top[i].priority), "alerts",
-                                              count(top[i].alerts), "message", text(top[i].message)));
+                                              count(top[i].alerts), "message", json_text(top[i].message)));
     return list;
 }
 
 json_t *reading_to_json(const Reading *reading, Ranking *ranking)
 {
     const char *unready = why_unready(reading);
-    json_t *json = json_pack("{so ss sb ss? so*}", "name", text(reading->name), "version", PICKET_VERSION,
-                             "ready", !unready, "unready", unready, "node", reading->node);
+    json_t *json = json_pack("{so ss sb ss? so*}", "name", json_text(reading->name), "version",
+                             PICKET_VERSION, "ready", !unready, "unready", unready, "node", reading->node);
     json_object_set_new(json, "rules", describe_rules(reading));
     json_object_set_new(json, "counters", describe_counters(&reading->counters, COUNTER_INFO));
     json_object_set_new(json, "not_inspected", describe_counters(&reading->counters, COUNTER_BLIND));

@@ -6,6 +6,11 @@
 
 #define SCAN "picket -r capture -S good.rules -l out "
 
+/* Makes `more`: megabytes of the capture's packets. Once a pipe has taken them, a scan is under way. */
+#define MORE "tail -c +25 capture >more; for i in $(seq 13); do cat more more >twice; mv twice more; done;"
+#define NOISY \
+    MORE "cat capture more >long; echo 'alert ip any any -> any any (dsize:>0; sid:9;)' >good.rules;"
+
 /* clang-format off */
 static const ScriptRow rows[] = {
     { "version", "picket -V", 0, "This is Suricata version 8.*picket *" },
@@ -28,6 +33,11 @@ static const ScriptRow rows[] = {
       "*Loaded 1 rule *1 unsupported*" },
     { "scan/unwritable-log", "picket -r capture -S good.rules -l capture", 1, "*capture*" },
     { "scan/full-disk", SCAN "--set outputs.0.eve-log.filename=/dev/full", 1, "*/dev/full*" },
+    { "scan/file-size-limit", NOISY "(ulimit -f 8; picket -r long -S good.rules 2>&1) | cat; tail -c 2 eve.json", 0, "*cannot write eve.json*}\n" },
+    { "scan/reader-leaves", NOISY "(picket -r long -S good.rules --set outputs.0.eve-log.filename=-; echo $? >&2) | true", 0,
+      "*cannot write /dev/stdout*\n1\n" },
+    { "scan/joined-values", "picket -roffloaded -Sgood.rules -knone -l -sub && ls ./-sub", 0, "*: 1 alert.*eve.json\n" },
+    { "scan/two-captures-after-one-flag", "picket -S good.rules -r capture offloaded", 1, "*offloaded needs a flag of its own*" },
 
     { "profile/counts-candidates-and-matches",
       "echo 'alert http any any -> any any (msg:\"near\"; http.uri; content:\"/x\"; pcre:\"/z{9}/\"; sid:7;)' >near.rules;"
@@ -41,6 +51,8 @@ static const ScriptRow rows[] = {
     { "capture/foreign", "cp good.rules capture;" SCAN, 1, "picket: *capture*" },
     { "capture/no-packet", "truncate -s 24 capture;" SCAN "&& wc -c <out/eve.json", 0, "*0 packets*\n0\n" },
     { "capture/cut-short", "truncate -s -5 capture;" SCAN, 3, "*: 1 alert.*capture*done in part*" },
+    { "capture/unreadable-in-a-folder", "needs unshare -U true; mkdir in; mv capture offloaded in; chmod 0 in/offloaded;"
+      "unshare -U picket -r in -S good.rules", 3, "*: 1 alert.*cannot open in/offloaded*skipped*" },
     { "capture/hint", "picket -r offloaded -S good.rules", 0, "*: 0 alerts.*-k none*" },
     { "capture/checksums-off", "picket -r offloaded -S good.rules -k none", 0, "*: 1 alert.*" },
 
@@ -49,15 +61,18 @@ static const ScriptRow rows[] = {
     { "rules/none-usable", "picket -r capture -S unsupported.rules", 1, "*no usable rule*" },
     { "rules/missing", "picket -r capture -S gone.rules", 1, "*gone.rules*" },
     { "check/good", "picket -T -S good.rules --summary s && cat s", 0, "*\"loaded\": 1,*" },
+    { "check/no-rules", "echo 'engine: cpu' >c; picket -T -c c --summary s && cat s", 0, "c is valid*\"loaded\": 0,*" },
+    { "check/bad-filter", "picket -T -S good.rules --set bpf-filter=port", 1, "*BPF filter*" },
     { "check/invalid", "picket -T -S good.rules -S invalid.rules", 1, "*1 rule is invalid*" },
     { "check/unsupported", "picket -T -S unsupported.rules", 0, "*warning*lua*" },
     { "check/unsupported-is-fatal", "picket -T -S good.rules -S unsupported.rules --init-errors-fatal", 1, "*lua*" },
 
-    /* Once a pipe has taken megabytes, the scan is under way. */
-    { "signal/stops-in-part",
-      "tail -c +25 capture >more; for i in $(seq 13); do cat more more >twice; mv twice more; done;"
+    { "signal/stops-in-part", MORE
       "mkfifo pipe; picket -r pipe -S good.rules & exec 3>pipe; cat capture more >&3; kill -INT $!; wait $!", 3,
       "*Stopped after*interrupted*" },
+    { "signal/hangup-reopens-the-log", MORE
+      "mkfifo pipe; picket -r pipe -S good.rules & exec 3>pipe; cat capture more >&3; mv eve.json old; kill -USR2 $!; kill -HUP $!;"
+      "await 'test -e eve.json'; exec 3>&-; wait $!", 0, "*Scanned*" },
 };
 /* clang-format on */
 

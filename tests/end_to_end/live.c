@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "tests/support/nodes.h"
+#include "tests/support/script.h"
 #include "tests/support/wire.h"
 
 #define CLIENT "10.0.0.1:40000"
@@ -297,6 +298,24 @@ static void every_packet_is_read_or_counted(void)
     g_assert_true(has_said(sensor, "came too fast"));
 }
 
+static void bad_checksums_are_counted_by_interface(void)
+{
+    g_autoptr(TestNode) sensor = test_node_new("sensor");
+    const char *socket = test_node_path(sensor, "sock");
+    g_autofree char *flags = g_strdup_printf("-i a -i b --unix-socket=%s", socket);
+    start_sensor_in(sensor, UDP_RULE(1, "last"), flags);
+    g_autoptr(Traffic) traffic = traffic_new();
+    traffic->bad_checksums = true;
+    traffic_connect(traffic, CLIENT, SERVER);
+    wire_send("b", traffic);
+    send_datagram("b", "last");
+    await_sids(sensor, "1");
+
+    g_autofree char *script = g_strdup_printf("for i in a b; do ask %s iface-stat iface=$i; done", socket);
+    g_autofree char *replies = script_run(script, 0);
+    g_assert_true(g_pattern_match_simple("*\"invalid-checksums\": 0,*\"invalid-checksums\": 3,*", replies));
+}
+
 static bool alerts_through_peer(TestNode *sensor)
 {
     send_datagram("a", "warm");
@@ -373,6 +392,8 @@ static void a_watched_folder_is_read_as_it_fills(void)
     say_and_go_on(tcp, TO_SERVER, BYTES("GET /second HTTP/1.0\r\n\r\n"));
     save_and_clear(traffic, test_node_path(sensor, "in/deeper/2"));
     await_sids(sensor, "1 2");
+    g_assert_no_errno(g_rename(test_node_path(sensor, "in"), test_node_path(sensor, "gone")));
+    WAIT_UNTIL(has_said(sensor, "; waiting for it"));
     stop_with_sids(sensor, "1 2");
 }
 
@@ -400,6 +421,7 @@ int main(int argc, char **argv)
         { "/live/sighup-reopens-the-log", sighup_reopens_the_log },
         { "/live/an-interface-is-awaited-and-reopened", an_interface_is_awaited_and_reopened },
         { "/live/every-packet-is-read-or-counted", every_packet_is_read_or_counted },
+        { "/live/bad-checksums-are-counted-by-interface", bad_checksums_are_counted_by_interface },
         { "/live/a-node-follows-pushes-and-outlives-its-worker",
           a_node_follows_pushes_and_outlives_its_worker },
         { "/live/what-cannot-work-is-refused", what_cannot_work_is_refused },

@@ -8,10 +8,10 @@
     "types: [alert, flow, dns, ssh, smtp, files, {http: {extended: yes}}, {tls: {extended: yes}}]"
 #define RANDOM "thirty-two bytes, hardly random."
 
-static const char RULES[] =
-    "alert http any any -> any any (msg:\"m\"; http.uri; content:\"/a\"; flowbits:set,seen; metadata:k v; "
-    "threshold:type limit,track by_dst,count 1,seconds 600; sid:1;)\n"
-    "alert udp any any -> any 9 (content:\"one\"; sid:2;)\n";
+static const char RULES[] = "alert http any any -> any any (msg:\"m\"; http.uri; content:\"/a\"; "
+                            "flowbits:set,seen; metadata:k v; target:dest_ip; "
+                            "threshold:type limit,track by_dst,count 1,seconds 600; sid:1;)\n"
+                            "alert udp any any -> any 9 (content:\"one\"; sid:2;)\n";
 
 static void converse(Traffic *traffic, const char *client, const char *server, Direction first,
                      const char *const *turns)
@@ -120,10 +120,12 @@ static const Case cases[] = {
     { "alert/rule-text", "types: [{alert: {metadata: {rule: {raw: yes}}}}]", 1,
       "*'metadata':{'k':['v']},'rule':'alert http *sid:1;)'}*" },
     { "alert/no-metadata", "metadata: no, types: [{alert: {metadata: no}}]", 1,
-      "*'wire/pcap','tx_id':0,*'severity':3},'app_proto':'http','direction':'to_server','host':'s1'}" },
+      "*'wire/pcap','tx_id':0,*'port':80}},'app_proto':'http','direction':'to_server','host':'s1'}" },
     { "xff/extra", "xff: {enabled: yes}", 1, "*'src_ip':'10.0.0.1'*'xff':'192.0.2.2'},*" },
     { "xff/overwrite", "xff: {enabled: yes, mode: overwrite, deployment: forward}, types: [files]", 2,
       "*'src_ip':'10.0.0.2','src_port':80,'dest_ip':'192.0.2.1',*" },
+    { "xff/overwrite-source", "xff: {enabled: yes, mode: overwrite}", 1,
+      "*'src_ip':'192.0.2.2',*'source':{'ip':'192.0.2.2','port':4000},'target':{'ip':'10.0.0.2',*" },
     { "stats", "types: [alert, stats]", 1,
       "*'event_type':'stats','stats':{'uptime':*'flow':{*'total':7,*'alert':2,*" },
 };

@@ -60,6 +60,7 @@ static const ScriptRow rows[] = {
     { "config/unused-are-counted", SITE SCAN, 0, "picket does not use 2 of *-v lists them.\n*absent.config*: 1 alert.*" },
     { "config/unused-are-listed", SITE SCAN "-vv", 0, "*site.yaml:6: threading.set-cpu-affinity\n*" },
     { "config/own-key-misspelt", SITE SCAN "--set cluster.nmae=a", 1, "*did you mean cluster.name?\n" },
+    { "config/deleting-is-not-done-in-silence", SITE "echo 'pcap-file: {delete-when-done: yes}' >>site.yaml;" SCAN, 0, "*delete-when-done is \"yes\", which*" },
     { "config/include", SITE "echo 'bpf-filter: udp' >a; echo 'bpf-filter: tcp' >b;" SCAN "--include b --include a", 0, "*: 0 alerts.*" },
     { "config/include-missing", SITE SCAN "--include gone.yaml", 1, "*gone.yaml*" },
 
@@ -79,6 +80,9 @@ static const ScriptRow rows[] = {
     { "daemon/pid-file-is-stale", "echo 1234567890 >old; picket -r capture -S good.rules --pidfile old && test ! -e old", 0, "*" },
     { "daemon/node-reopens-its-messages", SITE "picket -c site.yaml --state state --pidfile p.pid >log 2>&1 &" STARTED
       "mv var/s.log old; kill -HUP $!; await 'test -e var/s.log'; kill $!; wait $! && cat var/s.log", 0, "*stopped\n" },
+    { "daemon/node-scans-with-its-record-types", "echo 'outputs: [{eve-log: {types: [alert, http, flow]}}]' >c;"
+      "picket -c c --state state --pidfile p.pid >log 2>&1 &" STARTED "picketctl --state state scan capture -S good.rules -l a &&"
+      "picket -c c -r capture -S good.rules -l b && cmp a/eve.json b/eve.json && kill $! && wait $! && wc -l <a/eve.json", 0, "*\n3\n" },
     { "daemon/systemd-is-notified",
       "NOTIFY_SOCKET=$PWD/notify python3 -c \"import socket, subprocess\n"
       "s = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM); s.bind('notify'); s.settimeout(60)\n"
@@ -107,6 +111,13 @@ static const ScriptRow rows[] = {
     { "socket/counts-and-deletes", SERVING "cp capture copy; head -c -5 capture >cut;"
       "for f in copy cut; do ask sock pcap-file filename=$f output-dir=o delete-when-done=true; done;" DRAINED
       "ask sock dump-counters; test ! -e copy -a -e cut &&" SHUT_DOWN, 0, "*\"uptime\": *\"pkts\": 15,*\"alert\": 2*" },
+    { "socket/descends", SITE "echo 'pcap-file: {recursive: yes}' >>site.yaml; mkdir -p in/a; mv capture in/a;"
+      "picket -c site.yaml --unix-socket --pidfile p.pid >log 2>&1 &" STARTED "ask sock pcap-file filename=in output-dir=o;" DRAINED
+      SHUT_DOWN "&& cat o/fast.log", 0, "*[1:1:0]*" },
+    { "socket/answers-while-a-reader-stalls", SERVING "echo 'alert ip any any -> any any (dsize:>0; sid:9;)' >good.rules; ask sock reload-rules;"
+      "tail -c +25 capture >more; for i in $(seq 13); do cat more more >twice; mv twice more; done; cat more >>capture;"
+      "mkdir o; mkfifo o/eve.json; exec 3<>o/eve.json; ask sock pcap-file filename=capture output-dir=o; await 'grep stalled log';"
+      "ask sock dump-counters; ask sock reopen-log-files;" SHUT_DOWN, 0, "*\"pkts\"*\"done\"*Closing*" },
     { "socket/watches-a-folder", SERVING "mkdir in; ask sock pcap-file-continuous filename=in output-dir=o; await 'test -e o/eve.json';"
       "sed -i s/sid:1/sid:7/ good.rules; ask sock reload-rules; mv capture in; await 'ask sock dump-counters | grep pkts.:.8';"
       "ask sock pcap-current; ask sock pcap-interrupt;" DRAINED SHUT_DOWN "&& cat o/fast.log", 0, "*OK \"in\"*[1:7:0]*" },

@@ -1,4 +1,5 @@
 /* Logs on files and sockets in a temporary folder, and their troubles. */
+#include <fcntl.h>
 #include <glib/gstdio.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -137,6 +138,14 @@ static void test_unwritten_are_named(Bench *bench, const void *data G_GNUC_UNUSE
     assert_like(bench->messages->str, "*not written: smb, anomaly, dns.version, pcap-log, redis\n");
 }
 
+static void test_omissions_are_named(Bench *bench, const void *data G_GNUC_UNUSED)
+{
+    open_logs(bench, LOGS_LIVE,
+              "{eve-log: {types: [files, smtp]}}]\napp-layer.protocols.nfs.enabled: no\n"
+              "app-layer.protocols.smtp.mime.extract-urls: yes\nrule-files: [");
+    assert_like(bench->messages->str, "*not written: files of smb, files of http2, email.url\n");
+}
+
 static void test_reopen(Bench *bench, const void *data G_GNUC_UNUSED)
 {
     open_logs(bench, LOGS_LIVE, "eve-log");
@@ -209,6 +218,32 @@ static void test_stalled_reader(Bench *bench, const void *data G_GNUC_UNUSED)
     close(listener);
 }
 
+/* The lines are longer than a pipe or a socket takes in one piece by itself. */
+static void test_reader_never_resumes(Bench *bench, const void *data)
+{
+    enum { COUNT = 50, LENGTH = 70000 };
+    bool is_pipe = GPOINTER_TO_UINT(data);
+    if (is_pipe)
+        g_assert_no_errno(mkfifo("way", 0600));
+    int listener = is_pipe ? open("way", O_RDONLY | O_NONBLOCK) : listen_at("way", SOCK_STREAM);
+    open_logs(bench, LOGS_LIVE,
+              is_pipe ? "{eve-log: {filename: way}}" : "{eve-log: {filetype: unix_stream, filename: way}}");
+    int reader = is_pipe ? dup(listener) : accept(listener, NULL, NULL);
+    g_autofree char *line = g_strnfill(LENGTH, 'x');
+    for (unsigned i = 0; i < COUNT; i++)
+        say(bench, 0, line);
+    close_logs(bench);
+
+    size_t size = 0;
+    for (ssize_t got; (got = read(reader, line, LENGTH)) > 0;)
+        size += (size_t)got;
+    g_assert_cmpuint(size, >, 0);
+    g_assert_cmpuint(size % (LENGTH + 1), ==, 0);
+    assert_like(bench->messages->str, "*records lost from way: *");
+    close(reader);
+    close(listener);
+}
+
 static void test_reader_comes_and_goes(Bench *bench, const void *data G_GNUC_UNUSED)
 {
     open_logs(bench, LOGS_LIVE, "{eve-log: {filetype: unix_dgram, filename: socket}}");
@@ -272,15 +307,18 @@ int main(int argc, char **argv)
     static const struct {
         const char *path;
         void (*run)(Bench *bench, const void *data);
-        LogsPace pace;
+        unsigned variant;
     } tests[] = {
         { "/logs/several-are-appended-to", test_several_are_appended_to },
         { "/logs/unwritten-are-named", test_unwritten_are_named },
+        { "/logs/omissions-are-named", test_omissions_are_named },
         { "/logs/reopen", test_reopen },
         { "/logs/rotation", test_rotation },
         { "/logs/full-disk/ends-a-scan", test_full_disk, LOGS_PATIENT },
         { "/logs/full-disk/is-outlasted-live", test_full_disk, LOGS_LIVE },
         { "/logs/stalled-reader", test_stalled_reader },
+        { "/logs/reader-never-resumes/socket", test_reader_never_resumes, false },
+        { "/logs/reader-never-resumes/pipe", test_reader_never_resumes, true },
         { "/logs/reader-comes-and-goes", test_reader_comes_and_goes },
         { "/logs/syslog", test_syslog },
         { "/logs/stats", test_stats },
@@ -291,6 +329,6 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN);
     g_test_init(&argc, &argv, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(tests); i++)
-        g_test_add(tests[i].path, Bench, GUINT_TO_POINTER(tests[i].pace), set_up, tests[i].run, tear_down);
+        g_test_add(tests[i].path, Bench, GUINT_TO_POINTER(tests[i].variant), set_up, tests[i].run, tear_down);
     return g_test_run();
 }
