@@ -8,6 +8,9 @@
  * Blocks come in classes, four for each doubling of size, cut from slabs of one huge page. A released block
  * is the next to be handed out, while it is still in the cache. Larger blocks come from the C library, and so
  * do all under AddressSanitizer, which then sees each one.
+ *
+ * A block never leaves its class, so traffic whose sizes drift would fill the cap once for each class. The
+ * slabs therefore stop at the cap, and a class that runs out after that borrows from the C library.
  */
 enum { SLAB_SIZE = 2 << 20, CACHE_LINE = 64, CLASS_COUNT = 80 };
 
@@ -23,9 +26,11 @@ typedef struct Link {
 
 struct Pool {
     Link *released[CLASS_COUNT];
-    Link *slabs;
-    size_t slab_used; /* of the newest slab */
+    GHashTable *slabs; /* a set, which frees them */
+    uint8_t *slab;     /* the newest */
+    size_t slab_used;
     size_t used, cap;
+    size_t borrowed; /* how many blocks of a class are outside the slabs */
 };
 
 typedef struct {
@@ -52,9 +57,15 @@ static size_t block_size(size_t size)
     return is_pooled(size) ? size_class(size).size : size;
 }
 
+static guint hash_slab(const void *slab)
+{
+    return (guint)((uintptr_t)slab / SLAB_SIZE);
+}
+
 Pool *pool_new(size_t cap)
 {
     Pool *pool = g_new0(Pool, 1);
+    pool->slabs = g_hash_table_new_full(hash_slab, NULL, free, NULL);
     pool->cap = cap;
     pool->slab_used = SLAB_SIZE;
     return pool;
@@ -65,25 +76,40 @@ void pool_free(Pool *pool)
     if (!pool)
         return;
     g_warn_if_fail(pool->used == 0);
-    while (pool->slabs) {
-        Link *slab = pool->slabs;
-        pool->slabs = slab->next;
-        free(slab);
-    }
+    g_hash_table_unref(pool->slabs);
     g_free(pool);
 }
 
 static bool add_slab(Pool *pool)
 {
-    Link *slab = aligned_alloc(SLAB_SIZE, SLAB_SIZE);
+    bool is_at_cap = (size_t)g_hash_table_size(pool->slabs) * SLAB_SIZE >= pool->cap;
+    uint8_t *slab = is_at_cap ? NULL : aligned_alloc(SLAB_SIZE, SLAB_SIZE);
     if (!slab)
         return false;
-    if (pool->slabs) /* a small scan should not pay for clearing a huge page */
+    if (pool->slab) /* a small scan should not pay for clearing a huge page */
         madvise(slab, SLAB_SIZE, MADV_HUGEPAGE);
-    slab->next = pool->slabs;
-    pool->slabs = slab;
-    pool->slab_used = CACHE_LINE;
+    g_hash_table_add(pool->slabs, slab);
+    pool->slab = slab;
+    pool->slab_used = 0;
     return true;
+}
+
+static void *take_from_library(size_t size)
+{
+    void *block;
+    return posix_memalign(&block, CACHE_LINE, size) == 0 ? block : NULL;
+}
+
+static void *borrow(Pool *pool, size_t size)
+{
+    void *block = take_from_library(size);
+    pool->borrowed += block != NULL;
+    return block;
+}
+
+static bool is_borrowed(const Pool *pool, uint8_t *block)
+{
+    return pool->borrowed > 0 && !g_hash_table_contains(pool->slabs, block - (uintptr_t)block % SLAB_SIZE);
 }
 
 static void *take_pooled(Pool *pool, SizeClass class)
@@ -97,9 +123,9 @@ static void *take_pooled(Pool *pool, SizeClass class)
     if (class.size >= CACHE_LINE)
         pool->slab_used = (pool->slab_used + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
     if (class.size > SLAB_SIZE - pool->slab_used && !add_slab(pool))
-        return NULL;
+        return borrow(pool, class.size);
     pool->slab_used += class.size;
-    return (uint8_t *)pool->slabs + pool->slab_used - class.size;
+    return pool->slab + pool->slab_used - class.size;
 }
 
 void *pool_alloc(Pool *pool, size_t size)
@@ -107,11 +133,7 @@ void *pool_alloc(Pool *pool, size_t size)
     size_t cost = block_size(size);
     if (cost > pool->cap - pool->used)
         return NULL;
-    void *block = NULL;
-    if (is_pooled(size))
-        block = take_pooled(pool, size_class(size));
-    else if (posix_memalign(&block, CACHE_LINE, size) != 0)
-        return NULL;
+    void *block = is_pooled(size) ? take_pooled(pool, size_class(size)) : take_from_library(size);
     if (block)
         pool->used += cost;
     return block;
@@ -128,7 +150,8 @@ void pool_release(Pool *pool, void *block, size_t size)
     if (!block)
         return;
     pool->used -= block_size(size);
-    if (!is_pooled(size)) {
+    if (!is_pooled(size) || is_borrowed(pool, block)) {
+        pool->borrowed -= is_pooled(size);
         free(block);
         return;
     }

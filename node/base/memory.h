@@ -8,7 +8,7 @@
 
 typedef struct Pool Pool;
 
-/* The blocks in use never add up to more than `cap` bytes. */
+/* The blocks in use never add up to more than `cap` bytes. With the spare ones, at most twice that. */
 Pool *pool_new(size_t cap);
 /* Every block must have been released. */
 void pool_free(Pool *pool);

@@ -1,4 +1,6 @@
 /* The pool, the store and the JSON writer. */
+#include <malloc.h>
+
 #include "node/base/json.h"
 #include "node/base/memory.h"
 
@@ -10,6 +12,30 @@ static void pool_keeps_to_its_cap(void)
     g_assert_null(pool_alloc(pool, 4000));
     pool_release(pool, first, 4000);
     g_assert_cmpuint(pool_used(pool), ==, 0);
+    pool_free(pool);
+}
+
+static size_t allocated_bytes(void)
+{
+    struct mallinfo2 info = mallinfo2();
+    return info.uordblks + info.hblkhd;
+}
+
+/* A slab's alignment may take as much address space again as the slab. */
+static void pool_stays_bounded_as_sizes_drift(void)
+{
+    enum { CAP = 8 << 20 };
+    size_t before = allocated_bytes();
+    Pool *pool = pool_new(CAP);
+    for (size_t size = 512; size <= 128 << 10; size += size / 4) {
+        g_autoptr(GPtrArray) blocks = g_ptr_array_new();
+        for (void *block; (block = pool_alloc(pool, size));)
+            g_ptr_array_add(blocks, block);
+        g_assert_cmpuint(pool_used(pool), >, CAP - 2 * size);
+        g_assert_cmpuint(allocated_bytes(), <, before + 4 * (size_t)CAP);
+        for (unsigned i = 0; i < blocks->len; i++)
+            pool_release(pool, blocks->pdata[i], size);
+    }
     pool_free(pool);
 }
 
@@ -43,6 +69,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/pool/keeps-to-its-cap", pool_keeps_to_its_cap);
+    g_test_add_func("/pool/stays-bounded-as-sizes-drift", pool_stays_bounded_as_sizes_drift);
     g_test_add_func("/store/keeps-its-bytes-as-it-grows", store_keeps_its_bytes_as_it_grows);
     g_test_add_func("/json/is-valid-whatever-the-bytes", json_is_valid_whatever_the_bytes);
     return g_test_run();
