@@ -125,11 +125,10 @@ static bool apply_entry(Config *config, const Setting *setting, const Entry *ent
 /* An entry that no row took is harmless, unless it is a list where a row wants one value. */
 static bool note_unused(Config *config, const Entry *entry, GError **error)
 {
-    for (const Setting *setting = config_settings; setting->key; setting++) {
-        g_autofree char *first_element = g_strconcat(setting->key, ".0", NULL);
-        if (g_str_equal(entry->key, first_element))
+    for (const Setting *setting = config_settings; setting->key; setting++)
+        if (g_str_has_prefix(entry->key, setting->key) &&
+            g_str_equal(entry->key + strlen(setting->key), ".0"))
             return FAIL(error, "%s: %s takes one value, not a list", entry->origin, setting->key);
-    }
     return leftover_judge(config, entry, error);
 }
 

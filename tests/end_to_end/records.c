@@ -8,10 +8,12 @@
     "types: [alert, flow, dns, ssh, smtp, files, {http: {extended: yes}}, {tls: {extended: yes}}]"
 #define RANDOM "thirty-two bytes, hardly random."
 
-static const char RULES[] = "alert http any any -> any any (msg:\"m\"; http.uri; content:\"/a\"; "
-                            "flowbits:set,seen; metadata:k v; target:dest_ip; "
-                            "threshold:type limit,track by_dst,count 1,seconds 600; sid:1;)\n"
-                            "alert udp any any -> any 9 (content:\"one\"; sid:2;)\n";
+static const char RULES[] =
+    "alert http any any -> any any (msg:\"m\"; http.uri; content:\"/a\"; "
+    "flowbits:set,seen; metadata:k v; target:dest_ip; "
+    "threshold:type limit,track by_dst,count 1,seconds 600; sid:1;)\n"
+    "alert udp any any -> any 9 (content:\"one\"; sid:2;)\n"
+    "alert tls any any -> any any (flow:to_client; tls.random; content:\"hardly\"; sid:3;)\n";
 
 static void converse(Traffic *traffic, const char *client, const char *server, Direction first,
                      const char *const *turns)
@@ -78,8 +80,8 @@ typedef struct {
 } Case;
 
 static const Case cases[] = {
-    { "alerts-only-by-default", "community-id: no", 2, "{*" },
-    { "host", ALL_TYPES, 2, "*'alert'*,'host':'s1'}" },
+    { "alerts-only-by-default", "community-id: no", 3, "{*" },
+    { "host", ALL_TYPES, 3, "*'alert'*,'host':'s1'}" },
     { "http", ALL_TYPES, 2,
       "*'event_type':'http','src_ip':'10.0.0.1'*'metadata':{'flowbits':['seen']},'tx_id':0,'http':{'hostname'"
       ":'h',"
@@ -100,6 +102,7 @@ static const Case cases[] = {
     { "dns/other-types", "types: [{dns: {types: [mx, aaaa]}}]", 0, "{*" },
     { "dns/grouped-only", "types: [{dns: {formats: [grouped]}}]", 1, "*'rrtype':'A'}],'grouped'*" },
     { "tls", ALL_TYPES, 1, "*'tls':{'session_resumed':true,'version':'TLS 1.2','ja4':'t12i*" },
+    { "tls/alert-names-no-resumption", "types: [alert]", 1, "*'signature_id':3,*'tls':{'version':*" },
     { "tls/resumption-off", "types: [{tls: {session-resumption: no}}]", 0, "{*" },
     { "ssh", ALL_TYPES, 1,
       "*'ssh':{'client':{'proto_version':'2.0','software_version':'c'},'server':{'proto_version':'2.0',*" },
@@ -115,7 +118,7 @@ static const Case cases[] = {
       "*'payload':'b25lAAo=','payload_length':5,'payload_printable':'one.\\n','stream':0,*" },
     { "alert/stream", "types: [{alert: {payload-printable: yes, payload-buffer-size: 6}}]", 1,
       "*'payload_printable':'GET /a','stream':1,*" },
-    { "alert/packet", "types: [{alert: {packet: yes}}]", 2,
+    { "alert/packet", "types: [{alert: {packet: yes}}]", 3,
       "*'packet':'*','packet_info':{'linktype':1,'linktype_name':'EN10MB'}*" },
     { "alert/rule-text", "types: [{alert: {metadata: {rule: {raw: yes}}}}]", 1,
       "*'metadata':{'k':['v']},'rule':'alert http *sid:1;)'}*" },
@@ -127,7 +130,7 @@ static const Case cases[] = {
     { "xff/overwrite-source", "xff: {enabled: yes, mode: overwrite}", 1,
       "*'src_ip':'192.0.2.2',*'source':{'ip':'192.0.2.2','port':4000},'target':{'ip':'10.0.0.2',*" },
     { "stats", "types: [alert, stats]", 1,
-      "*'event_type':'stats','stats':{'uptime':*'flow':{*'total':7,*'alert':2,*" },
+      "*'event_type':'stats','stats':{'uptime':*'flow':{*'total':7,*'alert':3,*" },
 };
 
 static void test_case(const void *data)

@@ -148,7 +148,9 @@ static void put_extended(const Past *past)
     }
 }
 
-static void put_tls(Past past, bool extended, AppProto from_proto)
+/* `options` is NULL for an alert, which has the extended members and, as in Suricata, no `session_resumed`.
+ */
+static void put_tls(Past past, const RecordOptions *options, AppProto from_proto)
 {
     g_autofree uint8_t *text = g_malloc(TEXT_LIMIT);
     past.with_ja3 = past.handshake->with_ja3;
@@ -156,9 +158,9 @@ static void put_tls(Past past, bool extended, AppProto from_proto)
     json_open_object(past.out, "tls");
     if (certificate_of(&past, TO_CLIENT))
         put_names(past.out, certificate_of(&past, TO_CLIENT), past.scratch);
-    if (is_resumed(&past))
+    if (options && is_resumed(&past))
         json_put_bool(past.out, "session_resumed", true);
-    if (extended)
+    if (!options || options->tls_extended)
         put_extended(&past);
     if (from_proto != APP_NONE)
         json_put_text(past.out, "from_proto", app_proto_name(from_proto));
@@ -179,7 +181,7 @@ void tls_describe(const Transaction *transaction, Direction direction G_GNUC_UNU
     Past past = { (const Handshake *)transaction, { .word = progress }, .out = out };
     json_put_text(out, "ts_progress", stage_names[TO_SERVER][past.then.sides[TO_SERVER].stage]);
     json_put_text(out, "tc_progress", stage_names[TO_CLIENT][past.then.sides[TO_CLIENT].stage]);
-    put_tls(past, true, APP_NONE);
+    put_tls(past, NULL, APP_NONE);
 }
 
 static bool write_record(const AppRecord *record, const RecordOptions *options, GString *out)
@@ -188,7 +190,7 @@ static bool write_record(const AppRecord *record, const RecordOptions *options, 
     Past past = { handshake, { .word = handshake_progress(handshake) }, .out = out };
     if (is_resumed(&past) && !options->tls_resumption)
         return false;
-    put_tls(past, options->tls_extended, handshake->upgraded_from);
+    put_tls(past, options, handshake->upgraded_from);
     return true;
 }
 
