@@ -47,6 +47,11 @@ static Cluster *cluster_of(const Connection *connection)
     return connection->mesh->node->cluster;
 }
 
+static const char *name_of(const Mesh *mesh, const PublicKey *key)
+{
+    return member_name(ledger_member(cluster_ledger(mesh->node->cluster), key));
+}
+
 static Connection *connection_new(Mesh *mesh, Connection model)
 {
     Connection *connection = g_memdup2(&model, sizeof model);
@@ -77,14 +82,15 @@ static void fail(Connection *connection, const char *reason, bool was_heard)
         cluster_link_down(cluster_of(connection), &connection->key, reason);
     else if (connection->side == LINK_DIALLED && connection->purpose == PURPOSE_CONTROL)
         cluster_dial_failed(cluster_of(connection), &connection->key, reason, was_heard);
+    else if (connection->side == LINK_DIALLED)
+        peers_dial_failed(connection->mesh->node->peers, name_of(connection->mesh, &connection->key), reason);
     node_wake(connection->mesh->node);
     connection_free(connection, reason);
 }
 
 static void note_refusal(Mesh *mesh, const PublicKey *key, const char *place, const char *reason)
 {
-    const Member *member = ledger_member(cluster_ledger(mesh->node->cluster), key);
-    g_snprintf(mesh->last_refusal, sizeof mesh->last_refusal, "%s (%s): %s", member_name(member), place,
+    g_snprintf(mesh->last_refusal, sizeof mesh->last_refusal, "%s (%s): %s", name_of(mesh, key), place,
                reason);
     log_refusal("refused %s", mesh->last_refusal);
 }
@@ -240,7 +246,8 @@ static void on_closed(G_GNUC_UNUSED Link *link, LinkEnd end, const char *reason,
     };
     Connection *connection = data;
     connection->link = NULL;
-    if (end >= LINK_BAD_TLS) {
+    /* A member that is frozen stalls every dial, which its last error tells well enough. */
+    if (end >= LINK_BAD_TLS && !(end == LINK_STALLED && connection->side == LINK_DIALLED)) {
         cluster_count(cluster_of(connection), refusals[end]);
         note_refusal(connection->mesh, &connection->key, connection->address, reason);
     }

@@ -161,6 +161,19 @@ static void put_matching(json_t *status, const Node *node)
     json_object_set_new(status, "not_inspected", blind);
 }
 
+static void warn_about_send_to(const Node *node, json_t *list)
+{
+    const GPtrArray *names = node->config->cluster.send_to;
+    for (guint i = 0; i < names->len; i++) {
+        const char *name = names->pdata[i];
+        const Member *member = cluster_find(node->cluster, name, NULL);
+        if (name[0] && !(member_has(member, RIGHT_SERVE) && g_str_equal(member_name(member), name))) {
+            g_autofree char *warning = g_strdup_printf("cluster.send-to names %s, but no worker or admin is called so", name);
+            json_array_append_new(list, json_text(warning));
+        }
+    }
+}
+
 static json_t *describe_warnings(const Node *node)
 {
     json_t *list = json_array();
@@ -170,6 +183,7 @@ static json_t *describe_warnings(const Node *node)
     g_autoptr(GPtrArray) warnings = cluster_warnings(node->cluster);
     for (guint i = 0; i < warnings->len; i++)
         json_array_append_new(list, json_text(warnings->pdata[i]));
+    warn_about_send_to(node, list);
     if (!library_active(node->library) && !cluster_is_loading(node->cluster))
         json_array_append_new(list, json_string("no rules yet: they arrive with `picketctl rules push`"));
     return list;

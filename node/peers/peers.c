@@ -117,6 +117,13 @@ unsigned peers_links_missing(Peers *peers, const char *name)
     return count < peers->links_per_peer ? peers->links_per_peer - count : 0;
 }
 
+void peers_dial_failed(Peers *peers, const char *name, const char *reason)
+{
+    const Peer *peer = g_tree_lookup(peers->by_name, name);
+    if (peer)
+        tally_note_error(peer->tally, reason);
+}
+
 void peers_adopt(Peers *peers, const char *name, Link *link, bool dialled)
 {
     const Peer *peer = g_tree_lookup(peers->by_name, name);

@@ -36,6 +36,9 @@ void peers_update(Peers *peers, const PeerInfo *members, size_t count, bool serv
 /* How many more work links the cluster should dial to that member, beyond those that it has handed over. */
 unsigned peers_links_missing(Peers *peers, const char *name);
 
+/* Keeps why a dial failed, for the status. */
+void peers_dial_failed(Peers *peers, const char *name, const char *reason);
+
 /* Takes over a link to a member, which is authenticated, greeted and set to CHANNEL_WORK. */
 void peers_adopt(Peers *peers, const char *name, Link *link, bool dialled);
 

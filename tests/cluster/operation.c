@@ -28,6 +28,12 @@ static void assert_prints(CtlRun *run, const char *pattern)
     ctl_expect(run, 0, "");
 }
 
+static bool status_says(TestNode *node, const char *words)
+{
+    g_autoptr(CtlRun) run = ctl(node, "--json status");
+    return strstr(run->out, words);
+}
+
 static Traffic *fruit(void)
 {
     Traffic *traffic = traffic_new();
@@ -182,9 +188,10 @@ static void test_advertised_address(void)
     g_autoptr(TestNode) admin = test_node_found("admin", "");
     g_autoptr(TestNode) unused = test_node_new("unused");
     g_autofree char *flags = g_strconcat("--advertise ", unused->address, NULL);
-    g_autoptr(TestNode) sensor = test_node_join(admin, "sensor", "sensor", flags);
-    g_assert_true(test_node_sees(admin, "sensor", "address", unused->address));
-    g_assert_true(test_node_sees(sensor, "admin", "state", "alive"));
+    g_autoptr(TestNode) worker = test_node_join(admin, "worker", "worker", flags);
+    g_assert_true(test_node_sees(admin, "worker", "address", unused->address));
+    g_assert_true(test_node_sees(worker, "admin", "state", "alive"));
+    WAIT_UNTIL(status_says(admin, "\"last_work_error\": \"cannot connect"));
 }
 
 static void test_send_to(void)
@@ -196,7 +203,9 @@ static void test_send_to(void)
     g_assert_true(test_node_start(origin, flags));
     ctl_succeeds(origin, "init");
     g_autoptr(TestNode) other = test_node_join(origin, "other", "worker", "");
+    g_assert_true(status_says(origin, "send-to names trusted"));
     g_autoptr(TestNode) trusted = test_node_join(origin, "trusted", "worker", "");
+    g_assert_false(status_says(origin, "send-to names"));
     traffic_save(traffic, test_node_path(origin, "fruit.pcap"));
     push(origin, FIRST_RULES, 0, "");
     ctl_succeeds(origin, "scan %s/fruit.pcap -l %s", origin->folder, origin->folder);
