@@ -1,9 +1,9 @@
 #include "node/config/loading.h"
 
 #include <glob.h>
-#include <malloc.h>
 
 #include "net/gather.h"
+#include "node/base/heap.h"
 #include "proto/error.h"
 
 void loaded_rules_clear(LoadedRules *rules)
@@ -86,9 +86,7 @@ bool rules_load(const Config *config, LoadedRules *rules, GError **error)
     g_autoptr(GArray) problems = problems_new();
     bool compiled = rules_compile(config, source, problems, rules, error);
     log_problems(problems);
-#ifdef __GLIBC__
-    malloc_trim(0); /* or the memory that compiling took stays with the process for good */
-#endif
+    heap_trim();
     return compiled;
 }
 

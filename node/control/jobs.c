@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "node/base/heap.h"
 #include "node/config/loading.h"
 #include "node/config/summary.h"
 #include "node/control/desk.h"
@@ -101,6 +102,8 @@ static void job_free(void *data)
     g_clear_pointer(&job->binding, binding_unref);
     compiled_set_free(job->own_rules);
     g_clear_error(&job->error);
+    if (job->is_started)
+        heap_trim();
     g_free(job->name);
     g_free(job);
 }

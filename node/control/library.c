@@ -1,7 +1,6 @@
 #include "node/control/library.h"
 
-#include <malloc.h>
-
+#include "node/base/heap.h"
 #include "node/config/loading.h"
 
 struct Library {
@@ -133,9 +132,7 @@ void library_tidy(Library *library)
     for (guint i = 0; i < stored->len; i++)
         if (!cluster_needs_set(library->node->cluster, &g_array_index(stored, Hash, i)))
             store_delete_set(library->node->store, &g_array_index(stored, Hash, i));
-#ifdef __GLIBC__
-    malloc_trim(0); /* or the memory that compiling took stays with the process for good */
-#endif
+    heap_trim();
 }
 
 const CompiledSet *library_find(const Library *library, const Hash *set)

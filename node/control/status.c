@@ -168,7 +168,8 @@ static void warn_about_send_to(const Node *node, json_t *list)
         const char *name = names->pdata[i];
         const Member *member = cluster_find(node->cluster, name, NULL);
         if (name[0] && !(member_has(member, RIGHT_SERVE) && g_str_equal(member_name(member), name))) {
-            g_autofree char *warning = g_strdup_printf("cluster.send-to names %s, but no worker or admin is called so", name);
+            g_autofree char *warning =
+                g_strdup_printf("cluster.send-to names %s, but no worker or admin is called so", name);
             json_array_append_new(list, json_text(warning));
         }
     }
