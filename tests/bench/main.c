@@ -43,11 +43,11 @@ static bool run(const char *settings, const char *capture, const char *rules, GE
         time_stages(&bench);
         printf("\nThe matcher alone, on the first %zu MB of batches\n", bench.batch_bytes / 1000000);
         time_cpu_matchers(&bench);
-#ifdef WITH_HYPERSCAN
-        time_hyperscan(&bench);
-#endif
 #ifdef WITH_CUDA
         time_gpu_matchers(&bench);
+#endif
+#ifdef WITH_HYPERSCAN
+        time_hyperscan(&bench);
 #endif
     }
     loaded_rules_clear(&bench.rules);
