@@ -36,6 +36,11 @@ static const struct {
     { "app_layer.error.http.parser", COUNT_HTTP_MALFORMED },
 };
 
+typedef struct {
+    char name[64]; /* with dots: "decoder.pkts" */
+    uint64_t value;
+} Statistic;
+
 static void add(GArray *list, const char *group, const char *name, uint64_t value)
 {
     Statistic statistic = { .value = value };
@@ -54,7 +59,8 @@ static void add_kind(GArray *list, const char *group, const Counters *counters, 
             add(list, group, counter_info(counter)->name, counters->of[counter]);
 }
 
-GArray *stats_list(const Counters *counters)
+/* Of Statistic: under Suricata's names where the meaning is the same, and then all under "picket". */
+static GArray *stats_list(const Counters *counters)
 {
     GArray *list = g_array_new(false, false, sizeof(Statistic));
     for (size_t i = 0; i < G_N_ELEMENTS(suricata_names); i++)

@@ -15,12 +15,5 @@ typedef struct {
 /* In the log's format, without the last line break. The caller owns it. */
 char *stats_render(const Stats *stats, const LogSettings *log);
 
-typedef struct {
-    char name[64]; /* with dots: "decoder.pkts" */
-    uint64_t value;
-} Statistic;
-
-/* Of Statistic: under Suricata's names where the meaning is the same, and then all under "picket". */
-GArray *stats_list(const Counters *counters);
-/* Those as nested members. With `earlier`, which may be NULL, each has its "_delta" beside it. */
+/* The counters as nested members. With `earlier`, which may be NULL, each has its "_delta" beside it. */
 void stats_put_members(GString *out, const Counters *counters, const Counters *earlier, bool with_zeros);
