@@ -28,6 +28,7 @@ event = [dependency('libevent'), dependency('libevent_openssl'), dependency('lib
 isal = dependency('libisal')
 jansson = dependency('jansson')
 magic = dependency('libmagic')
+nghttp2 = dependency('libnghttp2')
 openssl = dependency('openssl')
 pcap = dependency('libpcap', include_type: 'system')
 pcre2 = dependency('libpcre2-8')

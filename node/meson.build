@@ -5,7 +5,7 @@ foreach stage : ['base', 'decode', 'capture', 'app', 'flow', 'rules', 'output', 
   subdir(stage)
 endforeach
 
-node_deps = [proto, net, gpu, archive, brotli, codecs, isal, jansson, openssl, pcap, yaml]
+node_deps = [proto, net, gpu, archive, brotli, codecs, isal, jansson, nghttp2, openssl, pcap, yaml]
 node = declare_dependency(
   link_with: static_library('node', node_sources, dependencies: node_deps),
   dependencies: node_deps,

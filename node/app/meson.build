@@ -4,6 +4,7 @@ node_sources += files(
 )
 
 node_sources += files(
+  'blocks.c',
   'digest.c',
   'dns/dns.c',
   'dns/eve.c',
@@ -24,6 +25,10 @@ node_sources += files(
   'http/steps.c',
   'http/text.c',
   'http/uri.c',
+  'http2/buffers.c',
+  'http2/hpack.c',
+  'http2/http2.c',
+  'http2/streams.c',
   'pieces.c',
   'probes.c',
   'protocols.c',

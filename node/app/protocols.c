@@ -4,6 +4,7 @@
 #include "node/app/ftp/data.h"
 #include "node/app/ftp/ftp.h"
 #include "node/app/http/http.h"
+#include "node/app/http2/http2.h"
 #include "node/app/smtp/smtp.h"
 #include "node/app/ssh.h"
 #include "node/app/tls/tls.h"
@@ -48,6 +49,7 @@ const AppSettings app_defaults = {
     .http = {
         .request_body = { .limit = 100 << 10, .minimal_size = 32 << 10, .window = 4 << 10 },
         .response_body = { .limit = 100 << 10, .minimal_size = 40 << 10, .window = 16 << 10 },
+        .http2_body = { .limit = 4 << 20, .minimal_size = 32 << 10, .window = 4 << 10 },
         .layer_limit = 2,
     },
     .smtp_files = { .limit = 100000, .minimal_size = 32 << 10, .window = 4 << 10 },
@@ -57,9 +59,9 @@ const AppSettings app_defaults = {
 const Parser *protocol_parser(AppProto proto)
 {
     static const Parser *const parsers[APP_PROTO_COUNT] = {
-        [APP_DNS] = &dns_parser,   [APP_FTP] = &ftp_parser,   [APP_FTP_DATA] = &ftp_data_parser,
-        [APP_HTTP] = &http_parser, [APP_SMTP] = &smtp_parser, [APP_SSH] = &ssh_parser,
-        [APP_TLS] = &tls_parser,
+        [APP_DNS] = &dns_parser,   [APP_FTP] = &ftp_parser,     [APP_FTP_DATA] = &ftp_data_parser,
+        [APP_HTTP] = &http_parser, [APP_HTTP2] = &http2_parser, [APP_SMTP] = &smtp_parser,
+        [APP_SSH] = &ssh_parser,   [APP_TLS] = &tls_parser,
     };
     return parsers[proto];
 }

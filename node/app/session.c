@@ -68,7 +68,17 @@ void session_stop(Session *session)
     }
     while (conversation->first)
         retire(conversation, &conversation->first);
+    store_clear(&conversation->handover, conversation->context->pool);
     session_init(session, conversation->context, conversation->ends);
+}
+
+void session_upgrade(Session *session, AppProto from)
+{
+    Store handover = session->conversation.handover;
+    session->conversation.handover = (Store){ 0 };
+    session_stop(session);
+    session->conversation.handover = handover;
+    session->conversation.upgraded_from = from;
 }
 
 static bool wants_any(const AppContext *context, Buffer first, Buffer last)
@@ -85,7 +95,6 @@ void app_count_unparsed(AppContext *context, AppProto proto)
         Buffer first, last;
         Counter counter;
     } lacks[] = {
-        { APP_HTTP2, BUF_FILE_DATA, BUF_HTTP_REQUEST_BODY, COUNT_HTTP2_UNSUPPORTED },
         { APP_QUIC, BUF_JA3_HASH, BUF_JA4_HASH, COUNT_QUIC_UNSUPPORTED },
         { APP_SMB, BUF_FILE_DATA, BUF_FILE_SIZE, COUNT_SHARE_UNSUPPORTED },
         { APP_NFS, BUF_FILE_DATA, BUF_FILE_SIZE, COUNT_SHARE_UNSUPPORTED },

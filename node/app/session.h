@@ -19,6 +19,8 @@ typedef struct {
 void session_init(Session *session, AppContext *context, const Endpoints *ends);
 /* Retires all transactions and frees the parser's state. The session may then be started anew. */
 void session_stop(Session *session);
+/* Likewise, but keeps what the next protocol inherits. */
+void session_upgrade(Session *session, AppProto from);
 /* Gives the session the parser of a protocol, if there is one and the settings allow it. */
 void session_start(Session *session, AppProto proto);
 

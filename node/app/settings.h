@@ -11,7 +11,8 @@ typedef struct {
 
 typedef struct {
     BodySettings request_body, response_body;
-    uint32_t layer_limit; /* how many content codings of one body are undone; 0 for no limit */
+    BodySettings http2_body; /* of either side; as in Suricata, it cannot be configured */
+    uint32_t layer_limit;    /* how many content codings of one body are undone; 0 for no limit */
     bool double_decode_path, double_decode_query;
 } HttpSettings;
 

@@ -57,9 +57,12 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     ROW(HTTP_TOO_MANY_FILES, BLIND, "http_too_many_files", "uploaded files past 1,024 in one form") \
     ROW(HTTP_STRAY_BYTES, BLIND, "http_stray_bytes", "bytes after a request of HTTP/0.9, or a CONNECT not yet answered") \
     ROW(HTTP_MALFORMED, BLIND, "http_malformed", "flows whose HTTP was too malformed to follow") \
+    ROW(HTTP2_UNDECODED, BLIND, "http2_undecoded", "HTTP/2 headers that could not be decoded to their end") \
+    ROW(HTTP2_FIELD_LIMIT, BLIND, "http2_field_limit", "HTTP/2 headers cut at 1,024 fields or 256 KiB") \
+    ROW(HTTP2_STREAM_LIMIT, BLIND, "http2_stream_limit", "HTTP/2 streams ended early, past 512 open in one flow") \
     \
     /* other applications */ \
-    ROW(HTTP2_UNSUPPORTED, BLIND, "http2_unsupported", "HTTP/2 flows: their buffers are not supported") \
+    ROW(DOH_UNSUPPORTED, BLIND, "doh_unsupported", "DNS messages in HTTP/2: their buffers are not supported") \
     ROW(QUIC_UNSUPPORTED, BLIND, "quic_unsupported", "QUIC flows: their JA3 and JA4 are not supported") \
     ROW(SHARE_UNSUPPORTED, BLIND, "share_unsupported", "SMB and NFS flows: their files are not supported") \
     ROW(APP_MALFORMED, BLIND, "app_malformed", "flows whose parser stopped at malformed data") \

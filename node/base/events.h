@@ -234,6 +234,7 @@ typedef enum { SCOPE_PACKET, SCOPE_TRANSACTION } EventScope;
     ROW(HTTP_TOO_MANY_ENCODING_LAYERS, TRANSACTION, "http.too_many_encoding_layers") \
     ROW(HTTP_UNABLE_TO_MATCH_RESPONSE_TO_REQUEST, TRANSACTION, "http.unable_to_match_response_to_request") \
     ROW(HTTP_URI_DELIM_NON_COMPLIANT, TRANSACTION, "http.uri_delim_non_compliant") \
+    ROW(HTTP2_AUTHORITY_HOST_MISMATCH, TRANSACTION, "http2.authority_host_mismatch") \
     \
     /* other applications */ \
     ROW(DNS_NOT_REQUEST, TRANSACTION, "dns.not_request") \

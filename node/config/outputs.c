@@ -303,7 +303,7 @@ static bool apply_entry(Reading *reading, const Entry *entry, bool *used, GError
 static void note_omissions(Reading *reading, const LogSettings *log)
 {
     const AppSettings *app = &reading->config->scan.app;
-    static const AppProto with_files[] = { APP_SMB, APP_NFS, APP_HTTP2 };
+    static const AppProto with_files[] = { APP_SMB, APP_NFS };
     for (size_t i = 0; i < G_N_ELEMENTS(with_files); i++) {
         g_autofree char *name = g_strconcat("files of ", app_proto_name(with_files[i]), NULL);
         if (log_has(log, RECORD_FILE) && app->modes[with_files[i]] != PROTOCOL_OFF)

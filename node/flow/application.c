@@ -293,8 +293,7 @@ void application_upgrade(Visit *visit)
     Content *content = visit->record->content;
     state->original_proto = state->app_proto;
     state->expected_proto = content->session.conversation.upgrade_to;
-    session_stop(&content->session);
-    content->session.conversation.upgraded_from = state->app_proto;
+    session_upgrade(&content->session, state->app_proto);
     content->recognising = content->reading = true;
     for (Direction side = TO_SERVER; side <= TO_CLIENT; side++) {
         state->side_proto[side] = APP_NONE;

@@ -138,7 +138,8 @@ bool draft_use_buffer(Draft *draft, const Keyword *keyword)
                             first_protocol_name(parsed->rule.app_protos));
     if (!draft_may_name(draft, protocols))
         return false;
-    if (!(protocols & PARSED_PROTOCOLS))
+    /* HTTP/2 has the buffers of HTTP/1, but not those of the DNS that it may carry. */
+    if (!(protocols & (PARSED_PROTOCOLS | (keyword->protocols & ON(HTTP) ? ON(HTTP2) : 0))))
         return draft_lack(draft, first_protocol_name(protocols), "'%s' in %s", keyword->name,
                           first_protocol_name(protocols));
     parsed->rule.app_protos = protocols;

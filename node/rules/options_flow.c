@@ -210,6 +210,8 @@ bool compile_app_layer_event(Draft *draft, char *value)
     uint64_t protocols = strchr(value, '.') ? protocols_named(protocol) : 0;
     if (!protocols)
         return false;
+    if (protocols & ON(HTTP))
+        protocols = ON(HTTP); /* HTTP/2 has events of its own */
     if (!draft_may_name(draft, protocols))
         return false;
     draft->parsed.rule.app_protos &= protocols;

@@ -54,10 +54,10 @@ static void thrice_encoded_body(Traffic *traffic)
     traffic_close(tcp);
 }
 
-static void http2_preface(Traffic *traffic)
+static void dns_in_http2(Traffic *traffic)
 {
     traffic_say(traffic_connect(traffic, CLIENT, SERVER), TO_SERVER,
-                BYTES("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"));
+                BYTES("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\x19\1\4\0\0\0\1\x5f\27application/dns-message"));
 }
 
 typedef struct {
@@ -86,8 +86,8 @@ static const Case cases[] = {
       RULE("tcp", "content:\"abc\"; sid:1;"), "1", "--set packet-alert-max=0" },
     { "body-raises-events-though-no-rule-reads-it", thrice_encoded_body,
       RULE("http", "flow:to_client; app-layer-event:http.too_many_encoding_layers; sid:1;"), "1" },
-    { "http2-is-named-as-not-inspected", http2_preface,
-      RULE("http", "http.uri; content:\"/\"; sid:1;"), "", .blind = "http2_unsupported" },
+    { "dns-in-http2-is-named-as-not-inspected", dns_in_http2,
+      RULE("dns", "dns.query; content:\"a\"; sid:1;"), "", .blind = "doh_unsupported" },
 };
 /* clang-format on */
 

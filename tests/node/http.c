@@ -274,14 +274,7 @@ static void test_raw_content_beside_body(void)
 static void test_memory_cap(void)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
-        for (size_t cap = 0; cap < 6000; cap += 32) {
-            g_autoptr(Player) player = player_new(&rows[i]);
-            Pool *pool = player->context.pool;
-            size_t size = PLAYER_MEMORY_CAP - pool_used(pool) - cap;
-            void *ballast = pool_alloc(pool, size);
-            player_play(player, &rows[i], (Manner){ WHOLE });
-            pool_release(pool, ballast, size);
-        }
+        dialogue_starve(&rows[i]);
 }
 
 int main(int argc, char **argv)

@@ -143,7 +143,7 @@ static void test_omissions_are_named(Bench *bench, const void *data G_GNUC_UNUSE
     open_logs(bench, LOGS_LIVE,
               "{eve-log: {types: [files, smtp]}}]\napp-layer.protocols.nfs.enabled: no\n"
               "app-layer.protocols.smtp.mime.extract-urls: yes\nrule-files: [");
-    assert_like(bench->messages->str, "*not written: files of smb, files of http2, email.url\n");
+    assert_like(bench->messages->str, "*not written: files of smb, email.url\n");
 }
 
 static void test_reopen(Bench *bench, const void *data G_GNUC_UNUSED)

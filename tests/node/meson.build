@@ -7,6 +7,7 @@ programs += {'tcp': files('tcp.c', 'flow_probe.c')}
 programs += {'explain': files('explain.c')}
 programs += {'rule-verdicts': files('rule_verdicts.c'), 'ruleset': files('ruleset.c')}
 programs += {'config': files('config.c'), 'http': files('http.c')}
+programs += {'http2': files('http2.c')}
 programs += {'crew': files('crew.c')}
 programs += {'logs': files('logs.c')}
 programs += {'web': files('web.c')}

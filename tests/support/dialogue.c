@@ -10,12 +10,12 @@ static const char *expand(GByteArray *out, const char *text)
                 uint8_t byte = g_ascii_xdigit_value(text[0]) * 16 + g_ascii_xdigit_value(text[1]);
                 g_byte_array_append(out, &byte, *text != ' ');
             }
-        } else if (g_ascii_isdigit(text[0]) && text[1] == '(') {
-            unsigned width = text[0] - '0', start = out->len + width;
+        } else if (g_ascii_isdigit(text[0]) && (text[1] == '(' || g_str_has_prefix(text, "3-6("))) {
+            unsigned width = text[0] - '0', start = out->len + width, uncounted = text[1] == '-' ? 6 : 0;
             g_byte_array_set_size(out, start);
-            text = expand(out, text + 2);
+            text = expand(out, strchr(text, '(') + 1);
             for (unsigned i = 0; i < width; i++)
-                out->data[start - 1 - i] = (out->len - start) >> 8 * i;
+                out->data[start - 1 - i] = (out->len - start - uncounted) >> 8 * i;
         } else {
             g_byte_array_append(out, (const uint8_t *)text, 1);
         }
@@ -157,5 +157,16 @@ void dialogue_test(const void *row)
     for (size_t place = 0; place < size; place++) {
         check(row, (Manner){ CUT, place });
         check(row, (Manner){ SPOILT, place });
+    }
+}
+
+void dialogue_starve(const Dialogue *row)
+{
+    for (size_t cap = 0; cap < 6000; cap += 32) {
+        g_autoptr(Player) player = player_new(row);
+        size_t size = PLAYER_MEMORY_CAP - pool_used(pool) - cap;
+        void *ballast = pool_alloc(pool, size);
+        player_play(player, row, (Manner){ WHOLE });
+        pool_release(pool, ballast, size);
     }
 }

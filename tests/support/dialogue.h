@@ -7,7 +7,8 @@ enum { MAX_TURNS = 16, MAX_BUFFERS = 8, PLAYER_MEMORY_CAP = 4 << 20 };
 
 /*
  * A turn starts with > for the client's bytes or < for the server's. In it, `#0a ff#` is hex, and `2(…)` puts
- * a length of two bytes before what it encloses. A turn that starts with } or { is that side's, and is lost.
+ * a length of two bytes before what it encloses. `3-6(…)` is a frame of HTTP/2, whose length
+ * leaves out six bytes. A turn that starts with } or { is that side's, and is lost.
  * A turn that is only a dot closes both sides.
  */
 typedef struct {
@@ -22,6 +23,8 @@ typedef struct {
 
 /* A test of one Dialogue, which is played whole, cut at every byte, and with every byte spoilt. */
 void dialogue_test(const void *row);
+/* Plays it with the memory running out at each point in turn. */
+void dialogue_starve(const Dialogue *row);
 
 typedef struct {
     Counters counters;

@@ -4,7 +4,9 @@
 #include <glib.h>
 #include <isa-l/igzip_lib.h>
 
-enum { MAX_WRAPPER = 70000, BLOCK_PREFIX = 16 };
+#include "node/app/blocks.h"
+
+enum { MAX_WRAPPER = 70000 };
 
 struct Decoder {
     Pool *pool;
@@ -14,24 +16,6 @@ struct Decoder {
     bool unwrapped; /* the header of gzip or zlib is behind */
 };
 
-/* Brotli does not say how large a block was when it releases it, so each block starts with its size. */
-static void *brotli_allocate(void *pool, size_t size)
-{
-    size += BLOCK_PREFIX;
-    uint8_t *block = pool_alloc(pool, size);
-    return block ? (uint8_t *)memcpy(block, &size, sizeof size) + BLOCK_PREFIX : NULL;
-}
-
-static void brotli_release(void *pool, void *address)
-{
-    if (!address)
-        return;
-    uint8_t *block = (uint8_t *)address - BLOCK_PREFIX;
-    size_t size;
-    memcpy(&size, block, sizeof size);
-    pool_release(pool, block, size);
-}
-
 Decoder *decoder_new(Coding coding, Pool *pool)
 {
     Decoder *decoder = pool_alloc0(pool, sizeof *decoder);
@@ -39,7 +23,7 @@ Decoder *decoder_new(Coding coding, Pool *pool)
         return NULL;
     decoder->pool = pool;
     if (coding == CODING_BROTLI)
-        decoder->brotli = BrotliDecoderCreateInstance(brotli_allocate, brotli_release, pool);
+        decoder->brotli = BrotliDecoderCreateInstance(block_allocate, block_release, pool);
     else if ((decoder->inflate = pool_alloc(pool, sizeof *decoder->inflate)))
         isal_inflate_init(decoder->inflate);
     if (decoder->brotli || decoder->inflate)

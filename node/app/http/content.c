@@ -92,7 +92,9 @@ static void find_files(InHand hand)
 {
     Body *body = &hand_side(hand)->body;
     bool posted = hand.direction == TO_SERVER && method_is(hand.transaction, BYTES("POST"));
-    if (posted && find_in_field(hand, FIELD_CONTENT_TYPE, BYTES("boundary="), &body->boundary))
+    if (hand.transaction->multiplexed)
+        body_add_file(hand_body(hand), (HttpFile){ 0 }); /* Suricata gives it no name, and reads no form */
+    else if (posted && find_in_field(hand, FIELD_CONTENT_TYPE, BYTES("boundary="), &body->boundary))
         body->is_form = true;
     else if (posted || hand.direction == TO_CLIENT || method_is(hand.transaction, BYTES("PUT")))
         open_file(hand);

@@ -68,13 +68,14 @@ static void put_extended(const Past *past)
     json_put_number(past->out, "length", past->then->response_length);
 }
 
-static void put_chosen_fields(const Past *past, Direction side)
+/* All of them, or those that the log names. */
+static void put_fields(const Past *past, Direction side, bool all)
 {
     const Message *message = &past->transaction->sides[side].message;
-    bool all = past->options->http_all_fields >> side & 1, opened = false;
+    bool opened = false;
     size_t count;
     const Field *fields = message_fields(message, &count);
-    for (size_t i = 0; i < count && (all || past->options->http_fields); i++) {
+    for (size_t i = 0; i < past->then->field_counts[side] && (all || past->options->http_fields); i++) {
         Bytes name = message_bytes(message, fields[i].name);
         if (!all && !record_list_has(past->options->http_fields, name))
             continue;
@@ -90,10 +91,9 @@ static void put_chosen_fields(const Past *past, Direction side)
         json_close_array(past->out);
 }
 
-static void put_http(const Past *past)
+static void put_exchange(const Past *past)
 {
     const HttpTransaction *transaction = past->transaction;
-    json_open_object(past->out, "http");
     put_slice(past, "hostname", TO_SERVER, NEWS_FIELDS, transaction->host);
     if (past->then->known[TO_SERVER] & NEWS_FIELDS && transaction->port)
         json_put_number(past->out, "http_port", transaction->port);
@@ -105,7 +105,53 @@ static void put_http(const Past *past)
     if (!past->options || past->options->http_extended)
         put_extended(past);
     for (Direction side = TO_SERVER; past->options && side <= TO_CLIENT; side++)
-        put_chosen_fields(past, side);
+        put_fields(past, side, past->options->http_all_fields >> side & 1);
+}
+
+/* The response's field of that name, or else the request's. Returns false if neither had one. */
+static bool find_in_stream(const Past *past, const char *name, Bytes *value)
+{
+    Slice found = { 0 };
+    for (int side = TO_CLIENT; side >= TO_SERVER && !found.present; side--) {
+        const Message *message = &past->transaction->sides[side].message;
+        found = message_last_value(message, past->then->field_counts[side], bytes_of_text(name));
+        *value = message_bytes(message, found);
+    }
+    return found.present;
+}
+
+static void put_stream(const Past *past)
+{
+    static const struct {
+        const char *key, *name;
+        bool is_number;
+    } members[] = {
+        { "hostname", ":authority" },        { "url", ":path" },
+        { "http_user_agent", "user-agent" }, { "http_method", ":method" },
+        { "status", ":status", true },       { "length", "content-length", true },
+    };
+    json_put_text(past->out, "version", "2");
+    put_fields(past, TO_SERVER, true);
+    put_fields(past, TO_CLIENT, true);
+    for (size_t i = 0; i < G_N_ELEMENTS(members); i++) {
+        Bytes value;
+        uint64_t number;
+        if (!find_in_stream(past, members[i].name, &value))
+            continue;
+        if (!members[i].is_number)
+            json_put_bytes(past->out, members[i].key, value);
+        else if (take_number(&value, 10, &number))
+            json_put_number(past->out, members[i].key, number);
+    }
+    json_open_object(past->out, "http2");
+    json_put_number(past->out, "stream_id", past->transaction->stream_id);
+    json_close_object(past->out);
+}
+
+static void put_http(const Past *past)
+{
+    json_open_object(past->out, "http");
+    (past->transaction->multiplexed ? put_stream : put_exchange)(past);
     json_close_object(past->out);
 }
 
@@ -117,7 +163,9 @@ static void put_file(const Past *past, const char *key, Direction direction, con
     const HttpTransaction *transaction = past->transaction;
     GString *out = past->out;
     json_open_object(out, key);
-    json_put_bytes(out, "filename", message_bytes(&transaction->sides[file->named_by].message, file->name));
+    if (!transaction->multiplexed)
+        json_put_bytes(out, "filename",
+                       message_bytes(&transaction->sides[file->named_by].message, file->name));
     json_put_bool(out, "gaps", past->then->has_gap);
     json_put_text(out, "state", states[last ? past->then->last_file_state : file->state]);
     json_put_bool(out, "stored", false);
@@ -139,8 +187,10 @@ void http_describe(const Transaction *base, Direction direction, uint32_t progre
         return;
     const Snapshot *then = (const Snapshot *)(const void *)transaction->snapshots.at + progress - 1;
     const Past past = { transaction, then, out };
-    json_put_text(out, "ts_progress", stage_names[TO_SERVER][then->stages[TO_SERVER]]);
-    json_put_text(out, "tc_progress", stage_names[TO_CLIENT][then->stages[TO_CLIENT]]);
+    if (!transaction->multiplexed) {
+        json_put_text(out, "ts_progress", stage_names[TO_SERVER][then->stages[TO_SERVER]]);
+        json_put_text(out, "tc_progress", stage_names[TO_CLIENT][then->stages[TO_CLIENT]]);
+    }
     put_http(&past);
     if (then->file_count == 0)
         return;
@@ -158,6 +208,8 @@ static Snapshot present(const HttpTransaction *transaction)
     const HttpSide *request = &transaction->sides[TO_SERVER], *response = &transaction->sides[TO_CLIENT];
     return (Snapshot){ .response_length = response->length,
                        .status = transaction->status,
+                       .field_counts = { message_field_count(&request->message),
+                                         message_field_count(&response->message) },
                        .known = { request->known, response->known } };
 }
 
@@ -185,7 +237,7 @@ static bool write_file(const AppRecord *record, const RecordOptions *options G_G
     now.last_file_size = counts_gaps ? (uint32_t)MIN(side->length, UINT32_MAX) : file->size;
     const Past past = { transaction, &now, out };
     put_http(&past);
-    json_put_text(out, "app_proto", app_proto_name(APP_HTTP));
+    json_put_text(out, "app_proto", app_proto_name(transaction->multiplexed ? APP_HTTP2 : APP_HTTP));
     put_file(&past, "fileinfo", record->direction, file, true);
     return true;
 }

@@ -46,6 +46,9 @@ Frame response_read_header(InHand hand);
 /* Stands in for the request of a response that came unasked. */
 void request_make_up(InHand hand);
 
+/* Leaves the request in Conversation.handover, as the fields that HTTP/2 would have for it. */
+void request_hand_over(InHand hand);
+
 typedef struct {
     int64_t start, end, size; /* -1 for `*` */
 } ContentRange;

@@ -235,7 +235,7 @@ static void http_gap(Conversation *conversation, Direction direction, size_t mis
         reader_end_message(&reader, FILE_TRUNCATED);
 }
 
-static void http_free_transaction(Transaction *base, Pool *pool)
+void http_transaction_free(Transaction *base, Pool *pool)
 {
     HttpTransaction *transaction = (HttpTransaction *)base;
     for (Direction side = TO_SERVER; side <= TO_CLIENT; side++) {
@@ -261,6 +261,6 @@ const Parser http_parser = {
     .describe = http_describe,
     .record = http_record,
     .request_field = http_request_field,
-    .free_transaction = http_free_transaction,
+    .free_transaction = http_transaction_free,
     .free_state = http_free_state,
 };

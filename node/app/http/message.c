@@ -179,3 +179,25 @@ unsigned message_read_fields(Message *message, uint32_t start, Section section, 
     message->irregular |= section == SECTION_TRAILER || !bytes_equal(line, BYTES("\r\n"));
     return reader.faults;
 }
+
+Bytes message_field_names(const Message *message, Writer *out)
+{
+    size_t count, start = out->length;
+    const Field *fields = message_fields(message, &count);
+    for (size_t i = 0; i < count; i++) {
+        write_bytes(out, BYTES("\r\n"));
+        write_bytes(out, message_bytes(message, fields[i].name));
+    }
+    write_bytes(out, count ? BYTES("\r\n\r\n") : BYTES(""));
+    return written_since(out, start);
+}
+
+Slice message_last_value(const Message *message, size_t among, Bytes name)
+{
+    size_t count;
+    const Field *fields = message_fields(message, &count);
+    for (size_t i = MIN(count, among); i > 0; i--)
+        if (bytes_equal_nocase(message_bytes(message, fields[i - 1].name), name))
+            return fields[i - 1].value;
+    return (Slice){ 0 };
+}

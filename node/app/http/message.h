@@ -91,11 +91,22 @@ static inline Bytes message_value(const Message *message, KnownField field)
     return message_bytes(message, message->known[field]);
 }
 
+static inline uint16_t message_field_count(const Message *message)
+{
+    return (uint16_t)(message->fields.length / sizeof(Field));
+}
+
 static inline const Field *message_fields(const Message *message, size_t *count)
 {
-    *count = message->fields.length / sizeof(Field);
+    *count = message_field_count(message);
     return (const Field *)(const void *)message->fields.at;
 }
+
+/* The value of the last field with that name `among` the first so many. */
+Slice message_last_value(const Message *message, size_t among, Bytes name);
+
+/* Writes the text of `http.header_names`. */
+Bytes message_field_names(const Message *message, Writer *out);
 
 /* What was wrong with some fields. */
 enum {

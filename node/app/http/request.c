@@ -147,6 +147,26 @@ void request_make_up(InHand hand)
     hand_announce(hand, NEWS_LINE | NEWS_FIELDS | NEWS_HEADER);
 }
 
+static void hand_over_field(InHand hand, Bytes name, Slice value)
+{
+    Conversation *conversation = hand.conversation;
+    if (conversation_keep_item(conversation, &conversation->handover, name))
+        conversation_keep_item(conversation, &conversation->handover, request_bytes(hand.transaction, value));
+}
+
+void request_hand_over(InHand hand)
+{
+    hand_over_field(hand, BYTES(":method"), hand.transaction->method);
+    hand_over_field(hand, BYTES(":path"), hand.transaction->target);
+    size_t count;
+    const Field *fields = message_fields(request_of(hand), &count);
+    for (size_t i = 0; i < count; i++) {
+        Bytes name = request_bytes(hand.transaction, fields[i].name);
+        hand_over_field(hand, bytes_equal_nocase(name, BYTES("host")) ? BYTES(":authority") : name,
+                        fields[i].value);
+    }
+}
+
 static bool is_version_1_1(InHand hand)
 {
     return bytes_equal_nocase(request_bytes(hand.transaction, hand_side(hand)->protocol), BYTES("HTTP/1.1"));

@@ -73,6 +73,8 @@ static void leave_http(const Reader *reader)
     AppProto next = tunnel ? APP_NONE : announced_protocol(reader->stream->transaction);
     bool switching = next != APP_NONE && conversation->context->settings->modes[next] != PROTOCOL_OFF;
     hand_announce(reader_hand(reader), switching ? NEWS_FIELDS : NEWS_FIELDS | NEWS_HEADER);
+    if (switching && next == APP_HTTP2)
+        request_hand_over(reader_hand(reader));
     reader_end_message(reader, FILE_TRUNCATED);
     if (tunnel || switching) {
         conversation->upgrade = true;

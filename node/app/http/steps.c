@@ -102,8 +102,7 @@ static void add_single_fields(const Filling *filling)
     }
 }
 
-/* Room for `more` bytes, and for the four texts that may have to be made of the head. Counts a failure. */
-static Writer scratch_for(InHand hand, size_t more)
+Writer steps_scratch(InHand hand, size_t more)
 {
     AppContext *context = hand.conversation->context;
     const Message *message = &hand_side(hand)->message;
@@ -178,18 +177,6 @@ static Bytes without_cookie(const Filling *filling, Bytes lines, Writer *out)
     return written_since(out, start);
 }
 
-static Bytes field_names(const Message *message, Writer *out)
-{
-    size_t count, start = out->length;
-    const Field *fields = message_fields(message, &count);
-    for (size_t i = 0; i < count; i++) {
-        write_bytes(out, BYTES("\r\n"));
-        write_bytes(out, message_bytes(message, fields[i].name));
-    }
-    write_bytes(out, count ? BYTES("\r\n\r\n") : BYTES(""));
-    return written_since(out, start);
-}
-
 /* The fields of an interim response stay in front of those of the final one. */
 static Bytes raw_header(const Filling *filling, Writer *out)
 {
@@ -222,7 +209,8 @@ static void add_header(const Filling *filling)
         add_unless_empty(filling, BUF_HTTP_HEADER_RAW, raw_header(filling, filling->scratch),
                          flags_for(filling, NEWS_HEADER | NEWS_TRAILER));
     if (step_wants(step, BUF_HTTP_HEADER_NAMES))
-        add_unless_empty(filling, BUF_HTTP_HEADER_NAMES, field_names(message, filling->scratch), flags);
+        add_unless_empty(filling, BUF_HTTP_HEADER_NAMES, message_field_names(message, filling->scratch),
+                         flags);
     if (step_wants(step, BUF_HTTP_HEADER))
         add_unless_empty(filling, BUF_HTTP_HEADER, without_cookie(filling, lines, filling->scratch),
                          flags_for(filling, NEWS_HEADER | NEWS_TRAILER_FIELDS));
@@ -322,8 +310,10 @@ static void add_file(const Filling *filling, HttpFile *file)
     Bytes name = message_bytes(&filling->hand.transaction->sides[file->named_by].message, file->name);
     filling->step->file = hand.body->files_done;
     step_add(filling->step, BUF_FILE_NAME, name, news & GIVEN_NAME ? SPAN_FRESH : 0);
-    add_window(filling, BUF_FILE_DATA, file->start, file->window,
-               (news & GIVEN_DATA ? SPAN_FRESH : 0) | unfinished);
+    /* Suricata has the body of a request of HTTP/2 only as `http.request_body`. */
+    if (!filling->hand.transaction->multiplexed || filling->hand.direction == TO_CLIENT)
+        add_window(filling, BUF_FILE_DATA, file->start, file->window,
+                   (news & GIVEN_DATA ? SPAN_FRESH : 0) | unfinished);
     if (file->given & GIVEN_HEAD)
         add_window(filling, BUF_FILE_HEAD, file->start, (Window){ 0, MIN(file->size, FILE_HEAD_SIZE) },
                    news & GIVEN_HEAD ? SPAN_FRESH : 0);
@@ -345,8 +335,15 @@ static void add_files(const Filling *filling)
     }
 }
 
-/* Returns the snapshot's number, or 0 at the memory cap. */
-static uint32_t take_snapshot(InHand hand)
+void steps_add_content(InHand hand, Step *step)
+{
+    const HttpSide *side = hand_side(hand);
+    const Filling filling = { hand, side, &side->message, step, side->fresh };
+    add_body(&filling);
+    add_files(&filling);
+}
+
+uint32_t steps_take_snapshot(InHand hand)
 {
     HttpTransaction *transaction = hand.transaction;
     const HttpSide *request = &transaction->sides[TO_SERVER], *response = &transaction->sides[TO_CLIENT];
@@ -357,6 +354,7 @@ static uint32_t take_snapshot(InHand hand)
         .file_count = (uint32_t)count,
         .last_file_size = count ? files[count - 1].size : 0,
         .status = transaction->status,
+        .field_counts = { message_field_count(&request->message), message_field_count(&response->message) },
         .stages = { request->stage, response->stage },
         .known = { request->known, response->known },
         .last_file_state = count ? files[count - 1].state : FILE_OPEN,
@@ -374,9 +372,9 @@ void steps_take(Conversation *conversation, Direction direction, bool recall, St
     HttpSide *side = hand_side(hand);
     bool with_stream = !recall && step_wants(step, BUF_STREAM) && outran_stream(hand);
     Bytes body = with_stream ? raw_body(hand) : BYTES("");
-    Writer scratch = scratch_for(hand, body.length);
+    Writer scratch = steps_scratch(hand, body.length);
     const Filling filling = { hand, side, &side->message, step, recall ? 0 : side->fresh, &scratch };
-    step->progress = take_snapshot(hand);
+    step->progress = steps_take_snapshot(hand);
     if (with_stream)
         add_stream(&filling, body);
     if (side->known & NEWS_LINE)
@@ -387,7 +385,6 @@ void steps_take(Conversation *conversation, Direction direction, bool recall, St
     }
     if (recall)
         return;
+    steps_add_content(hand, step);
     side->fresh = 0;
-    add_body(&filling);
-    add_files(&filling);
 }

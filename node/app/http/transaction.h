@@ -32,6 +32,7 @@ typedef struct {
     uint64_t response_length;
     uint32_t file_count, last_file_size;
     uint16_t status;
+    uint16_t field_counts[2];
     uint8_t stages[2], known[2];
     uint8_t last_file_state;
     bool has_gap;
@@ -41,6 +42,9 @@ typedef struct {
     Transaction base;
     HttpSide sides[2]; /* by Direction */
     Store snapshots;   /* of Snapshot; a step's progress is the number of its own, from 1 */
+
+    bool multiplexed; /* HTTP/2: a message is only its fields, none of them joined, and the rest is unused */
+    uint32_t stream_id;
 
     /* of the request */
     Slice method, target, uri, path; /* the last two are normalised */
@@ -53,6 +57,9 @@ typedef struct {
     Slice interim_fields; /* the lines of those of a 100 that came before it */
     uint16_t status;      /* 0 if it is no number from 100 to 999 */
 } HttpTransaction;
+
+/* As Parser.free_transaction */
+void http_transaction_free(Transaction *base, Pool *pool);
 
 /* One side of a transaction, with all that reading it takes. */
 typedef struct {
@@ -70,8 +77,9 @@ static inline BodyInHand hand_body(InHand hand)
 {
     AppContext *context = hand.conversation->context;
     const HttpSettings *settings = &context->settings->http;
-    return (BodyInHand){ &hand_side(hand)->body,
-                         hand.direction == TO_SERVER ? &settings->request_body : &settings->response_body,
+    const BodySettings *body =
+        hand.direction == TO_SERVER ? &settings->request_body : &settings->response_body;
+    return (BodyInHand){ &hand_side(hand)->body, hand.transaction->multiplexed ? &settings->http2_body : body,
                          context };
 }
 
