@@ -8,6 +8,7 @@
 
 #include "gpu/filter/build.h"
 #include "gpu/filter/sieve.h"
+#include "gpu/filter/tables.h"
 #include "gpu/filter/vector.h"
 #include "gpu/host_interpreter.h"
 
@@ -184,6 +185,16 @@ static bool has_waking_key(const MatcherScratch *scratch)
     return false;
 }
 
+static void run_filters(const MatcherScratch *scratch, const SpanScan *scan, const KeyPlan *plan)
+{
+    if (plan->filters[FILTER_HEAD].reach > 0)
+        filter_scan_span(scan, &plan->filters[FILTER_HEAD], scratch->kernel);
+    if (plan_has_sieve(plan) && !has_waking_key(scratch))
+        sieve_scan(scan, &plan->sieve);
+    else if (plan->filters[FILTER_WHOLE].reach > 0)
+        filter_scan_span(scan, &plan->filters[FILTER_WHOLE], scratch->kernel);
+}
+
 static void search_spans(MatcherScratch *scratch, const BatchHeader *batch, const KeyPlan *plan,
                          uint32_t first)
 {
@@ -196,12 +207,8 @@ static void search_spans(MatcherScratch *scratch, const BatchHeader *batch, cons
         };
         scan_gates(&scan, plan, &batch_units(batch)[span->unit]);
         scan_probes(&scan, plan);
-        if (plan->filters[FILTER_HEAD].reach > 0)
-            filter_scan_span(&scan, &plan->filters[FILTER_HEAD], scratch->kernel);
-        if (plan_has_sieve(plan) && !has_waking_key(scratch))
-            sieve_scan(&scan, &plan->sieve);
-        else if (plan->filters[FILTER_WHOLE].reach > 0)
-            filter_scan_span(&scan, &plan->filters[FILTER_WHOLE], scratch->kernel);
+        if (span->length >= FILTERED_KEY_MIN_LENGTH)
+            run_filters(scratch, &scan, plan);
         scratch->notes[number].keys = keep_keys(scratch);
     }
 }

@@ -364,7 +364,7 @@ static Choice choice_of(const Contest *contest)
     const Content *content = &contest->best;
     Choice choice = { .rule = (uint32_t)(contest->rule - program_rules(contest->program)),
                       .finder = finder_for(contest) };
-    if (choice.finder != FIND_BY_GATE) {
+    if (content->bytes.at && choice.finder != FIND_BY_GATE) {
         choice.key = (Key){
             .reach = content->reach,
             .earliest =

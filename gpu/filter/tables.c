@@ -4,7 +4,7 @@ bool filters_can_find(Bytes literal)
 {
     for (size_t i = 0; i < literal.length; i++)
         if (literal.at[i] & FOLD_MASK)
-            return literal.length > 1;
+            return literal.length >= FILTERED_KEY_MIN_LENGTH;
     return false;
 }
 

@@ -18,7 +18,9 @@ static inline Bytes key_bytes(const Key *key)
     return (Bytes){ key->bytes, key->length };
 }
 
-/* Whether a literal has two bytes or more, and not only zeros and spaces. */
+enum { FILTERED_KEY_MIN_LENGTH = 2 };
+
+/* Whether a literal is long enough, and is not only zeros and spaces. */
 bool filters_can_find(Bytes literal);
 
 /* Appends a table to the block, aligned for any item, and returns its offset. */
