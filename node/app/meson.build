@@ -26,6 +26,7 @@ node_sources += files(
   'http/text.c',
   'http/uri.c',
   'http2/buffers.c',
+  'http2/doh.c',
   'http2/hpack.c',
   'http2/http2.c',
   'http2/streams.c',

@@ -131,6 +131,7 @@ typedef struct {
     bool failed;          /* it is deaf because it could not follow */
     uint64_t parent_id;   /* of the flow that announced this one, or 0 */
     AppProto upgrade_to;  /* what is expected then, or APP_NONE */
+    AppProto renamed;     /* what the flow has turned out to be, though its parser stays; or APP_NONE */
     Store handover; /* what the parser of that protocol inherits: names and values, as a list of texts */
 } Conversation;
 

@@ -1,7 +1,5 @@
 #include "node/app/pieces.h"
 
-enum { SCRATCH_SIZE = 192 << 10 };
-
 void conversation_give_up(Conversation *conversation, Counter reason)
 {
     if (!conversation->deaf)

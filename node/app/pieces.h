@@ -44,6 +44,8 @@ void conversation_give_up(Conversation *conversation, Counter reason);
 /* Appends to a store of the conversation or of one of its transactions. */
 bool conversation_keep(Conversation *conversation, Store *store, Bytes bytes);
 
+enum { SCRATCH_SIZE = 192 << 10 };
+
 /* A writer for the bytes of one step. */
 Writer conversation_scratch(Conversation *conversation);
 

@@ -95,6 +95,7 @@ void app_count_unparsed(AppContext *context, AppProto proto)
         Buffer first, last;
         Counter counter;
     } lacks[] = {
+        { APP_DOH2, BUF_FILE_DATA, BUF_HTTP_REQUEST_BODY, COUNT_DOH_FLOWS },
         { APP_QUIC, BUF_JA3_HASH, BUF_JA4_HASH, COUNT_QUIC_UNSUPPORTED },
         { APP_SMB, BUF_FILE_DATA, BUF_FILE_SIZE, COUNT_SHARE_UNSUPPORTED },
         { APP_NFS, BUF_FILE_DATA, BUF_FILE_SIZE, COUNT_SHARE_UNSUPPORTED },

@@ -62,7 +62,7 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     ROW(HTTP2_STREAM_LIMIT, BLIND, "http2_stream_limit", "HTTP/2 streams ended early, past 512 open in one flow") \
     \
     /* other applications */ \
-    ROW(DOH_UNSUPPORTED, BLIND, "doh_unsupported", "DNS messages in HTTP/2: their buffers are not supported") \
+    ROW(DOH_FLOWS, BLIND, "doh_flows", "flows of DNS over HTTP/2, to which rules for http do not apply") \
     ROW(QUIC_UNSUPPORTED, BLIND, "quic_unsupported", "QUIC flows: their JA3 and JA4 are not supported") \
     ROW(SHARE_UNSUPPORTED, BLIND, "share_unsupported", "SMB and NFS flows: their files are not supported") \
     ROW(APP_MALFORMED, BLIND, "app_malformed", "flows whose parser stopped at malformed data") \

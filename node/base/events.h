@@ -235,6 +235,8 @@ typedef enum { SCOPE_PACKET, SCOPE_TRANSACTION } EventScope;
     ROW(HTTP_UNABLE_TO_MATCH_RESPONSE_TO_REQUEST, TRANSACTION, "http.unable_to_match_response_to_request") \
     ROW(HTTP_URI_DELIM_NON_COMPLIANT, TRANSACTION, "http.uri_delim_non_compliant") \
     ROW(HTTP2_AUTHORITY_HOST_MISMATCH, TRANSACTION, "http2.authority_host_mismatch") \
+    ROW(HTTP2_DNS_REQUEST_TOO_LONG, TRANSACTION, "http2.dns_request_too_long") \
+    ROW(HTTP2_DNS_RESPONSE_TOO_LONG, TRANSACTION, "http2.dns_response_too_long") \
     \
     /* other applications */ \
     ROW(DNS_NOT_REQUEST, TRANSACTION, "dns.not_request") \

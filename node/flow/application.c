@@ -16,6 +16,7 @@ typedef struct {
 
 static const Habits habits[APP_PROTO_COUNT] = {
     [APP_DCERPC] = { .client_first = true, .short_messages = true },
+    [APP_DOH2] = { .short_messages = true },
     [APP_HTTP2] = { .announced = true, .short_messages = true },
     [APP_KRB5] = { .short_messages = true },
     [APP_LDAP] = { .short_messages = true },
@@ -218,6 +219,15 @@ static void skip_hole(Visit *visit, Direction side, uint64_t end)
     half->parsed = end;
 }
 
+static void rename_protocol(FlowState *state, const Conversation *conversation)
+{
+    if (conversation->renamed == APP_NONE || conversation->renamed == state->app_proto)
+        return;
+    state->original_proto = state->app_proto;
+    state->app_proto = state->side_proto[TO_SERVER] = state->side_proto[TO_CLIENT] = conversation->renamed;
+    app_count_unparsed(conversation->context, conversation->renamed);
+}
+
 static void parse(FlowRecord *record, Direction side, Bytes bytes)
 {
     Content *content = record->content;
@@ -225,6 +235,7 @@ static void parse(FlowRecord *record, Direction side, Bytes bytes)
     session->conversation.flow_id = record->flow.id;
     content->halves[side].parsed += session_parse(session, side, bytes);
     record->flow.parent_id = session->conversation.parent_id;
+    rename_protocol(&record->state, &session->conversation);
     content->halves[side].flush |= habits[record->state.app_proto].short_messages;
 
     for (Direction each = TO_SERVER; each <= TO_CLIENT; each++) {

@@ -275,6 +275,13 @@ static void classify(Draft *draft, const Reads *reads)
         parsed->rule.required |= UNIT_FIRST;
 }
 
+/* As in Suricata, rules for `dns` or `http2` apply to DNS over HTTP/2, and those for `http` do not. */
+static void admit_doh(Rule *rule)
+{
+    if (rule->app_protos & (ON(DNS) | ON(HTTP2)) && !(rule->app_protos & ON(HTTP)))
+        rule->app_protos |= ON(DOH2);
+}
+
 bool check_rule(Draft *draft)
 {
     Parsed *parsed = &draft->parsed;
@@ -284,6 +291,7 @@ bool check_rule(Draft *draft)
         return false;
     choose_raw_buffers(draft, &reads);
     classify(draft, &reads);
+    admit_doh(&parsed->rule);
 
     if (!parsed->has_priority)
         parsed->info.priority = parsed->info.category ? parsed->class_priority : DEFAULT_PRIORITY;

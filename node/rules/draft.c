@@ -3,8 +3,9 @@
 #include "proto/rule_header.h"
 
 /* Suricata parses more protocols than these, so a rule on another's buffers is unsupported. */
-#define PARSED_PROTOCOLS (ON(HTTP) | ON(DNS) | ON(TLS) | ON(SSH) | ON(SMTP) | ON(FTP) | ON(FTP_DATA))
-#define UNRECOGNISED_PROTOCOLS (ON(DNP3) | ON(DOH2) | ON(ENIP) | ON(MODBUS) | ON(PGSQL))
+#define PARSED_PROTOCOLS \
+    (ON(HTTP) | ON(HTTP2) | ON(DOH2) | ON(DNS) | ON(TLS) | ON(SSH) | ON(SMTP) | ON(FTP) | ON(FTP_DATA))
+#define UNRECOGNISED_PROTOCOLS (ON(DNP3) | ON(ENIP) | ON(MODBUS) | ON(PGSQL))
 
 Draft *draft_new(const Catalog *catalog, uint64_t disabled_protocols)
 {
@@ -138,8 +139,7 @@ bool draft_use_buffer(Draft *draft, const Keyword *keyword)
                             first_protocol_name(parsed->rule.app_protos));
     if (!draft_may_name(draft, protocols))
         return false;
-    /* HTTP/2 has the buffers of HTTP/1, but not those of the DNS that it may carry. */
-    if (!(protocols & (PARSED_PROTOCOLS | (keyword->protocols & ON(HTTP) ? ON(HTTP2) : 0))))
+    if (!(protocols & PARSED_PROTOCOLS))
         return draft_lack(draft, first_protocol_name(protocols), "'%s' in %s", keyword->name,
                           first_protocol_name(protocols));
     parsed->rule.app_protos = protocols;

@@ -9,14 +9,14 @@
 #define TEXT "[!]\"TEXT\""
 #define TEXT_TRAITS (KEYWORD_QUOTED | KEYWORD_NEGATABLE)
 
-#define HTTP .protocols = (ON(HTTP) | ON(HTTP2))
-#define DNS .protocols = (ON(DNS) | ON(HTTP2))
+#define HTTP .protocols = (ON(HTTP) | ON(HTTP2) | ON(DOH2))
+#define DNS .protocols = (ON(DNS) | ON(HTTP2) | ON(DOH2))
 #define TLS .protocols = ON(TLS)
 #define TLS_OR_QUIC .protocols = (ON(TLS) | ON(QUIC))
 #define SSH .protocols = ON(SSH)
 #define SMTP .protocols = ON(SMTP)
 #define FTP .protocols = ON(FTP)
-#define FILES .protocols = (ON(HTTP) | ON(HTTP2) | ON(SMTP) | ON(FTP_DATA) | ON(SMB) | ON(NFS))
+#define FILES .protocols = (ON(HTTP) | ON(HTTP2) | ON(DOH2) | ON(SMTP) | ON(FTP_DATA) | ON(SMB) | ON(NFS))
 #define REQUEST .direction = UNIT_TO_SERVER
 #define RESPONSE .direction = UNIT_TO_CLIENT
 #define MANY .traits = KEYWORD_MANY

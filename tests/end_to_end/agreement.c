@@ -57,7 +57,8 @@ static void thrice_encoded_body(Traffic *traffic)
 static void dns_in_http2(Traffic *traffic)
 {
     traffic_say(traffic_connect(traffic, CLIENT, SERVER), TO_SERVER,
-                BYTES("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\x19\1\4\0\0\0\1\x5f\27application/dns-message"));
+                BYTES("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\x3b\1\5\0\0\0\1\x53\27application/dns-message"
+                      "\4\40/?dns=AAABAAABAAAAAAAAAWEAAAEAAQ"));
 }
 
 typedef struct {
@@ -86,8 +87,9 @@ static const Case cases[] = {
       RULE("tcp", "content:\"abc\"; sid:1;"), "1", "--set packet-alert-max=0" },
     { "body-raises-events-though-no-rule-reads-it", thrice_encoded_body,
       RULE("http", "flow:to_client; app-layer-event:http.too_many_encoding_layers; sid:1;"), "1" },
-    { "dns-in-http2-is-named-as-not-inspected", dns_in_http2,
-      RULE("dns", "dns.query; content:\"a\"; sid:1;"), "", .blind = "doh_unsupported" },
+    { "dns-in-http2-is-no-longer-http", dns_in_http2,
+      RULE("dns", "dns.query; content:\"a\"; sid:1;") RULE("http2", "http.uri; content:\"/\"; sid:2;")
+      RULE("http", "http.uri; content:\"/\"; sid:3;"), "1 2", .blind = "doh_flows" },
 };
 /* clang-format on */
 

@@ -19,6 +19,7 @@
 #define GET(path) "#82 04#1(" path ")"
 #define POST "#83 84#"
 #define STATUS_200 "#88#"
+#define DNS_TYPE "application/dns-message"
 #define PREFACE ">PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" FRAME("04", "00", "00", "")
 #define ASK PREFACE HEADERS(WHOLE_MESSAGE, "01", GET("/a"))
 
@@ -78,6 +79,13 @@ static const Dialogue rows[] = {
       { BUF_HTTP_REQUEST_BODY }, "http.request_body=ab|http.request_body=xy|" },
     { "streams/reset", APP_HTTP2, { ASK, "<" DATA(MORE, "01", "a"), ">" RESET("01") },
       { BUF_FILE_DATA }, "file.data=a|", "'state':'TRUNCATED'" },
+    { "dns/in-the-path", APP_HTTP2,
+      { ">" HEADERS(WHOLE_MESSAGE, "01", GET("/?x&dns=AAABAAABAAAAAAAAAWEAAAEAAQ") FIELD("accept", DNS_TYPE)) },
+      { BUF_DNS_QUERY }, "dns.query=a|", "'rrname':'a'" },
+    { "dns/in-a-body", APP_HTTP2,
+      { ASK, "<" HEADERS(OPEN, "01", FIELD("content-type", DNS_TYPE))
+             DATA(MORE, "01", "#0000 8183 0001 0000 0000 0000#") DATA(LAST, "01", "1(b)#00 0001 0001#") },
+      { BUF_DNS_QUERIES_RRNAME, BUF_DNS_RCODE }, "dns.queries.rrname=b|dns.rcode=3|" },
     { "hpack/huffman", APP_HTTP2, { ">" HEADERS(WHOLE_MESSAGE, "01", "#41 8c f1e3c2e5f23a6ba0ab90f4ff#") },
       { BUF_HTTP_HOST }, "http.host=www.example.com|" },
     { "hpack/larger-table", APP_HTTP2,

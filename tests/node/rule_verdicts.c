@@ -117,7 +117,7 @@ static const Row invalid[] = {
 static const Row unsupported[] = {
     { "template| ", "the protocol template" },
     { "smb| smb.share; content:\"a\"; nocase;", "sid 1: skipped: the keyword 'smb.share' is not supported" },
-    { "http2| dns.query; content:\"a\";", "'dns.query' in http2" },
+    { "smb| file.data; content:\"a\";", "'file.data' in smb" },
     { "smb| app-layer-event:smb.malformed_data;", "app-layer-event:smb.malformed_data" },
     { "pkthdr| decode-event:afpacket.trunc_pkt;", "decode-event:afpacket.trunc_pkt" },
     { "pgsql| ", "the protocol pgsql" },

@@ -163,15 +163,15 @@ static void add_record(Step *step, const Selection *selection, DnsRecord *record
         add_name(step, selection->buffer, dns_read_target(record, writer));
 }
 
-static void add_selection(Step *step, const Selection *selection, Writer *writer)
+static void add_selection(Step *step, const Selection *selection, Bytes message, const DnsHeader *header,
+                          Writer *writer)
 {
-    const DnsTransaction *transaction = (const DnsTransaction *)step->transaction;
-    DnsReader reader = dns_reader((Bytes){ transaction->message, transaction->size });
+    DnsReader reader = dns_reader(message);
     uint32_t before = step->count;
 
     for (DnsSection section = DNS_QUERIES; section <= selection->last; section++) {
         bool selected = section >= selection->first;
-        for (unsigned i = 0; i < transaction->header.counts[section]; i++) {
+        for (unsigned i = 0; i < header->counts[section]; i++) {
             DnsRecord record = dns_read_record(&reader, section, selected ? writer : &(Writer){ 0 });
             if (selected)
                 add_record(step, selection, &record, writer);
@@ -181,11 +181,15 @@ static void add_selection(Step *step, const Selection *selection, Writer *writer
         step_add_absent(step, selection->buffer, SPAN_FRESH);
 }
 
-static void add_selections(Step *step, const Selection *selections, size_t count, Writer *writer)
+void dns_add_buffers(Step *step, Direction direction, Bytes message, const DnsHeader *header, Writer *writer)
 {
+    const Selection *selections = direction == TO_SERVER ? from_client : from_server;
+    size_t count = direction == TO_SERVER ? G_N_ELEMENTS(from_client) : G_N_ELEMENTS(from_server);
     for (size_t i = 0; i < count; i++)
         if (step_wants(step, selections[i].buffer))
-            add_selection(step, &selections[i], writer);
+            add_selection(step, &selections[i], message, header, writer);
+    step_add_number(step, BUF_DNS_OPCODE, dns_opcode(header), SPAN_FRESH);
+    step_add_number(step, BUF_DNS_RCODE, dns_rcode(header), SPAN_FRESH);
 }
 
 static void take_step(Conversation *conversation, Direction direction, bool recall G_GNUC_UNUSED, Step *step)
@@ -194,12 +198,8 @@ static void take_step(Conversation *conversation, Direction direction, bool reca
     if (direction != transaction->direction)
         return;
     Writer writer = conversation_scratch(conversation);
-    if (direction == TO_SERVER)
-        add_selections(step, from_client, G_N_ELEMENTS(from_client), &writer);
-    else
-        add_selections(step, from_server, G_N_ELEMENTS(from_server), &writer);
-    step_add_number(step, BUF_DNS_OPCODE, dns_opcode(&transaction->header), SPAN_FRESH);
-    step_add_number(step, BUF_DNS_RCODE, dns_rcode(&transaction->header), SPAN_FRESH);
+    dns_add_buffers(step, direction, (Bytes){ transaction->message, transaction->size }, &transaction->header,
+                    &writer);
 }
 
 static void describe(const Transaction *base, Direction direction G_GNUC_UNUSED,

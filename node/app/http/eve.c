@@ -185,7 +185,7 @@ void http_describe(const Transaction *base, Direction direction, uint32_t progre
     const HttpTransaction *transaction = (const HttpTransaction *)base;
     if (progress == 0)
         return;
-    const Snapshot *then = (const Snapshot *)(const void *)transaction->snapshots.at + progress - 1;
+    const Snapshot *then = transaction_snapshot(transaction, progress);
     const Past past = { transaction, then, out };
     if (!transaction->multiplexed) {
         json_put_text(out, "ts_progress", stage_names[TO_SERVER][then->stages[TO_SERVER]]);

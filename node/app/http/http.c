@@ -241,6 +241,7 @@ void http_transaction_free(Transaction *base, Pool *pool)
     for (Direction side = TO_SERVER; side <= TO_CLIENT; side++) {
         message_clear(&transaction->sides[side].message, pool);
         body_clear(&transaction->sides[side].body, pool);
+        store_clear(&transaction->sides[side].dns, pool);
     }
     store_clear(&transaction->snapshots, pool);
     pool_release(pool, transaction, sizeof *transaction);

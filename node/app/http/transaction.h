@@ -14,6 +14,7 @@ enum {
     NEWS_TRAILER = 1 << 3, /* the header's text has grown */
     NEWS_TRAILER_FIELDS = 1 << 4,
     NEWS_END = 1 << 5, /* what is missing now will not come */
+    NEWS_DNS = 1 << 6,
 };
 
 typedef struct {
@@ -25,6 +26,8 @@ typedef struct {
     uint8_t known;   /* NEWS_* */
     uint8_t fresh;   /* those that no step has had yet */
     bool ended_by_close;
+    bool body_is_dns;
+    Store dns; /* the message that a stream of HTTP/2 carries */
 } HttpSide;
 
 /* What describe() needs of a transaction that has gone on since a step. */
@@ -57,6 +60,11 @@ typedef struct {
     Slice interim_fields; /* the lines of those of a 100 that came before it */
     uint16_t status;      /* 0 if it is no number from 100 to 999 */
 } HttpTransaction;
+
+static inline const Snapshot *transaction_snapshot(const HttpTransaction *transaction, uint32_t progress)
+{
+    return (const Snapshot *)(const void *)transaction->snapshots.at + progress - 1;
+}
 
 /* As Parser.free_transaction */
 void http_transaction_free(Transaction *base, Pool *pool);

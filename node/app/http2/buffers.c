@@ -2,6 +2,7 @@
 
 #include "node/app/http/steps.h"
 #include "node/app/http/uri.h"
+#include "node/app/http2/doh.h"
 
 #define PROTOCOL "HTTP/2"
 
@@ -175,7 +176,8 @@ void http2_take_step(Conversation *conversation, Direction direction, bool recal
 {
     InHand hand = { conversation, (HttpTransaction *)step->transaction, direction };
     HttpSide *side = hand_side(hand);
-    Writer scratch = steps_scratch(hand, side->message.text.length + FIXED_TEXT_SIZE);
+    Writer scratch =
+        steps_scratch(hand, side->message.text.length + FIXED_TEXT_SIZE + doh_scratch_size(side));
     Filling filling = {
         .message = &side->message, .direction = direction, .step = step, .scratch = &scratch
     };
@@ -186,6 +188,7 @@ void http2_take_step(Conversation *conversation, Direction direction, bool recal
         add_header(&filling);
     if (!recall) {
         steps_add_content(hand, step);
+        doh_add_buffers(hand, step, &scratch);
         side->fresh = 0;
     }
     if (side->known & NEWS_FIELDS)

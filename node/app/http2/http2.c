@@ -3,6 +3,7 @@
 
 #include "node/app/http/eve.h"
 #include "node/app/http2/buffers.h"
+#include "node/app/http2/doh.h"
 #include "node/app/http2/hpack.h"
 #include "node/app/http2/streams.h"
 
@@ -291,6 +292,13 @@ static void http2_gap(Conversation *conversation, Direction direction, size_t mi
         end_content(&reader);
 }
 
+static void http2_describe(const Transaction *transaction, Direction direction, uint32_t progress,
+                           GString *out)
+{
+    http_describe(transaction, direction, progress, out);
+    doh_describe((const HttpTransaction *)transaction, direction, progress, out);
+}
+
 static void http2_free_state(Conversation *conversation)
 {
     for (Direction direction = TO_SERVER; direction <= TO_CLIENT; direction++) {
@@ -306,7 +314,7 @@ const Parser http2_parser = {
     .gap = http2_gap,
     .close = http2_close,
     .take_step = http2_take_step,
-    .describe = http_describe,
+    .describe = http2_describe,
     .record = http_record,
     .request_field = http_request_field,
     .free_transaction = http_transaction_free,

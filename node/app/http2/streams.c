@@ -1,6 +1,7 @@
 #include "node/app/http2/streams.h"
 
 #include "node/app/http/content.h"
+#include "node/app/http2/doh.h"
 #include "node/app/http2/http2.h"
 
 /* Both leave room below the session's limit for transactions that only wait for their last step. */
@@ -131,24 +132,14 @@ static void check_authority(InHand hand)
         hand_raise(hand, EVENT_HTTP2_AUTHORITY_HOST_MISMATCH);
 }
 
-/* RFC 8484 4.1, 4.2 */
-static bool carries_dns(const Message *message)
-{
-    Slice type = message_last_value(message, MAX_FIELDS, BYTES("content-type"));
-    return bytes_equal(message_bytes(message, type), BYTES("application/dns-message"));
-}
-
 void stream_end_fields(InHand hand)
 {
     HttpSide *side = hand_side(hand);
     side->message.known[FIELD_CONTENT_ENCODING] =
         message_last_value(&side->message, MAX_FIELDS, BYTES("content-encoding"));
-    if (!(side->known & NEWS_HEADER)) {
-        if (hand.direction == TO_SERVER)
-            check_authority(hand);
-        if (conversation_wants(hand.conversation, BUF_DNS_QUERY) && carries_dns(&side->message))
-            hand.conversation->context->counters->of[COUNT_DOH_UNSUPPORTED]++;
-    }
+    if (hand.direction == TO_SERVER && !(side->known & NEWS_HEADER))
+        check_authority(hand);
+    doh_read_header(hand);
     hand_announce(hand, NEWS_FIELDS | NEWS_HEADER);
 }
 
@@ -164,6 +155,7 @@ void stream_add_data(InHand hand, Bytes bytes)
         hand_announce(hand, NEWS_FIELDS | NEWS_HEADER);
     hand_side(hand)->length += bytes.length;
     content_take(hand, bytes, 0);
+    doh_add_data(hand, bytes);
 }
 
 void stream_end_side(InHand hand, FileState state)
@@ -171,6 +163,7 @@ void stream_end_side(InHand hand, FileState state)
     if (hand.transaction->base.finished[hand.direction])
         return;
     content_end(hand, state);
+    doh_end_body(hand);
     hand_side(hand)->stage = STAGE_COMPLETE;
     if (hand_side(hand)->known & NEWS_HEADER)
         hand_announce(hand, NEWS_END);

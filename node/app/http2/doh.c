@@ -1,0 +1,115 @@
+#include "node/app/http2/doh.h"
+
+#include "node/app/dns/dns.h"
+#include "node/app/dns/eve.h"
+
+enum { MAX_MESSAGE_SIZE = UINT16_MAX };
+
+static bool names_dns(const Message *message, Bytes field)
+{
+    Slice type = message_last_value(message, MAX_FIELDS, field);
+    return bytes_equal(message_bytes(message, type), BYTES("application/dns-message"));
+}
+
+static bool read_header(const HttpSide *side, DnsHeader *header)
+{
+    unsigned flaws = 0;
+    *header = dns_header(store_bytes(&side->dns));
+    return dns_check(store_bytes(&side->dns), header, &flaws);
+}
+
+static void take_message(InHand hand)
+{
+    if (!read_header(hand_side(hand), &(DnsHeader){ 0 })) {
+        hand.conversation->context->counters->of[COUNT_DNS_MALFORMED]++;
+        return;
+    }
+    hand_announce(hand, NEWS_DNS);
+    if (hand.conversation->context->settings->modes[APP_DOH2] != PROTOCOL_OFF)
+        hand.conversation->renamed = APP_DOH2;
+}
+
+/* The value of `dns` in the query of a path, or nothing. */
+static Bytes find_variable(Bytes path)
+{
+    text_split(&path, '?');
+    while (path.length > 0) {
+        Bytes value = text_split(&path, '&');
+        if (bytes_equal(text_split(&value, '='), BYTES("dns")))
+            return value;
+    }
+    return path;
+}
+
+/* It is in base64url, without padding (RFC 8484 4.1). */
+static void read_variable(InHand hand, Bytes text)
+{
+    Store *dns = &hand_side(hand)->dns;
+    Bytes padding = bytes_after(BYTES("===\0"), (text.length + 3) % 4);
+    if (!conversation_keep(hand.conversation, dns, text) ||
+        !conversation_keep(hand.conversation, dns, padding))
+        return;
+    size_t size;
+    g_base64_decode_inplace(g_strdelimit(g_strdelimit((char *)dns->at, "-", '+'), "_", '/'), &size);
+    dns->length = (uint32_t)MIN(size, MAX_MESSAGE_SIZE);
+    take_message(hand);
+}
+
+void doh_read_header(InHand hand)
+{
+    HttpSide *side = hand_side(hand);
+    const Message *message = &side->message;
+    if (side->length > 0 || side->dns.length > 0)
+        return;
+    Bytes variable =
+        find_variable(message_bytes(message, message_last_value(message, MAX_FIELDS, BYTES(":path"))));
+    bool in_path = hand.direction == TO_SERVER && variable.length >= DNS_HEADER_SIZE &&
+                   find_byte(variable, '\0') == variable.length && names_dns(message, BYTES("accept"));
+    side->body_is_dns = !in_path && names_dns(message, BYTES("content-type"));
+    if (in_path)
+        read_variable(hand, variable);
+}
+
+void doh_add_data(InHand hand, Bytes bytes)
+{
+    HttpSide *side = hand_side(hand);
+    if (!side->body_is_dns)
+        return;
+    if (side->dns.length + bytes.length <= MAX_MESSAGE_SIZE) {
+        conversation_keep(hand.conversation, &side->dns, bytes);
+        return;
+    }
+    side->body_is_dns = false;
+    store_clear(&side->dns, hand.conversation->context->pool);
+    hand.conversation->context->counters->of[COUNT_DNS_MALFORMED]++;
+    hand_raise(hand, hand.direction == TO_SERVER ? EVENT_HTTP2_DNS_REQUEST_TOO_LONG
+                                                 : EVENT_HTTP2_DNS_RESPONSE_TOO_LONG);
+}
+
+void doh_end_body(InHand hand)
+{
+    if (hand_side(hand)->body_is_dns && hand_side(hand)->dns.length > 0)
+        take_message(hand);
+}
+
+size_t doh_scratch_size(const HttpSide *side)
+{
+    return side->known & NEWS_DNS ? SCRATCH_SIZE : 0;
+}
+
+void doh_add_buffers(InHand hand, Step *step, Writer *scratch)
+{
+    const HttpSide *side = hand_side(hand);
+    DnsHeader header;
+    if (side->known & NEWS_DNS && read_header(side, &header))
+        dns_add_buffers(step, hand.direction, store_bytes(&side->dns), &header, scratch);
+}
+
+void doh_describe(const HttpTransaction *transaction, Direction direction, uint32_t progress, GString *out)
+{
+    const HttpSide *side = &transaction->sides[direction];
+    DnsHeader header;
+    if (progress > 0 && transaction_snapshot(transaction, progress)->known[direction] & NEWS_DNS &&
+        read_header(side, &header))
+        dns_put_eve(out, store_bytes(&side->dns), &header, direction, 0, NULL);
+}
