@@ -20,7 +20,7 @@ Compile compile_pcre, compile_pcrexform;
 
 /* options_bytes.c */
 Compile compile_byte_test, compile_byte_jump, compile_byte_extract, compile_byte_math, compile_isdataat,
-    compile_base64_decode, compile_base64_data, compile_entropy, compile_asn1;
+    compile_base64_decode, compile_base64_data, compile_entropy, compile_asn1, compile_rpc;
 
 /* options_buffers.c */
 Compile compile_sticky, compile_response_body, compile_pkt_data, compile_absent, compile_bsize,

@@ -1,4 +1,6 @@
 /* The keywords that read numbers and ranges out of a buffer. */
+#include <netinet/in.h>
+
 #include "node/rules/options.h"
 
 enum { MAX_BINARY_WIDTH = 8, MAX_TEXT_WIDTH = 23, ENTROPY_UNIT = 1000000 };
@@ -335,4 +337,36 @@ bool compile_asn1(Draft *draft, char *value)
         }
     }
     return true;
+}
+
+static void test_rpc_word(Draft *draft, int32_t offset, uint8_t test, uint32_t value)
+{
+    enum { WORD_SIZE = 4 }; /* TCP has one more in front, the record's mark (RFC 5531 11) */
+    ByteOp *op = &draft_add_op(draft, draft_shared_section(draft, NULL), OP_BYTE_TEST)->op.byte;
+    op->field.width.value = WORD_SIZE;
+    op->field.offset.value = offset + (draft->parsed.rule.ip_proto == IPPROTO_TCP ? WORD_SIZE : 0);
+    op->multiplier = 1;
+    op->operation = test;
+    op->value = value;
+}
+
+/* RFC 5531 9. A word that may have any value must still be there. */
+bool compile_rpc(Draft *draft, char *value)
+{
+    enum { TYPE_AT = 4, CALL = 0, PROGRAM_AT = 12, VERSION_AT = 16, PROCEDURE_AT = 20 };
+    static const int32_t places[] = { PROGRAM_AT, VERSION_AT, PROCEDURE_AT };
+    test_rpc_word(draft, TYPE_AT, TEST_EQ, CALL);
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        const char *word = next_item(&value, ",");
+        bool any = places[i] != PROGRAM_AT && (!word || is_word(word, "*"));
+        uint32_t number = 0;
+        if (!any && !parse_u32(word, 10, UINT32_MAX, &number))
+            return false;
+        test_rpc_word(draft, places[i], any ? TEST_GE : TEST_EQ, number);
+    }
+    if (value)
+        return false;
+    uint8_t ip_proto = draft->parsed.rule.ip_proto;
+    return ip_proto == IPPROTO_TCP || ip_proto == IPPROTO_UDP ||
+           draft_lack(draft, "rpc", "'rpc' in a rule that is not for tcp or udp");
 }

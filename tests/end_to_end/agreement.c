@@ -54,6 +54,16 @@ static void thrice_encoded_body(Traffic *traffic)
     traffic_close(tcp);
 }
 
+#define RPC_AFTER_TYPE "\0\0\0\2\0\0\0\7\0\0\0\2\0\0\0\3"
+
+static void rpc_calls(Traffic *traffic)
+{
+    traffic_udp(traffic, CLIENT, SERVER, BYTES("xxid\0\0\0\0" RPC_AFTER_TYPE));
+    traffic_udp(traffic, CLIENT, SERVER, BYTES("xxid\0\0\0\1" RPC_AFTER_TYPE));
+    traffic_udp(traffic, CLIENT, SERVER, bytes_head(BYTES("xxid\0\0\0\0" RPC_AFTER_TYPE), 23));
+    traffic_say(traffic_connect(traffic, CLIENT, SERVER), TO_SERVER, BYTES("\x80\0\0\30xxid\0\0\0\0" RPC_AFTER_TYPE));
+}
+
 static void dns_in_http2(Traffic *traffic)
 {
     traffic_say(traffic_connect(traffic, CLIENT, SERVER), TO_SERVER,
@@ -87,6 +97,8 @@ static const Case cases[] = {
       RULE("tcp", "content:\"abc\"; sid:1;"), "1", "--set packet-alert-max=0" },
     { "body-raises-events-though-no-rule-reads-it", thrice_encoded_body,
       RULE("http", "flow:to_client; app-layer-event:http.too_many_encoding_layers; sid:1;"), "1" },
+    { "rpc-matches-whole-calls", rpc_calls,
+      RULE("udp", "rpc:7; sid:1;") RULE("udp", "rpc:7,1,*; sid:2;") RULE("tcp", "rpc:7, *, 3; sid:3;"), "1 3" },
     { "dns-in-http2-is-no-longer-http", dns_in_http2,
       RULE("dns", "dns.query; content:\"a\"; sid:1;") RULE("http2", "http.uri; content:\"/\"; sid:2;")
       RULE("http", "http.uri; content:\"/\"; sid:3;"), "1 2", .blind = "doh_flows" },
