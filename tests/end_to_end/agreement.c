@@ -61,7 +61,8 @@ static void rpc_calls(Traffic *traffic)
     traffic_udp(traffic, CLIENT, SERVER, BYTES("xxid\0\0\0\0" RPC_AFTER_TYPE));
     traffic_udp(traffic, CLIENT, SERVER, BYTES("xxid\0\0\0\1" RPC_AFTER_TYPE));
     traffic_udp(traffic, CLIENT, SERVER, bytes_head(BYTES("xxid\0\0\0\0" RPC_AFTER_TYPE), 23));
-    traffic_say(traffic_connect(traffic, CLIENT, SERVER), TO_SERVER, BYTES("\x80\0\0\30xxid\0\0\0\0" RPC_AFTER_TYPE));
+    traffic_say(traffic_connect(traffic, CLIENT, SERVER), TO_SERVER,
+                BYTES("\x80\0\0\30xxid\0\0\0\0" RPC_AFTER_TYPE));
 }
 
 static void dns_in_http2(Traffic *traffic)
