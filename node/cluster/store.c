@@ -20,24 +20,24 @@
 
 enum { FORMAT = 1, MAX_AUDIT_SIZE = 8 << 20 };
 
-struct Store {
+struct StateStore {
     char *folder;
     int fd; /* of the folder; it holds the lock */
 };
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StateStore, store_close)
 
-static char *path_of(const Store *store, const char *name)
+static char *path_of(const StateStore *store, const char *name)
 {
     return g_build_filename(store->folder, name, NULL);
 }
 
-static bool has_file(const Store *store, const char *name)
+static bool has_file(const StateStore *store, const char *name)
 {
     return faccessat(store->fd, name, F_OK, 0) == 0;
 }
 
-static bool cannot(const Store *store, const char *action, const char *name, GError **error)
+static bool cannot(const StateStore *store, const char *action, const char *name, GError **error)
 {
     return FAIL(error, "cannot %s %s/%s: %s", action, store->folder, name, g_strerror(errno));
 }
@@ -53,7 +53,7 @@ static bool write_all(int fd, Bytes bytes)
     return true;
 }
 
-static bool sync_folder_of(const Store *store, const char *name)
+static bool sync_folder_of(const StateStore *store, const char *name)
 {
     g_autofree char *folder = g_path_get_dirname(name);
     int fd = openat(store->fd, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -65,7 +65,7 @@ static bool sync_folder_of(const Store *store, const char *name)
 
 /* Unlike g_file_set_contents_full(), this syncs a file that is new, and leaves only names that we can sweep.
  */
-static bool replace_file(const Store *store, const char *name, Bytes content, GError **error)
+static bool replace_file(const StateStore *store, const char *name, Bytes content, GError **error)
 {
     g_autofree char *unfinished = path_of(store, UNFINISHED_PREFIX "XXXXXX");
     int fd = g_mkstemp_full(unfinished, O_WRONLY | O_CLOEXEC, 0600);
@@ -81,7 +81,7 @@ static bool replace_file(const Store *store, const char *name, Bytes content, GE
     return is_done;
 }
 
-static GBytes *read_file(const Store *store, const char *name, GError **error)
+static GBytes *read_file(const StateStore *store, const char *name, GError **error)
 {
     g_autofree char *path = path_of(store, name);
     char *content;
@@ -89,7 +89,7 @@ static GBytes *read_file(const Store *store, const char *name, GError **error)
     return g_file_get_contents(path, &content, &length, error) ? g_bytes_new_take(content, length) : NULL;
 }
 
-static bool lock_folder(Store *store, GError **error)
+static bool lock_folder(StateStore *store, GError **error)
 {
     if (g_mkdir_with_parents(store->folder, 0700) == 0)
         store->fd = open(store->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -103,7 +103,7 @@ static bool lock_folder(Store *store, GError **error)
     return cannot(store, "lock", "", error);
 }
 
-static bool check_format(const Store *store, GError **error)
+static bool check_format(const StateStore *store, GError **error)
 {
     if (!has_file(store, FORMAT_FILE))
         return replace_file(store, FORMAT_FILE, BYTES(FORMAT_LABEL "1\n"), error);
@@ -122,7 +122,7 @@ static bool check_format(const Store *store, GError **error)
                                     store->folder, format, FORMAT);
 }
 
-static void sweep_unfinished(const Store *store)
+static void sweep_unfinished(const StateStore *store)
 {
     g_autoptr(GDir) folder = g_dir_open(store->folder, 0, NULL);
     for (const char *name; folder && (name = g_dir_read_name(folder));)
@@ -131,7 +131,7 @@ static void sweep_unfinished(const Store *store)
 }
 
 /* A folder with the sticky bit, such as /tmp, is everyone's, and closing it would lock them all out. */
-static bool make_private(const Store *store, GError **error)
+static bool make_private(const StateStore *store, GError **error)
 {
     struct stat status;
     if (fstat(store->fd, &status) < 0 || (status.st_mode & S_ISVTX))
@@ -140,10 +140,10 @@ static bool make_private(const Store *store, GError **error)
            cannot(store, "restrict", "", error);
 }
 
-Store *store_open(const char *folder, GError **error)
+StateStore *store_open(const char *folder, GError **error)
 {
-    g_autoptr(Store) store = g_new(Store, 1);
-    *store = (Store){ .folder = g_strdup(folder), .fd = -1 };
+    g_autoptr(StateStore) store = g_new(StateStore, 1);
+    *store = (StateStore){ .folder = g_strdup(folder), .fd = -1 };
     if (!lock_folder(store, error) || !make_private(store, error) || !check_format(store, error))
         return NULL;
     if (mkdirat(store->fd, SETS_FOLDER, 0700) < 0 && errno != EEXIST) {
@@ -154,7 +154,7 @@ Store *store_open(const char *folder, GError **error)
     return g_steal_pointer(&store);
 }
 
-void store_close(Store *store)
+void store_close(StateStore *store)
 {
     if (!store)
         return;
@@ -164,20 +164,20 @@ void store_close(Store *store)
     g_free(store);
 }
 
-static void explain_damage(const Store *store, const char *name, GError **error)
+static void explain_damage(const StateStore *store, const char *name, GError **error)
 {
     g_prefix_error(error, "%s/%s is damaged; restore it from a backup, or empty the folder and join again: ",
                    store->folder, name);
 }
 
-static Identity *make_identity(const Store *store, const char *name, GError **error)
+static Identity *make_identity(const StateStore *store, const char *name, GError **error)
 {
     g_autoptr(Identity) identity = identity_generate();
     g_autoptr(GBytes) pem = identity_encode(identity);
     return replace_file(store, name, bytes_of_block(pem), error) ? g_steal_pointer(&identity) : NULL;
 }
 
-static Identity *load_identity(const Store *store, const char *name, GError **error)
+static Identity *load_identity(const StateStore *store, const char *name, GError **error)
 {
     g_autoptr(GBytes) pem = read_file(store, name, error);
     Identity *identity = pem ? identity_decode(bytes_of_block(pem), error) : NULL;
@@ -186,29 +186,29 @@ static Identity *load_identity(const Store *store, const char *name, GError **er
     return identity;
 }
 
-Identity *store_load_identity(const Store *store, GError **error)
+Identity *store_load_identity(const StateStore *store, GError **error)
 {
     bool is_new = !has_file(store, KEY_FILE) && !has_file(store, STATE_FILE);
     return (is_new ? make_identity : load_identity)(store, KEY_FILE, error);
 }
 
-Identity *store_load_next_identity(const Store *store)
+Identity *store_load_next_identity(const StateStore *store)
 {
     return load_identity(store, NEXT_KEY_FILE, NULL);
 }
 
-Identity *store_make_next_identity(const Store *store, GError **error)
+Identity *store_make_next_identity(const StateStore *store, GError **error)
 {
     return make_identity(store, NEXT_KEY_FILE, error);
 }
 
-bool store_switch_identity(const Store *store, GError **error)
+bool store_switch_identity(const StateStore *store, GError **error)
 {
     return (renameat(store->fd, NEXT_KEY_FILE, store->fd, KEY_FILE) == 0 && fsync(store->fd) == 0) ||
            cannot(store, "replace", KEY_FILE, error);
 }
 
-State *store_load_state(const Store *store, GError **error)
+State *store_load_state(const StateStore *store, GError **error)
 {
     if (!has_file(store, STATE_FILE))
         return state_new(&(Hash){ 0 });
@@ -219,12 +219,12 @@ State *store_load_state(const Store *store, GError **error)
     return state;
 }
 
-bool store_save_state(const Store *store, Bytes state, GError **error)
+bool store_save_state(const StateStore *store, Bytes state, GError **error)
 {
     return replace_file(store, STATE_FILE, state, error);
 }
 
-bool store_audit(const Store *store, const char *sentence, GError **error)
+bool store_audit(const StateStore *store, const char *sentence, GError **error)
 {
     struct stat status;
     if (fstatat(store->fd, AUDIT_FILE, &status, 0) == 0 && status.st_size > MAX_AUDIT_SIZE)
@@ -246,7 +246,7 @@ static char *name_of_set(const Hash *set)
 }
 
 /* Mapping is safe, because a stored file is never changed in place. */
-GBytes *store_read_set(const Store *store, const Hash *set)
+GBytes *store_read_set(const StateStore *store, const Hash *set)
 {
     g_autofree char *name = name_of_set(set);
     g_autofree char *path = path_of(store, name);
@@ -254,7 +254,7 @@ GBytes *store_read_set(const Store *store, const Hash *set)
     return file ? g_mapped_file_get_bytes(file) : NULL;
 }
 
-bool store_save_set(const Store *store, const Hash *set, GBytes *source, GError **error)
+bool store_save_set(const StateStore *store, const Hash *set, GBytes *source, GError **error)
 {
     g_autofree char *name = name_of_set(set);
     g_autoptr(GBytes) stored = store_read_set(store, set);
@@ -262,7 +262,7 @@ bool store_save_set(const Store *store, const Hash *set, GBytes *source, GError 
            replace_file(store, name, bytes_of_block(source), error);
 }
 
-void store_delete_set(const Store *store, const Hash *set)
+void store_delete_set(const StateStore *store, const Hash *set)
 {
     g_autofree char *name = name_of_set(set);
     unlinkat(store->fd, name, 0);
@@ -277,7 +277,7 @@ bool hash_parse(const char *text, Hash *hash)
     return true;
 }
 
-GArray *store_list_sets(const Store *store)
+GArray *store_list_sets(const StateStore *store)
 {
     GArray *sets = g_array_new(false, false, sizeof(Hash));
     g_autofree char *path = path_of(store, SETS_FOLDER);

@@ -15,30 +15,30 @@
 #include "node/cluster/state.h"
 
 /* The functions on rule sets are safe from any thread. */
-typedef struct Store Store;
+typedef struct StateStore StateStore;
 
 /* Makes the folder if need be. One that is in use, or of a later format, is refused and left as it is. */
-Store *store_open(const char *folder, GError **error);
-void store_close(Store *store);
+StateStore *store_open(const char *folder, GError **error);
+void store_close(StateStore *store);
 
 /* Makes the key on a first start. */
-Identity *store_load_identity(const Store *store, GError **error);
+Identity *store_load_identity(const StateStore *store, GError **error);
 /* The key that is to replace the node's own, or NULL. */
-Identity *store_load_next_identity(const Store *store);
-Identity *store_make_next_identity(const Store *store, GError **error);
-bool store_switch_identity(const Store *store, GError **error);
+Identity *store_load_next_identity(const StateStore *store);
+Identity *store_make_next_identity(const StateStore *store, GError **error);
+bool store_switch_identity(const StateStore *store, GError **error);
 
-State *store_load_state(const Store *store, GError **error);
-bool store_save_state(const Store *store, Bytes state, GError **error);
+State *store_load_state(const StateStore *store, GError **error);
+bool store_save_state(const StateStore *store, Bytes state, GError **error);
 
-bool store_audit(const Store *store, const char *sentence, GError **error);
+bool store_audit(const StateStore *store, const char *sentence, GError **error);
 
 /* NULL if the set is not there. Its content is not checked. */
-GBytes *store_read_set(const Store *store, const Hash *set);
-bool store_save_set(const Store *store, const Hash *set, GBytes *source, GError **error);
-void store_delete_set(const Store *store, const Hash *set);
+GBytes *store_read_set(const StateStore *store, const Hash *set);
+bool store_save_set(const StateStore *store, const Hash *set, GBytes *source, GError **error);
+void store_delete_set(const StateStore *store, const Hash *set);
 /* An array of Hash, which the caller frees. */
-GArray *store_list_sets(const Store *store);
+GArray *store_list_sets(const StateStore *store);
 
 /* From 64 hex digits. */
 bool hash_parse(const char *text, Hash *hash);

@@ -24,7 +24,7 @@ typedef struct {
     struct event_base *loop;
     struct event *step;
     Background *background;
-    Store *store;
+    StateStore *store;
     Identity *identity, *next_identity;
     Self self;
     Cluster *cluster; /* replaced when the key changes */

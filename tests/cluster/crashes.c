@@ -11,7 +11,7 @@ static State *kill_and_inspect(TestNode *node)
 {
     test_node_stop(node, SIGKILL);
     g_autoptr(GError) error = NULL;
-    Store *store = store_open(node->state_folder, &error);
+    StateStore *store = store_open(node->state_folder, &error);
     g_assert_no_error(error);
     g_autoptr(Identity) identity = store_load_identity(store, &error);
     g_assert_nonnull(identity);

@@ -22,7 +22,7 @@ static void set_up(Fixture *f, G_GNUC_UNUSED const void *row)
     f->bystander = test_node_join(f->admin, "bystander", "worker", "");
     g_autoptr(TestNode) sensor = test_node_join(f->admin, "sensor", "sensor", "");
     test_node_stop(sensor, SIGTERM);
-    Store *store = store_open(sensor->state_folder, NULL);
+    StateStore *store = store_open(sensor->state_folder, NULL);
     f->sensor = store_load_identity(store, NULL);
     f->state = store_load_state(store, NULL);
     store_close(store);

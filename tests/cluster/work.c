@@ -182,7 +182,7 @@ typedef struct {
 static Proxy proxy_for(TestNode *node)
 {
     test_node_stop(node, SIGKILL);
-    Store *store = store_open(node->state_folder, NULL);
+    StateStore *store = store_open(node->state_folder, NULL);
     State *state = store_load_state(store, NULL);
     Proxy proxy = { store_load_identity(store, NULL), state->ledger->cluster };
     state_free(state);
@@ -523,22 +523,22 @@ int main(int argc, char **argv)
         int workers;
         void (*run)(Fixture *, const void *);
     } tests[] = {
-        { "/work/peer/matches-a-whole-scan-under-the-origins-rules", 1, test_whole_scan },
-        { "/work/peer/is-frozen", 2, test_frozen_worker },
-        { "/work/peer/all-are-killed", 2, test_killed_workers },
-        { "/work/peer/is-drained-and-resumed", 1, test_drained_worker },
-        { "/work/peer/is-left-out-by-send-to", 2, test_send_to },
-        { "/work/peer/hears-of-a-cancelled-job", 1, test_cancel_reaches_the_peer },
-        { "/work/peer/stops-matching-a-cancelled-batch", 1, test_cancel_stops_the_matching },
-        { "/work/refuses/bad-bindings-and-batches", 2, test_bad_origin },
-        { "/work/refuses/a-batch-with-too-many-matches", 1, test_too_many_matches },
-        { "/work/refuses/batches-once-drained", 1, test_drained_node_takes_no_batch },
-        { "/work/refuses/batches-as-a-sensor", 0, test_sensor_serves_nobody },
-        { "/work/refuses/a-namesake", 0, test_namesake_gets_no_link },
-        { "/work/refuses/without-flooding-the-log", 1, test_refusals_are_logged_sparingly },
-        { "/work/refuses/a-malformed-report", 1, test_malformed_report },
-        { "/work/refuses/a-wrong-report", 1, test_wrong_report },
-        { "/work/refuses/rules-and-says-why", 1, test_refused_rules },
+        { "/offload/peer/matches-a-whole-scan-under-the-origins-rules", 1, test_whole_scan },
+        { "/offload/peer/is-frozen", 2, test_frozen_worker },
+        { "/offload/peer/all-are-killed", 2, test_killed_workers },
+        { "/offload/peer/is-drained-and-resumed", 1, test_drained_worker },
+        { "/offload/peer/is-left-out-by-send-to", 2, test_send_to },
+        { "/offload/peer/hears-of-a-cancelled-job", 1, test_cancel_reaches_the_peer },
+        { "/offload/peer/stops-matching-a-cancelled-batch", 1, test_cancel_stops_the_matching },
+        { "/offload/refuses/bad-bindings-and-batches", 2, test_bad_origin },
+        { "/offload/refuses/a-batch-with-too-many-matches", 1, test_too_many_matches },
+        { "/offload/refuses/batches-once-drained", 1, test_drained_node_takes_no_batch },
+        { "/offload/refuses/batches-as-a-sensor", 0, test_sensor_serves_nobody },
+        { "/offload/refuses/a-namesake", 0, test_namesake_gets_no_link },
+        { "/offload/refuses/without-flooding-the-log", 1, test_refusals_are_logged_sparingly },
+        { "/offload/refuses/a-malformed-report", 1, test_malformed_report },
+        { "/offload/refuses/a-wrong-report", 1, test_wrong_report },
+        { "/offload/refuses/rules-and-says-why", 1, test_refused_rules },
     };
     g_test_init(&argc, &argv, NULL);
     make_capture();

@@ -91,7 +91,7 @@ static void test_reports(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/work/batch/each-fault-is-named", test_batch_faults);
-    g_test_add_func("/work/report/each-index-is-checked", test_reports);
+    g_test_add_func("/offload/batch/each-fault-is-named", test_batch_faults);
+    g_test_add_func("/offload/report/each-index-is-checked", test_reports);
     return g_test_run();
 }
