@@ -2,18 +2,19 @@
 programs = {}
 subdir('support')
 subdir('bench')
-executable('picket-demo', 'support/demo.c', dependencies: support)
+demo = executable('picket-demo', 'support/demo.c', dependencies: support)
 foreach folder : ['proto', 'net', 'gpu', 'node', 'cluster', 'end_to_end']
   subdir(folder)
 endforeach
 
 # A test finds the built programs through PICKET_BUILD, and conf/ and docs/ through PICKET_SOURCE.
 test_environment = {'PICKET_BUILD': meson.project_build_root(), 'PICKET_SOURCE': meson.project_source_root()}
+under_test = [picket, picketctl, demo]
 foreach name, sources : programs
   program = executable('test-' + name, sources, dependencies: support)
-  test(name, program, protocol: 'tap', env: test_environment, timeout: 600)
+  test(name, program, protocol: 'tap', env: test_environment, depends: under_test, timeout: 600)
 endforeach
-test('partition', files('cluster/partition'), env: test_environment, timeout: 600)
+test('partition', files('cluster/partition'), env: test_environment, depends: under_test, timeout: 600)
 foreach name : ['monitoring', 'package']
-  test(name, files('end_to_end' / name), protocol: 'tap', env: test_environment, timeout: 600)
+  test(name, files('end_to_end' / name), protocol: 'tap', env: test_environment, depends: under_test, timeout: 600)
 endforeach
