@@ -52,7 +52,8 @@ typedef struct {
 /* `binding` names the rules to peers (see Engine), or is NULL to keep the work on this host. */
 Queue *queue_new(Dispatcher *dispatcher, Matcher *matcher, void *binding);
 
-/* Returns at once. Batches still out are abandoned; their buffers return to the pool when nothing reads them.
+/*
+ * Returns at once. Batches still out are abandoned; their buffers return to the pool when nothing reads them.
  */
 void queue_free(Queue *queue);
 

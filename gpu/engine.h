@@ -46,8 +46,10 @@ struct Engine {
     /* Optional. Some of its attempts are no longer wanted: it should drop those that it can. */
     void (*sweep)(Engine *engine);
 
-    /* Peers only. Whether it can match under `binding` now, and its credits. Called under the dispatcher's
-     * lock. */
+    /*
+     * Peers only. Whether it can match under `binding` now, and its credits. Called under the dispatcher's
+     * lock.
+     */
     EngineState (*state)(Engine *engine, void *binding, unsigned *credits);
 
     /* GPUs only. Pins a pooled buffer for every GPU of the host. A buffer that is not pinned still works. */

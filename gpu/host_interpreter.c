@@ -99,7 +99,8 @@ static Step step_pcre(Interpreter *interpreter, const Subject *subject, Place *p
     return STEP_PASSED;
 }
 
-/* Runs the rest of the section on the decoded bytes, once for a rule. As in Suricata, there must be a rest.
+/*
+ * Runs the rest of the section on the decoded bytes, once for a rule. As in Suricata, there must be a rest.
  */
 static Step step_base64(Interpreter *interpreter, const Op *op, Bytes text, uint32_t next, uint32_t end)
 {

@@ -120,8 +120,10 @@ uint32_t search_places(Literal literal, const uint8_t *text, uint32_t places);
 uint32_t search_places_plainly(Literal literal, const uint8_t *text, uint32_t places);
 #endif
 
-/* The offset of the first occurrence within text[0, length), or SEARCH_NONE. BATCH_PADDING bytes after it
- * must be readable. */
+/*
+ * The offset of the first occurrence within text[0, length), or SEARCH_NONE. BATCH_PADDING bytes after it
+ * must be readable.
+ */
 PORTABLE uint32_t search_literal(Literal literal, const uint8_t *text, uint32_t length)
 {
     if (length <= literal.length)

@@ -228,7 +228,8 @@ static void deliver(Link *link)
     g_free(arrival.own_body);
 }
 
-/* Never reads past the frame's end, so a descriptor stays with its frame and the channel can change after it.
+/*
+ * Never reads past the frame's end, so a descriptor stays with its frame and the channel can change after it.
  */
 static Io read_more(Link *link)
 {

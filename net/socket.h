@@ -1,4 +1,5 @@
-/* Opening sockets. An address is HOST:PORT, where HOST is a DNS name, an IPv4 address, or IPv6 in brackets.
+/*
+ * Opening sockets. An address is HOST:PORT, where HOST is a DNS name, an IPv4 address, or IPv6 in brackets.
  */
 #pragma once
 

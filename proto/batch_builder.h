@@ -1,4 +1,5 @@
-/* Builds a batch in place, unit by unit. It belongs to one thread, and is used for one batch after another.
+/*
+ * Builds a batch in place, unit by unit. It belongs to one thread, and is used for one batch after another.
  */
 #pragma once
 
@@ -30,7 +31,8 @@ static inline size_t batch_size(const BatchBuilder *builder)
            builder->span_count * sizeof(Span);
 }
 
-/* Whether one more unit fits, with `spans` spans of `bytes` bytes in all. The adding functions do not check.
+/*
+ * Whether one more unit fits, with `spans` spans of `bytes` bytes in all. The adding functions do not check.
  */
 static inline bool batch_has_room(const BatchBuilder *builder, size_t spans, size_t bytes)
 {

@@ -3,8 +3,10 @@
 
 #include "proto/portable.h"
 
-/* Holds if `value & mask` is within [low, high], or outside it when `inverted`. With low > high none is
- * within. */
+/*
+ * Holds if `value & mask` is within [low, high], or outside it when `inverted`. With low > high none is
+ * within.
+ */
 typedef struct {
     uint64_t low, high, mask;
     bool inverted;

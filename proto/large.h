@@ -1,5 +1,7 @@
-/* Blocks of many megabytes that are filled at once. Faulting them in page by page costs more than filling
- * them. */
+/*
+ * Blocks of many megabytes that are filled at once. Faulting them in page by page costs more than filling
+ * them.
+ */
 #pragma once
 
 #include <glib.h>

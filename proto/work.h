@@ -47,7 +47,8 @@ typedef struct {
     Bytes terms;
 } BindMessage;
 
-/* The origin's settings that decide what matches. Each variable is a list item for its name, then its value.
+/*
+ * The origin's settings that decide what matches. Each variable is a list item for its name, then its value.
  */
 typedef struct {
     Bytes address_groups, port_groups;

@@ -52,8 +52,10 @@ static cudaError_t match(Driver *driver, Attempt *attempt)
     return error;
 }
 
-/* Lack of memory costs one batch, which a CPU then matches. Any other error may have spoilt the device's
- * state. */
+/*
+ * Lack of memory costs one batch, which a CPU then matches. Any other error may have spoilt the device's
+ * state.
+ */
 static void finish(Attempt *attempt, cudaError_t error)
 {
     if (error == cudaSuccess)

@@ -4,7 +4,8 @@
  */
 #include "gpu/dispatch/work.h"
 
-/* A batch that stays on its core should stay in its cache; one that travels should outweigh the round trip.
+/*
+ * A batch that stays on its core should stay in its cache; one that travels should outweigh the round trip.
  */
 enum { TARGET_HERE = 512 << 10, TARGET_PEER = 1 << 20, TARGET_GPU = 2 << 20 };
 

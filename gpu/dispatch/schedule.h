@@ -63,7 +63,8 @@ typedef struct {
 /* What to do about a ticket that is not settled. `idle` says that its worker has nothing else to do. */
 Move schedule_decide(const Schedule *schedule, const Ticket *ticket, bool idle, int64_t now_us);
 
-/* The ticket is matched here once it has waited so long, and goes to no station that has been silent so long.
+/*
+ * The ticket is matched here once it has waited so long, and goes to no station that has been silent so long.
  */
 void schedule_hurry(Ticket *ticket, int64_t patience_us, int64_t now_us);
 
@@ -76,6 +77,7 @@ bool schedule_matched_here(Schedule *schedule, Ticket *ticket, int64_t elapsed_u
 /* No report will count for it any more. */
 void schedule_abandon(Ticket *ticket);
 
-/* Notes that a report of this station is about to be used, and says whether to match that batch again first.
+/*
+ * Notes that a report of this station is about to be used, and says whether to match that batch again first.
  */
 bool schedule_wants_recheck(Station *station);

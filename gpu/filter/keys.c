@@ -410,7 +410,8 @@ static bool find_waker(Contest contest, const Section *section, Choice *waker)
     return is_quiet || waker->finder != FIND_BY_GATE;
 }
 
-/* Most rules read a segment's bytes in their stream, so the few that are left should not cost a second pass.
+/*
+ * Most rules read a segment's bytes in their stream, so the few that are left should not cost a second pass.
  */
 static void add_choice(const Contest *contest, const Section *section, GArray *choices[BUFFER_COUNT])
 {

@@ -62,8 +62,10 @@ static void add_grams(Builder *builder, const Key *key, int offset)
     }
 }
 
-/* A gram that passes already lets nothing more through. One that joins others in a word lets their blends
- * through. */
+/*
+ * A gram that passes already lets nothing more through. One that joins others in a word lets their blends
+ * through.
+ */
 static int cost_of_company(const Builder *builder, uint32_t gram)
 {
     uint32_t word = builder->words[qgram_word(gram, builder->tables.shift)], bits = qgram_bits(gram);
@@ -104,8 +106,10 @@ static int best_offset(const Builder *builder, const Key *key, int first)
     return best;
 }
 
-/* A false mark costs as much as a hundred look-ups, so a table that reads many bytes is as sparse as the
- * cache allows. */
+/*
+ * A false mark costs as much as a hundred look-ups, so a table that reads many bytes is as sparse as the
+ * cache allows.
+ */
 static uint32_t shift_for(const KeySet *set)
 {
     enum { SPARSE = 32, MODERATE = 6, DENSE = 2 };

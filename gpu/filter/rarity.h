@@ -9,7 +9,8 @@
 #include "proto/bytes.h"
 #include "proto/program.h"
 
-/* Estimates are -log2 of a probability, in fractions of a bit. They are whole numbers, equal on every host.
+/*
+ * Estimates are -log2 of a probability, in fractions of a bit. They are whole numbers, equal on every host.
  */
 enum { RARITY_BIT = 8, GRAM_SIZE = 4 };
 

@@ -67,7 +67,8 @@ AVX2 static inline __m128i load_eight(const uint16_t *words, const uint32_t pair
     return _mm_insert_epi16(eight, words[pairs[3] >> 16], 7);
 }
 
-/* Single loads beat AVX2's gather. The numbers go through memory, which is their fastest way out of a vector.
+/*
+ * Single loads beat AVX2's gather. The numbers go through memory, which is their fastest way out of a vector.
  */
 AVX2 static void mark_avx2(const uint16_t *words, uint32_t shift, const uint8_t *text, uint32_t count,
                            uint32_t *marks)

@@ -24,7 +24,8 @@ static bool base64_is_strict(Bytes text)
     return text.length % 4 == 0 && bytes_start_with(BYTES("=="), padding);
 }
 
-/* Writes the one to three bytes of a group that has `count` characters. Returns 0 if it holds no whole byte.
+/*
+ * Writes the one to three bytes of a group that has `count` characters. Returns 0 if it holds no whole byte.
  */
 static size_t base64_decode_group(const uint8_t *group, size_t count, uint8_t *out)
 {

@@ -43,7 +43,9 @@ bool session_recall_step(Session *session, Direction direction, Step *step);
 /* Frees a list of retired transactions. */
 void transactions_free(Transaction *list, Pool *pool);
 /* Frees what parsers share, and the transactions that are still listed as retired. */
-/* Counts a flow of a protocol that is only recognised, if in Suricata it would fill a buffer that a rule
- * reads. */
+/*
+ * Counts a flow of a protocol that is only recognised, if in Suricata it would fill a buffer that a rule
+ * reads.
+ */
 void app_count_unparsed(AppContext *context, AppProto proto);
 void app_context_clear(AppContext *context);

@@ -23,7 +23,8 @@ static inline bool window_is_due(Window last, uint32_t size, bool complete, cons
     return size > last.end && (complete || size >= settings->minimal_size);
 }
 
-/* It never starts more than `settings->window` bytes before the end of a window that passed the minimal size.
+/*
+ * It never starts more than `settings->window` bytes before the end of a window that passed the minimal size.
  */
 static inline Window window_next(Window last, uint32_t size, const BodySettings *settings)
 {

@@ -1,4 +1,5 @@
-/* A folder that is watched, as a supply: the captures that are in it, and then each new one once it is whole.
+/*
+ * A folder that is watched, as a supply: the captures that are in it, and then each new one once it is whole.
  */
 #pragma once
 

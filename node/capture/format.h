@@ -1,4 +1,5 @@
-/* The records of a capture file, pcap or pcapng. No I/O: each function is handed the bytes from a record on.
+/*
+ * The records of a capture file, pcap or pcapng. No I/O: each function is handed the bytes from a record on.
  */
 #pragma once
 

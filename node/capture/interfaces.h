@@ -7,7 +7,8 @@
 #include "node/capture/interface_settings.h"
 #include "node/capture/supply.h"
 
-/* Capturing starts at once. Borrows the settings' texts. Fails if an interface is unknown or will not open.
+/*
+ * Capturing starts at once. Borrows the settings' texts. Fails if an interface is unknown or will not open.
  */
 Supply *interfaces_open(const InterfaceSettings *settings, unsigned count, GError **error);
 

@@ -18,7 +18,8 @@ typedef struct {
     _Atomic uint64_t packets, bytes, drops, bad_checksums;
 } Port;
 
-/* An interface that is down is no failure, and opens once it is up. Either way, the port is for port_clear().
+/*
+ * An interface that is down is no failure, and opens once it is up. Either way, the port is for port_clear().
  */
 bool port_open(Port *port, const InterfaceSettings *settings, GError **error);
 void port_clear(Port *port);

@@ -8,7 +8,8 @@
 
 typedef struct Reader Reader;
 
-/* Borrows the input. Fails, with its name and the cause, if it is no capture. For `stop_fd` see source_new().
+/*
+ * Borrows the input. Fails, with its name and the cause, if it is no capture. For `stop_fd` see source_new().
  */
 Reader *reader_open(const Input *input, int stop_fd, GError **error);
 void reader_free(Reader *reader);

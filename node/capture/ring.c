@@ -249,8 +249,10 @@ static bool add_ring(const InterfaceSettings *settings, const Device *device, GP
            bind_to(ring, device, !settings->spares_promiscuity, error);
 }
 
-/* The kernel picks the group's id, since a fixed one could be another program's and split the traffic with
- * it. */
+/*
+ * The kernel picks the group's id, since a fixed one could be another program's and split the traffic with
+ * it.
+ */
 static bool fan_out(Ring *const *rings, unsigned count, Spread spread, GError **error)
 {
     static const uint32_t modes[] = {

@@ -11,7 +11,8 @@ typedef struct Source Source;
 Source *source_new(int fd, bool is_file, int stop_fd);
 void source_free(Source *source);
 
-/* Starts over behind a decompressor. `head` is all that was read. Returns false if no decompressor knows it.
+/*
+ * Starts over behind a decompressor. `head` is all that was read. Returns false if no decompressor knows it.
  */
 bool source_decompress(Source *source, Bytes head);
 

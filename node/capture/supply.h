@@ -16,7 +16,8 @@ enum { SUPPLY_TICK_MS = 200 }; /* one that has no end gives a chunk this often, 
 struct Supply {
     /* Optional. Whether the next cut takes no reading. */
     bool (*is_quick)(const Supply *supply);
-    /* Whether the next cut would not wait. If it would, it comes only once all earlier chunks are accepted.
+    /*
+     * Whether the next cut would not wait. If it would, it comes only once all earlier chunks are accepted.
      */
     bool (*is_ready)(Supply *supply);
     /* Makes `chunk` the next `size` bytes or so. After the last comes one chunk that has no input. */

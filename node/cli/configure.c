@@ -128,7 +128,8 @@ static Document *gather_document(const Options *options, GError **error)
     return g_steal_pointer(&document);
 }
 
-/* Suricata keeps a socket with a relative name in its own folder. A path typed for picket is taken as it is.
+/*
+ * Suricata keeps a socket with a relative name in its own folder. A path typed for picket is taken as it is.
  */
 static void place_command_socket(const Options *options, Config *config)
 {

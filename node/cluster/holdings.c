@@ -151,7 +151,8 @@ static void advance(Cluster *cluster, Holding *holding)
         fetch_from_next_peer(cluster, holding);
 }
 
-/* Returns whether the set is running. It is recorded first, so that a restart never undoes what was reported.
+/*
+ * Returns whether the set is running. It is recorded first, so that a restart never undoes what was reported.
  */
 static bool activate(Cluster *cluster, Holding *holding)
 {

@@ -63,7 +63,8 @@ static bool sync_folder_of(const StateStore *store, const char *name)
     return is_synced;
 }
 
-/* Unlike g_file_set_contents_full(), this syncs a file that is new, and leaves only names that we can sweep.
+/*
+ * Unlike g_file_set_contents_full(), this syncs a file that is new, and leaves only names that we can sweep.
  */
 static bool replace_file(const StateStore *store, const char *name, Bytes content, GError **error)
 {

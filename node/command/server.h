@@ -10,7 +10,8 @@ typedef struct CommandServer CommandServer;
 
 /* Listens at `unix-command.filename`, and borrows what `target` points to. `shutdown` raises SIGTERM. */
 CommandServer *command_server_new(CommandTarget target, GError **error);
-/* NULL unless the configuration asks for one. A failure is only a warning, since the sensor can do without.
+/*
+ * NULL unless the configuration asks for one. A failure is only a warning, since the sensor can do without.
  */
 CommandServer *command_server_for_sensor(const Config *config, Sensor *sensor);
 /* Waits for the commands under way, and removes the socket. */

@@ -1,4 +1,5 @@
-/* The sections of the configuration about input that goes on: `af-packet:`, `pcap:`, `pcap-file:`, `run-as:`.
+/*
+ * The sections of the configuration about input that goes on: `af-packet:`, `pcap:`, `pcap-file:`, `run-as:`.
  */
 #pragma once
 

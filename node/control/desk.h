@@ -62,7 +62,8 @@ void request_note_problems(Request *request, const CompiledSet *compiled);
 
 /* Goes on with `next` at the node's next step. Returns true. */
 bool request_wait(Request *request, Answerer *next);
-/* Runs `work` on another thread, where it must leave the node's parts alone, and then goes on. Returns true.
+/*
+ * Runs `work` on another thread, where it must leave the node's parts alone, and then goes on. Returns true.
  */
 bool request_work(Request *request, Answerer *work, Answerer *next);
 /* Passes the request to a member, whose answer becomes its own. Without one it goes on with `unanswered`. */

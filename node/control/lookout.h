@@ -1,5 +1,7 @@
-/* A node's sensor: it runs on threads of its own, and follows the cluster's active rules unless it has its
- * own. */
+/*
+ * A node's sensor: it runs on threads of its own, and follows the cluster's active rules unless it has its
+ * own.
+ */
 #pragma once
 
 #include "node/control/node.h"

@@ -230,7 +230,8 @@ static const Member *linked_admin(const Cluster *cluster)
     return NULL;
 }
 
-/* The admin's answer is the grant itself, after which it closes the old key's link. So no reply is awaited.
+/*
+ * The admin's answer is the grant itself, after which it closes the old key's link. So no reply is awaited.
  */
 bool serve_rekey(Request *request, GError **error)
 {

@@ -228,7 +228,8 @@ static GTree *rules_by_id(const CompiledSet *compiled)
     return tree;
 }
 
-/* Appends the sid of each rule of `these` to `missing` if `others` lacks it, or to `changed` if it differs.
+/*
+ * Appends the sid of each rule of `these` to `missing` if `others` lacks it, or to `changed` if it differs.
  */
 static void compare_trees(GTree *these, GTree *others, json_t *missing, json_t *changed)
 {
@@ -267,7 +268,8 @@ static bool conclude_diff(Request *request, G_GNUC_UNUSED GError **error)
     return true;
 }
 
-/* With files, from the active set to them. With no hash, from the previous set, and with one, to the active.
+/*
+ * With files, from the active set to them. With no hash, from the previous set, and with one, to the active.
  */
 static bool choose_sides(const Request *request, Hash sets[SIDES], GError **error)
 {

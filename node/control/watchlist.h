@@ -1,4 +1,5 @@
-/* Follows the members on behalf of the work between nodes: who serves, which links to dial, and our own load.
+/*
+ * Follows the members on behalf of the work between nodes: who serves, which links to dial, and our own load.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* From a frame's bytes to packets. Decoding keeps nothing from one frame to the next; see defrag.h for that.
+/*
+ * From a frame's bytes to packets. Decoding keeps nothing from one frame to the next; see defrag.h for that.
  */
 #pragma once
 
@@ -70,7 +71,8 @@ typedef struct {
 void decoder_reset(Decoder *decoder);
 void decoder_clear(Decoder *decoder);
 
-/* Adds the frame's packets: none if it has neither an IP header nor an event. Its link type must be decoded.
+/*
+ * Adds the frame's packets: none if it has neither an IP header nor an event. Its link type must be decoded.
  */
 void decode_frame(Decoder *decoder, const Frame *frame);
 

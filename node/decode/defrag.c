@@ -207,8 +207,10 @@ static bool add_piece(Defrag *defrag, Datagram *datagram, const Fragment *fragme
     return true;
 }
 
-/* Whether the receiver lets a piece overwrite an earlier one (Novak, "Target-Based Fragmentation
- * Reassembly"). */
+/*
+ * Whether the receiver lets a piece overwrite an earlier one (Novak, "Target-Based Fragmentation
+ * Reassembly").
+ */
 static bool overwrites(HostSystem system, Extent later, Extent earlier)
 {
     switch (system) {

@@ -1,4 +1,5 @@
-/* Reassembly of IPv4 and IPv6 datagrams. One table serves a whole scan, so shards cannot change the outcome.
+/*
+ * Reassembly of IPv4 and IPv6 datagrams. One table serves a whole scan, so shards cannot change the outcome.
  */
 #pragma once
 

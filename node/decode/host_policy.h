@@ -1,4 +1,5 @@
-/* `host-os-policy`: which system a host runs, and so which copy it keeps when fragments or segments overlap.
+/*
+ * `host-os-policy`: which system a host runs, and so which copy it keeps when fragments or segments overlap.
  */
 #pragma once
 

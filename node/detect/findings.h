@@ -8,7 +8,8 @@
 #include "node/output/lines.h"
 #include "proto/address.h"
 
-/* Only the merge learns whether a threshold let a flow's alerts through, so its end may come in both forms.
+/*
+ * Only the merge learns whether a threshold let a flow's alerts through, so its end may come in both forms.
  */
 typedef enum {
     FINDING_MATCH,

@@ -8,7 +8,8 @@ typedef struct {
     uint32_t value;
 } Mark;
 
-/* The first member of a keeper of marks. A worker and the arbiter are one each, and skip the other's marks.
+/*
+ * The first member of a keeper of marks. A worker and the arbiter are one each, and skip the other's marks.
  */
 typedef struct MarkKeeper MarkKeeper;
 struct MarkKeeper {

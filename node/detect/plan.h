@@ -11,7 +11,8 @@ typedef struct {
 
     BufferSet wanted, wanted_absent; /* as in Step */
     uint64_t event_protos;           /* as in AppContext */
-    /* Some rules read both the raw stream and a transaction. By Direction: their protocols and their buffers.
+    /*
+     * Some rules read both the raw stream and a transaction. By Direction: their protocols and their buffers.
      */
     uint64_t mixed_protos[2];
     BufferSet mixed_buffers[2];

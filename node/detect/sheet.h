@@ -1,4 +1,5 @@
-/* A sheet holds what a worker keeps beside one batch, and never sends: all that it needs to judge the report.
+/*
+ * A sheet holds what a worker keeps beside one batch, and never sends: all that it needs to judge the report.
  */
 #pragma once
 

@@ -29,6 +29,8 @@ void tally_free(Tally *tally);
 /* NULL if there is none, or it has expired. */
 TallyEntry *tally_find(Tally *tally, const TallyKey *key, Instant now);
 
-/* A new entry, or one that had expired, is all zeros, and the caller sets `expires`. Valid until the next
- * call. */
+/*
+ * A new entry, or one that had expired, is all zeros, and the caller sets `expires`. Valid until the next
+ * call.
+ */
 TallyEntry *tally_obtain(Tally *tally, const TallyKey *key, Instant now);

@@ -9,7 +9,8 @@ void occasion_fill(Occasion *occasion, const Moment *moment);
 /* The header of the moment's first unit. */
 Unit unit_of(const Moment *moment, const Occasion *occasion);
 
-/* The buffers of a moment that belong to no transaction: a payload, two headers, two addresses, the windows.
+/*
+ * The buffers of a moment that belong to no transaction: a payload, two headers, two addresses, the windows.
  */
 enum { RAW_MAX_PARTS = 5 + MOMENT_MAX_WINDOWS };
 

@@ -34,8 +34,10 @@ static void count(Worker *worker, Counter counter, uint64_t amount)
     worker->setup.counters->of[counter] += amount;
 }
 
-/* Judges the oldest closed sheet. Returns false if there is none, or its report is not in and `wait` is
- * false. */
+/*
+ * Judges the oldest closed sheet. Returns false if there is none, or its report is not in and `wait` is
+ * false.
+ */
 static bool settle_oldest(Worker *worker, bool wait)
 {
     static const Report empty = { 0 };

@@ -100,7 +100,8 @@ typedef struct {
 
 /* Borrows all that `setup` points to. */
 FlowTable *flow_table_new(const FlowTableSetup *setup);
-/* Drops open and retired flows without a moment. What flow_table_take_retired() gave must be released first.
+/*
+ * Drops open and retired flows without a moment. What flow_table_take_retired() gave must be released first.
  */
 void flow_table_free(FlowTable *table);
 
@@ -122,8 +123,10 @@ bool flow_table_end_next(FlowTable *table);
  */
 bool flow_next_step(const Moment *moment, Step *step);
 
-/* For the observer: repeats the buffers of the oldest transaction that is unfinished in this direction, if
- * any. */
+/*
+ * For the observer: repeats the buffers of the oldest transaction that is unfinished in this direction, if
+ * any.
+ */
 bool flow_recall_step(const Moment *moment, Step *step);
 
 /* Flows and transactions that are over stay in memory, since batches that are out still name them. */

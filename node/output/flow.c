@@ -69,7 +69,8 @@ static void put_icmp(GString *out, const Flow *flow, const FlowSummary *summary)
     }
 }
 
-/* Suricata says so when it has passed over a connection for lack of its handshake, or its parser has failed.
+/*
+ * Suricata says so when it has passed over a connection for lack of its handshake, or its parser has failed.
  */
 static void put_exception(GString *out, const char *target)
 {

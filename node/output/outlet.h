@@ -18,8 +18,10 @@ char *outlet_path(const Destination *destination, const char *folder, time_t now
 /* When a log that is opened now is to be opened again, or 0 for never. */
 time_t outlet_next_turn(Rotation rotation, time_t now);
 
-/* A file is appended to, never truncated. A failure leaves its cause in errno, which is ENXIO for a named
- * pipe that has no reader, unless `waits` is set. */
+/*
+ * A file is appended to, never truncated. A failure leaves its cause in errno, which is ENXIO for a named
+ * pipe that has no reader, unless `waits` is set.
+ */
 Outlet outlet_open(Medium medium, const char *path, bool waits);
 Outlet outlet_on(int fd);
 

@@ -26,7 +26,8 @@ static int compare_keys(const void *a, const void *b)
     return g_ascii_strcasecmp(((const Pair *)a)->key, ((const Pair *)b)->key);
 }
 
-/* Keys are sorted without regard to case, and each key's values run from last to first, as Suricata has them.
+/*
+ * Keys are sorted without regard to case, and each key's values run from last to first, as Suricata has them.
  */
 static void put_metadata(GString *out, const char *metadata)
 {

@@ -39,7 +39,8 @@ struct Endpoint {
     const char *farewell;
 };
 
-/* Returns `size` zeroed bytes that begin with an Endpoint. The one reference is dropped when its link ends.
+/*
+ * Returns `size` zeroed bytes that begin with an Endpoint. The one reference is dropped when its link ends.
  */
 void *endpoint_new(size_t size, const EndpointKind *kind, Switchboard *board, Tally *tally);
 void endpoint_start(Endpoint *endpoint, Link *link);

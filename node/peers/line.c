@@ -192,7 +192,8 @@ static void on_offer_answer(Line *line, const FrameHeader *header, Bytes body)
     end_offer(line, slot, header->type == FRAME_BOUND ? SLOT_BOUND : SLOT_REFUSED);
 }
 
-/* An answer to a batch that is still being written is false, and would free a buffer that the socket reads.
+/*
+ * An answer to a batch that is still being written is false, and would free a buffer that the socket reads.
  */
 static Shipment *take_answered(Line *line, uint64_t id)
 {

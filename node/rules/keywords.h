@@ -1,5 +1,7 @@
-/* The table of rule keywords. Parsing, the hint for a misspelt keyword and the manual's list all come from
- * it. */
+/*
+ * The table of rule keywords. Parsing, the hint for a misspelt keyword and the manual's list all come from
+ * it.
+ */
 #pragma once
 
 #include "node/rules/ruleset.h"

@@ -48,8 +48,10 @@ static bool parse_letters(const char *text, const Name *letters, uint32_t *bits,
     return text[strspn(text, "+*! ")] != '\0';
 }
 
-/* With + all of `bits` are set, with * any is, with ! not all are. Else they are all that is set of
- * `watched`. */
+/*
+ * With + all of `bits` are set, with * any is, with ! not all are. Else they are all that is set of
+ * `watched`.
+ */
 static bool test_bits(Draft *draft, uint32_t bits, char modifier, uint32_t watched)
 {
     uint32_t mask = modifier ? bits & watched : watched;

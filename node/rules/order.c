@@ -9,8 +9,10 @@ typedef struct {
     uint32_t sid, index;
 } SortKey;
 
-/* Two bits for each kind of mark: 0 if the rule only sets it, 1 if it sets and tests, 2 only tests, 3
- * neither. */
+/*
+ * Two bits for each kind of mark: 0 if the rule only sets it, 1 if it sets and tests, 2 only tests, 3
+ * neither.
+ */
 static unsigned mark_order(const RuleInfo *rule, const MarkOp *mark_ops)
 {
     enum { SETS = 1, TESTS = 2, KINDS = 4 };

@@ -1,4 +1,5 @@
-/* The process as its starter sees it: the background, the pid file, word that it is ready, and its messages.
+/*
+ * The process as its starter sees it: the background, the pid file, word that it is ready, and its messages.
  */
 #pragma once
 

@@ -1,5 +1,7 @@
-/* A workload that needs no download: web pages, downloads and DNS, in made-up words, and rules on those
- * words. */
+/*
+ * A workload that needs no download: web pages, downloads and DNS, in made-up words, and rules on those
+ * words.
+ */
 #include "tests/bench/bench.h"
 #include "tests/support/traffic.h"
 

@@ -1,5 +1,7 @@
-/* A blocking TLS connection on which a test speaks frames to a node that it started. Any fault fails the
- * test. */
+/*
+ * A blocking TLS connection on which a test speaks frames to a node that it started. Any fault fails the
+ * test.
+ */
 #pragma once
 
 #include <openssl/ssl.h>

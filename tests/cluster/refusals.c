@@ -1,5 +1,7 @@
-/* Bad input to a real node on loopback. Each is refused with a reason, is counted, and leaves a member's link
- * alone. */
+/*
+ * Bad input to a real node on loopback. Each is refused with a reason, is counted, and leaves a member's link
+ * alone.
+ */
 #include <sys/resource.h>
 #include <unistd.h>
 

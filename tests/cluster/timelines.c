@@ -10,7 +10,8 @@ static void enrol(Host *admin, Host *host, Role role)
     g_assert_true(host_join(host, admin, &token, false, NULL));
 }
 
-/* A letter for each host: `a`dmin, `w`orker, `s`ensor, or `-` for one that stays outside. The first founds.
+/*
+ * A letter for each host: `a`dmin, `w`orker, `s`ensor, or `-` for one that stays outside. The first founds.
  */
 static World *settled(const char *roles)
 {

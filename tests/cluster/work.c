@@ -1,4 +1,5 @@
-/* Batches between real nodes on loopback: whatever befalls a peer, the scan writes what a lone scan writes.
+/*
+ * Batches between real nodes on loopback: whatever befalls a peer, the scan writes what a lone scan writes.
  */
 #include <fcntl.h>
 #include <sys/stat.h>

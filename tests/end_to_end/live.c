@@ -74,7 +74,8 @@ static void send_datagram(const char *wire, const char *text)
     wire_send(wire, traffic);
 }
 
-/* As in Suricata, a stream's bytes are inspected with their sender's next packet after the acknowledgement.
+/*
+ * As in Suricata, a stream's bytes are inspected with their sender's next packet after the acknowledgement.
  */
 static void say_and_go_on(TrafficTcp *tcp, Direction direction, Bytes data)
 {
@@ -185,7 +186,8 @@ static void a_flow_times_out_on_a_silent_link(void)
     "600; sid:2;)\n"
 #define DECIDED "alert http any any -> any any (http.request_body; content:\"again\"; sid:3;)\n"
 
-/* The second set has its rules and its flowbits in other places, and reads a buffer that the first does not.
+/*
+ * The second set has its rules and its flowbits in other places, and reads a buffer that the first does not.
  */
 static void a_reload_keeps_what_flows_know(void)
 {

@@ -38,7 +38,8 @@
     "python3 -c 'import socket; socket.socket(type=socket.SOCK_DGRAM).sendto(b\"ping\", (\"127.0.0.1\", " \
     "9))';"
 
-/* A feed of one rule that is kept, one for a protocol that is off, one with JA3, and one that picket skips.
+/*
+ * A feed of one rule that is kept, one for a protocol that is off, one with JA3, and one that picket skips.
  */
 #define UPDATE                                                                                     \
     "needs command -v suricata-update; echo '{}' >update.yaml; cat >feed.rules <<'END'\n"          \

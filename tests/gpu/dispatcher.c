@@ -1,5 +1,7 @@
-/* The dispatcher with stand-in engines that answer when the test says so, and with the host's GPU if it has
- * one. */
+/*
+ * The dispatcher with stand-in engines that answer when the test says so, and with the host's GPU if it has
+ * one.
+ */
 #include "gpu/dispatch/pool.h"
 #include "tests/gpu/workload.h"
 

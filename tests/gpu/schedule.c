@@ -1,5 +1,7 @@
-/* The schedule, driven by a seeded simulation of workers and of engines that are slow, freeze, fail or
- * vanish. */
+/*
+ * The schedule, driven by a seeded simulation of workers and of engines that are slow, freeze, fail or
+ * vanish.
+ */
 #include "gpu/dispatch/schedule.h"
 
 enum { WORKERS = 3, PEERS = 4, BATCHES = 60, SIZE = 1 << 20, BUILD_US = 1000, MATCH_US = 1000 };

@@ -1,4 +1,5 @@
-/* Takes the dispatcher's place, so that a test can hand batches to an engine and see how each attempt ends.
+/*
+ * Takes the dispatcher's place, so that a test can hand batches to an engine and see how each attempt ends.
  */
 #pragma once
 

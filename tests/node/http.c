@@ -248,7 +248,8 @@ static void test_describes_the_past(void)
     g_assert_cmpstr(before->str, ==, after->str);
 }
 
-/* The body falls due long after the raw window that had the header, and only the first rule sees that again.
+/*
+ * The body falls due long after the raw window that had the header, and only the first rule sees that again.
  */
 static void test_raw_content_beside_body(void)
 {

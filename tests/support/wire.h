@@ -12,7 +12,8 @@ bool wire_isolate(void);
 /* Runs `ip` with these words, and returns whether it succeeded. */
 G_GNUC_PRINTF(1, 2) bool wire_ip(const char *format, ...);
 
-/* Makes an interface that is up and silent, and takes frames of any size. Returns false if veth is lacking.
+/*
+ * Makes an interface that is up and silent, and takes frames of any size. Returns false if veth is lacking.
  */
 bool wire_add(const char *name);
 

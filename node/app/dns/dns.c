@@ -45,7 +45,8 @@ static void raise_events(DnsTransaction *transaction, unsigned flaws)
         transaction_raise(base, direction, EVENT_DNS_NOT_RESPONSE);
 }
 
-/* A message that makes no transaction leaves its event on the one before, if that is still to be inspected.
+/*
+ * A message that makes no transaction leaves its event on the one before, if that is still to be inspected.
  */
 static bool refuse(Conversation *conversation, Event event)
 {

@@ -19,6 +19,7 @@ typedef struct Decoder Decoder;
 Decoder *decoder_new(Coding coding, Pool *pool);
 void decoder_free(Decoder *decoder);
 
-/* Takes from `input` and adds to `out`, which has room for `*size` bytes; `size` becomes the number written.
+/*
+ * Takes from `input` and adds to `out`, which has room for `*size` bytes; `size` becomes the number written.
  */
 DecoderStatus decoder_run(Decoder *decoder, Bytes *input, uint8_t *out, size_t *size);

@@ -3,7 +3,8 @@
 
 #include "node/app/http/transaction.h"
 
-/* Takes the next bytes of a body, without their chunking. `expected` is its length, or 0 if that is unknown.
+/*
+ * Takes the next bytes of a body, without their chunking. `expected` is its length, or 0 if that is unknown.
  */
 void content_take(InHand hand, Bytes bytes, uint64_t expected);
 

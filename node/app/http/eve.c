@@ -10,7 +10,8 @@ static const char *const stage_names[2][STAGE_COMPLETE + 1] = {
                     "response_trailer", "response_complete" },
 };
 
-/* A transaction as it stood at a step: a slice is read only if the snapshot shows that it was settled then.
+/*
+ * A transaction as it stood at a step: a slice is read only if the snapshot shows that it was settled then.
  */
 typedef struct {
     const HttpTransaction *transaction;

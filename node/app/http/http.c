@@ -217,7 +217,8 @@ static size_t http_parse(Conversation *conversation, Direction direction, Bytes 
     return conversation->upgrade ? bytes.length - reader.input.length : bytes.length;
 }
 
-/* Only a counted body says where its message ends. Anywhere else, reading goes on as if nothing were missing.
+/*
+ * Only a counted body says where its message ends. Anywhere else, reading goes on as if nothing were missing.
  */
 static void http_gap(Conversation *conversation, Direction direction, size_t missing)
 {

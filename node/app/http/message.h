@@ -121,7 +121,8 @@ enum {
 
 typedef enum { SECTION_HEADER, SECTION_TRAILER } Section;
 
-/* Adds the fields in the text from `start` on, and returns FAULT_* bits. An unfinished last line is left out.
+/*
+ * Adds the fields in the text from `start` on, and returns FAULT_* bits. An unfinished last line is left out.
  */
 unsigned message_read_fields(Message *message, uint32_t start, Section section, Direction direction,
                              Pool *pool);

@@ -42,7 +42,8 @@ static Bytes find_boundary(Bytes field)
     return field;
 }
 
-/* RFC 2231: a value may come as `key*0`, `key*1` and so on, and a star at the end adds `charset'language'`.
+/*
+ * RFC 2231: a value may come as `key*0`, `key*1` and so on, and a star at the end adds `charset'language'`.
  */
 static void write_name_part(Writer *writer, Parameter parameter)
 {

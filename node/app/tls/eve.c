@@ -148,7 +148,8 @@ static void put_extended(const Past *past)
     }
 }
 
-/* `options` is NULL for an alert, which has the extended members and, as in Suricata, no `session_resumed`.
+/*
+ * `options` is NULL for an alert, which has the extended members and, as in Suricata, no `session_resumed`.
  */
 static void put_tls(Past past, const RecordOptions *options, AppProto from_proto)
 {

@@ -104,7 +104,8 @@ uint32_t handshake_progress(const Handshake *handshake)
     return progress.word;
 }
 
-/* That a certificate is missing is news only to `absent`, and not worth building the hello's buffers again.
+/*
+ * That a certificate is missing is news only to `absent`, and not worth building the hello's buffers again.
  */
 static bool has_news(const TlsSide *side, const Step *step)
 {

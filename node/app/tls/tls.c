@@ -154,8 +154,10 @@ static void read_message(Reading *reading, uint8_t type, Bytes body)
 
 static size_t message_size(Bytes header)
 {
-    /* From hello_request to server_hello, new_session_ticket, from certificate to client_key_exchange, and
-     * from finished to certificate_status. */
+    /*
+     * From hello_request to server_hello, new_session_ticket, from certificate to client_key_exchange, and
+     * from finished to certificate_status.
+     */
     static const uint32_t known_types = 0x7U | 1U << 4 | 0x3fU << 11 | 0x7U << 20;
     Cursor cursor = cursor_over(header);
     uint8_t type = cursor_u8(&cursor);
@@ -198,7 +200,8 @@ static void read_alert(Reading *reading, Bytes fragment)
         reach_on_both_sides(reading->handshake, STAGE_FINISHED);
 }
 
-/* RFC 6520, section 4. Of a ciphered heartbeat only the size shows: an answer is no longer than its request.
+/*
+ * RFC 6520, section 4. Of a ciphered heartbeat only the size shows: an answer is no longer than its request.
  */
 static void read_heartbeat(Reading *reading, Bytes fragment)
 {
