@@ -18,6 +18,15 @@ add_project_arguments(
 )
 add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 
+# Only picket is optimised as a whole, as that takes half a minute. The tests link the same objects' plain code.
+picket_link_args = []
+if (get_option('lto') and cc.get_id() == 'gcc' and get_option('optimization') in ['2', '3'] and
+    get_option('b_sanitize') == 'none' and not get_option('b_lto'))
+  add_project_arguments('-O3', '-flto', '-ffat-lto-objects', language: 'c')
+  add_project_link_arguments('-fno-lto', language: 'c')
+  picket_link_args = ['-flto=auto']
+endif
+
 root = include_directories('.')
 glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
 base_deps = [glib, dependency('threads'), cc.find_library('m')]
@@ -39,7 +48,7 @@ subdir('proto')
 subdir('net')
 subdir('gpu')
 subdir('node')
-picket = executable('picket', picket_main, dependencies: node, install: true)
+picket = executable('picket', picket_main, dependencies: node, link_args: picket_link_args, install: true)
 subdir('ctl')
 picketctl = executable('picketctl', picketctl_sources, dependencies: [net, jansson], install: true)
 subdir('tests')
