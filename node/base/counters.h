@@ -77,6 +77,7 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     ROW(RECORDS_LOST, INFO, "records_lost", "lines that a full disk or a stalled reader did not take") \
     ROW(ALERT_LIMIT, BLIND, "packet_alert_max", "alerts past packet-alert-max on one packet") \
     ROW(PASSED, BLIND, "passed_flow", "packets in flows that a pass or drop rule had matched") \
+    ROW(FILES_APART, BLIND, "files_apart", "files not tried together with their message's others, by rules with several file.data") \
     ROW(RAW_NOT_REPEATED, BLIND, "raw_repeat_limit", "transactions not tried beside the raw stream, past 32 in one packet") \
     ROW(MARK_MEMCAP, BLIND, "flowbit_memcap", "flowbits and flowints not set at the memory cap") \
     ROW(UNIT_TOO_LARGE, BLIND, "unit_too_large", "buffers cut or left out to fit a batch") \

@@ -16,6 +16,7 @@ static void note_mixed(Plan *plan, const Rule *rule, Direction direction)
 static void note_buffers(Plan *plan, const Program *program, const Rule *rule)
 {
     bool reads_packet = false, reads_transaction = false;
+    unsigned file_sections = 0;
     for (uint32_t i = 0; i < rule->sections.count; i++) {
         const Section *section = &program_sections(program)[rule->sections.first + i];
         for (Buffer buffer = section->first_buffer; buffer <= section->last_buffer; buffer++)
@@ -24,6 +25,8 @@ static void note_buffers(Plan *plan, const Program *program, const Rule *rule)
             buffer_set_add(&plan->wanted_absent, section->first_buffer);
         if (section->first_buffer == BUF_APP_EVENT)
             plan->event_protos |= rule->app_protos;
+        if (section->first_buffer == BUF_FILE_DATA && ++file_sections > 1)
+            plan->many_file_protos |= rule->app_protos;
         reads_packet |= section->first_buffer < BUF_APP_EVENT;
         reads_transaction |= section->first_buffer >= BUF_APP_EVENT;
     }

@@ -11,6 +11,7 @@ typedef struct {
 
     BufferSet wanted, wanted_absent; /* as in Step */
     uint64_t event_protos;           /* as in AppContext */
+    uint64_t many_file_protos; /* of rules with several `file.data`, which Suricata tries across files */
     /*
      * Some rules read both the raw stream and a transaction. By Direction: their protocols and their buffers.
      */

@@ -127,6 +127,14 @@ static void add_unit(Worker *worker, const Unit *unit, const RawParts *raw, cons
           unit_add(&worker->builder, unit, &parts) + (step ? step->dropped : 0));
 }
 
+static bool step_opens_further_file(const Step *step)
+{
+    for (uint32_t i = 0; i < step->count && step->file > 0; i++)
+        if (step->parts[i].buffer == BUF_FILE_DATA && (step->parts[i].flags & SPAN_FRESH))
+            return step->parts[i].base == 0;
+    return false;
+}
+
 /* Adds a unit for each step that is due, and returns how many. The first also has the raw parts. */
 static unsigned add_steps(Worker *worker, const Moment *moment, Unit unit, RawParts *raw, bool is_mixed)
 {
@@ -143,6 +151,8 @@ static unsigned add_steps(Worker *worker, const Moment *moment, Unit unit, RawPa
         }
         add_unit(worker, &unit, raw, step);
         unit.flags &= ~UNIT_FIRST;
+        if (worker->setup.plan->many_file_protos >> unit.app_proto & 1)
+            count(worker, COUNT_FILES_APART, step_opens_further_file(step));
         count(worker, COUNT_RAW_NOT_REPEATED, is_mixed && added >= MAX_RAW_REPEATS);
         if (++added == MAX_RAW_REPEATS || !is_mixed)
             raw->count = 0;

@@ -113,6 +113,29 @@ static void rule_alerts_once_for_each_transaction(void)
     g_assert_cmpint(json_integer_value(json_object_get(json_array_get(scanned->alerts, 1), "tx_id")), ==, 1);
 }
 
+static void files_that_are_tried_apart_are_counted(void)
+{
+#define PART(name, text) "--b\r\nContent-Disposition: form-data; filename=\"" name "\"\r\n\r\n" text "\r\n"
+    static const char form[] = PART("1", "north") PART("2", "south") "--b--\r\n";
+#undef PART
+    g_autofree char *request =
+        g_strdup_printf("POST / HTTP/1.1\r\nContent-Type: multipart/form-data; boundary=b\r\n"
+                        "Content-Length: %zu\r\n\r\n%s",
+                        strlen(form), form);
+    g_autoptr(Traffic) traffic = traffic_new();
+    TrafficTcp *tcp = traffic_connect(traffic, "10.0.0.1:4000", "192.0.2.1:80");
+    traffic_say(tcp, TO_SERVER, bytes_of_text(request));
+    traffic_close(tcp);
+
+    g_autoptr(Scanned) one =
+        scan_traffic(traffic, (Scanning){ HTTP "(file.data; content:\"south\"; sid:1;)" });
+    g_assert_cmpstr(one->sids, ==, "1");
+    g_assert_cmpint(scanned_blind(one, "files_apart"), ==, 0);
+    Scanning across = { HTTP "(file.data; content:\"north\"; file.data; content:\"south\"; sid:1;)" };
+    g_autoptr(Scanned) both = scan_traffic(traffic, across);
+    g_assert_cmpint(scanned_blind(both, "files_apart"), ==, 1);
+}
+
 static void alerts_past_the_limit_are_counted(void)
 {
     g_autoptr(Traffic) traffic = datagrams("11a");
@@ -201,6 +224,7 @@ int main(int argc, char **argv)
         g_test_add_data_func(path, &cases[i], case_gives_its_alerts);
     }
     g_test_add_func("/detection/once-for-each-transaction", rule_alerts_once_for_each_transaction);
+    g_test_add_func("/detection/files-tried-apart-are-counted", files_that_are_tried_apart_are_counted);
     g_test_add_func("/detection/alerts-past-the-limit-are-counted", alerts_past_the_limit_are_counted);
     g_test_add_func("/eve/record-has-its-fields", record_has_the_fields_of_eve);
     g_test_add_func("/eve/same-on-any-number-of-threads", output_is_the_same_on_any_number_of_threads);
