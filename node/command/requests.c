@@ -118,7 +118,7 @@ static json_t *iface_stat(Call call)
     SensorStatus status = target_status(call.target);
     for (const InterfaceStatus *at = status.interfaces; at < status.interfaces + status.interface_count; at++)
         if (g_str_equal(at->name, name))
-            return json_pack("{sI sI sI si}", "pkts", (json_int_t)(at->packets + at->drops), "drop",
+            return json_pack("{sI sI sI si}", "pkts", (json_int_t)at->packets + (json_int_t)at->drops, "drop",
                              (json_int_t)at->drops, "invalid-checksums", (json_int_t)at->bad_checksums,
                              "bypassed", 0);
     return REFUSE(call, "Iface does not exist");
