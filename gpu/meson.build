@@ -1,4 +1,5 @@
 gpu_sources = files(
+  'cipher/twin.c',
   'dispatch/dispatcher.c',
   'dispatch/pool.c',
   'dispatch/queue.c',
