@@ -39,12 +39,23 @@ typedef struct {
     uint64_t batches_served, bytes_served, batches_queued;
 } Vitals;
 
+/* What a node has made of the cluster's rule set. */
+typedef struct {
+    Hash layer;             /* of its own rules and thresholds, which lie on top */
+    Hash overrides;         /* of those that are in force there */
+    uint64_t has_own_rules; /* its sensor follows neither the set nor the overrides */
+} RuleUse;
+
 /* All that the sender wants known just now, so a lost heartbeat is made good by the next. */
 typedef struct {
-    Hash digest; /* of its records */
-    Hash push;   /* the id of its top push */
-    Hash active; /* its rule set */
+    Hash digest;     /* of its records, but for decrees */
+    Hash decrees;    /* their digest; not set by release 0.1, which keeps none */
+    uint64_t topics; /* a bit for each topic of decrees that it obeys */
+    Hash push;       /* the id of its top push */
+    Hash active;     /* its rule set */
+    RuleUse use;
     char version[32];
+    uint64_t mismatches; /* how many members match nothing for it because of their release */
     Vitals vitals;
     Hash proposal; /* a set that it is pushing and asks the receiver to stage */
     uint64_t attempt;

@@ -33,6 +33,12 @@ static void audit_presence(const Cluster *cluster, const Member *before, const c
         audit(cluster, "%s is at %s", signer, says->address);
 }
 
+static void audit_decree(const Cluster *cluster, const char *signer, const Claim *says)
+{
+    audit(cluster, "%s signed a decree on topic %" PRIu64 ", which this release only passes on", signer,
+          says->topic);
+}
+
 static void audit_record(const Cluster *cluster, const Ledger *before, const Ledger *after, const Claim *says)
 {
     const char *signer = member_name(ledger_member(after, &says->signer));
@@ -40,6 +46,8 @@ static void audit_record(const Cluster *cluster, const Ledger *before, const Led
         audit_grant(cluster, signer, says);
     else if (says->kind == RECORD_PRESENCE)
         audit_presence(cluster, ledger_member(before, &says->signer), signer, says);
+    else if (says->kind == RECORD_DECREE)
+        audit_decree(cluster, signer, says);
     else if (says->kind == RECORD_PUSH)
         audit(cluster, "%s pushed rule set %s as generation %" PRIu64, signer, hash_text(&says->rules).text,
               says->serial);

@@ -55,6 +55,18 @@ bool draft_presence(const Cluster *cluster, State *draft, Standing standing, GEr
     return draft_sign(cluster, draft, claim, error);
 }
 
+bool draft_decree(const Cluster *cluster, State *draft, Topic topic, const Hash *matter, Bytes body,
+                  GError **error)
+{
+    const Record *last = ledger_decree(draft->ledger, topic, matter);
+    Claim claim = { .kind = RECORD_DECREE,
+                    .serial = last ? last->says.serial + 1 : 1,
+                    .topic = topic,
+                    .matter = *matter,
+                    .body = body };
+    return draft_sign(cluster, draft, claim, error);
+}
+
 static bool save(Cluster *cluster, const State *state, GError **error)
 {
     g_autoptr(GBytes) encoded = state_encode(state);
@@ -73,6 +85,12 @@ static void save_or_owe(Cluster *cluster, const State *state)
     }
 }
 
+/* A recovery key signs on whichever node it is brought to. */
+static bool may_be_signed_here(const Cluster *cluster, const Ledger *ledger, const PublicKey *signer)
+{
+    return key_equal(signer, &cluster->self.key) || member_is_recovery_key(ledger_member(ledger, signer));
+}
+
 /* Sends out this node's own new records. Those of others spread when heartbeats show that digests differ. */
 static void announce(const Cluster *cluster, const Ledger *before, const Ledger *after)
 {
@@ -80,7 +98,7 @@ static void announce(const Cluster *cluster, const Ledger *before, const Ledger 
     g_autoptr(GByteArray) list = g_byte_array_new();
     for (guint i = 0; i < records->len; i++) {
         const Record *record = records->pdata[i];
-        if (key_equal(&record->says.signer, &cluster->self.key) && !ledger_record(before, &record->id))
+        if (!ledger_record(before, &record->id) && may_be_signed_here(cluster, after, &record->says.signer))
             list_append(list, bytes_of_block(record->encoded));
     }
     for (guint i = 0; i < cluster->peers->len && list->len > 0; i++) {

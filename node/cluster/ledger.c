@@ -25,6 +25,14 @@ static void member_free(void *data)
     g_free(member);
 }
 
+static int compare_matters(const void *a, const void *b)
+{
+    const Claim *x = a, *y = b;
+    if (x->topic != y->topic)
+        return x->topic < y->topic ? -1 : 1;
+    return memcmp(&x->matter, &y->matter, sizeof(Hash));
+}
+
 Ledger *ledger_new(const Hash *cluster)
 {
     Ledger *ledger = g_new(Ledger, 1);
@@ -32,6 +40,7 @@ Ledger *ledger_new(const Hash *cluster)
         .cluster = *cluster,
         .rulings = g_ptr_array_new(),
         .pushes = g_ptr_array_new(),
+        .decrees = g_tree_new(compare_matters),
         .members = g_ptr_array_new_with_free_func(member_free),
         .records_by_id = digest_table_new((GDestroyNotify)record_unref),
         .members_by_key = digest_table_new(NULL),
@@ -46,6 +55,7 @@ void ledger_free(Ledger *ledger)
     g_hash_table_unref(ledger->members_by_key);
     g_hash_table_unref(ledger->records_by_id);
     g_ptr_array_unref(ledger->members);
+    g_tree_unref(ledger->decrees);
     g_ptr_array_unref(ledger->pushes);
     g_ptr_array_unref(ledger->rulings);
     g_free(ledger);
@@ -66,6 +76,20 @@ const Record *ledger_top_push(const Ledger *ledger)
     return ledger->pushes->len > 0 ? ledger->pushes->pdata[0] : NULL;
 }
 
+const Record *ledger_decree(const Ledger *ledger, Topic topic, const Hash *matter)
+{
+    return g_tree_lookup(ledger->decrees, &(Claim){ .topic = topic, .matter = *matter });
+}
+
+GPtrArray *ledger_decrees(const Ledger *ledger, Topic topic)
+{
+    GPtrArray *decrees = g_ptr_array_new();
+    for (GTreeNode *at = g_tree_lower_bound(ledger->decrees, &(Claim){ .topic = topic });
+         at && ((const Claim *)g_tree_node_key(at))->topic == topic; at = g_tree_node_next(at))
+        g_ptr_array_add(decrees, g_tree_node_value(at));
+    return decrees;
+}
+
 /* What counts */
 
 static const Record *warrant_of(const Ledger *ledger, const Record *record)
@@ -75,7 +99,11 @@ static const Record *warrant_of(const Ledger *ledger, const Record *record)
 
 static Right right_needed(const Record *record)
 {
-    return record->says.kind == RECORD_PUSH ? RIGHT_PUSH : RIGHT_GOVERN;
+    const Claim *says = &record->says;
+    bool is_about_pushes =
+        says->kind == RECORD_PUSH ||
+        (says->kind == RECORD_DECREE && says->topic < FIRST_GOVERNED_TOPIC && !hash_is_set(&says->matter));
+    return is_about_pushes ? RIGHT_PUSH : RIGHT_GOVERN;
 }
 
 /* Whether `ruling` makes void a record that was signed under `warrant`. */
@@ -138,6 +166,12 @@ static bool push_is_remembered(const Ledger *ledger, const Record *push)
            record_outranks(push, ledger->pushes->pdata[LEDGER_MAX_PUSHES - 1]);
 }
 
+static bool decree_is_latest(const Ledger *ledger, const Record *decree)
+{
+    const Record *latest = g_tree_lookup(ledger->decrees, &decree->says);
+    return !latest || record_outranks(decree, latest);
+}
+
 bool ledger_accepts(const Ledger *ledger, const Record *record)
 {
     const Claim *says = &record->says;
@@ -155,6 +189,8 @@ bool ledger_accepts(const Ledger *ledger, const Record *record)
         return signer && !signer->removal && presence_is_newer(record, signer);
     case RECORD_PUSH:
         return is_warranted(ledger, record) && push_is_remembered(ledger, record);
+    case RECORD_DECREE:
+        return is_warranted(ledger, record) && decree_is_latest(ledger, record);
     default:
         return false;
     }
@@ -224,6 +260,13 @@ static void file_push(Ledger *ledger, Record *push)
         forget(ledger, g_ptr_array_steal_index(ledger->pushes, LEDGER_MAX_PUSHES));
 }
 
+static void file_decree(Ledger *ledger, Record *decree)
+{
+    const Record *earlier = g_tree_lookup(ledger->decrees, &decree->says);
+    g_tree_replace(ledger->decrees, &decree->says, decree);
+    forget(ledger, earlier);
+}
+
 static void file(Ledger *ledger, const Record *record)
 {
     Record *own = record_ref(record);
@@ -232,6 +275,8 @@ static void file(Ledger *ledger, const Record *record)
         file_presence(ledger, own);
     else if (own->says.kind == RECORD_PUSH)
         file_push(ledger, own);
+    else if (own->says.kind == RECORD_DECREE)
+        file_decree(ledger, own);
     else
         file_ruling(ledger, own);
 }
@@ -276,6 +321,8 @@ GPtrArray *ledger_records(const Ledger *ledger)
         if (member->presence)
             g_ptr_array_add(records, (Record *)member->presence);
     }
+    for (GTreeNode *at = g_tree_node_first(ledger->decrees); at; at = g_tree_node_next(at))
+        g_ptr_array_add(records, g_tree_node_value(at));
     return records;
 }
 
@@ -284,14 +331,27 @@ static int compare_ids(const void *a, const void *b)
     return memcmp(a, b, sizeof(Hash));
 }
 
-Hash ledger_digest(const Ledger *ledger)
+static Hash digest_of(const Ledger *ledger, bool of_decrees)
 {
     g_autoptr(GPtrArray) records = ledger_records(ledger);
     g_autoptr(GArray) ids = g_array_sized_new(false, false, sizeof(Hash), records->len + 1);
-    for (guint i = 0; i < records->len; i++)
-        g_array_append_val(ids, ((const Record *)records->pdata[i])->id);
+    for (guint i = 0; i < records->len; i++) {
+        const Record *record = records->pdata[i];
+        if ((record->says.kind == RECORD_DECREE) == of_decrees)
+            g_array_append_val(ids, record->id);
+    }
     g_array_sort(ids, compare_ids);
     return hash_of(ids->data, ids->len * sizeof(Hash));
+}
+
+Hash ledger_digest(const Ledger *ledger)
+{
+    return digest_of(ledger, false);
+}
+
+Hash ledger_decree_digest(const Ledger *ledger)
+{
+    return digest_of(ledger, true);
 }
 
 void ledger_append_all(const Ledger *ledger, GByteArray *list)
@@ -314,7 +374,13 @@ void ledger_append_proof(const Ledger *ledger, const Record *record, GByteArray 
 
 bool member_is_current(const Member *member)
 {
-    return member && !member->removal && member_standing(member) != STANDING_LEFT;
+    return member && !member->removal && member_standing(member) != STANDING_LEFT &&
+           !member_is_recovery_key(member);
+}
+
+bool member_is_recovery_key(const Member *member)
+{
+    return member && member->grant && member->grant->says.is_for_recovery;
 }
 
 bool member_has(const Member *member, Right right)

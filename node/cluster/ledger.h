@@ -25,6 +25,7 @@ typedef struct {
     Hash cluster;       /* the id of the founder's grant; not set before `init` or `join` */
     GPtrArray *rulings; /* the grants and removals, each after its warrant */
     GPtrArray *pushes;  /* the winner first */
+    GTree *decrees;     /* the latest on each matter, by its claim */
     GPtrArray *members; /* of Member, past ones too */
     GHashTable *records_by_id, *members_by_key;
 } Ledger;
@@ -46,17 +47,24 @@ const Record *ledger_record(const Ledger *ledger, const Hash *id);
 const Member *ledger_member(const Ledger *ledger, const PublicKey *key);
 /* The push that wins, or NULL. */
 const Record *ledger_top_push(const Ledger *ledger);
+/* The latest decree on a matter, or NULL. */
+const Record *ledger_decree(const Ledger *ledger, Topic topic, const Hash *matter);
+/* The latest on each matter of a topic, closed ones too, in the same order everywhere. The caller frees it.
+ */
+GPtrArray *ledger_decrees(const Ledger *ledger, Topic topic);
 
 /* Every record, in an order in which another ledger accepts them. The caller frees the array. */
 GPtrArray *ledger_records(const Ledger *ledger);
-/* Equal for ledgers with the same records. */
+/* Equal for ledgers with the same records. Decrees are summed up apart, since release 0.1 keeps none. */
 Hash ledger_digest(const Ledger *ledger);
+Hash ledger_decree_digest(const Ledger *ledger);
 void ledger_append_all(const Ledger *ledger, GByteArray *list);
 /* Appends the chain of warrants from the founder's grant, and then the record. */
 void ledger_append_proof(const Ledger *ledger, const Record *record, GByteArray *list);
 
 /* These take NULL for a key that the ledger does not know. */
 bool member_is_current(const Member *member);
+bool member_is_recovery_key(const Member *member);
 bool member_has(const Member *member, Right right);
 Standing member_standing(const Member *member);
 const char *member_name(const Member *member);

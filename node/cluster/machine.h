@@ -64,6 +64,9 @@ bool draft_sign(const Cluster *cluster, State *draft, Claim claim, GError **erro
 /* Signs a grant or removal, with all that its subject has signed so far as kept. */
 bool draft_ruling(const Cluster *cluster, State *draft, Claim claim, GError **error);
 bool draft_presence(const Cluster *cluster, State *draft, Standing standing, GError **error);
+/* Signs the next word on a matter. An empty body closes it. */
+bool draft_decree(const Cluster *cluster, State *draft, Topic topic, const Hash *matter, Bytes body,
+                  GError **error);
 bool draft_commit(Cluster *cluster, State **draft, GError **error);
 /* Takes in a list of records from outside. Fails at one that is malformed or forged. */
 bool merge_records(Cluster *cluster, Bytes list);

@@ -165,6 +165,7 @@ void membership_review(Cluster *cluster)
 {
     const Ledger *ledger = cluster_ledger(cluster);
     cluster->own.digest = ledger_digest(ledger);
+    cluster->own.decrees = ledger_decree_digest(ledger);
     cluster->own.push = ledger_top_push(ledger) ? ledger_top_push(ledger)->id : (Hash){ 0 };
     cluster->has_news = true;
     add_new_peers(cluster);
@@ -225,10 +226,16 @@ static void dial_if_due(Cluster *cluster, Peer *peer)
 
 /* Heartbeats */
 
+/* A peer that keeps no decrees would be sent them for ever. */
+static bool has_same_records(const Heartbeat *own, const Heartbeat *heard)
+{
+    return hash_equal(&heard->digest, &own->digest) &&
+           (!hash_is_set(&heard->decrees) || hash_equal(&heard->decrees, &own->decrees));
+}
+
 static void sync_if_due(Cluster *cluster, Peer *peer)
 {
-    bool agrees = hash_equal(&peer->heard.digest, &cluster->own.digest);
-    if (agrees) {
+    if (has_same_records(&cluster->own, &peer->heard)) {
         peer->sync_wait_ms = SYNC_FIRST_WAIT_MS;
         peer->sync_due_ms = 0;
     } else if (peer->sync_due_ms == 0) {

@@ -14,12 +14,28 @@ static const struct {
 };
 
 static const Field claim_fields[] = {
-    FIELD(1, NUMBER, Claim, kind),   FIELD(2, FIXED, Claim, cluster),      FIELD(3, FIXED, Claim, signer),
-    FIELD(4, FIXED, Claim, warrant), FIELD(5, NUMBER, Claim, time),        FIELD(6, NUMBER, Claim, serial),
-    FIELD(7, FIXED, Claim, subject), FIELD(8, TEXT, Claim, name),          FIELD(9, NUMBER, Claim, role),
-    FIELD(10, BYTES, Claim, kept),   FIELD(11, FIXED, Claim, successor),   FIELD(12, FIXED, Claim, nonce),
-    FIELD(13, TEXT, Claim, address), FIELD(14, NUMBER, Claim, standing),   FIELD(15, FIXED, Claim, rules),
-    FIELD(16, FIXED, Claim, parent), FIELD(17, NUMBER, Claim, rule_count), { 0 },
+    FIELD(1, NUMBER, Claim, kind),
+    FIELD(2, FIXED, Claim, cluster),
+    FIELD(3, FIXED, Claim, signer),
+    FIELD(4, FIXED, Claim, warrant),
+    FIELD(5, NUMBER, Claim, time),
+    FIELD(6, NUMBER, Claim, serial),
+    FIELD(7, FIXED, Claim, subject),
+    FIELD(8, TEXT, Claim, name),
+    FIELD(9, NUMBER, Claim, role),
+    FIELD(10, BYTES, Claim, kept),
+    FIELD(11, FIXED, Claim, successor),
+    FIELD(12, FIXED, Claim, nonce),
+    FIELD(13, TEXT, Claim, address),
+    FIELD(14, NUMBER, Claim, standing),
+    FIELD(15, FIXED, Claim, rules),
+    FIELD(16, FIXED, Claim, parent),
+    FIELD(17, NUMBER, Claim, rule_count),
+    FIELD(18, NUMBER, Claim, topic),
+    FIELD(19, FIXED, Claim, matter),
+    FIELD(20, BYTES, Claim, body),
+    FIELD(21, NUMBER, Claim, is_for_recovery),
+    { 0 },
 };
 
 bool role_has(uint64_t role, Right right)

@@ -3,13 +3,27 @@
 
 #include "proto/messages.h"
 
-/* The numbers of these three enums are on the wire and on disk. */
+/* The numbers of these four enums are on the wire and on disk. */
 typedef enum {
     RECORD_GRANT = 1, /* an admin gives a key a name and a role. The founder's own names no cluster */
     RECORD_REMOVAL = 2,
     RECORD_PRESENCE = 3, /* a member gives its own address and standing */
     RECORD_PUSH = 4,
+    RECORD_DECREE = 5, /* the latest word on one matter of a topic. Release 0.1 drops it */
 } RecordKind;
+
+/*
+ * What decrees are about. A node keeps and relays those of topics that it does not know, so a new topic is a
+ * row here and needs no new kind of record.
+ */
+typedef enum {
+    TOPIC_TRIAL = 1,
+    /* Below this a topic has one matter, of zeros, and a publisher may decide it. From here on, only admins.
+     */
+    FIRST_GOVERNED_TOPIC = 16,
+    TOPIC_OVERRIDE = 16,
+    TOPIC_TOKEN = 17,
+} Topic;
 
 typedef enum { ROLE_SENSOR = 1, ROLE_WORKER = 2, ROLE_ADMIN = 3, ROLE_PUBLISHER = 4 } Role;
 
@@ -31,21 +45,26 @@ typedef struct {
     PublicKey signer;
     Hash warrant;  /* the grant whose rights the signer uses; not in a presence */
     uint64_t time; /* seconds since 1970 on the signer's clock: for people, never for ordering */
-    /* Rises with each grant to one subject, each presence of one member, and each push (its generation). */
+    /* Rises with each grant to one subject, presence of one member, push, and decree on one matter. */
     uint64_t serial;
 
-    PublicKey subject;    /* grant, removal */
-    char name[NAME_SIZE]; /* grant, removal */
-    uint64_t role;        /* grant, removal */
-    Bytes kept;           /* grant, removal: the ids of the subject's records that outlast its rights */
-    PublicKey successor;  /* removal: the node's new key, if it has one */
-    Secret nonce;         /* the founder's grant */
+    PublicKey subject;        /* grant, removal */
+    char name[NAME_SIZE];     /* grant, removal */
+    uint64_t role;            /* grant, removal */
+    Bytes kept;               /* grant, removal: the ids of the subject's records that outlast its rights */
+    PublicKey successor;      /* removal: the node's new key, if it has one */
+    Secret nonce;             /* the founder's grant */
+    uint64_t is_for_recovery; /* grant: the key is kept offline, and is no node's */
 
     char address[ADDRESS_SIZE]; /* presence, removal; empty for a node that only dials out */
     uint64_t standing;          /* presence */
 
     Hash rules, parent; /* push: the set, and the one that it replaces */
     uint64_t rule_count;
+
+    uint64_t topic; /* decree */
+    Hash matter;    /* decree: which thing of that topic it decides */
+    Bytes body;     /* decree: the topic's own fields; empty if the matter is closed */
 } Claim;
 
 /* Read-only and counted. */
