@@ -1,7 +1,7 @@
 /* What the dispatcher asks of an engine that matches batches away from the submitter: a GPU or a peer. */
 #pragma once
 
-#include "gpu/dispatcher.h"
+#include "gpu/chore.h"
 
 /*
  * One batch in the hands of one engine. The batch and the matcher stay valid and unchanged until the engine
@@ -15,6 +15,8 @@ typedef struct {
     /* Both are empty at the start, and the engine adds to them in any order. */
     Report report;
     Report undecided; /* a GPU's VERDICT_NEEDS_HOST pairs, for matcher_finish() on the submitter's thread */
+
+    Chore *chore; /* for a GPU, in place of all of the above: it is enqueued, and waited for */
 } Attempt;
 
 typedef enum {

@@ -37,7 +37,7 @@ cudaError_t channel_open(Channel *channel, unsigned multiprocessors)
     channel->capacity = MIN_CAPACITY;
     CUDA_TRY(cudaStreamCreateWithFlags(&channel->stream, cudaStreamNonBlocking));
     CUDA_TRY(cudaEventCreateWithFlags(&channel->done, cudaEventBlockingSync | cudaEventDisableTiming));
-    CUDA_TRY(cudaMalloc(&channel->batch, BATCH_MAX_SIZE));
+    CUDA_TRY(cudaMalloc(&channel->batch, CHORE_MEMORY_SIZE));
     CUDA_TRY(cudaMalloc(&channel->tiles, MAX_TILES * sizeof(Tile)));
     CUDA_TRY(cudaMallocHost(&channel->answer, sizeof(Answer)));
     return make_room(channel, MIN_CAPACITY);
@@ -168,4 +168,11 @@ cudaError_t channel_match(Channel *channel, const DeviceTables *tables, const Ba
 cudaError_t channel_rematch(Channel *channel, const DeviceTables *tables, Report *report, Report *undecided)
 {
     return settle(channel, match(channel, tables, report, undecided));
+}
+
+cudaError_t channel_do_chore(Channel *channel, Chore *chore)
+{
+    ChorePlace place = { channel->stream, channel->batch, channel->multiprocessors };
+    CUDA_TRY(settle(channel, (cudaError_t)chore->enqueue(chore, &place)));
+    return settle(channel, wait_for_stream(channel));
 }

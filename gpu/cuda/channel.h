@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "gpu/chore.h"
 #include "gpu/cuda/kernels.h"
-#include "gpu/matcher.h"
 
 /* Returns from the function if a CUDA call fails. */
 #define CUDA_TRY(call)                    \
@@ -49,3 +49,5 @@ cudaError_t channel_match(Channel *channel, const DeviceTables *tables, const Ba
 
 /* The same for the batch that the channel matched last, which is still on the device. */
 cudaError_t channel_rematch(Channel *channel, const DeviceTables *tables, Report *report, Report *undecided);
+
+cudaError_t channel_do_chore(Channel *channel, Chore *chore);

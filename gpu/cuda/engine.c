@@ -45,6 +45,8 @@ static cudaError_t match(Driver *driver, Attempt *attempt)
     Gpu *gpu = driver->gpu;
     Resident *resident = NULL;
     CUDA_TRY(cudaSetDevice(gpu->device));
+    if (attempt->chore)
+        return channel_do_chore(&driver->channel, attempt->chore);
     CUDA_TRY(residents_acquire(&gpu->residents, attempt->matcher, &driver->channel, &resident));
     cudaError_t error = channel_match(&driver->channel, &resident->tables, attempt->batch, &attempt->report,
                                       &attempt->undecided);

@@ -3,7 +3,8 @@
 
 typedef struct {
     Attempt attempt; /* first, so that an engine's pointer is to the Errand */
-    Work *work;
+    Dispatcher *dispatcher;
+    Work *work; /* NULL for a chore, of whose flight only the station is set */
     Flight flight;
 } Errand;
 
@@ -44,26 +45,59 @@ Move work_decide(Work *work, void *binding, bool idle)
     return schedule_decide(schedule, &work->ticket, idle, g_get_monotonic_time());
 }
 
-void work_send(Work *work, Post *post, void *binding)
+/* Called with the lock held, which it lets go of meanwhile. The errand has a reference to its post. */
+static void errand_start(Errand *errand)
 {
-    Dispatcher *dispatcher = work->dispatcher;
-    Errand *errand = g_new(Errand, 1);
-    *errand = (Errand){ .attempt = { work_batch(work), work->matcher, binding },
-                        .work = g_atomic_rc_box_acquire(work) };
-    schedule_send(&work->ticket, &post_ref(post)->station, &errand->flight, g_get_monotonic_time());
+    Dispatcher *dispatcher = errand->dispatcher;
     dispatcher->attempts_out++;
 
     /* The errand may end, and drop its reference, before `start` returns. */
-    post_ref(post);
+    Post *post = post_ref((Post *)errand->flight.station);
     g_mutex_unlock(&dispatcher->lock);
     post->engine->start(post->engine, &errand->attempt);
     post_unref(post);
     g_mutex_lock(&dispatcher->lock);
 }
 
+void work_send(Work *work, Post *post, void *binding)
+{
+    Dispatcher *dispatcher = work->dispatcher;
+    Errand *errand = g_new(Errand, 1);
+    *errand = (Errand){ .attempt = { work_batch(work), work->matcher, binding },
+                        .dispatcher = dispatcher,
+                        .work = g_atomic_rc_box_acquire(work) };
+    schedule_send(&work->ticket, &post_ref(post)->station, &errand->flight, g_get_monotonic_time());
+    errand_start(errand);
+}
+
+/* The GPUs take turns. */
+static Post *post_for_chore(Dispatcher *dispatcher)
+{
+    for (unsigned left = dispatcher->posts->len; left > 0; left--) {
+        Post *post = dispatcher->posts->pdata[dispatcher->chore_turn++ % dispatcher->posts->len];
+        if (post->station.kind == ENGINE_IS_GPU && !post->station.broken)
+            return post;
+    }
+    return NULL;
+}
+
+bool dispatcher_send_chore(Dispatcher *dispatcher, Chore *chore)
+{
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&dispatcher->lock);
+    Post *post = post_for_chore(dispatcher);
+    if (!post)
+        return false;
+    Errand *errand = g_new(Errand, 1);
+    *errand = (Errand){ .attempt.chore = chore,
+                        .dispatcher = dispatcher,
+                        .flight.station = &post_ref(post)->station };
+    errand_start(errand);
+    return true;
+}
+
 bool attempt_is_wanted(const Attempt *attempt)
 {
-    return !((const Errand *)attempt)->work->unwanted;
+    return attempt->chore || !((const Errand *)attempt)->work->unwanted;
 }
 
 /* Returns whether other engines still work on a batch that this attempt has just answered. */
@@ -85,16 +119,18 @@ static bool errand_land(Errand *errand, AttemptEnd end)
 void attempt_finish(Attempt *attempt, AttemptEnd end, const char *reason)
 {
     Errand *errand = (Errand *)attempt;
-    Dispatcher *dispatcher = errand->work->dispatcher;
+    Dispatcher *dispatcher = errand->dispatcher;
     Post *post = (Post *)errand->flight.station;
     if (end == ATTEMPT_FAILED)
         dispatcher_dismiss(dispatcher, post, reason);
-    if (errand_land(errand, end))
+    if (attempt->chore)
+        attempt->chore->finish(attempt->chore, end == ATTEMPT_ANSWERED);
+    else if (errand_land(errand, end))
         dispatcher_sweep(dispatcher);
 
     report_clear(&attempt->report);
     report_clear(&attempt->undecided);
-    work_unref(errand->work);
+    g_clear_pointer(&errand->work, work_unref);
     post_unref(post);
     g_free(errand);
 

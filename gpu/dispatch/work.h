@@ -24,7 +24,7 @@ struct Dispatcher {
     GCond changed; /* an attempt ended, an engine changed, or a queue was cancelled */
     Schedule schedule;
     GPtrArray *posts; /* what schedule.stations points into */
-    unsigned attempts_out;
+    unsigned attempts_out, chore_turn;
     BatchCounts counts;
     uint64_t gpu_errors;
     GThread *gpu_starter;

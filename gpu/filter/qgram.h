@@ -112,19 +112,23 @@ PORTABLE bool qgram_may_have(const SpanScan *scan, const QgramTables *tables, ui
                            hash);
 }
 
+/* Asks a marked place again in each form, and tries the clues of those that pass. */
+PORTABLE void qgram_follow(const SpanScan *scan, const Filter *filter, int32_t place)
+{
+    uint64_t bytes = load_u64(scan->text + place);
+    for (int form = 0; form < FORM_COUNT; form++) {
+        uint32_t hash = qgram_form_hash(bytes, (Form)form);
+        if (qgram_may_have(scan, &filter->qgram, hash))
+            scan_follow(scan, filter, hash >> filter->qgram.bucket_shift, place);
+    }
+}
+
 PORTABLE void qgram_scan(const SpanScan *scan, const Filter *filter, uint32_t from, uint32_t to)
 {
     const uint16_t *words = INDEX_TABLE(scan->index, uint16_t, filter->qgram.words);
     for (uint32_t offset = from; offset < to; offset += QGRAM_BLOCK) {
         uint32_t marks = qgram_mark(words, filter->qgram.shift, scan->text + offset - QGRAM_LEAD);
-        for (marks = qgram_trim(scan, offset, to, marks); marks; marks &= marks - 1) {
-            int32_t place = (int32_t)(offset + lowest_bit(marks)) - QGRAM_LEAD;
-            uint64_t bytes = load_u64(scan->text + place);
-            for (int form = 0; form < FORM_COUNT; form++) {
-                uint32_t hash = qgram_form_hash(bytes, (Form)form);
-                if (qgram_may_have(scan, &filter->qgram, hash))
-                    scan_follow(scan, filter, hash >> filter->qgram.bucket_shift, place);
-            }
-        }
+        for (marks = qgram_trim(scan, offset, to, marks); marks; marks &= marks - 1)
+            qgram_follow(scan, filter, (int32_t)(offset + lowest_bit(marks)) - QGRAM_LEAD);
     }
 }

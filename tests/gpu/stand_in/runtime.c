@@ -14,7 +14,8 @@ typedef struct {
 } Region;
 
 typedef struct {
-    enum { WORK_COPY, WORK_SET, WORK_STAGE } kind;
+    enum { WORK_COPY, WORK_SET, WORK_STAGE, WORK_CALL } kind;
+    void (*call)(void *arguments);
     void *to;
     const void *from;
     size_t size;
@@ -261,6 +262,15 @@ cudaError_t cudaMemsetAsync(void *to, int value, size_t size, cudaStream_t strea
     return enqueue(stream, (Work){ WORK_SET, .to = to, .value = value, .size = size });
 }
 
+cudaError_t stand_in_launch(cudaStream_t stream, void (*kernel)(void *), const void *arguments, size_t size)
+{
+    g_autofree void *copy = g_memdup2(arguments, size);
+    cudaError_t error = enqueue(stream, (Work){ WORK_CALL, .call = kernel, .to = copy });
+    if (error == cudaSuccess)
+        copy = NULL;
+    return error;
+}
+
 cudaError_t kernels_load(void)
 {
     MAY_FAIL;
@@ -307,8 +317,10 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream)
             memcpy(work->to, work->from, work->size);
         else if (work->kind == WORK_SET)
             memset(work->to, work->value, work->size);
-        else
+        else if (work->kind == WORK_STAGE)
             run_stage(&work->job, work->stage);
+        else
+            g_free((work->call(work->to), work->to));
         g_atomic_int_add(&runtime.queued, -1);
     }
     g_array_set_size(stream->work, 0);

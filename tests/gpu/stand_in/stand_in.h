@@ -21,6 +21,9 @@ void stand_in_hold(bool held);
 /* Returns once this many threads wait for the hold to end. */
 void stand_in_await_waiters(int count);
 
+/* Queues a function in place of a kernel. It is given a copy of the arguments. */
+cudaError_t stand_in_launch(cudaStream_t stream, void (*kernel)(void *), const void *arguments, size_t size);
+
 /* Memory, streams and events that were not given back. */
 int stand_in_resources(void);
 /* Copies and kernels that were queued and have not run. */
