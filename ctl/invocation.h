@@ -3,12 +3,13 @@
 
 #include "ctl/client.h"
 #include "ctl/views.h"
+#include "proto/commands.h"
 
 /* A text or a list is NULL if its flag was not given. */
 typedef struct {
-    char *state_folder, *role, *ttl, *log_folder, *checksums, *summary_file;
+    char *state_folder, *flags[FLAG_COUNT];
     GStrv rules, words;
-    gboolean json, force, version;
+    gboolean json, version;
 } Options;
 
 typedef struct {

@@ -3,7 +3,6 @@
 
 #include "ctl/invocation.h"
 #include "ctl/table.h"
-#include "proto/commands.h"
 #include "proto/error.h"
 
 #define DEFAULT_STATE_FOLDER "/var/lib/picket"
@@ -33,51 +32,58 @@ static char *list_commands(void)
     return g_string_free(text, false);
 }
 
+/* As file names, the values are not converted between character sets. */
+static void add_flags(GOptionContext *context, Options *options, gboolean switches[FLAG_COUNT])
+{
+#define AS_ENTRY(id, name, letter, takes, help) \
+    { name, letter, .description = help, .arg_description = takes },
+    GOptionEntry entries[] = { FLAGS(AS_ENTRY) G_OPTION_ENTRY_NULL };
+    for (Flag flag = 0; flag < FLAG_COUNT; flag++) {
+        bool is_switch = !entries[flag].arg_description;
+        entries[flag].arg = is_switch ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME;
+        entries[flag].arg_data = is_switch ? (void *)&switches[flag] : (void *)&options->flags[flag];
+    }
+    g_option_context_add_main_entries(context, entries, NULL);
+}
+
 static bool parse_options(Options *options, char **argv, GError **error)
 {
-    /* As file names, the values are not converted between character sets. */
-    const GOptionArg text = G_OPTION_ARG_FILENAME, list = G_OPTION_ARG_FILENAME_ARRAY,
-                     flag = G_OPTION_ARG_NONE;
+    const GOptionArg list = G_OPTION_ARG_FILENAME_ARRAY;
     const GOptionEntry entries[] = {
-        { "state", 0, 0, text, &options->state_folder,
+        { "state", 0, 0, G_OPTION_ARG_FILENAME, &options->state_folder,
           "The node's folder (default: $PICKET_STATE, or " DEFAULT_STATE_FOLDER ")", "DIR" },
-        { "json", 0, 0, flag, &options->json, "Print one JSON value", NULL },
-        { "role", 0, 0, text, &options->role, "invite: sensor (default), worker, publisher or admin",
-          "ROLE" },
-        { "ttl", 0, 0, text, &options->ttl, "invite: how long the token lasts (default: 1h)", "TIME" },
-        { "force", 0, 0, flag, &options->force, "leave: even if no admin remains", NULL },
-        { "log-dir", 'l', 0, text, &options->log_folder, "scan: write eve.json here (default: .)", "DIR" },
+        { "json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print one JSON value", NULL },
+        { "version", 'V', 0, G_OPTION_ARG_NONE, &options->version, "Print the version", NULL },
         { "rules", 'S', 0, list, &options->rules, "scan: use these rules, not the active set", "PATH" },
-        { "checksums", 'k', 0, text, &options->checksums, "scan: verify checksums, or not", "all|none" },
-        { "summary", 0, 0, text, &options->summary_file, "scan: write the summary as JSON", "FILE" },
-        { "version", 'V', 0, flag, &options->version, "Print the version", NULL },
         { G_OPTION_REMAINING, 0, 0, list, &options->words, NULL, "COMMAND" },
         G_OPTION_ENTRY_NULL,
     };
+    gboolean switches[FLAG_COUNT] = { 0 };
     g_autofree char *summary = list_commands();
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_summary(context, summary);
     g_option_context_set_description(context,
                                      "Exit status: 0 done, 1 failed, 2 wrong usage, 3 done in part.");
     g_option_context_add_main_entries(context, entries, NULL);
+    add_flags(context, options, switches);
 
     g_auto(GStrv) arguments = g_strdupv(argv);
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse_strv(context, &arguments, &cause))
         return MISUSE(error, "%s", cause->message);
-    return !options->checksums ||
-           g_strv_contains((const char *[]){ "all", "none", NULL }, options->checksums) ||
+    for (Flag flag = 0; flag < FLAG_COUNT; flag++)
+        if (switches[flag])
+            options->flags[flag] = g_strdup("yes");
+    const char *checksums = options->flags[FLAG_CHECKSUMS];
+    return !checksums || g_strv_contains((const char *[]){ "all", "none", NULL }, checksums) ||
            MISUSE(error, "-k takes all or none");
 }
 
 static void options_clear(Options *options)
 {
     g_free(options->state_folder);
-    g_free(options->role);
-    g_free(options->ttl);
-    g_free(options->log_folder);
-    g_free(options->checksums);
-    g_free(options->summary_file);
+    for (Flag flag = 0; flag < FLAG_COUNT; flag++)
+        g_free(options->flags[flag]);
     g_strfreev(options->rules);
     g_strfreev(options->words);
 }
@@ -120,9 +126,9 @@ static const Command *find_command(char **words, char ***arguments, GError **err
 
 static bool fits(const Command *command, const Options *options, char **arguments, GError **error)
 {
-    bool is_for_scan = options->log_folder || options->rules || options->checksums || options->summary_file;
-    unsigned given = (options->role ? OPTION_ROLE : 0) | (options->ttl ? OPTION_TTL : 0) |
-                     (options->force ? OPTION_FORCE : 0) | (is_for_scan ? OPTION_SCAN : 0);
+    unsigned given = options->rules ? OPTION_RULES : 0;
+    for (Flag flag = 0; flag < FLAG_COUNT; flag++)
+        given |= options->flags[flag] ? 1U << flag : 0;
     unsigned count = g_strv_length(arguments);
     return (count >= command->fewest && count <= command->most && !(given & ~command->options)) ||
            MISUSE(error, "usage: picketctl %s %s", command->name, command->arguments);

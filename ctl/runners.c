@@ -6,7 +6,6 @@
 #include "ctl/table.h"
 #include "net/gather.h"
 #include "net/inputs.h"
-#include "proto/commands.h"
 #include "proto/error.h"
 
 #define CLEAR_LINE "\r\033[K"
@@ -21,18 +20,26 @@ static json_t *text_or_null(const char *text)
     return valid ? json_string(valid) : NULL;
 }
 
+static json_t *options_given(const Options *options)
+{
+#define AS_NAME(id, name, ...) name,
+    static const char *const names[] = { FLAGS(AS_NAME) };
+    json_t *given = json_object();
+    for (Flag flag = 0; flag < FLAG_COUNT; flag++)
+        if (options->flags[flag])
+            json_object_set_new(given, names[flag], text_or_null(options->flags[flag]));
+    return given;
+}
+
 /* No command reads more than two arguments; further ones are files, which are attached. */
 static json_t *ask(const Invocation *invocation, const char *const *arguments, ProgressFunction *show,
                    GError **error)
 {
-    const Options *options = invocation->options;
     json_t *list = json_array();
     for (size_t i = 0; i < MAX_ARGUMENTS_SENT && arguments[i]; i++)
         json_array_append_new(list, text_or_null(arguments[i]));
-    json_auto_t *request =
-        json_pack("{ss so s{so* so* so* ss*}}", "command", invocation->command, "arguments", list, "options",
-                  "role", text_or_null(options->role), "ttl", text_or_null(options->ttl), "checksums",
-                  text_or_null(options->checksums), "force", options->force ? "yes" : NULL);
+    json_auto_t *request = json_pack("{ss so so}", "command", invocation->command, "arguments", list,
+                                     "options", options_given(invocation->options));
     return client_ask(invocation->client, request, show, error);
 }
 
@@ -98,7 +105,7 @@ static bool open_scan_files(const Invocation *invocation, GArray *files, GError 
         if (!inputs_open(files, *path, error))
             return false;
     return (!options->rules || attach_rules(invocation, (const char *const *)options->rules, error)) &&
-           log_open(files, options->log_folder, "eve.json", error);
+           log_open(files, options->flags[FLAG_LOG_DIR], "eve.json", error);
 }
 
 static bool write_summary(const json_t *summary, const char *path, GError **error)
@@ -125,7 +132,7 @@ json_t *run_scan(const Invocation *invocation, GError **error)
     if (is_attended)
         fputs(CLEAR_LINE, stderr);
     const json_t *summary = json_object_get(reply, "result");
-    const char *path = invocation->options->summary_file;
+    const char *path = invocation->options->flags[FLAG_SUMMARY];
     g_autoptr(GError) failure = NULL;
     if (summary && path && !write_summary(summary, path, &failure)) {
         json_object_set_new(reply, "status", json_integer(ERROR_FAILED));

@@ -10,12 +10,33 @@
 
 #include <limits.h>
 
+/* clang-format off */
+/*
+ * id, name, letter, what it takes or NULL, help. A flag that is given is among the request's options, under its
+ * name. One that takes nothing has the value "yes".
+ */
+#define FLAGS(ROW) \
+    ROW(ROLE, "role", 0, "ROLE", "invite: sensor (default), worker, publisher or admin") \
+    ROW(TTL, "ttl", 0, "TIME", "invite: how long the token lasts (default: 1h)") \
+    ROW(FORCE, "force", 0, NULL, "leave: even if no admin remains") \
+    ROW(ON, "on", 0, "NAME,...|all", "The members that it is for") \
+    ROW(LOG_DIR, "log-dir", 'l', "DIR", "scan: write eve.json here (default: .)") \
+    ROW(CHECKSUMS, "checksums", 'k', "all|none", "scan: verify checksums, or not") \
+    ROW(SUMMARY, "summary", 0, "FILE", "scan: write the summary as JSON")
+/* clang-format on */
+
+#define AS_FLAG(id, ...) FLAG_##id,
+typedef enum { FLAGS(AS_FLAG) FLAG_COUNT } Flag;
+#undef AS_FLAG
+
+#define AS_OPTION(id, ...) OPTION_##id = 1 << FLAG_##id,
 typedef enum {
-    OPTION_ROLE = 1 << 0,
-    OPTION_TTL = 1 << 1,
-    OPTION_FORCE = 1 << 2,
-    OPTION_SCAN = 1 << 3, /* -l, -S, -k and --summary */
+    OPTION_RULES = 1 << FLAG_COUNT, /* -S, whose files are attached */
+    FLAGS(AS_OPTION)
 } CommandOptions;
+#undef AS_OPTION
+
+#define OPTION_SCAN (OPTION_LOG_DIR | OPTION_RULES | OPTION_CHECKSUMS | OPTION_SUMMARY)
 
 /* clang-format off */
 /* id, name, arguments, fewest, most, options, how picketctl runs it, its view, help */
