@@ -3,6 +3,8 @@
 #include <openssl/evp.h>
 #include <time.h>
 
+#include "node/base/zone.h"
+
 static bool is_plain(uint8_t byte)
 {
     return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
@@ -75,9 +77,24 @@ void append_decimal(GString *out, uint64_t number, size_t least_digits)
         at[--count] = (char)('0' + number % 10);
 }
 
+enum { OFFSET_LOCAL = INT32_MIN }; /* whatever the C library says */
+
+static struct tm split_time(time_t seconds, int32_t offset_s)
+{
+    struct tm parts = { 0 };
+    if (offset_s == OFFSET_LOCAL) {
+        localtime_r(&seconds, &parts);
+    } else {
+        gmtime_r(&(time_t){ seconds + offset_s }, &parts);
+        parts.tm_gmtoff = offset_s;
+    }
+    return parts;
+}
+
 /* The text around a time's microseconds. */
 typedef struct {
     time_t seconds;
+    int32_t offset_s;
     uint8_t before_length, after_length;
     char before[32], after[14];
 } Stamp;
@@ -87,10 +104,11 @@ static const Stamp *stamp_of(time_t seconds)
 {
     static _Thread_local Stamp stamps[64];
     Stamp *stamp = &stamps[(size_t)seconds % G_N_ELEMENTS(stamps)];
-    if (stamp->seconds != seconds || stamp->before_length == 0) {
-        struct tm local = { 0 };
-        localtime_r(&seconds, &local);
+    int32_t offset_s = zone_adopted() ? zone_offset_s(zone_adopted(), seconds) : OFFSET_LOCAL;
+    if (stamp->seconds != seconds || stamp->offset_s != offset_s || stamp->before_length == 0) {
+        struct tm local = split_time(seconds, offset_s);
         stamp->seconds = seconds;
+        stamp->offset_s = offset_s;
         stamp->before_length =
             (uint8_t)strftime(stamp->before, sizeof stamp->before, "\"%Y-%m-%dT%H:%M:%S.", &local);
         stamp->after_length = (uint8_t)strftime(stamp->after, sizeof stamp->after, "%z\"", &local);

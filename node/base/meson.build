@@ -4,4 +4,5 @@ node_sources += files(
   'json.c',
   'memory.c',
   'spelling.c',
+  'zone.c',
 )

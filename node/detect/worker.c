@@ -272,6 +272,11 @@ void worker_free(Worker *worker)
     g_free(worker);
 }
 
+size_t worker_memory(const Worker *worker)
+{
+    return pool_used(worker->pool);
+}
+
 static void retire(Worker *worker)
 {
     Retired retired = flow_table_take_retired(worker->flows);

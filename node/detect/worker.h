@@ -35,6 +35,9 @@ void worker_free(Worker *worker);
 
 void worker_take(Worker *worker, const PacketRun *run);
 
+/* What its flows and transactions take of its `memcap`. */
+size_t worker_memory(const Worker *worker);
+
 /* Waits for every report and delivers the findings, which leaves the queue empty. */
 void worker_settle(Worker *worker);
 /* Goes on under other rules, once it has settled. Its flows keep their marks. */
