@@ -47,9 +47,6 @@ const Field heartbeat_fields[] = {
 };
 
 const Field chunk_fields[] = {
-    FIELD(1, FIXED, Chunk, set),
-    FIELD(2, NUMBER, Chunk, offset),
-    FIELD(3, NUMBER, Chunk, total),
-    FIELD(4, BYTES, Chunk, data),
-    { 0 },
+    FIELD(1, FIXED, Chunk, set),  FIELD(2, NUMBER, Chunk, offset),    FIELD(3, NUMBER, Chunk, total),
+    FIELD(4, BYTES, Chunk, data), FIELD(5, NUMBER, Chunk, is_coming), { 0 },
 };

@@ -68,6 +68,7 @@ typedef struct {
     Hash set;
     uint64_t offset, total;
     Bytes data;
+    uint64_t is_coming; /* with a total of 0: the sender is getting the set itself, so ask again */
 } Chunk;
 
 extern const Field hello_fields[], join_fields[], welcome_fields[], heartbeat_fields[], chunk_fields[];

@@ -1,5 +1,5 @@
 /* How the state changes: by this node's own records, and by those that it is sent. */
-#include "node/cluster/machine.h"
+#include "node/cluster/fabric.h"
 
 enum { CHORE_RETRY_MS = 2000, PRESENCE_PERIOD_MS = 5000, PRESENCE_BURST = 64 };
 
@@ -52,6 +52,7 @@ bool draft_presence(const Cluster *cluster, State *draft, Standing standing, GEr
                     .serial = last ? last->says.serial + 1 : 1,
                     .standing = standing };
     g_strlcpy(claim.address, cluster->self.address, sizeof claim.address);
+    g_strlcpy(claim.zone, cluster->self.zone, sizeof claim.zone);
     return draft_sign(cluster, draft, claim, error);
 }
 
@@ -91,18 +92,33 @@ static bool may_be_signed_here(const Cluster *cluster, const Ledger *ledger, con
     return key_equal(signer, &cluster->self.key) || member_is_recovery_key(ledger_member(ledger, signer));
 }
 
-/* Sends out this node's own new records. Those of others spread when heartbeats show that digests differ. */
-static void announce(const Cluster *cluster, const Ledger *before, const Ledger *after)
+GPtrArray *records_added(const Ledger *before, const Ledger *after)
 {
     g_autoptr(GPtrArray) records = ledger_records(after);
+    GPtrArray *added = g_ptr_array_new();
+    for (guint i = 0; i < records->len; i++)
+        if (!ledger_record(before, &((const Record *)records->pdata[i])->id))
+            g_ptr_array_add(added, records->pdata[i]);
+    return added;
+}
+
+static GPtrArray *records_signed_here(const Cluster *cluster, const Ledger *before, const Ledger *after)
+{
+    GPtrArray *records = records_added(before, after);
+    for (guint i = records->len; i-- > 0;)
+        if (!may_be_signed_here(cluster, after, &((const Record *)records->pdata[i])->says.signer))
+            g_ptr_array_remove_index(records, i);
+    return records;
+}
+
+/* Sends out this node's own new records. Those of others spread when heartbeats show that digests differ. */
+static void announce(const Cluster *cluster, const GPtrArray *records)
+{
     g_autoptr(GByteArray) list = g_byte_array_new();
-    for (guint i = 0; i < records->len; i++) {
-        const Record *record = records->pdata[i];
-        if (!ledger_record(before, &record->id) && may_be_signed_here(cluster, after, &record->says.signer))
-            list_append(list, bytes_of_block(record->encoded));
-    }
-    for (guint i = 0; i < cluster->peers->len && list->len > 0; i++) {
-        const Peer *peer = cluster->peers->pdata[i];
+    for (guint i = 0; i < records->len; i++)
+        list_append(list, bytes_of_block(((const Record *)records->pdata[i])->encoded));
+    for (guint i = 0; i < cluster->contacts->len && list->len > 0; i++) {
+        const Peer *peer = cluster->contacts->pdata[i];
         if (peer->is_linked)
             cluster->host->send(cluster->context, &peer->key, FRAME_RECORDS, bytes_of_array(list));
     }
@@ -111,18 +127,26 @@ static void announce(const Cluster *cluster, const Ledger *before, const Ledger 
 static void adopt(Cluster *cluster, State *state)
 {
     g_autoptr(State) before = cluster->state;
+    g_autoptr(GPtrArray) own = records_signed_here(cluster, before->ledger, state->ledger);
     cluster->state = state;
     audit_changes(cluster, before->ledger, state->ledger);
-    announce(cluster, before->ledger, state->ledger);
+    announce(cluster, own);
     membership_review(cluster);
+    cluster->fabric->publish(cluster, before->ledger, own);
 }
 
 bool draft_commit(Cluster *cluster, State **draft, GError **error)
 {
-    if (!save(cluster, *draft, error))
+    g_autoptr(GPtrArray) added = records_added(cluster_ledger(cluster), (*draft)->ledger);
+    if ((added->len > 0 && !cluster->fabric->takes_changes(cluster, error)) || !save(cluster, *draft, error))
         return false;
     adopt(cluster, g_steal_pointer(draft));
     return true;
+}
+
+Outcome draft_offer(Cluster *cluster, State **draft, Turn turn, GError **error)
+{
+    return cluster->fabric->offer(cluster, draft, turn, error);
 }
 
 /*
@@ -179,7 +203,8 @@ static Allowance *allowance_for(const Cluster *cluster, const Ledger *ledger, co
     return peer && !departs ? &peer->presences : NULL;
 }
 
-static bool merge_record(Cluster *cluster, State **draft, const Record *record)
+/* Fails if the record is forged. `verify` is NULL if that was ruled out already. */
+static bool merge_record(Cluster *cluster, State **draft, const Record *record, VerifyFunction *verify)
 {
     const Ledger *ledger = *draft ? (*draft)->ledger : cluster_ledger(cluster);
     bool is_accepted = ledger_accepts(ledger, record);
@@ -189,7 +214,7 @@ static bool merge_record(Cluster *cluster, State **draft, const Record *record)
     if (allowance &&
         !allowance_remains(allowance, now_ms(cluster), (int64_t)PRESENCE_BURST * PRESENCE_PERIOD_MS))
         return true;
-    if (!record_is_genuine(record, cluster->host->verify)) {
+    if (verify && !record_is_genuine(record, verify)) {
         cluster_count(cluster, REFUSED_FORGED_RECORD);
         return false;
     }
@@ -207,27 +232,53 @@ static bool merge_record(Cluster *cluster, State **draft, const Record *record)
 }
 
 /* What others signed takes effect even if the disk is full, because a removal cannot wait for room. */
+static void conclude_merge(Cluster *cluster, State *draft)
+{
+    if (!draft)
+        return;
+    uphold_removals(cluster, draft);
+    chase_successors(cluster, draft);
+    save_or_owe(cluster, draft);
+    adopt(cluster, draft);
+}
+
 bool merge_records(Cluster *cluster, Bytes list)
 {
     State *draft = NULL;
     bool is_sound = true;
     for (Cursor cursor = cursor_over(list); cursor.left > 0 && is_sound;) {
         g_autoptr(Record) record = record_decode(cursor_counted(&cursor, 4));
-        is_sound = record && merge_record(cluster, &draft, record);
+        is_sound = record && merge_record(cluster, &draft, record, cluster->host->verify);
     }
-    if (draft) {
-        uphold_removals(cluster, draft);
-        chase_successors(cluster, draft);
-        save_or_owe(cluster, draft);
-        adopt(cluster, draft);
-    }
+    conclude_merge(cluster, draft);
     return is_sound;
+}
+
+/* One that came before its warrant is taken in a later pass. */
+void merge_genuine_records(Cluster *cluster, const GPtrArray *records)
+{
+    g_autoptr(GPtrArray) left = g_ptr_array_new();
+    g_ptr_array_extend(left, (GPtrArray *)records, NULL, NULL);
+    State *draft = NULL;
+    for (guint tried = 0; tried != left->len;) {
+        guint kept = 0;
+        tried = left->len;
+        for (guint i = 0; i < tried; i++) {
+            const Record *record = left->pdata[i];
+            merge_record(cluster, &draft, record, NULL);
+            if (!draft || !ledger_record(draft->ledger, &record->id))
+                left->pdata[kept++] = left->pdata[i];
+        }
+        g_ptr_array_set_size(left, (gint)kept);
+    }
+    conclude_merge(cluster, draft);
 }
 
 static bool presence_is_stale(const Cluster *cluster)
 {
     const Member *me = cluster_me(cluster);
-    return member_is_current(me) && !g_str_equal(member_address(me), cluster->self.address);
+    return member_is_current(me) && !(g_str_equal(member_address(me), cluster->self.address) &&
+                                      g_str_equal(member_zone(me), cluster->self.zone));
 }
 
 void do_chores(Cluster *cluster)

@@ -1,5 +1,5 @@
 /* The machine's life, its inputs, and what it shows. */
-#include "node/cluster/machine.h"
+#include "node/cluster/fabric.h"
 
 static const char *const refusal_names[REFUSAL_COUNT] = {
     [REFUSED_TOKEN] = "bad_token",
@@ -7,6 +7,7 @@ static const char *const refusal_names[REFUSAL_COUNT] = {
     [REFUSED_FORMER_MEMBER] = "former_member",
     [REFUSED_OTHER_CLUSTER] = "other_cluster",
     [REFUSED_FORGED_RECORD] = "forged_record",
+    [REFUSED_ROLLBACK] = "rolled_back_record",
     [REFUSED_MALFORMED] = "malformed_frame",
     [REFUSED_ROLE] = "beyond_role",
     [REFUSED_VERSION] = "unknown_version",
@@ -47,10 +48,13 @@ Cluster *cluster_new(const Self *self, State *state, const ClusterHost *host, vo
     *cluster = (Cluster){
         .host = host,
         .context = context,
+        .fabric = &full_mesh,
         .self = *self,
         .state = state,
         .own = { .active = state->active, .version = PICKET_VERSION },
         .peers = g_ptr_array_new_with_free_func(g_free),
+        .peers_by_key = digest_table_new(NULL),
+        .contacts = g_ptr_array_new(),
         .holdings = g_ptr_array_new_with_free_func(holding_free),
     };
     cluster->ticked_ms = cluster->chores_due_ms = now_ms(cluster);
@@ -62,7 +66,10 @@ void cluster_free(Cluster *cluster)
 {
     if (!cluster)
         return;
+    cluster->fabric->free(cluster);
     push_free(cluster->push);
+    g_ptr_array_unref(cluster->contacts);
+    g_hash_table_unref(cluster->peers_by_key);
     g_ptr_array_unref(cluster->holdings);
     g_ptr_array_unref(cluster->peers);
     state_free(cluster->state);
@@ -83,8 +90,8 @@ static void excuse_own_pause(Cluster *cluster)
     cluster->ticked_ms = now;
     if (now - last_tick < PAUSE_MS)
         return;
-    for (guint i = 0; i < cluster->peers->len; i++) {
-        Peer *peer = cluster->peers->pdata[i];
+    for (guint i = 0; i < cluster->contacts->len; i++) {
+        Peer *peer = cluster->contacts->pdata[i];
         peer->heard_ms = MIN(now, peer->heard_ms + now - last_tick);
     }
     if (push_is_running(cluster))
@@ -94,10 +101,41 @@ static void excuse_own_pause(Cluster *cluster)
 void cluster_tick(Cluster *cluster)
 {
     excuse_own_pause(cluster);
+    cluster->fabric->receive(cluster);
     do_chores(cluster);
     push_tick(cluster);
     holdings_tick(cluster);
+    cluster->fabric->send(cluster);
     membership_tick(cluster);
+}
+
+Reach cluster_reach(Cluster *cluster, const PublicKey *key)
+{
+    Peer *peer = find_peer(cluster, key);
+    return peer ? cluster->fabric->reach(cluster, peer) : REACH_FAILED;
+}
+
+void cluster_seek_workers(Cluster *cluster)
+{
+    cluster->fabric->seek_workers(cluster);
+}
+
+GArray *cluster_contacts(const Cluster *cluster)
+{
+    GArray *keys = g_array_sized_new(false, false, sizeof(PublicKey), cluster->contacts->len);
+    for (guint i = 0; i < cluster->contacts->len; i++)
+        g_array_append_val(keys, ((const Peer *)cluster->contacts->pdata[i])->key);
+    return keys;
+}
+
+void cluster_catch_up(Cluster *cluster, bool on_members)
+{
+    cluster->fabric->catch_up(cluster, on_members);
+}
+
+Arrears cluster_arrears(const Cluster *cluster)
+{
+    return cluster->fabric->arrears(cluster);
 }
 
 static bool receive_records(Cluster *cluster, G_GNUC_UNUSED Peer *peer, Bytes body)
@@ -167,7 +205,7 @@ Sighting cluster_sighting(const Cluster *cluster, const PublicKey *key)
     static const Heartbeat silence;
     const Peer *peer = find_peer(cluster, key);
     if (peer)
-        return (Sighting){ peer_health(cluster, peer), peer->is_linked, &peer->heard, peer->last_error };
+        return cluster->fabric->sight(cluster, peer);
     if (key_equal(key, &cluster->self.key))
         return (Sighting){ HEALTH_ALIVE, true, &cluster->own, "" };
     return (Sighting){ HEALTH_DEAD, false, &silence, "" };
@@ -200,6 +238,7 @@ GPtrArray *cluster_warnings(const Cluster *cluster)
     GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
     if (member_is_current(cluster_me(cluster)))
         warn_about_members(cluster, warnings);
+    cluster->fabric->warn(cluster, warnings);
     if (cluster->save_error)
         g_ptr_array_add(warnings, g_strdup_printf("changes are not on disk yet: %s", cluster->save_error));
     const Record *top = ledger_top_push(cluster_ledger(cluster));

@@ -47,6 +47,7 @@ typedef struct {
     char name[NAME_SIZE]; /* to ask for; a member is called what its grant says */
     bool name_is_default;
     char address[ADDRESS_SIZE]; /* empty if it only dials out */
+    char zone[NAME_SIZE];
 } Self;
 
 typedef struct Cluster Cluster;
@@ -78,6 +79,35 @@ void cluster_dial_failed(Cluster *cluster, const PublicKey *key, const char *rea
  */
 bool cluster_receive(Cluster *cluster, const PublicKey *key, FrameType type, Bytes body);
 
+typedef enum { REACH_FAILED, REACH_PENDING, REACH_LINKED } Reach;
+
+/*
+ * Asks for a control link to a member, which is dialled if need be. Call it at each step for as long as the
+ * link is needed. The cause of a failure is the member's `last_error`.
+ */
+Reach cluster_reach(Cluster *cluster, const PublicKey *key);
+/* Call it at each step while this node has work to give. The members to give it to become `is_helper`. */
+void cluster_seek_workers(Cluster *cluster);
+/* Of PublicKey: the keys that it has or wants a link to, which on a mesh is all. The caller frees it. */
+GArray *cluster_contacts(const Cluster *cluster);
+
+/* The store that members share. A mesh has none, and so is never in arrears. */
+
+typedef struct {
+    bool is_behind;      /* cluster_catch_up() has not been answered yet */
+    unsigned unstored;   /* records of this node's own that the store has yet to confirm */
+    const char *failure; /* why the store cannot be used just now, or NULL */
+    int64_t failing_ms;  /* for how long */
+    unsigned failures;   /* rises with each attempt that fails */
+} Arrears;
+
+/* Has the node read what the store holds now; with `on_members`, also how every member is. */
+void cluster_catch_up(Cluster *cluster, bool on_members);
+Arrears cluster_arrears(const Cluster *cluster);
+
+/* Of a change that may have to wait for the store. Ask for the same again while it is pending. */
+typedef enum { OUTCOME_FAILED, OUTCOME_PENDING, OUTCOME_DONE } Outcome;
+
 /* What was turned away */
 
 typedef enum {
@@ -86,6 +116,7 @@ typedef enum {
     REFUSED_FORMER_MEMBER,
     REFUSED_OTHER_CLUSTER,
     REFUSED_FORGED_RECORD,
+    REFUSED_ROLLBACK,
     REFUSED_MALFORMED,
     REFUSED_ROLE,
     REFUSED_VERSION,
@@ -110,6 +141,8 @@ typedef struct {
     bool is_linked;
     const Heartbeat *heard; /* the last; zeros if there was none */
     const char *last_error; /* of its control link, or "" */
+    bool is_helper;         /* this node may send it work, if its role and standing allow that */
+    bool is_out_of_sight;   /* this node does not follow it just now, so the rest may be old */
 } Sighting;
 
 const Self *cluster_self(const Cluster *cluster);

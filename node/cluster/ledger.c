@@ -403,3 +403,8 @@ const char *member_address(const Member *member)
     const Record *latest = !member ? NULL : member->removal ? member->removal : member->presence;
     return latest ? latest->says.address : "";
 }
+
+const char *member_zone(const Member *member)
+{
+    return member && member->presence ? member->presence->says.zone : "";
+}

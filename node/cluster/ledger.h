@@ -69,6 +69,7 @@ bool member_has(const Member *member, Right right);
 Standing member_standing(const Member *member);
 const char *member_name(const Member *member);
 const char *member_address(const Member *member);
+const char *member_zone(const Member *member);
 
 /* For tables whose keys are hashes or public keys. */
 GHashTable *digest_table_new(GDestroyNotify free_value);

@@ -5,10 +5,17 @@
 #include "proto/allowance.h"
 #include "proto/error.h"
 
+typedef struct Fabric Fabric;
+typedef struct Fleet Fleet;
+
 /* Another node, as this process has met it. */
 typedef struct {
     PublicKey key;
     bool is_linked, is_dialling;
+    bool is_contact;     /* it is one of the cluster's `contacts` */
+    bool was_dialled;    /* by this node, which therefore closes the link once it is not needed */
+    bool is_unreachable; /* the last dial failed, or the heartbeats stopped */
+    int64_t needed_until_ms;
     bool was_heard; /* since this process started */
     bool was_told;  /* that it was removed, or that this node left */
     int64_t heard_ms, beat_due_ms;
@@ -32,11 +39,14 @@ typedef struct {
     GArray *asked; /* of PublicKey: the peers that were tried; the last is the source */
     GByteArray *received;
     uint64_t requested;
+    int64_t asked_ms, ask_due_ms; /* when the source was chosen, and when to ask it for the first chunk */
 } Holding;
 
 struct Cluster {
     const ClusterHost *host;
     void *context;
+    const Fabric *fabric;
+    Fleet *fleet; /* NULL on a mesh */
     Self self;
     State *state;
     Heartbeat own;    /* the part of its heartbeats that is the same for every peer */
@@ -45,7 +55,9 @@ struct Cluster {
     char *save_error; /* set while the disk lags behind `state` */
     int64_t ticked_ms, chores_due_ms;
     GPtrArray *peers, *holdings;
-    Hash running; /* the set that the host was last told to activate */
+    GHashTable *peers_by_key;
+    GPtrArray *contacts; /* the peers that are linked or needed, which are all that a tick looks at */
+    Hash running;        /* the set that the host was last told to activate */
     Push *push;
     uint64_t refusals[REFUSAL_COUNT];
 };
@@ -68,6 +80,18 @@ bool draft_presence(const Cluster *cluster, State *draft, Standing standing, GEr
 bool draft_decree(const Cluster *cluster, State *draft, Topic topic, const Hash *matter, Bytes body,
                   GError **error);
 bool draft_commit(Cluster *cluster, State **draft, GError **error);
+/* What members must do one at a time, where the fabric can see to that. */
+typedef enum { TURN_PUSH, TURN_ADMISSION } Turn;
+/*
+ * Commits the draft's new records, unless another node has taken that turn since this one last looked. If it
+ * is pending, the records may reach the ledger later: look there first, and offer a new draft if they have
+ * not.
+ */
+Outcome draft_offer(Cluster *cluster, State **draft, Turn turn, GError **error);
+/* The records of `after` that `before` lacks. The caller frees the array. */
+GPtrArray *records_added(const Ledger *before, const Ledger *after);
+/* Takes in those that count of some records, in any order, whose signatures were checked. */
+void merge_genuine_records(Cluster *cluster, const GPtrArray *records);
 /* Takes in a list of records from outside. Fails at one that is malformed or forged. */
 bool merge_records(Cluster *cluster, Bytes list);
 void do_chores(Cluster *cluster);
@@ -78,7 +102,11 @@ void audit_changes(const Cluster *cluster, const Ledger *before, const Ledger *a
 
 /* membership.c */
 Peer *find_peer(const Cluster *cluster, const PublicKey *key);
-Health peer_health(const Cluster *cluster, const Peer *peer);
+Sighting sighting_by_link(const Cluster *cluster, const Peer *peer);
+/* Has a link to the peer dialled, and kept for a while. */
+void peer_keep(Cluster *cluster, Peer *peer);
+/* Takes in a heartbeat, however it came. */
+void peer_hear(Cluster *cluster, Peer *peer, Heartbeat beat);
 void peer_hang_up(Cluster *cluster, Peer *peer, const char *reason);
 /* Brings the peers and the heartbeat into line with the ledger. */
 void membership_review(Cluster *cluster);
@@ -99,6 +127,8 @@ void holdings_try_new_link(Cluster *cluster);
 void holdings_tick(Cluster *cluster);
 
 /* transfer.c */
+bool was_asked(const Holding *holding, const Peer *peer);
+Peer *linked_source(Cluster *cluster, const Holding *holding);
 void fetch_from_next_peer(Cluster *cluster, Holding *holding);
 void fetch_tick(Cluster *cluster, Holding *holding);
 bool receive_fetch(Cluster *cluster, Peer *peer, Bytes body);

@@ -1,5 +1,5 @@
-/* The mesh: whom to dial and to admit, who is alive, and keeping ledgers alike. */
-#include "node/cluster/machine.h"
+/* The links: whom to dial and to admit, who is alive, and keeping ledgers alike. */
+#include "node/cluster/fabric.h"
 
 enum {
     HEARTBEAT_MS = 500,
@@ -7,27 +7,29 @@ enum {
     DEAD_AFTER_MS = 4300,
     DIAL_FIRST_WAIT_MS = 100,
     DIAL_LONGEST_WAIT_MS = 3000,
-    SYNC_FIRST_WAIT_MS = 250, /* a record that is on its way from its signer needs no second copy */
-    SYNC_LONGEST_WAIT_MS = 8000,
+    LINGER_MS = 15000, /* how long a link outlasts the need for it */
+    SYNC_LONGEST_WAIT_FACTOR = 32,
     TELL_FOR_S = 7 * 24 * 3600,
     HELLO_MAX_PROOF = FRAME_MAX_GREETING - 128,
 };
 
 Peer *find_peer(const Cluster *cluster, const PublicKey *key)
 {
-    for (guint i = 0; i < cluster->peers->len; i++)
-        if (key_equal(&((const Peer *)cluster->peers->pdata[i])->key, key))
-            return cluster->peers->pdata[i];
-    return NULL;
+    return g_hash_table_lookup(cluster->peers_by_key, key);
 }
 
 /* As of the last tick, which has allowed for any pause of this node's own. */
-Health peer_health(const Cluster *cluster, const Peer *peer)
+static Health peer_health(const Cluster *cluster, const Peer *peer)
 {
     int64_t silence = cluster->ticked_ms - peer->heard_ms;
     if (silence >= DEAD_AFTER_MS)
         return HEALTH_DEAD;
     return silence >= SUSPECT_AFTER_MS || !peer->was_heard ? HEALTH_SUSPECT : HEALTH_ALIVE;
+}
+
+Sighting sighting_by_link(const Cluster *cluster, const Peer *peer)
+{
+    return (Sighting){ peer_health(cluster, peer), peer->is_linked, &peer->heard, peer->last_error };
 }
 
 /* Greetings */
@@ -90,6 +92,25 @@ GBytes *cluster_dismissal(const Cluster *cluster, const PublicKey *key)
 
 /* Links */
 
+#define NOT_NEEDED "the link was no longer needed"
+
+/* What was known of a peer's reachability when it was last needed is too old to go by. */
+static void add_contact(Cluster *cluster, Peer *peer)
+{
+    if (peer->is_contact)
+        return;
+    peer->is_contact = true;
+    peer->is_unreachable = false;
+    peer->dial_due_ms = peer->dial_wait_ms = 0;
+    g_ptr_array_add(cluster->contacts, peer);
+}
+
+void peer_keep(Cluster *cluster, Peer *peer)
+{
+    peer->needed_until_ms = now_ms(cluster) + LINGER_MS;
+    add_contact(cluster, peer);
+}
+
 static void back_off(const Cluster *cluster, Peer *peer)
 {
     peer->dial_wait_ms = CLAMP(2 * peer->dial_wait_ms, DIAL_FIRST_WAIT_MS, DIAL_LONGEST_WAIT_MS);
@@ -101,7 +122,8 @@ static void lose_link(const Cluster *cluster, Peer *peer, const char *reason)
 {
     peer->is_linked = false;
     peer->heard.attempt = 0; /* a proposal lasts only as long as the link that made it */
-    g_strlcpy(peer->last_error, reason, sizeof peer->last_error);
+    if (!strstr(reason, NOT_NEEDED))
+        g_strlcpy(peer->last_error, reason, sizeof peer->last_error);
     back_off(cluster, peer);
 }
 
@@ -116,8 +138,10 @@ void peer_hang_up(Cluster *cluster, Peer *peer, const char *reason)
 void cluster_link_up(Cluster *cluster, const PublicKey *key)
 {
     Peer *peer = find_peer(cluster, key);
+    add_contact(cluster, peer);
     peer->is_linked = true;
-    peer->is_dialling = false;
+    peer->was_dialled = peer->is_dialling;
+    peer->is_dialling = peer->is_unreachable = false;
     peer->heard_ms = peer->beat_due_ms = peer->sync_due_ms = now_ms(cluster);
     peer->sync_wait_ms = 0;
     holdings_try_new_link(cluster);
@@ -136,6 +160,7 @@ void cluster_dial_failed(Cluster *cluster, const PublicKey *key, const char *rea
     if (!peer || !peer->is_dialling)
         return;
     peer->is_dialling = false;
+    peer->is_unreachable = !peer->is_linked;
     peer->was_told |= was_heard;
     lose_link(cluster, peer, reason);
 }
@@ -155,8 +180,10 @@ static void add_new_peers(Cluster *cluster)
     for (guint i = 0; i < ledger->members->len; i++) {
         const Member *member = ledger->members->pdata[i];
         if (!key_equal(&member->key, &cluster->self.key) && !find_peer(cluster, &member->key)) {
-            Peer fresh = { .key = member->key, .heard_ms = now_ms(cluster) };
-            g_ptr_array_add(cluster->peers, g_memdup2(&fresh, sizeof fresh));
+            Peer *peer = g_new(Peer, 1);
+            *peer = (Peer){ .key = member->key, .heard_ms = now_ms(cluster) };
+            g_ptr_array_add(cluster->peers, peer);
+            g_hash_table_insert(cluster->peers_by_key, &peer->key, peer);
         }
     }
 }
@@ -235,8 +262,9 @@ static bool has_same_records(const Heartbeat *own, const Heartbeat *heard)
 
 static void sync_if_due(Cluster *cluster, Peer *peer)
 {
+    int64_t first_wait_ms = cluster->fabric->sync_wait_ms;
     if (has_same_records(&cluster->own, &peer->heard)) {
-        peer->sync_wait_ms = SYNC_FIRST_WAIT_MS;
+        peer->sync_wait_ms = first_wait_ms;
         peer->sync_due_ms = 0;
     } else if (peer->sync_due_ms == 0) {
         peer->sync_due_ms = now_ms(cluster) + peer->sync_wait_ms;
@@ -244,8 +272,23 @@ static void sync_if_due(Cluster *cluster, Peer *peer)
         g_autoptr(GByteArray) list = g_byte_array_new();
         ledger_append_all(cluster_ledger(cluster), list);
         cluster->host->send(cluster->context, &peer->key, FRAME_RECORDS, bytes_of_array(list));
-        peer->sync_wait_ms = CLAMP(2 * peer->sync_wait_ms, SYNC_FIRST_WAIT_MS, SYNC_LONGEST_WAIT_MS);
+        peer->sync_wait_ms =
+            CLAMP(2 * peer->sync_wait_ms, first_wait_ms, SYNC_LONGEST_WAIT_FACTOR * first_wait_ms);
         peer->sync_due_ms = now_ms(cluster) + peer->sync_wait_ms;
+    }
+}
+
+void peer_hear(Cluster *cluster, Peer *peer, Heartbeat beat)
+{
+    if (beat.attempt && !member_has(ledger_member(cluster_ledger(cluster), &peer->key), RIGHT_PUSH)) {
+        cluster_count(cluster, REFUSED_ROLE);
+        beat.attempt = 0;
+    }
+    bool is_new_proposal = beat.attempt && beat.attempt != peer->heard.attempt;
+    peer->heard = beat;
+    if (is_new_proposal) {
+        holding_renew(cluster, &beat.proposal, NULL);
+        cluster->has_news = true;
     }
 }
 
@@ -254,17 +297,8 @@ bool receive_heartbeat(Cluster *cluster, Peer *peer, Bytes body)
     Heartbeat beat = { 0 };
     if (!fields_decode(heartbeat_fields, body, &beat))
         return false;
-    if (beat.attempt && !member_has(ledger_member(cluster_ledger(cluster), &peer->key), RIGHT_PUSH)) {
-        cluster_count(cluster, REFUSED_ROLE);
-        beat.attempt = 0;
-    }
-    bool is_new_proposal = beat.attempt && beat.attempt != peer->heard.attempt;
-    peer->heard = beat;
+    peer_hear(cluster, peer, beat);
     peer->dial_wait_ms = 0;
-    if (is_new_proposal) {
-        holding_renew(cluster, &beat.proposal, NULL);
-        peer->beat_due_ms = 0;
-    }
     sync_if_due(cluster, peer);
     return true;
 }
@@ -279,16 +313,32 @@ static void beat_if_due(Cluster *cluster, Peer *peer)
     peer->beat_due_ms = cluster->ticked_ms + HEARTBEAT_MS;
 }
 
+static void tend(Cluster *cluster, Peer *peer)
+{
+    bool is_needed = cluster->ticked_ms < peer->needed_until_ms;
+    if (!peer->is_linked) {
+        if (is_needed)
+            dial_if_due(cluster, peer);
+        peer->is_contact = is_needed || peer->is_dialling;
+    } else if (peer_health(cluster, peer) == HEALTH_DEAD) {
+        peer->is_unreachable = true;
+        peer_hang_up(cluster, peer, "the heartbeats stopped");
+    } else if (!is_needed && peer->was_dialled) {
+        peer_hang_up(cluster, peer, NOT_NEEDED);
+    } else {
+        beat_if_due(cluster, peer);
+    }
+}
+
 void membership_tick(Cluster *cluster)
 {
-    for (guint i = 0; i < cluster->peers->len; i++) {
-        Peer *peer = cluster->peers->pdata[i];
-        if (!peer->is_linked)
-            dial_if_due(cluster, peer);
-        else if (peer_health(cluster, peer) == HEALTH_DEAD)
-            peer_hang_up(cluster, peer, "the heartbeats stopped");
+    for (guint i = 0; i < cluster->contacts->len;) {
+        Peer *peer = cluster->contacts->pdata[i];
+        tend(cluster, peer);
+        if (peer->is_contact)
+            i++;
         else
-            beat_if_due(cluster, peer);
+            g_ptr_array_remove_index(cluster->contacts, i);
     }
     cluster->has_news = false;
 }

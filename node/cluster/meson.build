@@ -3,6 +3,7 @@ node_sources += files(
   'audit.c',
   'changes.c',
   'cluster.c',
+  'full_mesh.c',
   'governance.c',
   'holdings.c',
   'ledger.c',

@@ -35,6 +35,9 @@ static const Field claim_fields[] = {
     FIELD(19, FIXED, Claim, matter),
     FIELD(20, BYTES, Claim, body),
     FIELD(21, NUMBER, Claim, is_for_recovery),
+    FIELD(24, TEXT, Claim, zone),
+    FIELD(25, FIXED, Claim, token),
+    FIELD(26, NUMBER, Claim, is_pruned),
     { 0 },
 };
 

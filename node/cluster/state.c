@@ -21,6 +21,8 @@ static const Field invitation_fields[] = {
     FIELD(2, NUMBER, Invitation, role),
     FIELD(3, NUMBER, Invitation, expires),
     FIELD(4, FIXED, Invitation, redeemer),
+    FIELD(5, NUMBER, Invitation, more_uses),
+    FIELD(6, NUMBER, Invitation, is_revoked),
     { 0 },
 };
 

@@ -8,6 +8,8 @@ typedef struct {
     uint64_t role;
     uint64_t expires;   /* seconds since 1970 */
     PublicKey redeemer; /* zeros while it is unused */
+    uint64_t more_uses; /* after the first */
+    uint64_t is_revoked;
 } Invitation;
 
 typedef struct {

@@ -1,9 +1,12 @@
 /* Fetching a rule set from a peer, in chunks small enough that a heartbeat never waits long behind them. */
-#include "node/cluster/machine.h"
+#include "node/cluster/fabric.h"
 
 enum { CHUNK_SIZE = 128 << 10, WINDOW = 8 * CHUNK_SIZE, STALL_MS = 4000 };
 
-static bool was_asked(const Holding *holding, const Peer *peer)
+/* A source that is still getting the set itself is asked again and again, but not for ever. */
+enum { ASK_AGAIN_MS = 200, LONGEST_WAIT_MS = 120 * 1000 };
+
+bool was_asked(const Holding *holding, const Peer *peer)
 {
     for (guint i = 0; i < holding->asked->len; i++)
         if (key_equal(&g_array_index(holding->asked, PublicKey, i), &peer->key))
@@ -17,12 +20,12 @@ static Peer *source_of(const Cluster *cluster, const Holding *holding)
 }
 
 /* A peer that says it has the set, or else any other. The search starts at random, to spread the load. */
-static const Peer *choose_source(const Cluster *cluster, const Holding *holding)
+Peer *linked_source(Cluster *cluster, const Holding *holding)
 {
-    const Peer *fallback = NULL;
+    Peer *fallback = NULL;
     guint start = (guint)random_number(cluster) / 2;
-    for (guint i = 0; i < cluster->peers->len; i++) {
-        const Peer *peer = cluster->peers->pdata[(start + i) % cluster->peers->len];
+    for (guint i = 0; i < cluster->contacts->len; i++) {
+        Peer *peer = cluster->contacts->pdata[(start + i) % cluster->contacts->len];
         if (!peer->is_linked || was_asked(holding, peer))
             continue;
         if (hash_equal(&peer->heard.active, &holding->hash) ||
@@ -51,7 +54,7 @@ static GBytes *take_received(Holding *holding)
 
 void fetch_from_next_peer(Cluster *cluster, Holding *holding)
 {
-    const Peer *source = choose_source(cluster, holding);
+    const Peer *source = cluster->fabric->choose_source(cluster, holding);
     g_bytes_unref(take_received(holding));
     if (!source) {
         holding_fail(cluster, holding, "no node that can be reached has the set");
@@ -59,16 +62,23 @@ void fetch_from_next_peer(Cluster *cluster, Holding *holding)
     }
     holding->phase = SET_FETCHING;
     g_array_append_val(holding->asked, source->key);
-    request_up_to(cluster, holding, 1);
+    holding->asked_ms = holding->ask_due_ms = now_ms(cluster);
+    if (cluster_reach(cluster, &source->key) == REACH_LINKED)
+        request_up_to(cluster, holding, 1);
 }
 
 void fetch_tick(Cluster *cluster, Holding *holding)
 {
-    if (!source_of(cluster, holding)->is_linked)
+    Reach reach = cluster_reach(cluster, &source_of(cluster, holding)->key);
+    bool has_begun = holding->requested > 0;
+    if (has_begun && reach != REACH_LINKED) {
         g_array_set_size(holding->asked, holding->asked->len - 1); /* it may be asked again over a new link */
-    else if (now_ms(cluster) < holding->due_ms)
-        return;
-    fetch_from_next_peer(cluster, holding);
+        fetch_from_next_peer(cluster, holding);
+    } else if (has_begun ? now_ms(cluster) >= holding->due_ms : reach == REACH_FAILED) {
+        fetch_from_next_peer(cluster, holding);
+    } else if (reach == REACH_LINKED && !has_begun && now_ms(cluster) >= holding->ask_due_ms) {
+        request_up_to(cluster, holding, 1);
+    }
 }
 
 bool receive_fetch(Cluster *cluster, Peer *peer, Bytes body)
@@ -78,10 +88,25 @@ bool receive_fetch(Cluster *cluster, Peer *peer, Bytes body)
         return false;
     g_autoptr(GBytes) stored = cluster->host->read_set(cluster->context, &chunk.set);
     Bytes whole = stored ? bytes_of_block(stored) : BYTES("");
+    const Holding *own = find_holding(cluster, &chunk.set);
     chunk.total = whole.length;
+    chunk.is_coming = !stored && own && own->phase < SET_READY;
     chunk.data = bytes_head(bytes_after(whole, chunk.offset), CHUNK_SIZE);
     send_message(cluster, peer, FRAME_CHUNK, chunk_fields, &chunk);
     return true;
+}
+
+static void wait_or_move_on(Cluster *cluster, Holding *holding, const Chunk *refusal)
+{
+    int64_t patience_ms = cluster->fabric->source_wait_ms;
+    if (patience_ms > 0 && refusal->is_coming)
+        patience_ms = LONGEST_WAIT_MS;
+    if (now_ms(cluster) - holding->asked_ms >= patience_ms) {
+        fetch_from_next_peer(cluster, holding);
+        return;
+    }
+    g_bytes_unref(take_received(holding));
+    holding->ask_due_ms = now_ms(cluster) + ASK_AGAIN_MS;
 }
 
 bool receive_chunk(Cluster *cluster, Peer *peer, Bytes body)
@@ -94,7 +119,7 @@ bool receive_chunk(Cluster *cluster, Peer *peer, Bytes body)
         chunk.offset != holding->received->len)
         return true;
     if (chunk.offset >= chunk.total) {
-        fetch_from_next_peer(cluster, holding);
+        wait_or_move_on(cluster, holding, &chunk);
         return true;
     }
     if (chunk.data.length != MIN(CHUNK_SIZE, chunk.total - chunk.offset))
