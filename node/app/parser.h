@@ -144,6 +144,8 @@ struct Parser {
     size_t (*parse)(Conversation *conversation, Direction direction, Bytes bytes);
     /* `missing` bytes were never seen. With NULL here, a gap makes the conversation deaf. */
     void (*gap)(Conversation *conversation, Direction direction, size_t missing);
+    /* Optional. A message of that side's handshake that was sent encrypted; see node/app/tls/messages.h. */
+    void (*reveal)(Conversation *conversation, Direction direction, Bytes message);
     /* Optional. That side sends no more, or the stream's depth was reached: what it holds falls due. */
     void (*close)(Conversation *conversation, Direction direction);
     /*

@@ -146,6 +146,12 @@ void session_gap(Session *session, Direction direction, size_t missing)
     }
 }
 
+void session_reveal(Session *session, Direction direction, Bytes message)
+{
+    if (session_is_parsing(session) && session->parser->reveal)
+        session->parser->reveal(stir(session), direction, message);
+}
+
 void session_close(Session *session, Direction direction)
 {
     if (!session_is_parsing(session) || session->closed[direction])

@@ -32,6 +32,7 @@ static inline bool session_is_parsing(const Session *session)
 /* As those of Parser. They do nothing unless the session is parsing; session_parse() then takes all. */
 size_t session_parse(Session *session, Direction direction, Bytes bytes);
 void session_gap(Session *session, Direction direction, size_t missing);
+void session_reveal(Session *session, Direction direction, Bytes message);
 void session_close(Session *session, Direction direction);
 
 /* Whether a step is due on that side. If so, take them all with session_next_step(). */

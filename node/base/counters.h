@@ -70,6 +70,18 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     ROW(MAIL_LIMIT, BLIND, "mail_limit", "recipients, attachments and nested parts past a mail's limits") \
     ROW(APP_MEMCAP, BLIND, "app_memcap", "flows whose parser reached the memory cap") \
     \
+    /* decryption */ \
+    ROW(TLS_DECRYPTED, INFO, "tls_decrypted", "TLS connections decrypted") \
+    ROW(TLS_CLEAR_BYTES, INFO, "tls_clear_bytes", "bytes of clear text from inside TLS") \
+    ROW(TLS_NO_KEY, BLIND, "tls_missing_key", "TLS connections not decrypted for a missing key") \
+    ROW(TLS_WRONG_KEY, BLIND, "tls_wrong_key", "TLS connections not decrypted for a wrong key") \
+    ROW(TLS_BAD_TAG, BLIND, "tls_failed_tag", "TLS records whose authentication tag failed") \
+    ROW(TLS_GAP, BLIND, "tls_gap", "TLS connections not wholly decrypted for a gap in the stream") \
+    ROW(TLS_UNSUPPORTED, BLIND, "tls_unsupported_suite", "TLS connections not decrypted for an unsupported cipher suite") \
+    ROW(TLS_MALFORMED, BLIND, "tls_malformed", "TLS connections decrypted no further than a malformed record") \
+    ROW(TLS_EARLY_REFUSED, BLIND, "tls_early_data_refused", "TLS records of early data that the server refused") \
+    ROW(TLS_MEMCAP, BLIND, "tls_memcap", "TLS connections decrypted no further at decryption.memcap") \
+    \
     /* detection and output */ \
     ROW(ALERTS, INFO, "alerts", "alerts written") \
     ROW(ALERTS_SUPPRESSED, INFO, "alerts_suppressed", "alerts held back by a threshold") \

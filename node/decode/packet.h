@@ -24,6 +24,7 @@ enum {
     PACKET_CARRIER = 1 << 12,     /* its payload is a tunnelled packet, and is inspected only as that */
     PACKET_WRONG_SUM = 1 << 13,   /* this and the next are for rules to test; see checksum_faults() */
     PACKET_WRONG_IP_SUM = 1 << 14,
+    PACKET_DECRYPTED = 1 << 15, /* made up to carry what TLS hid: it has no frame, and its size is 0 */
 };
 
 enum {
@@ -136,4 +137,10 @@ typedef struct {
 static inline Bytes packet_payload(const Packet *packet)
 {
     return (Bytes){ packet->payload, packet->header.payload_size };
+}
+
+/* With no TCP flag, a decrypted packet is no part of the clear text, but a message for Parser.reveal. */
+static inline bool packet_is_revelation(const Packet *decrypted)
+{
+    return decrypted->header.tcp.flags == 0;
 }

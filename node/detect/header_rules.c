@@ -160,6 +160,16 @@ typedef struct {
     GArray *found;
 } Search;
 
+/* Other rules have seen all that they can in the captured packets, and would only alert twice. */
+static bool has_news_in_clear_text(const HeaderRules *rules, uint32_t rule)
+{
+    const RuleInfo *info = &rules->ruleset->rules[rule];
+    return !(program_rules(rules->program)[rule].app_protos >> APP_NONE & 1) ||
+           tests_fact(rules->ruleset, info, FACT_APP_PROTO) ||
+           tests_fact(rules->ruleset, info, FACT_SIDE_PROTO) ||
+           tests_fact(rules->ruleset, info, FACT_PAYLOAD_SIZE);
+}
+
 static void try_rule(const Search *search, uint32_t rule)
 {
     const HeaderRules *rules = search->rules;
@@ -167,6 +177,8 @@ static void try_rule(const Search *search, uint32_t rule)
     if (!(search->unit->flags & (UNIT_IPV4 | UNIT_IPV6)) && !info->events_only)
         return;
     if (info->detection_only && !search->occasion->recognised)
+        return;
+    if (search->occasion->flow && search->occasion->state.decrypted && !has_news_in_clear_text(rules, rule))
         return;
     if (rule_header_matches(rules->program, &program_rules(rules->program)[rule], search->unit) &&
         facts_hold(rules->ruleset, info, search->occasion))

@@ -18,8 +18,11 @@ void occasion_fill(Occasion *occasion, const Moment *moment)
     }
     occasion->packet.position = moment->position;
     occasion->flow = moment->flow;
-    if (moment->flow)
+    if (moment->flow) {
         occasion->state = *moment->state;
+        if (moment->state->decrypted)
+            occasion->flow = moment->flow->counterpart;
+    }
     occasion->cause = moment->cause;
     occasion->direction = moment->direction;
     occasion->payload_hidden = moment->payload_hidden;

@@ -3,6 +3,7 @@
 
 #include "node/flow/agenda.h"
 #include "node/flow/index.h"
+#include "node/flow/inner.h"
 #include "node/flow/moments.h"
 
 enum {
@@ -115,6 +116,8 @@ static void end_flow(FlowTable *table, FlowRecord *record, Position position, En
     Instant time = MIN(position.clock, table->clock);
     table->app.now = time;
     count_untracked(&visit);
+    if (record->flow.counterpart)
+        inner_end(&visit, position, time);
     moments_of_end(&visit, position, time);
     record->history.ending = ending;
     if (table->setup.tells_ends)
@@ -155,7 +158,8 @@ static void begin_ending(FlowTable *table)
     for (size_t i = 0; i < count; i++) {
         Appointment appointment = *agenda_at(&table->agenda, i);
         appointment.when.clock = END_OF_TIME;
-        if (table->setup.tells_ends || moments_remain(appointment.record))
+        if (table->setup.tells_ends || moments_remain(appointment.record) ||
+            appointment.record->flow.counterpart)
             *agenda_at(&table->agenda, kept++) = appointment;
         else
             retire(table, appointment.record, appointment.when, ENDING_SHUTDOWN);
@@ -286,7 +290,10 @@ static void take_packet(FlowTable *table, Packet *packet, const FlowKey *key)
         return;
     }
     table->app.now = header->time;
-    moments_of_packet(&visit, key->kind == KEY_QUOTED);
+    if (header->flags & PACKET_DECRYPTED)
+        inner_take(&visit);
+    else
+        moments_of_packet(&visit, key->kind == KEY_QUOTED);
     visit.record->deadline = deadline_of(table, visit.record);
 }
 
@@ -336,6 +343,8 @@ void flow_table_free(FlowTable *table)
     Pool *pool = table->setup.pool;
     for (size_t i = 0; i < agenda_count(&table->agenda); i++) {
         Visit visit = visit_to(table, agenda_at(&table->agenda, i)->record);
+        if (visit.record->flow.counterpart)
+            inner_drop(&visit);
         visit_drop_content(&visit);
         free_record(visit.record, pool);
     }

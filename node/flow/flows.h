@@ -9,7 +9,7 @@
 #include "node/flow/settings.h"
 
 /* The part of a flow that detection and output see. */
-typedef struct {
+typedef struct Flow {
     Endpoints ends;     /* from the client to the server */
     uint64_t id;        /* EVE's flow_id */
     uint64_t parent_id; /* of an FTP data connection, from when it is recognised; else 0 */
@@ -22,6 +22,7 @@ typedef struct {
     bool alerted;                 /* this too belongs to detection: a rule has matched that may alert */
     bool passed;                  /* this and `marks` belong to detection; the table clears the store */
     Store marks;
+    struct Flow *counterpart; /* its clear text if it is decrypted, and the other way round; else NULL */
 } Flow;
 
 /* The parts of a flow that change, as they stand at one moment. Arrays are by Direction. */
@@ -29,6 +30,7 @@ typedef struct {
     uint64_t packets[2], bytes[2];
     uint32_t stream_size[2]; /* as the keyword counts; set only with `has_stream` */
     bool has_stream;
+    bool decrypted;         /* the moment is of the clear text; see node/flow/inner.h */
     bool reversed;          /* as Flow.reversed was at the time */
     uint8_t app_proto;      /* AppProto, as are the next three */
     uint8_t side_proto[2];  /* what each side was recognised as */

@@ -5,6 +5,7 @@ node_sources += files(
   'flows.c',
   'history.c',
   'index.c',
+  'inner.c',
   'key.c',
   'moments.c',
   'record.c',

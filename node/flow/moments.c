@@ -125,7 +125,7 @@ static void take_segment(Visit *visit, Moment *moment)
     bool ends_handshake = record->tcp->phase == PHASE_SYN_RECEIVED;
     moment->established = tcp_was_established(record->tcp);
     moment->payload_hidden = record->content && record->content->encrypted;
-    if (moment->payload_hidden)
+    if (moment->payload_hidden && (!record->flow.counterpart || record->state.decrypted))
         visit_count(visit, COUNT_ENCRYPTED_BYTES, visit->packet->header.payload_size);
     const uint8_t before[] = { record->state.side_proto[TO_SERVER], record->state.side_proto[TO_CLIENT] };
     Receipt receipt = connection_take(visit);

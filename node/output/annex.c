@@ -116,7 +116,7 @@ static void add_frame(LogLines *annex, const Packet *packet)
 
 static void add_evidence(LogLines *annex, const AnnexNeeds *needs, const Moment *moment)
 {
-    if (needs->frames && moment->packet)
+    if (needs->frames && moment->packet && moment->packet->frame)
         add_frame(annex, moment->packet);
     if (needs->payload_limit == 0)
         return;

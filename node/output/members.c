@@ -155,6 +155,8 @@ void draft_open_for_packet(const Draft *draft, const char *type, const Endpoints
     if (!is_packet || (packet->flags & (PACKET_IPV4 | PACKET_IPV6)))
         put_network(draft, ends, xff);
     json_put_text(out, "pkt_src", packet_source(occasion));
+    if (occasion->flow && occasion->state.decrypted)
+        json_put_bool(out, "decrypted", true);
     draft_put_common(draft);
 }
 

@@ -176,10 +176,11 @@ static const char *const stage_names[][STAGE_FINISHED + 1] = {
       "server_finished" },
 };
 
-void tls_describe(const Transaction *transaction, Direction direction G_GNUC_UNUSED, uint32_t progress,
-                  GString *out)
+void tls_describe(const Transaction *transaction, Direction direction, uint32_t progress, GString *out)
 {
     Past past = { (const Handshake *)transaction, { .word = progress }, .out = out };
+    if (certificate_of(&past, direction) && past.handshake->sides[direction].decrypted)
+        json_put_bool(out, "decrypted", true);
     json_put_text(out, "ts_progress", stage_names[TO_SERVER][past.then.sides[TO_SERVER].stage]);
     json_put_text(out, "tc_progress", stage_names[TO_CLIENT][past.then.sides[TO_CLIENT].stage]);
     put_tls(past, NULL, APP_NONE);

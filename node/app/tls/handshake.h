@@ -31,6 +31,7 @@ typedef struct {
     /* Suricata judges ssl_state until it has once inspected the side after its hello, and then no more. */
     bool settled;
     uint8_t state_shown;
+    bool decrypted; /* its certificates were sent encrypted */
     Store hello_bytes, chain;
     Hello hello;             /* in `hello_bytes` */
     Certificate certificate; /* the first in `chain` */

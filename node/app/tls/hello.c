@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "node/app/digest.h"
+#include "node/app/tls/messages.h"
 
 enum {
     SERVER_NAME = 0,
@@ -11,11 +12,10 @@ enum {
     SIGNATURE_ALGORITHMS = 13,
     ALPN = 16,
     SESSION_TICKET = 35,
-    EARLY_DATA = 42,
     SUPPORTED_VERSIONS = 43,
 };
 
-enum { RANDOM_SIZE = 32, LONGEST_HOST_NAME = 255 };
+enum { LONGEST_HOST_NAME = 255 };
 
 /* The numbers of a list. */
 typedef struct {
@@ -75,7 +75,7 @@ static void read_versions(Hello *hello, Direction direction, Cursor *data)
 static HelloFault read_extension(Hello *hello, Direction direction, unsigned type, Cursor data)
 {
     hello->takes_tickets |= type == SESSION_TICKET;
-    hello->early_data |= type == EARLY_DATA;
+    hello->early_data |= type == EXTENSION_EARLY_DATA;
     if (data.left == 0)
         return HELLO_SOUND;
     switch (type) {
@@ -124,7 +124,7 @@ HelloFault hello_read(Hello *hello, Direction direction, Bytes body)
     hello->random = cursor_take(&cursor, RANDOM_SIZE);
     hello->session_id = cursor_counted(&cursor, 1);
     hello->ciphers = direction == TO_SERVER ? cursor_counted(&cursor, 2) : cursor_take(&cursor, 2);
-    cursor_take(&cursor, direction == TO_SERVER ? cursor_u8(&cursor) : 1); /* compression */
+    hello->compressions = cursor_take(&cursor, direction == TO_SERVER ? cursor_u8(&cursor) : 1);
     if (cursor.left >= 2)
         hello->extensions = cursor_counted(&cursor, 2);
     return cursor.overrun ? HELLO_BAD_LENGTH : read_extensions(hello, direction);

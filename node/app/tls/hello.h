@@ -19,7 +19,7 @@ typedef struct {
     uint16_t legacy_version;
     uint16_t version; /* the preferred one of supported_versions, or else `legacy_version` */
     bool early_data, takes_tickets;
-    Bytes random, session_id, ciphers, extensions;
+    Bytes random, session_id, ciphers, compressions, extensions;
     Bytes server_name, protocols, groups, point_formats, signature_algorithms;
 } Hello;
 

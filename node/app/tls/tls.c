@@ -4,29 +4,13 @@
 #include "node/app/pieces.h"
 #include "node/app/tls/eve.h"
 #include "node/app/tls/handshake.h"
-
-enum { CHANGE_CIPHER_SPEC = 20, ALERT, HANDSHAKE, APPLICATION_DATA, HEARTBEAT };
-
-enum {
-    CLIENT_HELLO = 1,
-    SERVER_HELLO = 2,
-    CERTIFICATE = 11,
-    SERVER_KEY_EXCHANGE = 12,
-    CERTIFICATE_REQUEST = 13,
-    SERVER_HELLO_DONE = 14,
-    CLIENT_KEY_EXCHANGE = 16,
-};
-
-enum {
-    RECORD_HEADER_SIZE = 5,
-    LONGEST_RECORD = (1 << 14) + 2048,
-    MESSAGE_HEADER_SIZE = 4,
-    LONGEST_MESSAGE = 1 << 18,
-};
+#include "node/app/tls/messages.h"
 
 typedef struct {
     Partial record, message;
-    size_t skip; /* of application data, which is not held */
+    size_t skip;    /* of application data, which is not held */
+    Store revealed; /* decrypted messages that have come ahead of this side's hello */
+    bool revealing; /* more of those are to come */
 } TlsStream;
 
 typedef struct {
@@ -231,7 +215,8 @@ static void note_application_data(Reading *reading)
     const TlsSide *sides = reading->handshake->sides;
     if (sides[TO_SERVER].hello.early_data && !(sides[TO_CLIENT].has & TLS_HAS_HELLO))
         return;
-    reach(reading->side, STAGE_HANDSHAKE_DONE);
+    if (!reading->state->streams[reading->direction].revealing)
+        reach(reading->side, STAGE_HANDSHAKE_DONE);
     reading->conversation->encrypted = true;
 }
 
@@ -270,17 +255,6 @@ static void read_ssl2_record(Reading *reading, Bytes record)
         else
             note_application_data(reading);
     }
-}
-
-typedef struct {
-    uint8_t type;
-    uint16_t version, length;
-} RecordHeader;
-
-static RecordHeader record_header(Bytes record)
-{
-    return (RecordHeader){ record.at[0], (uint16_t)(record.at[1] << 8 | record.at[2]),
-                           (uint16_t)(record.at[3] << 8 | record.at[4]) };
 }
 
 /* Returns whether the header is invalid, and then why. */
@@ -363,6 +337,24 @@ static void read_records(Reading *reading, Bytes bytes)
     }
 }
 
+/* Decryption is ahead of this parser, which reads only what has been acknowledged. */
+static void read_revealed(Reading *reading)
+{
+    TlsStream *stream = &reading->state->streams[reading->direction];
+    if (stream->revealed.length == 0 || !(reading->side->has & TLS_HAS_HELLO))
+        return;
+    for (Cursor messages = cursor_over(store_bytes(&stream->revealed)); messages.left > 0;) {
+        uint8_t type = cursor_u8(&messages);
+        read_message(reading, type, cursor_counted(&messages, 3));
+        reading->side->decrypted |= type == CERTIFICATE;
+        if (type == FINISHED) {
+            stream->revealing = false;
+            reach(reading->side, STAGE_HANDSHAKE_DONE);
+        }
+    }
+    store_clear(&stream->revealed, reading->conversation->context->pool);
+}
+
 static void mark_due(Reading *reading)
 {
     for (Direction direction = TO_SERVER; direction <= TO_CLIENT; direction++) {
@@ -379,6 +371,7 @@ static void free_state(Conversation *conversation)
     for (Direction direction = TO_SERVER; direction <= TO_CLIENT; direction++) {
         partial_clear(&state->streams[direction].record, conversation->context->pool);
         partial_clear(&state->streams[direction].message, conversation->context->pool);
+        store_clear(&state->streams[direction].revealed, conversation->context->pool);
     }
 }
 
@@ -386,7 +379,9 @@ static void free_state(Conversation *conversation)
 static bool has_all_it_needs(const Reading *reading)
 {
     const TlsSide *sides = reading->handshake->sides;
-    return reading->conversation->encrypted && sides[TO_SERVER].stage > STAGE_OPENING &&
+    const TlsStream *streams = reading->state->streams;
+    return reading->conversation->encrypted && !streams[TO_SERVER].revealing &&
+           !streams[TO_CLIENT].revealing && sides[TO_SERVER].stage > STAGE_OPENING &&
            sides[TO_CLIENT].stage > STAGE_OPENING &&
            !(reading->conversation->context->event_protos >> APP_TLS & 1);
 }
@@ -396,6 +391,7 @@ static void conclude(Reading *reading)
 {
     Handshake *handshake = reading->handshake;
     Conversation *conversation = reading->conversation;
+    read_revealed(reading);
     Direction last = reading->state->client_certificate_requested ? TO_SERVER : TO_CLIENT;
     if (handshake->sides[last].has & TLS_HAS_CERTIFICATE &&
         reading->state->streams[reading->direction].record.held.length == 0)
@@ -438,10 +434,23 @@ static size_t parse(Conversation *conversation, Direction direction, Bytes bytes
     return bytes.length;
 }
 
+static void reveal(Conversation *conversation, Direction direction, Bytes message)
+{
+    TlsState *state = conversation->state;
+    TlsStream *stream = &state->streams[direction];
+    if (!state->handshake)
+        return;
+    if (message.at[0] == SERVER_HELLO)
+        state->streams[TO_SERVER].revealing = state->streams[TO_CLIENT].revealing = true;
+    else if (stream->revealing && conversation_keep(conversation, &stream->revealed, message))
+        conclude(&(Reading){ conversation, state, state->handshake, direction,
+                             &state->handshake->sides[direction] });
+}
+
 static void close_side(Conversation *conversation, Direction direction)
 {
     TlsState *state = conversation->state;
-    if (state->handshake)
+    if (state->handshake && !state->streams[direction].revealing)
         state->handshake->base.finished[direction] = true;
 }
 
@@ -458,6 +467,7 @@ static void free_transaction(Transaction *transaction, Pool *pool)
 const Parser tls_parser = {
     .state_size = sizeof(TlsState),
     .parse = parse,
+    .reveal = reveal,
     .close = close_side,
     .take_step = handshake_take_step,
     .describe = tls_describe,
