@@ -1,6 +1,6 @@
 /*
  * The authenticated ciphers of TLS, one message at a time on the caller's core, by OpenSSL. This is the twin
- * of the kernels, and defines the right answer.
+ * of the kernels, and defines the right answer. For many messages at once, see cipher_batch.h.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ enum { CIPHER_KEY_FOOTPRINT = 2048 }; /* about what one takes from the heap, for
 
 /* Copies cipher_key_size() bytes. NULL if memory is short, or OpenSSL is set up to refuse the cipher. */
 CipherKey *cipher_key_new(CipherKind kind, const uint8_t *secret);
-/* Wipes it. NULL is ignored. */
+/* Wipes it, as soon as no batch needs it. NULL is ignored. */
 void cipher_key_free(CipherKey *key);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CipherKey, cipher_key_free)
 

@@ -1,5 +1,4 @@
 gpu_sources = files(
-  'cipher/twin.c',
   'dispatch/dispatcher.c',
   'dispatch/pool.c',
   'dispatch/queue.c',
@@ -16,6 +15,7 @@ gpu_deps = [proto, isal, magic, openssl, pcre2, psl]
 gpu_c_args = []
 subdir('filter')
 subdir('cuda')
+subdir('cipher')
 
 gpu = declare_dependency(
   link_with: static_library('gpu', gpu_sources, c_args: gpu_c_args, dependencies: gpu_deps),

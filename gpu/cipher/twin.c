@@ -1,10 +1,6 @@
-#include "gpu/cipher.h"
+#include "gpu/cipher/key.h"
 
 #include <openssl/evp.h>
-
-struct CipherKey {
-    EVP_CIPHER_CTX *context;
-};
 
 /* OpenSSL would otherwise look the cipher up, under a lock, for every key. */
 static void *fetch_ciphers(G_GNUC_UNUSED void *unused)
@@ -28,17 +24,29 @@ CipherKey *cipher_key_new(CipherKind kind, const uint8_t *secret)
     g_autoptr(CipherKey) key = g_try_new0(CipherKey, 1);
     if (!key || !cipher_of(kind))
         return NULL;
+    key->kind = kind;
+    memcpy(&key->secret, secret, cipher_key_size(kind));
     key->context = EVP_CIPHER_CTX_new();
     if (!key->context || !EVP_DecryptInit_ex2(key->context, cipher_of(kind), secret, NULL, NULL))
         return NULL;
     return g_steal_pointer(&key);
 }
 
+CipherKey *cipher_key_ref(CipherKey *key)
+{
+    key->further_holders++;
+    return key;
+}
+
 void cipher_key_free(CipherKey *key)
 {
-    if (!key)
+    if (!key || key->further_holders-- > 0)
         return;
     EVP_CIPHER_CTX_free(key->context);
+    if (key->expanded)
+        explicit_bzero(key->expanded, sizeof *key->expanded);
+    g_free(key->expanded);
+    explicit_bzero(key, sizeof *key);
     g_free(key);
 }
 

@@ -46,15 +46,16 @@ endforeach
 if get_option('werror')
   nvcc_args += '-Werror=all-warnings'
 endif
+nvcc_command = [nvcc, nvcc_args, '-std=c++17', '-O2', '--threads=0', '-I' + meson.project_source_root(),
+                '-Xcompiler=-fPIC,-fno-exceptions,-fno-threadsafe-statics',
+                '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']
 
 gpu_sources += cuda_host_sources
 gpu_sources += custom_target('kernels',
   input: 'kernels.cu',
   output: 'kernels.o',
   depfile: 'kernels.d',
-  command: [nvcc, nvcc_args, '-std=c++17', '-O2', '--threads=0', '-I' + meson.project_source_root(),
-            '-Xcompiler=-fPIC,-fno-exceptions,-fno-threadsafe-statics',
-            '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  command: nvcc_command,
 )
 gpu_c_args += cuda_include_args
 gpu_deps += [cudart, cc.find_library('dl', required: false), cc.find_library('rt', required: false)]

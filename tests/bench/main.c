@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "tests/bench/bench.h"
+#include "tests/bench/ciphers.h"
 
 void print_rate(const char *what, double bytes, double seconds)
 {
@@ -72,11 +73,13 @@ static bool run_own_workload(const char *settings, const char *capture, const ch
 int main(int argc, char **argv)
 {
     g_autofree char *capture = NULL, *rules = NULL, *settings = NULL;
+    gboolean only_ciphers = false;
     const GOptionEntry options[] = {
         { "capture", 'r', 0, G_OPTION_ARG_FILENAME, (void *)&capture, "A capture, in place of our own",
           "FILE" },
         { "rules", 'S', 0, G_OPTION_ARG_FILENAME, (void *)&rules, "Rules, in place of our own", "PATH" },
         { "config", 'c', 0, G_OPTION_ARG_FILENAME, (void *)&settings, "A configuration", "FILE" },
+        { "ciphers", 0, 0, G_OPTION_ARG_NONE, &only_ciphers, "Time only the ciphers", NULL },
         { NULL },
     };
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
@@ -84,8 +87,10 @@ int main(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     if (g_option_context_parse(context, &argc, &argv, &error) &&
-        (capture && rules ? run : run_own_workload)(settings, capture, rules, &error))
+        (only_ciphers || (capture && rules ? run : run_own_workload)(settings, capture, rules, &error))) {
+        time_ciphers();
         return EXIT_SUCCESS;
+    }
     fprintf(stderr, "picket-bench: %s\n", error->message);
     return EXIT_FAILURE;
 }

@@ -1,4 +1,4 @@
-bench_sources = files('cpu.c', 'latency.c', 'main.c', 'stages.c', 'workload.c')
+bench_sources = files('ciphers.c', 'cpu.c', 'latency.c', 'main.c', 'stages.c', 'workload.c')
 bench_args = []
 
 hyperscan = dependency('libhs', required: false)
@@ -7,7 +7,7 @@ if hyperscan.found()
   bench_args += '-DWITH_HYPERSCAN'
 endif
 if cuda_lack == ''
-  bench_sources += files('gpu.c')
+  bench_sources += files('cipher_kernel.c', 'gpu.c')
   bench_args += ['-DWITH_CUDA', cuda_include_args]
 endif
 
