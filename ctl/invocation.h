@@ -27,5 +27,16 @@ Runner run_ask;           /* sends the arguments and options as they are */
 Runner run_join;          /* may read the token from standard input */
 Runner run_send_rules;    /* gathers the arguments into a bundle */
 Runner run_compare_rules; /* the same, unless they are hashes */
+Runner run_push;
+Runner run_export;
+Runner run_init;
+Runner run_make_recovery_key;
+Runner run_recover;
 Runner run_scan;
 Runner run_watch;
+
+/* False for NULL. */
+static inline bool reply_is_success(const json_t *reply)
+{
+    return reply && json_integer_value(json_object_get(reply, "status")) == 0;
+}

@@ -1,6 +1,8 @@
 picketctl_sources = files(
   'client.c',
+  'export.c',
   'main.c',
+  'recovery.c',
   'runners.c',
   'table.c',
   'views.c',

@@ -76,6 +76,19 @@ json_t *run_send_rules(const Invocation *invocation, GError **error)
     return attach_rules(invocation, invocation->arguments, error) ? run_ask(invocation, error) : NULL;
 }
 
+/* A node of release 0.1 would pass over --only, and push to all. It does not know this question either. */
+json_t *run_push(const Invocation *invocation, GError **error)
+{
+    if (invocation->options->flags[FLAG_ONLY]) {
+        json_auto_t *question = json_pack("{ss}", "command", "rules overrides");
+        json_t *reply = client_ask(invocation->client, question, NULL, error);
+        if (!reply_is_success(reply))
+            return reply;
+        json_decref(reply);
+    }
+    return run_send_rules(invocation, error);
+}
+
 json_t *run_compare_rules(const Invocation *invocation, GError **error)
 {
     const char *first = invocation->arguments[0];

@@ -43,8 +43,20 @@ static char *format_number(double number, Format format)
     }
 }
 
+static char *format_list(const json_t *texts)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (size_t i = 0; i < json_array_size(texts); i++)
+        if (json_is_string(json_array_get(texts, i)))
+            g_string_append_printf(list, "%s%s", list->len ? "," : "",
+                                   json_string_value(json_array_get(texts, i)));
+    return printable(list->len ? list->str : "-");
+}
+
 char *format_value(const json_t *value, Format format)
 {
+    if (json_is_array(value))
+        return format_list(value);
     if (json_is_number(value))
         return format_number(json_number_value(value), format);
     if (json_is_object(value))

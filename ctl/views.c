@@ -17,8 +17,15 @@ void view_token(const json_t *result)
 void view_members(const json_t *result)
 {
     static const Column columns[] = {
-        { "NAME", "name" },     { "ADDRESS", "address" },      { "ROLE", "role" },       { "STATE", "state" },
-        { "ENGINE", "engine" }, { "RULES", "rules", AS_HASH }, { "VERSION", "version" }, { NULL },
+        { "NAME", "name" },
+        { "ADDRESS", "address" },
+        { "ROLE", "role" },
+        { "STATE", "state" },
+        { "ENGINE", "engine" },
+        { "RULES", "rules", AS_HASH },
+        { "VERSION", "version" },
+        { "MISMATCHES", "version_mismatches" },
+        { NULL },
     };
     print_table(columns, result);
 }
@@ -43,6 +50,7 @@ void view_status(const json_t *result)
         { "Version", "version" },
         { "Up for", "uptime_seconds", AS_SECONDS },
         { "Rule set", "rules" },
+        { "Layer", "layer" },
         { "Rules loaded", "rules_loaded" },
         { "Rules skipped", "rules_skipped" },
         { "Engine", "engine" },
@@ -137,16 +145,46 @@ void view_diff(const json_t *result)
 void view_rollout(const json_t *result)
 {
     static const Column details[] = {
-        { "Rule set", "hash" }, { "Generation", "generation" }, { "Rules", "loaded" },
-        { "Pushed by", "by" },  { "Pushed at", "time" },        { NULL },
+        { "Rule set", "hash" },
+        { "Generation", "generation" },
+        { "Rules", "loaded" },
+        { "Pushed by", "by" },
+        { "Pushed at", "time" },
+        { "Overrides", "overrides" },
+        { NULL },
+    };
+    static const Column trial[] = {
+        { "On trial", "hash" },
+        { "Tried on", "nodes" },
+        { "Begun by", "by" },
+        { "Begun at", "time" },
+        { NULL },
     };
     static const Column nodes[] = {
-        { "NODE", "name" }, { "STATE", "state" }, { "RULES", "rules", AS_HASH }, { "CURRENT", "current" },
+        { "NODE", "name" },
+        { "STATE", "state" },
+        { "RULES", "rules", AS_HASH },
+        { "CURRENT", "current" },
+        { "TRIAL", "trial" },
+        { "LAYER", "layer", AS_HASH },
+        { "OVERRIDES MISSING", "overrides_missing" },
         { NULL },
     };
     print_details(details, result);
+    print_details(trial, json_object_get(result, "trial"));
     putchar('\n');
     print_table(nodes, json_object_get(result, "nodes"));
+}
+
+void view_overrides(const json_t *result)
+{
+    static const Column columns[] = {
+        { "SID", "sid" }, { "GID", "gid" },    { "ACTION", "action" },
+        { "IP", "ip" },   { "ONLY ON", "on" }, { "UNTIL", "until" },
+        { "BY", "by" },   { "SINCE", "time" }, { "REASON", "reason" },
+        { NULL },
+    };
+    print_table(columns, result);
 }
 
 void view_history(const json_t *result)

@@ -140,3 +140,14 @@ void remove_own_file(const char *path, const struct stat *made)
     if (lstat(path, &now) == 0 && now.st_dev == made->st_dev && now.st_ino == made->st_ino)
         unlink(path);
 }
+
+bool write_fully(int fd, Bytes bytes)
+{
+    while (bytes.length > 0) {
+        ssize_t count = TEMP_FAILURE_RETRY(write(fd, bytes.at, bytes.length));
+        if (count < 0)
+            return false;
+        bytes = bytes_after(bytes, count);
+    }
+    return true;
+}

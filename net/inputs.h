@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
+#include "proto/bytes.h"
+
 /* An open file or pipe. */
 typedef struct {
     char *name; /* for messages */
@@ -35,3 +37,6 @@ void raise_descriptor_limit(void);
 
 /* Removes a pid file or a socket, unless a successor has put its own in its place. */
 void remove_own_file(const char *path, const struct stat *made);
+
+/* To a descriptor that blocks. On failure errno says why. */
+bool write_fully(int fd, Bytes bytes);

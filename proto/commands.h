@@ -20,6 +20,12 @@
     ROW(TTL, "ttl", 0, "TIME", "invite: how long the token lasts (default: 1h)") \
     ROW(FORCE, "force", 0, NULL, "leave: even if no admin remains") \
     ROW(ON, "on", 0, "NAME,...|all", "The members that it is for") \
+    ROW(RECOVERY_KEY, "recovery-key", 0, "FILE", "init: write a recovery key here") \
+    ROW(ONLY, "only", 0, "NAME,...", "rules push: try the set on these members alone") \
+    ROW(ALLOW_LAGGING, "allow-lagging", 0, NULL, "rules push: go on without nodes that cannot stage the set") \
+    ROW(IP, "ip", 0, "CIDR", "rules suppress: only alerts from or to these addresses") \
+    ROW(FOR, "for", 0, "TIME", "rules disable, suppress: end by itself after this time") \
+    ROW(REASON, "reason", 0, "TEXT", "rules disable, suppress: why, for the list and the audit log") \
     ROW(LOG_DIR, "log-dir", 'l', "DIR", "scan: write eve.json here (default: .)") \
     ROW(CHECKSUMS, "checksums", 'k', "all|none", "scan: verify checksums, or not") \
     ROW(SUMMARY, "summary", 0, "FILE", "scan: write the summary as JSON")
@@ -36,12 +42,13 @@ typedef enum {
 } CommandOptions;
 #undef AS_OPTION
 
+#define OPTION_OVERRIDE (OPTION_ON | OPTION_FOR | OPTION_REASON)
 #define OPTION_SCAN (OPTION_LOG_DIR | OPTION_RULES | OPTION_CHECKSUMS | OPTION_SUMMARY)
 
 /* clang-format off */
 /* id, name, arguments, fewest, most, options, how picketctl runs it, its view, help */
 #define COMMANDS(ROW) \
-    ROW(init, "init", "", 0, 0, 0, ask, nothing, \
+    ROW(init, "init", "[--recovery-key FILE]", 0, 0, OPTION_RECOVERY_KEY, init, nothing, \
         "Found a cluster, with this node as its first admin") \
     ROW(invite, "invite", "[--role ROLE] [--ttl TIME]", 0, 0, OPTION_ROLE | OPTION_TTL, ask, token, \
         "Print a token with which one node can join") \
@@ -65,10 +72,29 @@ typedef enum {
         "Take this node out of its cluster") \
     ROW(remove, "remove", "NAME", 1, 1, 0, ask, nothing, \
         "Shut a member's key out for good") \
-    ROW(rules_push, "rules push", "PATH...", 1, INT_MAX, 0, send_rules, push, \
+    ROW(recovery_key, "recovery-key", "FILE", 1, 1, 0, make_recovery_key, nothing, \
+        "Write a recovery key, in place of any earlier one") \
+    ROW(recover, "recover", "FILE", 1, 1, 0, recover, nothing, \
+        "Make this member an admin, with the recovery key") \
+    ROW(rules_push, "rules push", "PATH... [--only NAMES]", 1, INT_MAX, OPTION_ONLY | OPTION_ALLOW_LAGGING, \
+        push, push, \
         "Check rules, stage them everywhere, then activate them") \
-    ROW(rules_rollback, "rules rollback", "[HASH]", 0, 1, 0, ask, push, \
-        "Activate an earlier set, by default the previous one") \
+    ROW(rules_promote, "rules promote", "", 0, 0, OPTION_ALLOW_LAGGING, ask, push, \
+        "End a trial by giving its set to every node") \
+    ROW(rules_rollback, "rules rollback", "[HASH]", 0, 1, OPTION_ALLOW_LAGGING, ask, push, \
+        "End a trial, or activate an earlier set") \
+    ROW(rules_disable, "rules disable", "SID", 1, 1, OPTION_OVERRIDE, ask, nothing, \
+        "Take a rule out of every set; with --on, --for, --reason") \
+    ROW(rules_suppress, "rules suppress", "SID [--ip CIDR]", 1, 1, OPTION_OVERRIDE | OPTION_IP, ask, nothing, \
+        "Silence a rule's alerts; with --on, --for, --reason") \
+    ROW(rules_enable, "rules enable", "SID", 1, 1, OPTION_ON | OPTION_IP, ask, nothing, \
+        "End a rule's overrides") \
+    ROW(rules_overrides, "rules overrides", "", 0, 0, 0, ask, overrides, \
+        "List the rules that are disabled or suppressed") \
+    ROW(rules_export, "rules export", "[HASH] DIR", 1, 2, 0, export, nothing, \
+        "Write a set back as files") \
+    ROW(rules_reload, "rules reload", "", 0, 0, 0, ask, nothing, \
+        "Read this node's own rule and threshold files again") \
     ROW(rules_check, "rules check", "PATH...", 1, INT_MAX, 0, send_rules, nothing, \
         "Check rules against this node's settings") \
     ROW(rules_diff, "rules diff", "[PATH...|HASH [HASH]]", 0, INT_MAX, 0, compare_rules, diff, \

@@ -3,6 +3,7 @@ proto_sources = files(
   'batch_builder.c',
   'buffers.c',
   'bundle.c',
+  'duration.c',
   'fields.c',
   'frame.c',
   'messages.c',

@@ -78,6 +78,12 @@ static inline bool hash_equal(const Hash *a, const Hash *b)
     return bytes_equal(BYTES_OF(a), BYTES_OF(b));
 }
 
+static inline bool rule_use_equal(const RuleUse *a, const RuleUse *b)
+{
+    return hash_equal(&a->layer, &b->layer) && hash_equal(&a->overrides, &b->overrides) &&
+           a->has_own_rules == b->has_own_rules;
+}
+
 /* A hash of zeros stands for "none". */
 static inline bool hash_is_set(const Hash *hash)
 {

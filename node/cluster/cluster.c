@@ -1,5 +1,6 @@
 /* The machine's life, its inputs, and what it shows. */
 #include "node/cluster/fabric.h"
+#include "node/cluster/recovery.h"
 
 static const char *const refusal_names[REFUSAL_COUNT] = {
     [REFUSED_TOKEN] = "bad_token",
@@ -51,7 +52,9 @@ Cluster *cluster_new(const Self *self, State *state, const ClusterHost *host, vo
         .fabric = &full_mesh,
         .self = *self,
         .state = state,
-        .own = { .active = state->active, .version = PICKET_VERSION },
+        .own = { .active = state->active,
+                 .topics = 1 << TOPIC_TRIAL | 1 << TOPIC_OVERRIDE,
+                 .version = PICKET_VERSION },
         .peers = g_ptr_array_new_with_free_func(g_free),
         .peers_by_key = digest_table_new(NULL),
         .contacts = g_ptr_array_new(),
@@ -80,6 +83,11 @@ void cluster_free(Cluster *cluster)
 void cluster_set_vitals(Cluster *cluster, const Vitals *vitals)
 {
     cluster->own.vitals = *vitals;
+}
+
+void cluster_set_mismatches(Cluster *cluster, unsigned count)
+{
+    cluster->own.mismatches = count;
 }
 
 /* While this node was paused or starved it could not listen, so that silence is held against nobody. */
@@ -211,22 +219,34 @@ Sighting cluster_sighting(const Cluster *cluster, const PublicKey *key)
     return (Sighting){ HEALTH_DEAD, false, &silence, "" };
 }
 
+static void warn_about_admins(const Cluster *cluster, unsigned count, GPtrArray *warnings)
+{
+    bool can_recover = ledger_has_recovery_key(cluster_ledger(cluster));
+    if (count == 0)
+        g_ptr_array_add(warnings,
+                        g_strconcat("no admin is left, so nothing can change: ",
+                                    can_recover ? "run `picketctl recover FILE`" : "found a new cluster",
+                                    NULL));
+    else if (count == 1 && !can_recover)
+        g_ptr_array_add(warnings, g_strdup("there is one admin and no recovery key: run `picketctl "
+                                           "recovery-key FILE` on it, or make a second admin"));
+}
+
 static void warn_about_members(const Cluster *cluster, GPtrArray *warnings)
 {
     const GPtrArray *members = cluster_ledger(cluster)->members;
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    bool has_admin = false;
+    unsigned admins = 0;
     for (guint i = 0; i < members->len; i++) {
         const Member *member = members->pdata[i];
-        has_admin |= member_has(member, RIGHT_GOVERN);
+        admins += member_has(member, RIGHT_GOVERN);
         if (member_is_current(member) && !g_hash_table_add(names, (char *)member_name(member)))
             g_ptr_array_add(warnings,
                             g_strdup_printf("two members are called %s: remove one by its key, which "
                                             "`picketctl --json members` shows",
                                             member_name(member)));
     }
-    if (!has_admin)
-        g_ptr_array_add(warnings, g_strdup("no admin is left, so nothing can change: found a new cluster"));
+    warn_about_admins(cluster, admins, warnings);
     if (cluster->is_split)
         g_ptr_array_add(
             warnings, g_strdup("the cluster has split in two, because admins removed or demoted each other: "
@@ -241,8 +261,7 @@ GPtrArray *cluster_warnings(const Cluster *cluster)
     cluster->fabric->warn(cluster, warnings);
     if (cluster->save_error)
         g_ptr_array_add(warnings, g_strdup_printf("changes are not on disk yet: %s", cluster->save_error));
-    const Record *top = ledger_top_push(cluster_ledger(cluster));
-    const Holding *wanted = top ? find_holding(cluster, &top->says.rules) : NULL;
+    const Holding *wanted = find_holding(cluster, &cluster->assigned);
     if (wanted && wanted->objection[0])
         g_ptr_array_add(warnings, g_strdup_printf("rule set %.12s: %s", hash_text(&wanted->hash).text,
                                                   wanted->objection));

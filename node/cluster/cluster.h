@@ -15,7 +15,7 @@ enum { CLUSTER_TICK_MS = 100 };
 
 typedef struct {
     int64_t steady_ms; /* never runs backwards */
-    uint64_t wall_s;   /* since 1970. Only the expiry of tokens depends on it */
+    uint64_t wall_s;   /* since 1970. Only the expiry of tokens and overrides depends on it */
 } Clock;
 
 typedef struct {
@@ -58,6 +58,7 @@ void cluster_free(Cluster *cluster);
 
 void cluster_tick(Cluster *cluster);
 void cluster_set_vitals(Cluster *cluster, const Vitals *vitals);
+void cluster_set_mismatches(Cluster *cluster, unsigned count);
 
 /* Links */
 

@@ -88,6 +88,17 @@ void cluster_staged(Cluster *cluster, const Hash *set, const Staging *staging)
     cluster->has_news = true;
 }
 
+void cluster_set_rule_use(Cluster *cluster, const RuleUse *use)
+{
+    cluster->has_news |= !rule_use_equal(&cluster->own.use, use);
+    cluster->own.use = *use;
+}
+
+bool heartbeat_ignores(const Heartbeat *heard, Topic topic)
+{
+    return heard->version[0] && !(heard->topics >> topic & 1);
+}
+
 void holdings_answer(const Cluster *cluster, const Peer *peer, Heartbeat *beat)
 {
     const Holding *holding = peer->heard.attempt ? find_holding(cluster, &peer->heard.proposal) : NULL;
@@ -100,8 +111,7 @@ void holdings_answer(const Cluster *cluster, const Peer *peer, Heartbeat *beat)
 /* The set that this node should be using. */
 static const Hash *goal(const Cluster *cluster)
 {
-    const Record *top = ledger_top_push(cluster_ledger(cluster));
-    return top ? &top->says.rules : &cluster->state->active;
+    return hash_is_set(&cluster->assigned) ? &cluster->assigned : &cluster->state->active;
 }
 
 static bool is_for_use(const Cluster *cluster, const Hash *set)
@@ -125,6 +135,9 @@ bool cluster_needs_set(const Cluster *cluster, const Hash *set)
     g_autoptr(GHashTable) recent = digest_table_new(NULL);
     for (guint i = 0; i < pushes->len && g_hash_table_size(recent) < SETS_KEPT; i++)
         g_hash_table_add(recent, &((Record *)pushes->pdata[i])->says.rules);
+    Trial trial;
+    if (ledger_trial(cluster_ledger(cluster), &trial))
+        g_hash_table_add(recent, &trial.rules);
     return g_hash_table_contains(recent, set) || is_for_use(cluster, set) || find_holding(cluster, set);
 }
 

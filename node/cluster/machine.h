@@ -57,6 +57,7 @@ struct Cluster {
     GPtrArray *peers, *holdings;
     GHashTable *peers_by_key;
     GPtrArray *contacts; /* the peers that are linked or needed, which are all that a tick looks at */
+    Hash assigned;       /* the set that the ledger gives this node, if any */
     Hash running;        /* the set that the host was last told to activate */
     Push *push;
     uint64_t refusals[REFUSAL_COUNT];

@@ -27,34 +27,46 @@ static Hash top_set(const Cluster *cluster)
     return top ? top->says.rules : (Hash){ 0 };
 }
 
-static void list_nodes(const Ledger *ledger, GArray *nodes)
+static bool is_trial(const Push *push)
+{
+    return push->terms.only[0];
+}
+
+static void list_nodes(const Ledger *ledger, Push *push)
 {
     for (guint i = 0; i < ledger->members->len; i++) {
         const Member *member = ledger->members->pdata[i];
         PushedNode node = { .key = member->key };
         g_strlcpy(node.name, member_name(member), sizeof node.name);
-        if (member_is_current(member))
-            g_array_append_val(nodes, node);
+        if (member_is_current(member) && (!is_trial(push) || names_include(push->terms.only, node.name)))
+            g_array_append_val(push->nodes, node);
     }
 }
 
-bool cluster_push(Cluster *cluster, const Hash *set, GBytes *source, GError **error)
+static bool would_change_anything(const Cluster *cluster, const Push *push)
 {
-    if (!cluster_may(cluster, RIGHT_PUSH, error))
-        return false;
-    if (push_is_running(cluster))
-        return FAIL(error, "another push is running on this node: try again when it has ended");
-    push_free(cluster->push);
-    cluster->push = g_new(Push, 1);
-    *cluster->push = (Push){
+    Trial trial;
+    if (ledger_trial(cluster_ledger(cluster), &trial) && is_trial(push))
+        return !hash_equal(&trial.rules, &push->set) || !g_str_equal(trial.nodes, push->terms.only);
+    return !hash_equal(&push->set, &push->parent) || hash_is_set(&push->ended_trial);
+}
+
+static Push *push_new(const Cluster *cluster, const Hash *set, const PushTerms *terms)
+{
+    Push *push = g_new(Push, 1);
+    *push = (Push){
         .set = *set,
+        .terms = *terms,
         .parent = top_set(cluster),
         .attempt = random_number(cluster) | 1,
         .started_ms = now_ms(cluster),
         .nodes = g_array_new(false, false, sizeof(PushedNode)),
     };
-    holding_renew(cluster, set, source);
-    return true;
+    Trial trial;
+    const Record *decree = ledger_trial(cluster_ledger(cluster), &trial);
+    if (decree && !is_trial(push) && (terms->ends_trial || hash_equal(&trial.rules, set)))
+        push->ended_trial = decree->id;
+    return push;
 }
 
 static void enter_phase(Cluster *cluster, PushPhase phase)
@@ -62,7 +74,7 @@ static void enter_phase(Cluster *cluster, PushPhase phase)
     Push *push = cluster->push;
     push->phase = phase;
     if (phase == PUSH_STAGING)
-        list_nodes(cluster_ledger(cluster), push->nodes);
+        list_nodes(cluster_ledger(cluster), push);
     cluster->own.proposal = phase == PUSH_STAGING ? push->set : (Hash){ 0 };
     cluster->own.attempt = phase == PUSH_STAGING ? push->attempt : 0;
     cluster->has_news = true;
@@ -83,17 +95,30 @@ void cluster_abandon_push(Cluster *cluster)
         give_up(cluster, PUSH_FAILED, "the push was abandoned");
 }
 
-static bool has_lost(Cluster *cluster)
+/* The record that has overtaken the push, or NULL. */
+static const Record *find_rival(const Cluster *cluster, Hash *set)
 {
     const Push *push = cluster->push;
-    const Record *top = ledger_top_push(cluster_ledger(cluster));
-    if (!top || hash_equal(&top->says.rules, &push->set) ||
-        (push->phase != PUSH_ACTIVATING && hash_equal(&top->says.rules, &push->parent)))
-        return false;
-    give_up(cluster, PUSH_LOST, "%s pushed set %.12s at the same time, and that push won",
-            member_name(ledger_member(cluster_ledger(cluster), &top->says.signer)),
-            hash_text(&top->says.rules).text);
-    return true;
+    bool is_signed = push->phase == PUSH_ACTIVATING;
+    Trial trial;
+    const Record *decree = ledger_trial(cluster_ledger(cluster), &trial);
+    *set = is_trial(push) ? trial.rules : top_set(cluster);
+    if (hash_equal(set, &push->set))
+        return NULL;
+    if (is_trial(push))
+        return is_signed ? decree : NULL;
+    return is_signed || !hash_equal(set, &push->parent) ? ledger_top_push(cluster_ledger(cluster)) : NULL;
+}
+
+static bool has_lost(Cluster *cluster)
+{
+    Hash set;
+    const Record *rival = find_rival(cluster, &set);
+    if (rival)
+        give_up(cluster, PUSH_LOST, "%s pushed set %.12s at the same time, and that push won",
+                member_name(ledger_member(cluster_ledger(cluster), &rival->says.signer)),
+                hash_text(&set).text);
+    return rival != NULL;
 }
 
 static void check(Cluster *cluster)
@@ -105,24 +130,46 @@ static void check(Cluster *cluster)
         enter_phase(cluster, PUSH_STAGING);
 }
 
+static NodeProgress staging_progress(const Cluster *cluster, PushedNode *node, const Heartbeat *heard)
+{
+    if (key_equal(&node->key, &cluster->self.key))
+        return NODE_STAGED;
+    if (is_trial(cluster->push) && heartbeat_ignores(heard, TOPIC_TRIAL))
+        g_snprintf(node->objection, sizeof node->objection, "it runs picket %s, which has no trials",
+                   heard->version);
+    else if (heard->answered == cluster->push->attempt)
+        g_strlcpy(node->objection, heard->objection, sizeof node->objection);
+    else
+        return NODE_WAITING;
+    return node->objection[0] ? NODE_FAILED : NODE_STAGED;
+}
+
+/* A node that has the set but not yet the records could still be taken off it. */
+static bool has_records_of_push(const Cluster *cluster, const Heartbeat *heard)
+{
+    bool has_decree = is_trial(cluster->push) || hash_is_set(&cluster->push->ended_trial);
+    return hash_equal(&heard->push, &cluster->own.push) &&
+           (!has_decree || heartbeat_ignores(heard, TOPIC_TRIAL) ||
+            hash_equal(&heard->decrees, &cluster->own.decrees));
+}
+
 static NodeProgress progress_of(const Cluster *cluster, PushedNode *node)
 {
     const Push *push = cluster->push;
+    const Ledger *ledger = cluster_ledger(cluster);
     Sighting seen = cluster_sighting(cluster, &node->key);
     node->active = seen.heard->active;
     if (seen.health == HEALTH_DEAD)
         return NODE_OFFLINE;
-    if (push->phase == PUSH_ACTIVATING) {
-        bool is_proven = seen.is_linked && hash_equal(&node->active, &push->set) &&
-                         hash_equal(&seen.heard->push, &cluster->own.push);
-        return is_proven ? NODE_ACTIVE : NODE_WAITING;
-    }
-    if (key_equal(&node->key, &cluster->self.key))
-        return NODE_STAGED;
-    if (seen.heard->answered != push->attempt)
-        return NODE_WAITING;
-    g_strlcpy(node->objection, seen.heard->objection, sizeof node->objection);
-    return node->objection[0] ? NODE_FAILED : NODE_STAGED;
+    if (push->phase == PUSH_STAGING)
+        return staging_progress(cluster, node, seen.heard);
+    bool is_proven =
+        seen.is_linked && hash_equal(&node->active, &push->set) && has_records_of_push(cluster, seen.heard);
+    Hash assigned;
+    ledger_assignment(ledger, ledger_member(ledger, &node->key), &assigned);
+    if (!is_trial(push) && !hash_equal(&assigned, &push->set))
+        return NODE_ON_TRIAL;
+    return is_proven ? NODE_ACTIVE : node->progress == NODE_FAILED ? NODE_FAILED : NODE_WAITING;
 }
 
 static void survey(Cluster *cluster)
@@ -149,8 +196,17 @@ static const PushedNode *any_node(const Push *push, NodeProgress progress)
     return NULL;
 }
 
-/* A set that is on top already needs no new record. */
-static bool sign_push(Cluster *cluster, GError **error)
+static bool draft_trial(const Cluster *cluster, State *draft, uint32_t rule_count, GError **error)
+{
+    Trial trial = { .rules = cluster->push->set, .rule_count = rule_count };
+    g_strlcpy(trial.nodes, cluster->push->terms.only, sizeof trial.nodes);
+    g_autoptr(GBytes) body = trial_encode(&trial);
+    return draft_decree(cluster, draft, TOPIC_TRIAL, &(Hash){ 0 }, bytes_of_block(body), error);
+}
+
+/* A set that is on top already needs no new record. A trial that began meanwhile is not this push's to end.
+ */
+static bool draft_push(const Cluster *cluster, State *draft, uint32_t rule_count, GError **error)
 {
     const Record *top = ledger_top_push(cluster_ledger(cluster));
     Claim claim = {
@@ -158,40 +214,80 @@ static bool sign_push(Cluster *cluster, GError **error)
         .serial = top ? top->says.serial + 1 : 1,
         .rules = cluster->push->set,
         .parent = top_set(cluster),
-        .rule_count = find_holding(cluster, &cluster->push->set)->rule_count,
+        .rule_count = rule_count,
     };
-    if (hash_equal(&claim.rules, &claim.parent))
-        return true;
+    return (hash_equal(&claim.rules, &claim.parent) || draft_sign(cluster, draft, claim, error)) &&
+           (!ledger_record(draft->ledger, &cluster->push->ended_trial) ||
+            draft_decree(cluster, draft, TOPIC_TRIAL, &(Hash){ 0 }, BYTES(""), error));
+}
+
+static bool sign_push(Cluster *cluster, GError **error)
+{
+    uint32_t rule_count = find_holding(cluster, &cluster->push->set)->rule_count;
     g_autoptr(State) draft = state_copy(cluster->state);
-    return draft_sign(cluster, draft, claim, error) && draft_commit(cluster, &draft, error);
+    return (is_trial(cluster->push) ? draft_trial : draft_push)(cluster, draft, rule_count, error) &&
+           draft_commit(cluster, &draft, error);
 }
 
 static void stage(Cluster *cluster)
 {
+    Push *push = cluster->push;
     survey(cluster);
-    const PushedNode *failed = any_node(cluster->push, NODE_FAILED),
-                     *slow = any_node(cluster->push, NODE_WAITING);
+    const PushedNode *failed = any_node(push, NODE_FAILED), *slow = any_node(push, NODE_WAITING);
+    bool is_overdue = now_ms(cluster) - push->started_ms > STAGING_LIMIT_MS;
     g_autoptr(GError) error = NULL;
-    if (failed)
+    if (failed && !push->terms.allows_lagging)
         give_up(cluster, PUSH_FAILED, "%s cannot use the set: %s", failed->name, failed->objection);
-    else if (slow && now_ms(cluster) - cluster->push->started_ms > STAGING_LIMIT_MS)
+    else if (slow && !is_overdue)
+        return;
+    else if (slow && !push->terms.allows_lagging)
         give_up(cluster, PUSH_FAILED, "%s did not stage the set within %d s", slow->name,
                 STAGING_LIMIT_MS / 1000);
-    else if (!slow && !sign_push(cluster, &error))
+    else if (!sign_push(cluster, &error))
         give_up(cluster, PUSH_FAILED, "%s", error->message);
-    else if (!slow) {
-        cluster->push->signed_after_ms = now_ms(cluster) - cluster->push->started_ms;
+    else {
+        push->signed_after_ms = now_ms(cluster) - push->started_ms;
         enter_phase(cluster, PUSH_ACTIVATING);
     }
+}
+
+static bool is_whole_success(const Push *push)
+{
+    for (guint i = 0; i < push->nodes->len; i++)
+        if (g_array_index(push->nodes, PushedNode, i).progress != NODE_ACTIVE)
+            return false;
+    return true;
 }
 
 static void await_activation(Cluster *cluster)
 {
     const Push *push = cluster->push;
     survey(cluster);
-    bool some_wait = any_node(push, NODE_WAITING);
-    if (!some_wait || now_ms(cluster) - push->started_ms > push->signed_after_ms + ACTIVATION_LIMIT_MS)
-        enter_phase(cluster, some_wait || any_node(push, NODE_OFFLINE) ? PUSH_PARTIAL : PUSH_COMPLETE);
+    if (!any_node(push, NODE_WAITING) ||
+        now_ms(cluster) - push->started_ms > push->signed_after_ms + ACTIVATION_LIMIT_MS)
+        enter_phase(cluster, is_whole_success(push) ? PUSH_COMPLETE : PUSH_PARTIAL);
+}
+
+bool cluster_push(Cluster *cluster, const Hash *set, GBytes *source, const PushTerms *terms, GError **error)
+{
+    if (!cluster_may(cluster, RIGHT_PUSH, error))
+        return false;
+    if (push_is_running(cluster))
+        return FAIL(error, "another push is running on this node: try again when it has ended");
+    if (terms->only[0] && !ledger_top_push(cluster_ledger(cluster)))
+        return FAIL(error, "a trial needs a set to go back to: push one to all nodes first");
+    push_free(cluster->push);
+    cluster->push = push_new(cluster, set, terms);
+    bool is_news = would_change_anything(cluster, cluster->push);
+    /* Pushing again is also how a set that this node has lost comes back. */
+    if (is_news || hash_equal(set, &cluster->assigned))
+        holding_renew(cluster, set, source);
+    if (!is_news) {
+        cluster->push->phase = PUSH_UNCHANGED;
+        list_nodes(cluster_ledger(cluster), cluster->push);
+        survey(cluster);
+    }
+    return true;
 }
 
 void push_tick(Cluster *cluster)

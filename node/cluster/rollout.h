@@ -1,11 +1,11 @@
 /*
- * Rule sets. Each node works towards the set of its ledger's top push, which it fetches from any peer.
+ * Rule sets. Each node works towards the set that its ledger assigns it, which it fetches from any peer.
  * A push is signed only once every node that can be reached has staged the set. Until then it exists only in
  * the pusher's heartbeats, so a push that fails, or whose node dies, leaves nothing behind.
  */
 #pragma once
 
-#include "node/cluster/cluster.h"
+#include "node/cluster/trial.h"
 
 typedef struct {
     bool is_usable;
@@ -15,6 +15,11 @@ typedef struct {
 } Staging;
 
 void cluster_staged(Cluster *cluster, const Hash *set, const Staging *staging);
+
+/* Tells the others what this node has laid over its active set. */
+void cluster_set_rule_use(Cluster *cluster, const RuleUse *use);
+/* Whether the sender is known to run a release that does not obey such decrees. */
+bool heartbeat_ignores(const Heartbeat *heard, Topic topic);
 
 /* Whether a stored set is in use, on its way, or recent enough to roll back to. */
 bool cluster_needs_set(const Cluster *cluster, const Hash *set);
@@ -27,6 +32,7 @@ typedef enum {
     NODE_ACTIVE,
     NODE_OFFLINE,
     NODE_FAILED,
+    NODE_ON_TRIAL, /* it stays with the trial's set */
 } NodeProgress;
 
 typedef struct {
@@ -42,15 +48,24 @@ typedef enum {
     PUSH_CHECKING,
     PUSH_STAGING,
     PUSH_ACTIVATING,
-    PUSH_COMPLETE, /* this and the rest are final */
-    PUSH_PARTIAL,  /* some nodes have yet to catch up */
-    PUSH_FAILED,   /* nothing changed anywhere */
-    PUSH_LOST,     /* to another push */
+    PUSH_COMPLETE,  /* this and the rest are final */
+    PUSH_UNCHANGED, /* the set was active already */
+    PUSH_PARTIAL,   /* some nodes have yet to catch up */
+    PUSH_FAILED,    /* nothing changed anywhere */
+    PUSH_LOST,      /* to another push */
 } PushPhase;
 
 typedef struct {
+    char only[NAMES_SIZE]; /* the nodes of a trial; empty for a push to all */
+    bool allows_lagging;   /* a node that cannot stage the set does not stop it */
+    bool ends_trial;       /* which a push of the trial's own set does in any case */
+} PushTerms;
+
+typedef struct {
     Hash set;
-    Hash parent; /* the set that it replaces */
+    PushTerms terms;
+    Hash parent;      /* the set that it replaces */
+    Hash ended_trial; /* the id of the decree that it is to end, if any */
     PushPhase phase;
     uint64_t attempt;
     int64_t started_ms, signed_after_ms;
@@ -59,7 +74,7 @@ typedef struct {
 } Push;
 
 /* Without `source`, the set is read from the store or fetched. A node runs one push at a time. */
-bool cluster_push(Cluster *cluster, const Hash *set, GBytes *source, GError **error);
+bool cluster_push(Cluster *cluster, const Hash *set, GBytes *source, const PushTerms *terms, GError **error);
 /* Gives up a push that is not yet signed. */
 void cluster_abandon_push(Cluster *cluster);
 /* The running or last push, or NULL. */

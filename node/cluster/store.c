@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "net/inputs.h"
 #include "proto/error.h"
 
 #define FORMAT_FILE "format"
@@ -42,17 +43,6 @@ static bool cannot(const StateStore *store, const char *action, const char *name
     return FAIL(error, "cannot %s %s/%s: %s", action, store->folder, name, g_strerror(errno));
 }
 
-static bool write_all(int fd, Bytes bytes)
-{
-    while (bytes.length > 0) {
-        ssize_t count = TEMP_FAILURE_RETRY(write(fd, bytes.at, bytes.length));
-        if (count < 0)
-            return false;
-        bytes = bytes_after(bytes, count);
-    }
-    return true;
-}
-
 static bool sync_folder_of(const StateStore *store, const char *name)
 {
     g_autofree char *folder = g_path_get_dirname(name);
@@ -72,7 +62,7 @@ static bool replace_file(const StateStore *store, const char *name, Bytes conten
     int fd = g_mkstemp_full(unfinished, O_WRONLY | O_CLOEXEC, 0600);
     if (fd < 0)
         return cannot(store, "write", name, error);
-    bool is_done = write_all(fd, content) && fsync(fd) == 0 &&
+    bool is_done = write_fully(fd, content) && fsync(fd) == 0 &&
                    renameat(AT_FDCWD, unfinished, store->fd, name) == 0 && sync_folder_of(store, name);
     if (!is_done) {
         cannot(store, "write", name, error);
@@ -107,7 +97,7 @@ static bool lock_folder(StateStore *store, GError **error)
 static bool check_format(const StateStore *store, GError **error)
 {
     if (!has_file(store, FORMAT_FILE))
-        return replace_file(store, FORMAT_FILE, BYTES(FORMAT_LABEL "1\n"), error);
+        return true;
     g_autoptr(GBytes) content = read_file(store, FORMAT_FILE, error);
     if (!content)
         return false;
@@ -145,7 +135,8 @@ StateStore *store_open(const char *folder, GError **error)
 {
     g_autoptr(StateStore) store = g_new(StateStore, 1);
     *store = (StateStore){ .folder = g_strdup(folder), .fd = -1 };
-    if (!lock_folder(store, error) || !make_private(store, error) || !check_format(store, error))
+    if (!lock_folder(store, error) || !check_format(store, error) || !make_private(store, error) ||
+        !(has_file(store, FORMAT_FILE) || replace_file(store, FORMAT_FILE, BYTES(FORMAT_LABEL "1\n"), error)))
         return NULL;
     if (mkdirat(store->fd, SETS_FOLDER, 0700) < 0 && errno != EEXIST) {
         cannot(store, "make", SETS_FOLDER, error);
@@ -235,7 +226,7 @@ bool store_audit(const StateStore *store, const char *sentence, GError **error)
     g_autofree char *line = g_strdup_printf("%s %s\n", time, sentence);
     int fd = openat(store->fd, AUDIT_FILE, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
     bool is_written =
-        (fd >= 0 && write_all(fd, bytes_of_text(line))) || cannot(store, "write", AUDIT_FILE, error);
+        (fd >= 0 && write_fully(fd, bytes_of_text(line))) || cannot(store, "write", AUDIT_FILE, error);
     if (fd >= 0)
         close(fd);
     return is_written;

@@ -25,7 +25,7 @@ void node_wake(Node *node)
 
 static Clock host_now(G_GNUC_UNUSED void *node)
 {
-    return (Clock){ steady_ms(), g_get_real_time() / G_USEC_PER_SEC };
+    return (Clock){ steady_ms(), wall_seconds() };
 }
 
 static void host_random(G_GNUC_UNUSED void *node, void *bytes, size_t length)
@@ -76,11 +76,9 @@ static void host_stage(void *node, const Hash *set, GBytes *source)
     library_stage(((Node *)node)->library, set, source);
 }
 
-static void host_activate(void *data, const Hash *set)
+static void host_activate(void *node, const Hash *set)
 {
-    Node *node = data;
-    library_activate(node->library, set);
-    lookout_follow(node->lookout, library_active(node->library)->binding);
+    library_activate(((Node *)node)->library, set);
 }
 
 static void host_discard(void *node, const Hash *set)
@@ -166,6 +164,7 @@ static void on_step(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, 
     Node *node = data;
     timer_start(node->step, CLUSTER_TICK_MS);
     take_up_granted_key(node);
+    library_step(node->library);
     cluster_tick(node->cluster);
     lookout_step(node->lookout);
     watchlist_step(node->watchlist);
@@ -209,12 +208,6 @@ static void announce(const Node *node)
         log_notice("a member keeps the name that it joined with, so %s is not used", node->self.name);
     if (!hash_is_set(&cluster_state(node->cluster)->active))
         log_notice("no rules yet: they arrive with `picketctl rules push`");
-    const Config *config = node->config;
-    if (!lookout_has_own_rules(node->lookout) &&
-        (config->rule_files->len > 0 || config->classification_file || config->threshold_file))
-        log_notice("the configured rule, classification and threshold files are not used, because a node "
-                   "scans with "
-                   "the cluster's set: push them with it");
 }
 
 static void run(Node *node, Service *service)
@@ -313,6 +306,7 @@ static bool start(Node *node, const char *folder, const SensorSetup *sensor, GEr
         return false;
     start_cluster(node, g_steal_pointer(&state));
     node->lookout = sensor ? lookout_new(node, sensor, error) : NULL;
+    library_set_layer(node->library, lookout_has_own_rules(node->lookout) ? NULL : layer_read(node->config));
     return (node->lookout || !sensor) && desk_listen(node->desk, folder, error);
 }
 

@@ -136,8 +136,9 @@ static void run_job(void *data)
 {
     Job *job = data;
     const Request *request = job->request;
+    bool is_all_disabled = job->binding && job->binding->ruleset->count == 0;
     if ((!job->binding && !load_own_rules(job, &job->error)) ||
-        !rules_are_usable(job->binding->ruleset, request->node->config, &job->error))
+        !(is_all_disabled || rules_are_usable(job->binding->ruleset, request->node->config, &job->error)))
         return;
     const Input *log = &g_array_index(request->attached.logs, Input, 0);
     ScanJob plan = {

@@ -1,7 +1,10 @@
 #include "node/control/library.h"
 
 #include "node/base/heap.h"
-#include "node/config/loading.h"
+#include "node/cluster/overrides.h"
+#include "node/control/lookout.h"
+
+enum { RETRY_MS = 10000 };
 
 struct Library {
     Node *node;
@@ -9,108 +12,120 @@ struct Library {
     Hash active;
     GArray *discarded; /* of Hash */
     bool is_untidy;
+
+    Layer *layer;
+    Overlay *overlay; /* what every set should be compiled with */
+    RuleUse wanted;   /* names it */
+    Hash digest_seen, decrees_seen;
+    uint64_t next_expiry_s;
+    bool is_recompiling;
+    char *failure; /* of the last recompiling */
+    int64_t retry_due_ms;
 };
 
 typedef struct {
     Library *library;
     Hash set;
     GBytes *source;
+    Overlay *overlay;
+    RuleUse use;
     CompiledSet *compiled;
     GError *error;
-} StagingTask;
+} Task;
 
-CompiledSet *compiled_set_new(const Config *config, GBytes *source, GError **error)
+static Task *task_new(Library *library, const Hash *set, GBytes *source)
 {
-    g_autoptr(Bundle) bundle = bundle_decode(source, error);
-    g_autoptr(GArray) problems = problems_new();
-    g_auto(LoadedRules) rules = { 0 };
-    if (!bundle || !rules_compile(config, bundle, problems, &rules, error))
-        return NULL;
-    CompiledSet *compiled = g_new(CompiledSet, 1);
-    compiled->binding = binding_new(bundle, &config->rules, &config->matcher, rules.ruleset, rules.matcher);
-    compiled->problems = g_steal_pointer(&problems);
-    return compiled;
+    Task *task = g_new(Task, 1);
+    *task = (Task){ library, *set, g_bytes_ref(source), overlay_ref(library->overlay), library->wanted };
+    return task;
 }
 
-void compiled_set_free(CompiledSet *compiled)
+static void task_free(Task *task)
 {
-    if (!compiled)
-        return;
-    binding_unref(compiled->binding);
-    g_array_unref(compiled->problems);
-    g_free(compiled);
+    node_wake(task->library->node);
+    g_bytes_unref(task->source);
+    overlay_unref(task->overlay);
+    compiled_set_free(task->compiled);
+    g_clear_error(&task->error);
+    g_free(task);
 }
 
-char *compiled_set_objection(const CompiledSet *compiled)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Task, task_free)
+
+static void shelve(Task *task)
 {
-    const Ruleset *ruleset = compiled->binding->ruleset;
-    for (guint i = 0; i < compiled->problems->len; i++) {
-        const Problem *problem = &g_array_index(compiled->problems, Problem, i);
-        if (problem->kind == PROBLEM_INVALID)
-            return ruleset->invalid > 1 ? g_strdup_printf("%u rules are invalid; the first is %s",
-                                                          ruleset->invalid, problem->message)
-                                        : g_strdup_printf("a rule is invalid: %s", problem->message);
-    }
-    return ruleset->count == 0 ? g_strdup("it has no usable rule") : NULL;
+    CompiledSet *compiled = g_steal_pointer(&task->compiled);
+    compiled->use = task->use;
+    g_hash_table_replace(task->library->compiled, &compiled->set->hash, compiled);
 }
 
-static bool source_is_intact(const StagingTask *task, GError **error)
+static bool is_layer_alone(const CompiledSet *compiled)
+{
+    return compiled && compiled->set->entries->len == 0;
+}
+
+static void put_to_use(Library *library)
+{
+    const CompiledSet *active = library_find(library, &library->active);
+    for (guint i = 0; i < active->overlay_problems->len; i++)
+        log_warning("%s", g_array_index(active->overlay_problems, Problem, i).message);
+    peers_set_active(library->node->peers, active->binding);
+    lookout_follow(library->node->lookout, active->binding);
+    library->is_untidy = true;
+}
+
+/* Staging */
+
+static bool is_intact(const Task *task, const Bundle *set, GError **error)
 {
     Bytes source = bytes_of_block(task->source);
-    Hash actual = hash_of(source.at, source.length);
+    Hash actual = set ? set->hash : hash_of(source.at, source.length);
     if (hash_equal(&actual, &task->set))
-        return true;
+        return set != NULL;
     store_delete_set(task->library->node->store, &task->set);
+    g_clear_error(error);
     return FAIL(error, "this node's copy of the set was damaged, and has to be fetched again");
 }
 
-static void compile_and_store(void *data)
+/* Storing comes first, since a node whose disk is full tries again and again. */
+static void store_and_compile(void *data)
 {
-    StagingTask *task = data;
+    Task *task = data;
     const Node *node = task->library->node;
-    if (source_is_intact(task, &task->error))
-        task->compiled = compiled_set_new(node->config, task->source, &task->error);
-    if (task->compiled && !store_save_set(node->store, &task->set, task->source, &task->error))
-        g_clear_pointer(&task->compiled, compiled_set_free);
+    g_autoptr(Bundle) set = bundle_decode(task->source, &task->error);
+    if (is_intact(task, set, &task->error) &&
+        store_save_set(node->store, &task->set, task->source, &task->error))
+        task->compiled = compiled_set_overlaid(node->config, set, task->overlay, &task->error);
 }
 
 static void report_staging(void *data)
 {
-    g_autofree StagingTask *task = data;
-    Node *node = task->library->node;
+    g_autoptr(Task) task = data;
+    Library *library = task->library;
     g_autofree char *objection =
         task->compiled ? compiled_set_objection(task->compiled) : g_strdup(task->error->message);
-    Staging staging = { .is_usable = task->compiled != NULL, .objection = objection };
-    if (task->compiled) {
-        staging.rule_count = task->compiled->binding->ruleset->count;
-        if (library_find(task->library, &task->set))
-            compiled_set_free(task->compiled);
-        else
-            g_hash_table_insert(task->library->compiled, &task->compiled->binding->source->hash,
-                                task->compiled);
-    }
+    Staging staging = { task->compiled != NULL, objection, task->compiled ? task->compiled->loaded : 0 };
+    if (task->compiled && !library_find(library, &task->set))
+        shelve(task);
     if (objection)
         log_warning("rule set %.12s: %s", hash_text(&task->set).text, objection);
-    cluster_staged(node->cluster, &task->set, &staging);
-    node_wake(node);
-    g_clear_error(&task->error);
-    g_bytes_unref(task->source);
+    cluster_staged(library->node->cluster, &task->set, &staging);
 }
 
 void library_stage(Library *library, const Hash *set, GBytes *source)
 {
-    StagingTask *task = g_new(StagingTask, 1);
-    *task = (StagingTask){ .library = library, .set = *set, .source = g_bytes_ref(source) };
-    background_run(library->node->background, compile_and_store, report_staging, task);
+    background_run(library->node->background, store_and_compile, report_staging,
+                   task_new(library, set, source));
 }
 
 void library_activate(Library *library, const Hash *set)
 {
-    Binding *binding = library_find(library, set)->binding;
+    if (is_layer_alone(library_find(library, &library->active)))
+        library_discard(library, &library->active);
     library->active = *set;
-    library->is_untidy = true;
-    peers_set_active(library->node->peers, binding);
-    log_notice("rule set %.12s is active, with %u rules", hash_text(set).text, binding->ruleset->count);
+    put_to_use(library);
+    log_notice("rule set %.12s is active, with %u rules", hash_text(set).text,
+               library_find(library, set)->binding->ruleset->count);
 }
 
 void library_discard(Library *library, const Hash *set)
@@ -135,6 +150,138 @@ void library_tidy(Library *library)
     heap_trim();
 }
 
+/* Keeping up with the layer and the overrides */
+
+static void add_override(Library *library, const Override *override)
+{
+    if (override->action == OVERRIDE_DISABLE)
+        overlay_disable(library->overlay, override->gid, override->sid);
+    else
+        overlay_suppress(library->overlay, override->gid, override->sid, override->addresses);
+    if (override->until)
+        library->next_expiry_s = MIN(library->next_expiry_s, override->until);
+}
+
+static void make_overlay(Library *library)
+{
+    const Cluster *cluster = library->node->cluster;
+    Bundle *files = library->layer ? library->layer->files : NULL;
+    g_autoptr(GArray) overrides = ledger_overrides(cluster_ledger(cluster), wall_seconds());
+    RuleUse wanted = {
+        .overrides = overrides_digest(overrides, cluster_me(cluster)),
+        .has_own_rules = lookout_has_own_rules(library->node->lookout),
+    };
+    if (files)
+        wanted.layer = files->hash;
+    if (library->overlay && rule_use_equal(&wanted, &library->wanted))
+        return;
+    g_clear_pointer(&library->overlay, overlay_unref);
+    library->overlay = overlay_new(files);
+    library->wanted = wanted;
+    library->next_expiry_s = UINT64_MAX;
+    library->retry_due_ms = 0;
+    for (guint i = 0; i < overrides->len; i++)
+        if (override_covers(&g_array_index(overrides, Override, i), cluster_me(cluster)))
+            add_override(library, &g_array_index(overrides, Override, i));
+}
+
+void library_set_layer(Library *library, Layer *layer)
+{
+    layer_free(library->layer);
+    library->layer = layer;
+    make_overlay(library);
+}
+
+static void recompile(void *data)
+{
+    Task *task = data;
+    g_autoptr(Bundle) set = bundle_decode(task->source, &task->error);
+    if (set)
+        task->compiled = compiled_set_overlaid(task->library->node->config, set, task->overlay, &task->error);
+}
+
+static void finish_recompiling(void *data)
+{
+    g_autoptr(Task) task = data;
+    Library *library = task->library;
+    library->is_recompiling = false;
+    g_clear_pointer(&library->failure, g_free);
+    if (!task->compiled) {
+        library->failure =
+            g_strdup_printf("the layer and overrides are not in force: %s", task->error->message);
+        library->retry_due_ms = steady_ms() + RETRY_MS;
+        log_warning("%s", library->failure);
+    } else if (hash_equal(&task->set, &library->active)) {
+        log_notice("%u rules are active, with the present layer and overrides",
+                   task->compiled->binding->ruleset->count);
+        shelve(task);
+        put_to_use(library);
+    } else if (library_find(library, &task->set)) {
+        shelve(task);
+    }
+}
+
+static bool is_stale(const Library *library, const CompiledSet *compiled)
+{
+    return compiled && !rule_use_equal(&compiled->use, &library->wanted);
+}
+
+static gboolean is_stale_entry(G_GNUC_UNUSED void *hash, void *compiled, void *library)
+{
+    return is_stale(library, compiled);
+}
+
+/* One at a time, the active set first. Those that are only staged follow, to be right when they are
+ * activated. */
+static void recompile_next(Library *library)
+{
+    const CompiledSet *stale = library_find(library, &library->active);
+    if (!is_stale(library, stale))
+        stale = g_hash_table_find(library->compiled, is_stale_entry, library);
+    library->is_recompiling = stale != NULL;
+    if (stale)
+        background_run(library->node->background, recompile, finish_recompiling,
+                       task_new(library, &stale->set->hash, stale->set->encoded));
+}
+
+static bool has_only_layer(const Library *library)
+{
+    const Cluster *cluster = library->node->cluster;
+    return library->layer && library->layer->has_rules && !hash_is_set(&library->active) &&
+           !hash_is_set(&cluster_state(cluster)->active) && !ledger_top_push(cluster_ledger(cluster));
+}
+
+/* It is compiled on the loop, so that the sensor does not begin without it. */
+static void use_layer_alone(Library *library)
+{
+    g_autoptr(GArray) none = bundle_entries_new();
+    g_autoptr(Bundle) empty = bundle_new(none, NULL);
+    Task *task = task_new(library, &empty->hash, empty->encoded);
+    library->active = empty->hash;
+    recompile(task);
+    finish_recompiling(task);
+}
+
+void library_step(Library *library)
+{
+    Cluster *cluster = library->node->cluster;
+    const Heartbeat *own = cluster_sighting(cluster, &library->node->self.key).heard;
+    if (!hash_equal(&own->digest, &library->digest_seen) ||
+        !hash_equal(&own->decrees, &library->decrees_seen) || wall_seconds() >= library->next_expiry_s)
+        make_overlay(library);
+    library->digest_seen = own->digest;
+    library->decrees_seen = own->decrees;
+    if (has_only_layer(library))
+        use_layer_alone(library);
+    if (!library->is_recompiling && steady_ms() >= library->retry_due_ms && !library->node->stopping_since_ms)
+        recompile_next(library);
+    /* With no rules at all, the next that come will have the overlay. */
+    const CompiledSet *active = library_find(library, &library->active);
+    cluster_set_rule_use(cluster, active ? &active->use : &library->wanted);
+}
+
+/* What it holds */
+
 const CompiledSet *library_find(const Library *library, const Hash *set)
 {
     return g_hash_table_lookup(library->compiled, set);
@@ -142,7 +289,32 @@ const CompiledSet *library_find(const Library *library, const Hash *set)
 
 const CompiledSet *library_active(const Library *library)
 {
-    return library_find(library, &library->active);
+    const CompiledSet *active = library_find(library, &library->active);
+    return is_layer_alone(active) && ledger_top_push(cluster_ledger(library->node->cluster)) ? NULL : active;
+}
+
+bool library_is_catching_up(const Library *library)
+{
+    return !library->failure && is_stale(library, library_find(library, &library->active));
+}
+
+void library_warn(const Library *library, GPtrArray *warnings)
+{
+    enum { MAX_PROBLEMS = 5 };
+    const CompiledSet *active = library_find(library, &library->active);
+    for (guint i = 0; library->layer && i < library->layer->troubles->len; i++)
+        g_ptr_array_add(warnings, g_strdup(library->layer->troubles->pdata[i]));
+    if (library->failure)
+        g_ptr_array_add(warnings, g_strdup(library->failure));
+    unsigned count = 0;
+    for (guint i = 0; active && i < active->overlay_problems->len; i++) {
+        const Problem *problem = &g_array_index(active->overlay_problems, Problem, i);
+        if (problem->kind != PROBLEM_WARNING && count++ < MAX_PROBLEMS)
+            g_ptr_array_add(warnings, g_strdup_printf("not in use: %s", problem->message));
+    }
+    if (count > MAX_PROBLEMS)
+        g_ptr_array_add(warnings, g_strdup_printf("%u more lines of the layer are not in use: see the log",
+                                                  count - MAX_PROBLEMS));
 }
 
 Library *library_new(Node *node)
@@ -160,5 +332,8 @@ void library_free(Library *library)
 {
     g_hash_table_unref(library->compiled);
     g_array_unref(library->discarded);
+    g_clear_pointer(&library->overlay, overlay_unref);
+    layer_free(library->layer);
+    g_free(library->failure);
     g_free(library);
 }

@@ -1,8 +1,9 @@
 /* The commands that change who is in the cluster. */
 #include "node/control/desk.h"
 #include "node/control/mesh.h"
+#include "proto/duration.h"
 
-enum { DEFAULT_TOKEN_S = 3600, LONGEST_TOKEN_S = 366 * 24 * 3600, SETTLE_MS = 3000 };
+enum { DEFAULT_TOKEN_S = 3600, SETTLE_MS = 3000 };
 
 static json_t *describe_member(const Member *member)
 {
@@ -26,21 +27,6 @@ bool serve_init(Request *request, GError **error)
     return true;
 }
 
-static bool parse_lifetime(const char *text, uint64_t *seconds, GError **error)
-{
-    static const uint64_t units[UINT8_MAX + 1] = {
-        [0] = 1, ['s'] = 1, ['m'] = 60, ['h'] = 3600, ['d'] = 24 * 3600
-    };
-    char *unit;
-    uint64_t count = g_ascii_strtoull(text, &unit, 10);
-    *seconds = count <= LONGEST_TOKEN_S && strlen(unit) <= 1 ? count * units[(uint8_t)*unit] : 0;
-    if (*seconds > 0 && *seconds <= LONGEST_TOKEN_S)
-        return true;
-    g_set_error(error, PICKET_ERROR, ERROR_USAGE,
-                "--ttl takes a time of up to a year, such as 90s, 15m, 8h or 7d");
-    return false;
-}
-
 bool serve_invite(Request *request, GError **error)
 {
     const char *role_text = request_option(request, "role"), *lifetime_text = request_option(request, "ttl");
@@ -48,7 +34,7 @@ bool serve_invite(Request *request, GError **error)
     uint64_t lifetime_s = DEFAULT_TOKEN_S;
     Token token;
     if ((role_text && !role_parse(role_text, &role, error)) ||
-        (lifetime_text && !parse_lifetime(lifetime_text, &lifetime_s, error)) ||
+        (lifetime_text && !duration_parse("--ttl", lifetime_text, &lifetime_s, error)) ||
         !cluster_invite(request->node->cluster, role, lifetime_s, &token, error))
         return false;
     g_autofree char *text = token_format(&token);

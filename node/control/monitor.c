@@ -1,8 +1,9 @@
 #include "node/control/monitor.h"
 
-#include "node/control/desk.h"
+#include "node/cluster/overrides.h"
 #include "node/control/jobs.h"
 #include "node/control/lookout.h"
+#include "node/control/rules.h"
 #include "node/control/status.h"
 #include "node/control/watchlist.h"
 
@@ -23,16 +24,28 @@ static bool is_in_state(const json_t *member, const char *state)
     return g_str_equal(json_string_value(json_object_get(member, "state")), state);
 }
 
-/* Those that left are not missed. */
-static json_t *describe_members(const Node *node, const Record *push)
+/* NULL for this node while it is in no cluster. */
+static const Member *member_of_row(const Node *node, const json_t *row)
 {
-    json_auto_t *all = status_of_members(node), *latest = push ? json_hash(&push->says.rules) : NULL;
+    Hash digits;
+    PublicKey key;
+    hash_parse(json_string_value(json_object_get(row, "key")), &digits);
+    memcpy(&key, &digits, sizeof key);
+    return ledger_member(cluster_ledger(node->cluster), &key);
+}
+
+/* Those that left are not missed. */
+static json_t *describe_members(const Node *node, const GArray *overrides)
+{
+    json_auto_t *all = status_of_members(node);
     json_t *current = json_array();
     for (size_t i = 0; i < json_array_size(all); i++) {
         json_t *member = json_array_get(all, i);
-        bool lags = latest && !json_equal(latest, json_object_get(member, "rules"));
+        const Member *known = member_of_row(node, member);
+        g_autofree char *gap = known ? member_override_gap(node->cluster, overrides, known) : NULL;
         json_object_set_new(member, "up", json_boolean(!is_in_state(member, "dead")));
-        json_object_set_new(member, "lagging", json_boolean(lags));
+        json_object_set_new(member, "lagging", json_boolean(known && member_lags(node->cluster, known)));
+        json_object_set_new(member, "overrides_missing", json_boolean(gap));
         if (!is_in_state(member, "left"))
             json_array_append(current, member);
     }
@@ -42,22 +55,28 @@ static json_t *describe_members(const Node *node, const Record *push)
 static json_t *describe_last_push(const Push *push)
 {
     static const char *const results[] = { [PUSH_COMPLETE] = "complete",
+                                           [PUSH_UNCHANGED] = "unchanged",
                                            [PUSH_PARTIAL] = "partial",
                                            [PUSH_FAILED] = "failed",
                                            [PUSH_LOST] = "lost" };
     if (!push || !results[push->phase])
         return json_null();
-    return json_pack("{ss sb}", "result", results[push->phase], "succeeded", push->phase == PUSH_COMPLETE);
+    return json_pack("{ss sb}", "result", results[push->phase], "succeeded",
+                     push->phase == PUSH_COMPLETE || push->phase == PUSH_UNCHANGED);
 }
 
 void monitor_read(void *context, Reading *reading)
 {
     const Node *node = context;
-    const Record *push = ledger_top_push(cluster_ledger(node->cluster));
+    const Ledger *ledger = cluster_ledger(node->cluster);
+    const Record *push = ledger_assignment(ledger, cluster_me(node->cluster), &(Hash){ 0 });
+    g_autoptr(GArray) overrides = ledger_overrides(ledger, wall_seconds());
     json_t *status = status_of_self(node);
     json_int_t warning_count = (json_int_t)json_array_size(json_object_get(status, "warnings"));
     json_object_set_new(status, "warning_count", json_integer(warning_count));
-    json_object_set_new(status, "members", describe_members(node, push));
+    json_object_set_new(status, "members", describe_members(node, overrides));
+    json_object_set_new(status, "overrides", json_integer(overrides->len));
+    json_object_set_new(status, "trial", json_boolean(ledger_trial(ledger, &(Trial){ 0 })));
     json_object_set_new(status, "last_push", describe_last_push(cluster_last_push(node->cluster)));
 
     reading->node = status;

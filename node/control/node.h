@@ -48,6 +48,11 @@ static inline int64_t steady_ms(void)
     return g_get_monotonic_time() / 1000;
 }
 
+static inline uint64_t wall_seconds(void)
+{
+    return g_get_real_time() / G_USEC_PER_SEC;
+}
+
 /* Has the cluster and the waiting requests look at what has changed, once the loop is free. */
 void node_wake(Node *node);
 

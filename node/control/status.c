@@ -6,6 +6,7 @@
 #include "node/control/library.h"
 #include "node/control/lookout.h"
 #include "node/control/mesh.h"
+#include "node/control/rules.h"
 #include "node/control/watchlist.h"
 
 static void put_count(json_t *object, const char *key, uint64_t count)
@@ -29,6 +30,8 @@ static json_t *describe_member(const Node *node, const Member *member)
         unless_empty(address), "role", member && member->grant ? role_name(member->grant->says.role) : NULL,
         "state", member_state(node->cluster, member), "engine", unless_empty(heard->vitals.engine), "rules",
         json_hash(&heard->active), "version", unless_empty(heard->version), "key", json_key(key));
+    json_object_set_new(row, "layer", json_hash(&heard->use.layer));
+    put_count(row, "version_mismatches", heard->mismatches);
     put_count(row, "jobs", heard->vitals.jobs);
     put_count(row, "bytes_scanned", heard->vitals.bytes_scanned);
     put_count(row, "alerts", heard->vitals.alerts);
@@ -57,7 +60,8 @@ static GPtrArray *listed_members(const Cluster *cluster)
     }
     for (guint i = members->len; i-- > 0;) {
         Member *member = members->pdata[i];
-        if (g_hash_table_add(names, (char *)member_name(member)) && !member->removal)
+        if (g_hash_table_add(names, (char *)member_name(member)) && !member->removal &&
+            !member_is_recovery_key(member))
             g_ptr_array_add(listed, member);
     }
     g_ptr_array_sort(listed, compare_names);
@@ -84,10 +88,23 @@ json_t *status_of_members(const Node *node)
     return rows;
 }
 
+static void note_mismatches(Request *request)
+{
+    for (size_t i = 0; i < json_array_size(request->result); i++) {
+        const json_t *row = json_array_get(request->result, i);
+        const char *name = json_string_value(json_object_get(row, "name"));
+        if (json_integer_value(json_object_get(row, "version_mismatches")) > 0)
+            request_note(request,
+                         "Note: %s has lost offload to a version mismatch: see `picketctl status %s`.", name,
+                         name);
+    }
+}
+
 bool serve_members(Request *request, G_GNUC_UNUSED GError **error)
 {
     note_if_outside(request);
     request->result = status_of_members(request->node);
+    note_mismatches(request);
     return true;
 }
 
@@ -112,6 +129,7 @@ static json_t *describe_link(const Cluster *cluster, const Member *member, const
     put_count(link, "batches_sent", peer.batches_sent);
     put_count(link, "bytes_sent", peer.bytes_sent);
     put_count(link, "batches_served", peer.batches_served);
+    json_object_set_new(link, "version_mismatch", json_boolean(peer.is_incompatible));
     json_object_set_new(link, "last_error", seen.last_error[0] ? json_text(seen.last_error) : json_null());
     json_object_set_new(link, "last_work_error", peer.error[0] ? json_text(peer.error) : json_null());
     return link;
@@ -175,6 +193,17 @@ static void warn_about_send_to(const Node *node, json_t *list)
     }
 }
 
+static void warn_about_mismatches(const Node *node, GPtrArray *warnings)
+{
+    g_autoptr(GArray) peers = peers_status(node->peers).peers;
+    for (guint i = 0; i < peers->len; i++)
+        if (g_array_index(peers, PeerStatus, i).is_incompatible)
+            g_ptr_array_add(
+                warnings,
+                g_strdup_printf("offload to %s is lost to a version mismatch: run one release on both nodes",
+                                g_array_index(peers, PeerStatus, i).name));
+}
+
 static json_t *describe_warnings(const Node *node)
 {
     json_t *list = json_array();
@@ -182,6 +211,9 @@ static json_t *describe_warnings(const Node *node)
     if (!cluster_may(node->cluster, 0, &error))
         json_array_append_new(list, json_text(error->message));
     g_autoptr(GPtrArray) warnings = cluster_warnings(node->cluster);
+    library_warn(node->library, warnings);
+    warn_about_decrees(node->cluster, warnings);
+    warn_about_mismatches(node, warnings);
     for (guint i = 0; i < warnings->len; i++)
         json_array_append_new(list, json_text(warnings->pdata[i]));
     warn_about_send_to(node, list);

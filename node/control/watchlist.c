@@ -131,6 +131,10 @@ static void take_vitals(Watchlist *watchlist)
 {
     const Node *node = watchlist->node;
     PeersStatus served = peers_status(node->peers);
+    unsigned mismatches = 0;
+    for (guint i = 0; i < served.peers->len; i++)
+        mismatches += g_array_index(served.peers, PeerStatus, i).is_incompatible;
+    cluster_set_mismatches(node->cluster, mismatches);
     g_array_unref(served.peers);
     ScanProgress scanned = jobs_progress(node->jobs);
     Counters live = { 0 };

@@ -183,6 +183,9 @@ static void on_offer_answer(Line *line, const FrameHeader *header, Bytes body)
         on_want_source(line, slot);
         return;
     }
+    /* Every release names itself in a refusal when, and only when, it is the cause. */
+    line->endpoint.tally->is_incompatible =
+        header->type == FRAME_REFUSAL && memmem(body.at, body.length, "picket ", 7);
     if (header->type == FRAME_REFUSAL) {
         char reason[FRAME_MAX_TEXT];
         text_copy_printable(reason, sizeof reason, body);

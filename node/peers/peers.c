@@ -127,6 +127,8 @@ void peers_dial_failed(Peers *peers, const char *name, const char *reason)
 void peers_adopt(Peers *peers, const char *name, Link *link, bool dialled)
 {
     const Peer *peer = g_tree_lookup(peers->by_name, name);
+    if (peer && dialled)
+        peer->tally->is_incompatible = false; /* it may be back with another release */
     if (peer && !dialled)
         guest_start(peer->origin, peers->board, link);
     else if (peer && peer->sender)

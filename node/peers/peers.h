@@ -51,7 +51,8 @@ typedef struct {
     uint64_t batches_sent, bytes_sent;
     uint64_t batches_served; /* of its batches, here */
     double latency_ms;
-    char error[200]; /* why a link last closed, a binding was refused or the peer is not used; or "" */
+    bool is_incompatible; /* it refuses our rules because its release matches or compiles differently */
+    char error[200];      /* why a link last closed, a binding was refused or the peer is not used; or "" */
 } PeerStatus;
 
 typedef struct {

@@ -58,6 +58,7 @@ PeerStatus tally_status(Tally *tally)
         .batches_sent = tally->batches_sent,
         .bytes_sent = tally->bytes_sent,
         .batches_served = tally->batches_served,
+        .is_incompatible = tally->is_incompatible,
     };
     g_strlcpy(status.name, tally->name, sizeof status.name);
     g_mutex_lock(&tally->lock);

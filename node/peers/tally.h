@@ -15,6 +15,7 @@ typedef struct {
     char name[sizeof((PeerStatus *)NULL)->name];
     Totals *totals;
     atomic_uint_least64_t batches_sent, bytes_sent, batches_served;
+    atomic_bool is_incompatible;
     GMutex lock; /* of `error` */
     char error[sizeof((PeerStatus *)NULL)->error];
 } Tally;

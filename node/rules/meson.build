@@ -17,6 +17,7 @@ node_sources += files(
   'options_packet.c',
   'options_pcre.c',
   'order.c',
+  'overlay.c',
   'parse.c',
   'patterns.c',
   'problems.c',

@@ -253,6 +253,23 @@ static void parse_options(Draft *draft, Bytes text, char *options)
                      (int)MIN(strcspn(rest, ")"), MAX_QUOTED_LENGTH), rest);
 }
 
+RuleLabel parse_label(char *text)
+{
+    RuleLabel label = { .gid = 1 };
+    next_item(&text, "(");
+    for (char *end; text && (end = option_end(text)); text = end + 1) {
+        *end = '\0';
+        const char *name = next_item(&text, ":");
+        uint32_t *number = is_word(name, "sid")   ? &label.sid
+                           : is_word(name, "rev") ? &label.rev
+                           : is_word(name, "gid") ? &label.gid
+                                                  : NULL;
+        if (number)
+            parse_u32(next_item(&text, ";"), 10, UINT32_MAX, number);
+    }
+    return label;
+}
+
 static uint8_t is_control(uint8_t byte)
 {
     return ((byte < ' ') & (byte != '\t')) | (byte == 0x7f);

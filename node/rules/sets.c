@@ -5,8 +5,11 @@
 #include "node/rules/words.h"
 #include "proto/error.h"
 
-/* Variables can multiply each other, so the items of a whole rule set share one budget. */
-enum { MAX_DEPTH = 64, MAX_ITEMS = 1 << 25 };
+/*
+ * Variables can multiply each other, and may come from a peer. The items of a whole rule set bound the time
+ * that takes. Those of one list, and the ranges that are kept, bound the memory.
+ */
+enum { MAX_DEPTH = 64, MAX_ITEMS = 1 << 25, MAX_LIST_ITEMS = 1 << 19, MAX_RANGES = 1 << 21 };
 
 typedef unsigned __int128 Number;
 
@@ -26,14 +29,14 @@ struct Sets {
     Tables *tables;
     GHashTable *variables[SET_KINDS];
     GHashTable *by_text[SET_KINDS];    /* to a Set */
-    GHashTable *by_members[SET_KINDS]; /* from the bytes of its intervals to a set's index */
-    size_t items_left;
+    GHashTable *by_members[SET_KINDS]; /* from the hash of its intervals to a set's index */
+    size_t items_left, ranges_left;
 };
 
 typedef struct {
     Sets *sets;
     SetKind kind;
-    unsigned depth;
+    unsigned depth, items;
     bool negates;
     GError **error;
 } Walk;
@@ -273,6 +276,9 @@ static bool add_item(Walk *walk, char *item, Members *members)
     if (walk->sets->items_left == 0)
         return FAIL(walk->error, "the rule set has more than %d addresses and ports", MAX_ITEMS);
     walk->sets->items_left--;
+    if (++walk->items > MAX_LIST_ITEMS)
+        return FAIL(walk->error, "a list has more than %d items, with those of its variables",
+                    MAX_LIST_ITEMS);
 
     bool negated = skip_prefix(&item, "!");
     walk->negates |= negated;
@@ -352,24 +358,30 @@ static uint32_t add_set(Tables *tables, SetKind kind, const Members *members)
 
 static GBytes *members_key(const Members *members)
 {
-    GByteArray *key = g_byte_array_new();
+    g_autoptr(GByteArray) key = g_byte_array_new();
     for (Family family = 0; family < FAMILIES; family++) {
         const GArray *intervals = members->included[family];
         g_byte_array_append(key, (const uint8_t *)&intervals->len, sizeof intervals->len);
         g_byte_array_append(key, (const uint8_t *)intervals->data, intervals->len * sizeof(Interval));
     }
-    return g_byte_array_free_to_bytes(key);
+    Hash hash = hash_of(key->data, key->len);
+    return g_bytes_new(&hash, sizeof hash);
 }
 
-static uint32_t intern(Sets *sets, SetKind kind, const Members *members)
+static bool intern(Sets *sets, SetKind kind, const Members *members, uint32_t *index)
 {
     g_autoptr(GBytes) key = members_key(members);
-    void *index;
-    if (!g_hash_table_lookup_extended(sets->by_members[kind], key, NULL, &index)) {
-        index = GUINT_TO_POINTER(add_set(sets->tables, kind, members));
-        g_hash_table_insert(sets->by_members[kind], g_steal_pointer(&key), index);
+    size_t ranges = members->included[FAMILY_32]->len + members->included[FAMILY_128]->len;
+    void *known;
+    if (!g_hash_table_lookup_extended(sets->by_members[kind], key, NULL, &known)) {
+        if (ranges > sets->ranges_left)
+            return false;
+        sets->ranges_left -= ranges;
+        known = GUINT_TO_POINTER(add_set(sets->tables, kind, members));
+        g_hash_table_insert(sets->by_members[kind], g_steal_pointer(&key), known);
     }
-    return GPOINTER_TO_UINT(index);
+    *index = GPOINTER_TO_UINT(known);
+    return true;
 }
 
 bool sets_compile(Sets *sets, SetKind kind, const char *text, Set *set, GError **error)
@@ -383,7 +395,9 @@ bool sets_compile(Sets *sets, SetKind kind, const char *text, Set *set, GError *
     g_auto(Members) members = members_new();
     if (!evaluate(&walk, text, &members))
         return false;
-    *set = (Set){ .index = intern(sets, kind, &members), .negates = walk.negates };
+    set->negates = walk.negates;
+    if (!intern(sets, kind, &members, &set->index))
+        return FAIL(error, "the rule set has more than %d ranges of addresses and ports", MAX_RANGES);
     g_hash_table_insert(sets->by_text[kind], g_strdup(text), g_memdup2(set, sizeof *set));
     return true;
 }
@@ -418,6 +432,7 @@ Sets *sets_new(const RuleSettings *settings, Tables *tables)
         .variables = { [SET_OF_ADDRESSES] = settings->address_groups,
                        [SET_OF_PORTS] = settings->port_groups },
         .items_left = MAX_ITEMS,
+        .ranges_left = MAX_RANGES,
     };
     for (SetKind kind = 0; kind < SET_KINDS; kind++) {
         sets->by_text[kind] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);

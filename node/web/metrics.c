@@ -47,11 +47,17 @@ static const Metric metrics[] = {
     { "refused_total", "node.refused", "*", "Connections and messages that were turned away", { "reason" } },
     { "last_push_succeeded", "node.last_push", "succeeded",
       "Whether this node's last push reached every member", { "result" } },
+    { "overrides", "node", "overrides", "Overrides that have not ended" },
+    { "trial", "node", "trial", "Whether a trial is under way" },
+    { "version_mismatches", "node", "version_mismatches",
+      "Members that refuse this node's batches because they run another release" },
 
     { "member_info", "node.members", NULL, "Each member, as this node sees it",
       { "member=name", "role", "state", "engine", "version", "rules" } },
     { "member_up", "node.members", "up", "Whether it is not known to be dead", { "member=name" } },
     { "member_lagging", "node.members", "lagging", "Whether it lacks the last set pushed", { "member=name" } },
+    { "member_overrides_missing", "node.members", "overrides_missing",
+      "Whether it has not confirmed the overrides", { "member=name" } },
 
     { "peer_work_links", "node.links", "work_links", "Links that carry our batches to it", { "peer=name" } },
     { "peer_sent_batches_total", "node.links", "batches_sent", "Our batches sent to it", { "peer=name" } },

@@ -54,7 +54,7 @@ static void test_lone_node(void)
     assert_prints(ctl(node, "top"), "^lone +alive");
     ctl_expect(ctl(node, "invite"), 1, "picketctl init");
     ctl_expect(ctl(node, "members extra"), 2, "usage: picketctl members");
-    ctl_expect(ctl(node, "rules"), 2, "usage: picketctl rules push|rollback|");
+    ctl_expect(ctl(node, "rules"), 2, "usage: picketctl rules push|promote|");
     ctl_expect(ctl(node, "frob nicate"), 2, "'frob' is not a command");
     ctl_succeeds(node, "init");
     ctl_expect(ctl(node, "init"), 1, "already");

@@ -153,7 +153,7 @@ static void do_push(Story *story, Host *objector)
     if (world_below(world, 5) == 0)
         objector->indigestible |= UINT64_C(1) << set;
     host_trace(admin, "pushes set %u", set);
-    cluster_push(admin->cluster, &world->set_hashes[set], world->sets[set], NULL);
+    cluster_push(admin->cluster, &world->set_hashes[set], world->sets[set], &(PushTerms){ 0 }, NULL);
 }
 
 static void do_rollback(Story *story, G_GNUC_UNUSED Host *host)
@@ -162,7 +162,7 @@ static void do_rollback(Story *story, G_GNUC_UNUSED Host *host)
     const Record *top = admin ? ledger_top_push(cluster_ledger(admin->cluster)) : NULL;
     if (top && hash_is_set(&top->says.parent)) {
         story->signed_sets |= UINT64_C(1) << world_find_set(story->world, &top->says.parent);
-        cluster_push(admin->cluster, &top->says.parent, NULL, NULL);
+        cluster_push(admin->cluster, &top->says.parent, NULL, &(PushTerms){ 0 }, NULL);
     }
 }
 

@@ -36,7 +36,8 @@ static unsigned push(Host *admin)
 {
     World *world = admin->world;
     unsigned set = world_new_set(world, 1000000);
-    g_assert_true(cluster_push(admin->cluster, &world->set_hashes[set], world->sets[set], NULL));
+    g_assert_true(
+        cluster_push(admin->cluster, &world->set_hashes[set], world->sets[set], &(PushTerms){ 0 }, NULL));
     return set;
 }
 

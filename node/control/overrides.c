@@ -1,0 +1,271 @@
+/* `rules disable`, `suppress`, `enable` and `overrides`. */
+#include "node/cluster/overrides.h"
+
+#include <inttypes.h>
+
+#include "node/control/rules.h"
+#include "proto/duration.h"
+
+enum { CONFIRMATION_LIMIT_MS = 60000 };
+
+/* Where they are in force */
+
+/* What waiting will not mend. */
+static char *find_obstacle(const Heartbeat *heard)
+{
+    if (heartbeat_ignores(heard, TOPIC_OVERRIDE))
+        return g_strdup_printf("it runs picket %s, which has no overrides", heard->version);
+    return heard->use.has_own_rules ? g_strdup("its sensor uses the rules of -S") : NULL;
+}
+
+char *member_override_gap(const Cluster *cluster, const GArray *overrides, const Member *member)
+{
+    Sighting seen = cluster_sighting(cluster, &member->key);
+    Hash wanted = overrides_digest(overrides, member);
+    char *obstacle = hash_is_set(&wanted) ? find_obstacle(seen.heard) : NULL;
+    if (obstacle || hash_equal(&wanted, &seen.heard->use.overrides))
+        return obstacle;
+    return g_strdup(seen.health == HEALTH_DEAD ? "it is offline" : "it has yet to catch up");
+}
+
+void warn_about_decrees(const Cluster *cluster, GPtrArray *warnings)
+{
+    const Ledger *ledger = cluster_ledger(cluster);
+    g_autoptr(GArray) overrides = ledger_overrides(ledger, wall_seconds());
+    Trial trial;
+    ledger_trial(ledger, &trial);
+    for (guint i = 0; i < ledger->members->len; i++) {
+        const Member *member = ledger->members->pdata[i];
+        const Heartbeat *heard = cluster_sighting(cluster, &member->key).heard;
+        if (!member_is_current(member))
+            continue;
+        Hash wanted = overrides_digest(overrides, member);
+        g_autofree char *obstacle = hash_is_set(&wanted) ? find_obstacle(heard) : NULL;
+        if (obstacle)
+            g_ptr_array_add(warnings, g_strdup_printf("overrides are not in force on %s: %s",
+                                                      member_name(member), obstacle));
+        if (names_include(trial.nodes, member_name(member)) && heartbeat_ignores(heard, TOPIC_TRIAL))
+            g_ptr_array_add(warnings, g_strdup_printf("the trial is not in force on %s: it runs picket %s",
+                                                      member_name(member), heard->version));
+    }
+}
+
+static json_t *describe_override(const Cluster *cluster, const Override *override, const GPtrArray *gaps)
+{
+    const Claim *says = &override->decree->says;
+    g_autofree char *since = time_text(says->time),
+                    *until = override->until ? time_text(override->until) : NULL;
+    json_t *missing = json_array();
+    for (guint i = 0; i < gaps->len; i++)
+        if (override_covers(override, gaps->pdata[i]))
+            json_array_append_new(missing, json_text(member_name(gaps->pdata[i])));
+    return json_pack("{sI sI ss ss? so ss? ss? ss ss so}", "sid", (json_int_t) override->sid, "gid",
+                     (json_int_t) override->gid, "action", override_action_name(override), "ip",
+                     override->addresses[0] ? override->addresses : NULL, "on",
+                     override->nodes[0] ? json_names(override->nodes) : json_null(), "until", until, "reason",
+                     override->reason[0] ? override->reason : NULL, "by",
+                     member_name(ledger_member(cluster_ledger(cluster), &says->signer)), "time", since,
+                     "unconfirmed", missing);
+}
+
+static int compare_overrides(const void *first, const void *second)
+{
+    const Override *a = first, *b = second;
+    return a->sid != b->sid ? (a->sid > b->sid) - (a->sid < b->sid)
+                            : (a->decree->says.time > b->decree->says.time) -
+                                  (a->decree->says.time < b->decree->says.time);
+}
+
+bool serve_rules_overrides(Request *request, G_GNUC_UNUSED GError **error)
+{
+    const Cluster *cluster = request->node->cluster;
+    const GPtrArray *members = cluster_ledger(cluster)->members;
+    g_autoptr(GArray) overrides = ledger_overrides(cluster_ledger(cluster), wall_seconds());
+    g_autoptr(GPtrArray) gaps = g_ptr_array_new();
+    for (guint i = 0; i < members->len; i++) {
+        g_autofree char *gap = member_is_current(members->pdata[i])
+                                   ? member_override_gap(cluster, overrides, members->pdata[i])
+                                   : NULL;
+        if (gap) {
+            g_ptr_array_add(gaps, members->pdata[i]);
+            request_note(request, "Not confirmed by %s: %s.", member_name(members->pdata[i]), gap);
+        }
+    }
+    g_array_sort(overrides, compare_overrides);
+    request->result = json_array();
+    for (guint i = 0; i < overrides->len; i++)
+        json_array_append_new(request->result,
+                              describe_override(cluster, &g_array_index(overrides, Override, i), gaps));
+    return true;
+}
+
+/* Waiting for the nodes. The request's data is the Override, with no action for `enable`. */
+
+/* Adds the node's row, and returns whether it is worth waiting for. */
+static bool survey_node(const Request *request, const GArray *overrides, const Member *member, json_t *rows,
+                        GString *gaps)
+{
+    const Cluster *cluster = request->node->cluster;
+    const Override *change = request->data;
+    Sighting seen = cluster_sighting(cluster, &member->key);
+    g_autofree char *obstacle = find_obstacle(seen.heard);
+    g_autofree char *gap = member_override_gap(cluster, overrides, member);
+    bool is_dead = seen.health == HEALTH_DEAD;
+    if (obstacle && !change->action)
+        g_clear_pointer(&gap, g_free);
+    else if (!gap && (is_dead || !seen.heard->version[0]))
+        gap = g_strdup("it is offline");
+    const char *result = !gap ? "done" : obstacle ? "failed" : is_dead ? "offline" : "waiting";
+    json_array_append_new(
+        rows, json_pack("{ss ss ss?}", "name", member_name(member), "result", result, "error", gap));
+    if (gap)
+        g_string_append_printf(gaps, "%s%s (%s)", gaps->len ? ", " : "", member_name(member), gap);
+    return gap && !obstacle && !is_dead;
+}
+
+static bool await_nodes(Request *request, GError **error)
+{
+    static const char *const outcomes[] = {
+        "enabled", [OVERRIDE_DISABLE] = "disabled", [OVERRIDE_SUPPRESS] = "suppressed"
+    };
+    const Override *change = request->data;
+    const Ledger *ledger = cluster_ledger(request->node->cluster);
+    g_autoptr(GArray) overrides = ledger_overrides(ledger, wall_seconds());
+    g_autoptr(GString) gaps = g_string_new(NULL);
+    json_auto_t *rows = json_array();
+    bool must_wait = false;
+    for (guint i = 0; i < ledger->members->len; i++)
+        if (member_is_current(ledger->members->pdata[i]) &&
+            override_covers(change, ledger->members->pdata[i]))
+            must_wait |= survey_node(request, overrides, ledger->members->pdata[i], rows, gaps);
+    if (must_wait && !request->is_interrupted && steady_ms() < request->received_ms + CONFIRMATION_LIMIT_MS)
+        return request_wait(request, await_nodes);
+
+    g_autofree char *until = change->until ? time_text(change->until) : NULL;
+    request->result = json_pack("{sI sI ss? sO}", "sid", (json_int_t)change->sid, "gid",
+                                (json_int_t)change->gid, "until", until, "nodes", rows);
+    if (gaps->len > 0)
+        g_set_error(error, PICKET_ERROR, ERROR_PARTIAL, "sid %" PRIu64 " is %s, except on %s", change->sid,
+                    outcomes[change->action], gaps->str);
+    else
+        request_note(request, "Sid %" PRIu64 " is %s on %s%s%s.", change->sid, outcomes[change->action],
+                     change->nodes[0] ? change->nodes : "every node", until ? " until " : "",
+                     until ? until : "");
+    return gaps->len == 0;
+}
+
+/* Reading the request */
+
+static bool parse_rule_id(const char *text, Override *override, GError **error)
+{
+    const char *colon = strchr(text, ':');
+    g_autofree char *gid = colon ? g_strndup(text, colon - text) : g_strdup("1");
+    if (g_ascii_string_to_unsigned(gid, 10, 1, UINT32_MAX, &override->gid, NULL) &&
+        g_ascii_string_to_unsigned(colon ? colon + 1 : text, 10, 1, UINT32_MAX, &override->sid, NULL))
+        return true;
+    g_set_error(error, PICKET_ERROR, ERROR_USAGE, "'%s' names no rule: give SID or GID:SID", text);
+    return false;
+}
+
+static bool copy_option(const Request *request, const char *name, char *out, size_t size, GError **error)
+{
+    const char *text = request_option(request, name);
+    if (text && strlen(text) >= size) {
+        g_set_error(error, PICKET_ERROR, ERROR_USAGE, "--%s takes up to %zu bytes", name, size - 1);
+        return false;
+    }
+    text_copy_printable(out, size, bytes_of_text(text ? text : ""));
+    return true;
+}
+
+/* By compiling the line that they will be in. An empty text would silence the rule for all addresses. */
+static bool check_addresses(const Request *request, const char *addresses, GError **error)
+{
+    g_autoptr(Overlay) overlay = overlay_new(NULL);
+    g_autoptr(GArray) none = bundle_entries_new();
+    g_autoptr(Bundle) empty = bundle_new(none, NULL);
+    overlay_suppress(overlay, 1, 1, addresses);
+    CompiledSet *compiled = compiled_set_overlaid(request->node->config, empty, overlay, NULL);
+    bool is_sound =
+        addresses[0] && !strchr(addresses, '#') && compiled && compiled->binding->ruleset->invalid == 0;
+    compiled_set_free(compiled);
+    if (!is_sound)
+        g_set_error(error, PICKET_ERROR, ERROR_USAGE,
+                    "--ip takes addresses as a rule has them, such as 10.0.0.0/8, not '%s'", addresses);
+    return is_sound;
+}
+
+static bool read_change(Request *request, OverrideAction action, GError **error)
+{
+    const Cluster *cluster = request->node->cluster;
+    const char *nodes = request_option(request, "on"), *duration = request_option(request, "for");
+    Override *change = request->data = g_new0(Override, 1);
+    request->free_data = g_free;
+    uint64_t seconds = 0;
+    bool is_read = parse_rule_id(request_argument(request, 0), change, error) &&
+                   (!duration || duration_parse("--for", duration, &seconds, error)) &&
+                   copy_option(request, "reason", change->reason, sizeof change->reason, error) &&
+                   copy_option(request, "ip", change->addresses, sizeof change->addresses, error) &&
+                   (!request_option(request, "ip") || check_addresses(request, change->addresses, error)) &&
+                   cluster_may(cluster, RIGHT_GOVERN, error) &&
+                   (!nodes || g_str_equal(nodes, "all") || names_parse(cluster, nodes, change->nodes, error));
+    change->action = action;
+    change->until = seconds ? wall_seconds() + 1 + seconds : 0; /* part of this second has gone */
+    return is_read;
+}
+
+static bool sets_marks(const Ruleset *ruleset, const RuleInfo *rule)
+{
+    for (uint32_t i = 0; i < rule->mark_ops.count; i++)
+        if (ruleset->mark_ops[rule->mark_ops.first + i].verb >= MARK_SET)
+            return true;
+    return false;
+}
+
+/* The sid may be in a later set, or in another node's layer, so one that is unknown here is no error. */
+static void note_rule(Request *request, const Override *change)
+{
+    const CompiledSet *active = library_active(request->node->library);
+    const Ruleset *ruleset = active ? active->binding->ruleset : NULL;
+    for (uint32_t i = 0; ruleset && i < ruleset->count; i++) {
+        const RuleInfo *rule = &ruleset->rules[i];
+        if (rule->sid != change->sid || rule->gid != change->gid)
+            continue;
+        request_note(request, "%u:%u is \"%s\".", rule->gid, rule->sid, rule->message ? rule->message : "");
+        if (change->action == OVERRIDE_DISABLE && sets_marks(ruleset, rule))
+            request_note(request, "warning: it sets flowbits or the like, which other rules may test. "
+                                  "`picketctl rules suppress` would keep those.");
+        return;
+    }
+    request_note(request, "warning: this node has no rule %" PRIu64 ":%" PRIu64 " in use just now.",
+                 change->gid, change->sid);
+}
+
+static bool set_override(Request *request, OverrideAction action, GError **error)
+{
+    if (!read_change(request, action, error) ||
+        !cluster_override(request->node->cluster, request->data, error))
+        return false;
+    note_rule(request, request->data);
+    node_wake(request->node);
+    return request_wait(request, await_nodes);
+}
+
+bool serve_rules_disable(Request *request, GError **error)
+{
+    return set_override(request, OVERRIDE_DISABLE, error);
+}
+
+bool serve_rules_suppress(Request *request, GError **error)
+{
+    return set_override(request, OVERRIDE_SUPPRESS, error);
+}
+
+bool serve_rules_enable(Request *request, GError **error)
+{
+    if (!read_change(request, 0, error) ||
+        !cluster_end_overrides(request->node->cluster, request->data, error))
+        return false;
+    node_wake(request->node);
+    return request_wait(request, await_nodes);
+}
