@@ -2,33 +2,11 @@
  * Finds one literal in a buffer: the inner loop of the rule interpreter.
  *
  * On the device a whole warp evaluates one candidate, every lane with the same state, so that a search can
- * try a thousand places at once. All 32 lanes must call search_literal() together, with the same arguments.
+ * try two thousand places at once. All 32 lanes must call search_literal() together, with the same arguments.
  */
 #pragma once
 
-#include "gpu/words.h"
-
-#define SEARCH_NONE UINT32_MAX
-
-typedef struct {
-    const uint8_t *bytes; /* in lower case with `nocase` */
-    uint32_t length;      /* at least 1 */
-    bool nocase;
-} Literal;
-
-/* The bit that may differ between `byte` of the literal and the text. */
-PORTABLE uint8_t literal_case_bit(Literal literal, uint8_t byte)
-{
-    return literal.nocase && byte >= 'a' && byte <= 'z' ? 0x20 : 0;
-}
-
-PORTABLE bool literal_is_at(Literal literal, const uint8_t *text)
-{
-    for (uint32_t i = 0; i < literal.length; i++)
-        if ((text[i] | literal_case_bit(literal, literal.bytes[i])) != literal.bytes[i])
-            return false;
-    return true;
-}
+#include "gpu/cuda/warp_search.h"
 
 /* One byte of a literal, with its case bit, repeated to fill a word. */
 typedef struct {
@@ -99,24 +77,15 @@ PORTABLE uint32_t search_slice(Literal literal, const Signs *signs, const uint8_
 }
 
 /* The first of the `places` at the start of `text` where the literal is. */
-#ifdef __CUDA_ARCH__
-static inline __device__ uint32_t search_places(Literal literal, const uint8_t *text, uint32_t places)
+#if defined(__CUDA_ARCH__) || defined(SEARCH_AS_A_WARP)
+PORTABLE uint32_t search_places(Literal literal, const uint8_t *text, uint32_t places)
 {
-    const uint32_t lanes = 32, all_lanes = ~0U;
-    const Signs signs = literal_signs(literal);
-    for (uint32_t base = 0; base < places; base += lanes * SLICE_PLACES) {
-        uint32_t from = base + threadIdx.x % lanes * SLICE_PLACES;
-        uint32_t found = from < places ? search_slice(literal, &signs, text, places, from) : SEARCH_NONE;
-        uint32_t finders = __ballot_sync(all_lanes, found != SEARCH_NONE);
-        if (finders)
-            return __shfl_sync(all_lanes, found, (int)lowest_bit(finders));
-    }
-    return SEARCH_NONE;
+    return warp_search(literal, text, places);
 }
 #else
 uint32_t search_places(Literal literal, const uint8_t *text, uint32_t places);
 
-/* The same on any processor, from the slices that a device's lanes search. */
+/* The same on any processor. */
 uint32_t search_places_plainly(Literal literal, const uint8_t *text, uint32_t places);
 #endif
 

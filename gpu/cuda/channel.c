@@ -1,21 +1,45 @@
 #include "gpu/cuda/channel.h"
 
+#include "gpu/cuda/shelves.h"
+
 enum {
-    MIN_CAPACITY = 1 << 15,
+    MIN_CAPACITY = 1 << 14,
     MAX_CAPACITY = 1 << 21,
-    GROWTH = 4,
+    BYTES_PER_PAIR = 512, /* usual traffic has a few times fewer hits */
+    GROWTH_BITS = 2,
     ANSWER_RESULTS = 1 << 12, /* the results that one copy brings back */
+    GROUP_MAX_CHORES = 4,     /* they run in turn, so more are better spread over the channels */
 };
+
+static_assert((int)CHORE_MEMORY_SIZE <= JOB_MEMORY_SIZE, "chores use the jobs' memory");
 
 /* On the device the results follow the totals in the same way, so one copy is usually enough. */
 typedef struct {
     Totals totals;
-    Match results[ANSWER_RESULTS];
+    Pair results[ANSWER_RESULTS];
 } Answer;
+
+bool group_add(Group *group, Attempt *attempt)
+{
+    uint32_t size = attempt->chore ? 0 : batch_footprint(attempt->batch);
+    if (group->count == (attempt->chore ? GROUP_MAX_CHORES : JOB_MAX_BATCHES) ||
+        group->size + size > JOB_MEMORY_SIZE ||
+        (group->count > 0 && group->attempts[0]->matcher != attempt->matcher))
+        return false;
+    group->attempts[group->count++] = attempt;
+    group->size += size;
+    return true;
+}
 
 static size_t set_size(uint32_t capacity)
 {
     return (size_t)capacity * SLOTS_PER_PAIR * sizeof(uint64_t);
+}
+
+static uint32_t capacity_for(uint32_t size, uint32_t growth)
+{
+    uint64_t usual = UINT64_C(1) << g_bit_storage(MAX(size / BYTES_PER_PAIR, MIN_CAPACITY) - 1);
+    return (uint32_t)MIN(usual << growth * GROWTH_BITS, MAX_CAPACITY);
 }
 
 static cudaError_t make_room(Channel *channel, uint32_t capacity)
@@ -23,31 +47,29 @@ static cudaError_t make_room(Channel *channel, uint32_t capacity)
     if (capacity <= channel->room)
         return cudaSuccess;
     void *lists = NULL;
-    CUDA_TRY(cudaMalloc(&lists,
-                        set_size(capacity) + sizeof(Totals) + capacity * (sizeof(Match) + 2 * sizeof(Pair))));
+    CUDA_TRY(cudaMalloc(&lists, set_size(capacity) + sizeof(Totals) + 3 * sizeof(Pair) * capacity));
     void *old = channel->lists;
     channel->lists = lists;
     channel->room = capacity;
     return old ? cudaFree(old) : cudaSuccess;
 }
 
-cudaError_t channel_open(Channel *channel, unsigned multiprocessors)
+cudaError_t channel_open(Channel *channel, const DeviceShape *shape)
 {
-    channel->multiprocessors = multiprocessors;
-    channel->capacity = MIN_CAPACITY;
+    channel->shape = *shape;
     CUDA_TRY(cudaStreamCreateWithFlags(&channel->stream, cudaStreamNonBlocking));
     CUDA_TRY(cudaEventCreateWithFlags(&channel->done, cudaEventBlockingSync | cudaEventDisableTiming));
-    CUDA_TRY(cudaMalloc(&channel->batch, CHORE_MEMORY_SIZE));
-    CUDA_TRY(cudaMalloc(&channel->tiles, MAX_TILES * sizeof(Tile)));
+    CUDA_TRY(cudaMalloc(&channel->memory, JOB_MEMORY_SIZE));
+    CUDA_TRY(cudaMalloc(&channel->tiles, JOB_MAX_TILES * (sizeof(Tile) + sizeof(Marks))));
     CUDA_TRY(cudaMallocHost(&channel->answer, sizeof(Answer)));
-    return make_room(channel, MIN_CAPACITY);
+    return make_room(channel, capacity_for(JOB_MEMORY_SIZE, 0));
 }
 
 void channel_close(Channel *channel)
 {
     cudaFree(channel->lists);
     cudaFree(channel->tiles);
-    cudaFree(channel->batch);
+    cudaFree(channel->memory);
     if (channel->answer)
         cudaFreeHost(channel->answer);
     if (channel->done)
@@ -78,35 +100,46 @@ static cudaError_t upload(const Channel *channel, const void *block, size_t size
     return wait_for_stream(channel);
 }
 
-cudaError_t channel_upload(Channel *channel, const Matcher *matcher, DeviceTables *tables)
+cudaError_t channel_upload(Channel *channel, Matcher *matcher, DeviceTables *tables)
 {
     const Program *program = matcher_program(matcher);
     const Index *index = matcher_index(matcher);
-    CUDA_TRY(settle(channel, upload(channel, program, program->size, &tables->program)));
-    return settle(channel, upload(channel, index, index->size, &tables->index));
+    void *program_copy = NULL, *index_copy = NULL;
+    cudaError_t error = upload(channel, program, program->size, &program_copy);
+    if (error == cudaSuccess)
+        error = upload(channel, index, index->size, &index_copy);
+    *tables = (DeviceTables){ program_copy, index_copy };
+    shelves_choose(index, tables->shelves);
+    return settle(channel, error);
 }
 
 void device_tables_free(DeviceTables *tables)
 {
-    cudaFree(tables->program);
-    cudaFree(tables->index);
+    cudaFree((void *)tables->program);
+    cudaFree((void *)tables->index);
 }
 
 /* The totals follow the set, so that one call zeroes both. */
-static Job job_for(const Channel *channel, const DeviceTables *tables, uint32_t capacity)
+static Job job_for(const Channel *channel, const DeviceTables *tables, const Group *group)
 {
     Job job = {
-        .program = tables->program,
-        .index = tables->index,
-        .batch = channel->batch,
+        .tables = *tables,
+        .memory = channel->memory,
         .tiles = channel->tiles,
+        .marks = (Marks *)((Tile *)channel->tiles + JOB_MAX_TILES),
         .listed = channel->lists,
-        .capacity = capacity,
+        .capacity = capacity_for(group->size, channel->growth),
+        .batch_count = group->count,
     };
-    job.totals = (Totals *)((uint8_t *)channel->lists + set_size(capacity));
-    job.results = (Match *)(job.totals + 1);
-    job.hits = (Pair *)(job.results + capacity);
-    job.candidates = job.hits + capacity;
+    job.totals = (Totals *)((uint8_t *)channel->lists + set_size(job.capacity));
+    job.results = (Pair *)(job.totals + 1);
+    job.hits = job.results + job.capacity;
+    job.candidates = job.hits + job.capacity;
+    for (unsigned i = 0; i < group->count; i++) {
+        job.batches[i] = job.size;
+        job.size += batch_footprint(group->attempts[i]->batch);
+        job.most_spans = MAX(job.most_spans, group->attempts[i]->batch->span_count);
+    }
     return job;
 }
 
@@ -114,14 +147,18 @@ static cudaError_t run_job(const Channel *channel, const Job *job)
 {
     CUDA_TRY(cudaMemsetAsync(job->listed, 0, set_size(job->capacity) + sizeof(Totals), channel->stream));
     for (Stage stage = 0; stage < STAGE_COUNT; stage++)
-        CUDA_TRY(kernels_launch(job, stage, channel->multiprocessors, channel->stream));
+        CUDA_TRY(kernels_launch(job, stage, &channel->shape, channel->stream));
     CUDA_TRY(cudaMemcpyAsync(channel->answer, job->totals, sizeof(Answer), cudaMemcpyDeviceToHost,
                              channel->stream));
     return wait_for_stream(channel);
 }
 
-static cudaError_t collect(const Channel *channel, const Job *job, Report *report, Report *undecided)
+static cudaError_t collect(const Channel *channel, const Job *job, const Group *group)
 {
+    for (unsigned i = 0; i < group->count; i++) {
+        report_reset(&group->attempts[i]->report);
+        report_reset(&group->attempts[i]->undecided);
+    }
     Answer *answer = channel->answer;
     for (uint32_t i = 0; i < answer->totals.results; i++) {
         if (i > 0 && i % ANSWER_RESULTS == 0) {
@@ -129,50 +166,60 @@ static cudaError_t collect(const Channel *channel, const Job *job, Report *repor
                                      cudaMemcpyDeviceToHost, channel->stream));
             CUDA_TRY(wait_for_stream(channel));
         }
-        Match result = answer->results[i % ANSWER_RESULTS];
-        report_add(result.unit & RESULT_NEEDS_HOST ? undecided : report, result.unit & ~RESULT_NEEDS_HOST,
-                   result.rule);
+        Pair result = answer->results[i % ANSWER_RESULTS];
+        Attempt *attempt = group->attempts[result.batch];
+        report_add(result.needs_host ? &attempt->undecided : &attempt->report, result.unit, result.number);
     }
     return cudaSuccess;
 }
 
-/* The next batch is likely to resemble this one, and a large set takes long to zero. */
-static void adapt_capacity(Channel *channel, const Totals *totals, uint32_t used)
-{
-    bool was_ample = MAX(totals->hits, totals->candidates) < used / (2 * GROWTH);
-    channel->capacity = was_ample ? MAX(used / GROWTH, MIN_CAPACITY) : used;
-}
-
-static cudaError_t match(Channel *channel, const DeviceTables *tables, Report *report, Report *undecided)
+static cudaError_t match(Channel *channel, const DeviceTables *tables, const Group *group)
 {
     const Totals *totals = &((const Answer *)channel->answer)->totals;
-    for (uint32_t capacity = channel->capacity; capacity <= MAX_CAPACITY; capacity *= GROWTH) {
-        CUDA_TRY(make_room(channel, capacity));
-        Job job = job_for(channel, tables, capacity);
+    for (;; channel->growth++) {
+        CUDA_TRY(make_room(channel, capacity_for(group->size, channel->growth)));
+        Job job = job_for(channel, tables, group);
         CUDA_TRY(run_job(channel, &job));
-        if (!totals->overflowed) {
-            adapt_capacity(channel, totals, capacity);
-            return collect(channel, &job, report, undecided);
-        }
+        if (totals->tiles > JOB_MAX_TILES || (totals->overflowed && job.capacity == MAX_CAPACITY))
+            return cudaErrorMemoryAllocation;
+        if (totals->overflowed)
+            continue;
+
+        /* The next job is likely to resemble this one, and a large set takes long to zero. */
+        if (channel->growth > 0 && MAX(totals->hits, totals->candidates) < job.capacity >> (GROWTH_BITS + 1))
+            channel->growth--;
+        return collect(channel, &job, group);
     }
-    return cudaErrorMemoryAllocation;
 }
 
-cudaError_t channel_match(Channel *channel, const DeviceTables *tables, const BatchHeader *batch,
-                          Report *report, Report *undecided)
+static cudaError_t copy_in(const Channel *channel, const Group *group)
 {
-    CUDA_TRY(cudaMemcpyAsync(channel->batch, batch, batch->size, cudaMemcpyHostToDevice, channel->stream));
-    return channel_rematch(channel, tables, report, undecided);
+    uint8_t *to = channel->memory;
+    for (unsigned i = 0; i < group->count; i++) {
+        const BatchHeader *batch = group->attempts[i]->batch;
+        CUDA_TRY(cudaMemcpyAsync(to, batch, batch->size, cudaMemcpyHostToDevice, channel->stream));
+        to += batch_footprint(batch);
+    }
+    return cudaSuccess;
 }
 
-cudaError_t channel_rematch(Channel *channel, const DeviceTables *tables, Report *report, Report *undecided)
+cudaError_t channel_match(Channel *channel, const DeviceTables *tables, const Group *group)
 {
-    return settle(channel, match(channel, tables, report, undecided));
+    CUDA_TRY(settle(channel, copy_in(channel, group)));
+    return channel_rematch(channel, tables, group);
 }
 
-cudaError_t channel_do_chore(Channel *channel, Chore *chore)
+cudaError_t channel_rematch(Channel *channel, const DeviceTables *tables, const Group *group)
 {
-    ChorePlace place = { channel->stream, channel->batch, channel->multiprocessors };
-    CUDA_TRY(settle(channel, (cudaError_t)chore->enqueue(chore, &place)));
+    return settle(channel, match(channel, tables, group));
+}
+
+cudaError_t channel_do_chores(Channel *channel, const Group *group)
+{
+    ChorePlace place = { channel->stream, channel->memory, channel->shape.multiprocessors };
+    for (unsigned i = 0; i < group->count; i++) {
+        Chore *chore = group->attempts[i]->chore;
+        CUDA_TRY(settle(channel, (cudaError_t)chore->enqueue(chore, &place)));
+    }
     return settle(channel, wait_for_stream(channel));
 }

@@ -1,11 +1,12 @@
 /*
- * A channel is one CUDA stream with the memory to match one batch at a time. While one channel copies, others
- * run their kernels. A channel belongs to one thread, which has chosen the device and sleeps while it waits.
+ * A channel is one CUDA stream with the memory to match one group of batches at a time. While one channel
+ * copies, others run their kernels. A channel belongs to one thread, which has chosen the device and sleeps
+ * while it waits.
  */
 #pragma once
 
-#include "gpu/chore.h"
 #include "gpu/cuda/kernels.h"
+#include "gpu/engine.h"
 
 /* Returns from the function if a CUDA call fails. */
 #define CUDA_TRY(call)                    \
@@ -15,39 +16,45 @@
             return tried_error;           \
     } while (0)
 
-/* A matcher's tables on a device. */
+enum { CHANNEL_COUNT = 4 }; /* of each device */
+
+/* Attempts that share their launches and one wait: batches under one matcher, or chores. Zeroed at first. */
 typedef struct {
-    void *program, *index;
-} DeviceTables;
+    Attempt *attempts[JOB_MAX_BATCHES];
+    unsigned count;
+    uint32_t size; /* of the job's memory */
+} Group;
+
+/* False if the attempt must wait for another group. An empty one takes any. */
+bool group_add(Group *group, Attempt *attempt);
 
 /* Zeroed at first. */
 typedef struct {
-    unsigned multiprocessors;
+    DeviceShape shape;
     cudaStream_t stream;
     cudaEvent_t done;
-    void *batch, *tiles, *lists; /* on the device */
-    void *answer;                /* pinned, on the host */
-    uint32_t room;               /* the capacity that `lists` was made for */
-    uint32_t capacity;           /* for the next job */
+    void *memory, *tiles, *lists; /* on the device */
+    void *answer;                 /* pinned, on the host */
+    uint32_t room;                /* the capacity that `lists` was made for */
+    uint32_t growth;              /* how often the usual capacity is grown for the next job */
 } Channel;
 
 /* Whether or not this succeeds, channel_close() must follow. */
-cudaError_t channel_open(Channel *channel, unsigned multiprocessors);
+cudaError_t channel_open(Channel *channel, const DeviceShape *shape);
 void channel_close(Channel *channel);
 
 /* Returns once any channel of the device can use the tables. Even after a failure, they must be freed. */
-cudaError_t channel_upload(Channel *channel, const Matcher *matcher, DeviceTables *tables);
+cudaError_t channel_upload(Channel *channel, Matcher *matcher, DeviceTables *tables);
 void device_tables_free(DeviceTables *tables);
 
 /*
- * Adds the batch's matches to `report`, and the candidates that need a CPU to `undecided`. Whatever the
- * outcome, nothing reads the batch afterwards. cudaErrorMemoryAllocation means only that it has too many
- * candidates.
+ * Sets the report and the undecided candidates of each attempt. Whatever the outcome, nothing reads the
+ * batches afterwards. cudaErrorMemoryAllocation means only that together they have too many candidates or
+ * tiles.
  */
-cudaError_t channel_match(Channel *channel, const DeviceTables *tables, const BatchHeader *batch,
-                          Report *report, Report *undecided);
+cudaError_t channel_match(Channel *channel, const DeviceTables *tables, const Group *group);
 
-/* The same for the batch that the channel matched last, which is still on the device. */
-cudaError_t channel_rematch(Channel *channel, const DeviceTables *tables, Report *report, Report *undecided);
+/* The same for the group that the channel matched last, which is still on the device. */
+cudaError_t channel_rematch(Channel *channel, const DeviceTables *tables, const Group *group);
 
-cudaError_t channel_do_chore(Channel *channel, Chore *chore);
+cudaError_t channel_do_chores(Channel *channel, const Group *group);

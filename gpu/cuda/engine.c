@@ -1,13 +1,12 @@
-/* A GPU as an Engine: a queue of attempts, and for each of its channels a thread that takes the next one. */
+/* A GPU as an Engine: an inbox of attempts, and for each of its channels a thread that takes the next group.
+ */
 #include "gpu/engine.h"
 
+#include "gpu/cuda/inbox.h"
 #include "gpu/cuda/residents.h"
 #include "proto/error.h"
 
-enum {
-    CHANNEL_COUNT = 16,
-    CREDITS = 2 * CHANNEL_COUNT, /* so that a channel that comes free finds a batch waiting */
-};
+enum { CREDITS = CHANNEL_COUNT * JOB_MAX_BATCHES };
 
 typedef struct Gpu Gpu;
 
@@ -21,35 +20,19 @@ struct Gpu {
     Engine engine;
     int device;
     Residents residents;
+    Inbox inbox;
     Driver drivers[CHANNEL_COUNT];
-
-    GMutex lock; /* guards what follows */
-    GCond wake;
-    GQueue waiting; /* of Attempt */
-    bool closing;
 };
 
-/* NULL once the GPU closes. */
-static Attempt *next_attempt(Gpu *gpu)
-{
-    g_mutex_lock(&gpu->lock);
-    while (g_queue_is_empty(&gpu->waiting) && !gpu->closing)
-        g_cond_wait(&gpu->wake, &gpu->lock);
-    Attempt *attempt = g_queue_pop_head(&gpu->waiting);
-    g_mutex_unlock(&gpu->lock);
-    return attempt;
-}
-
-static cudaError_t match(Driver *driver, Attempt *attempt)
+static cudaError_t run(Driver *driver, const Group *group)
 {
     Gpu *gpu = driver->gpu;
-    Resident *resident = NULL;
     CUDA_TRY(cudaSetDevice(gpu->device));
-    if (attempt->chore)
-        return channel_do_chore(&driver->channel, attempt->chore);
-    CUDA_TRY(residents_acquire(&gpu->residents, attempt->matcher, &driver->channel, &resident));
-    cudaError_t error = channel_match(&driver->channel, &resident->tables, attempt->batch, &attempt->report,
-                                      &attempt->undecided);
+    if (group->attempts[0]->chore)
+        return channel_do_chores(&driver->channel, group);
+    Resident *resident = NULL;
+    CUDA_TRY(residents_acquire(&gpu->residents, group->attempts[0]->matcher, &driver->channel, &resident));
+    cudaError_t error = channel_match(&driver->channel, &resident->tables, group);
     residents_release(&gpu->residents, resident);
     return error;
 }
@@ -68,39 +51,34 @@ static void finish(Attempt *attempt, cudaError_t error)
         attempt_finish(attempt, ATTEMPT_FAILED, cudaGetErrorString(error));
 }
 
+static cudaError_t run_alone(Driver *driver, Attempt *attempt)
+{
+    Group group = { 0 };
+    group_add(&group, attempt);
+    return run(driver, &group);
+}
+
+/* Batches that overflow together may each fit. A chore may not run twice. */
 static void *drive(void *data)
 {
     Driver *driver = data;
-    for (Attempt *attempt; (attempt = next_attempt(driver->gpu));) {
-        if (attempt_is_wanted(attempt))
-            finish(attempt, match(driver, attempt));
-        else
-            attempt_finish(attempt, ATTEMPT_DROPPED, NULL);
+    for (Group group; inbox_take(&driver->gpu->inbox, &group);) {
+        cudaError_t error = run(driver, &group);
+        bool splits = error == cudaErrorMemoryAllocation && group.count > 1 && !group.attempts[0]->chore;
+        for (unsigned i = 0; i < group.count; i++)
+            finish(group.attempts[i], splits ? run_alone(driver, group.attempts[i]) : error);
     }
     return NULL;
 }
 
 static void gpu_start(Engine *engine, Attempt *attempt)
 {
-    Gpu *gpu = (Gpu *)engine;
-    g_mutex_lock(&gpu->lock);
-    g_queue_push_tail(&gpu->waiting, attempt);
-    g_cond_signal(&gpu->wake);
-    g_mutex_unlock(&gpu->lock);
+    inbox_put(&((Gpu *)engine)->inbox, attempt);
 }
 
 static void gpu_sweep(Engine *engine)
 {
-    Gpu *gpu = (Gpu *)engine;
-    GQueue unwanted = G_QUEUE_INIT;
-    g_mutex_lock(&gpu->lock);
-    for (guint left = gpu->waiting.length; left > 0; left--) {
-        Attempt *attempt = g_queue_pop_head(&gpu->waiting);
-        g_queue_push_tail(attempt_is_wanted(attempt) ? &gpu->waiting : &unwanted, attempt);
-    }
-    g_mutex_unlock(&gpu->lock);
-    while (!g_queue_is_empty(&unwanted))
-        attempt_finish(g_queue_pop_head(&unwanted), ATTEMPT_DROPPED, NULL);
+    inbox_sweep(&((Gpu *)engine)->inbox);
 }
 
 static bool gpu_pin(Engine *engine, void *memory, size_t size)
@@ -118,11 +96,7 @@ static void gpu_unpin(Engine *engine, void *memory)
 static void gpu_free(Engine *engine)
 {
     Gpu *gpu = (Gpu *)engine;
-    g_mutex_lock(&gpu->lock);
-    gpu->closing = true;
-    g_cond_broadcast(&gpu->wake);
-    g_mutex_unlock(&gpu->lock);
-
+    inbox_close(&gpu->inbox);
     cudaSetDevice(gpu->device);
     for (Driver *driver = gpu->drivers; driver < gpu->drivers + CHANNEL_COUNT; driver++) {
         if (driver->thread)
@@ -130,8 +104,7 @@ static void gpu_free(Engine *engine)
         channel_close(&driver->channel);
     }
     residents_clear(&gpu->residents);
-    g_cond_clear(&gpu->wake);
-    g_mutex_clear(&gpu->lock);
+    inbox_clear(&gpu->inbox);
     g_free(gpu);
 }
 
@@ -148,8 +121,7 @@ static Gpu *gpu_new(int device)
     };
     gpu->device = device;
     residents_init(&gpu->residents);
-    g_mutex_init(&gpu->lock);
-    g_cond_init(&gpu->wake);
+    inbox_init(&gpu->inbox);
     return gpu;
 }
 
@@ -158,10 +130,11 @@ static cudaError_t gpu_open(Gpu *gpu)
     struct cudaDeviceProp properties;
     CUDA_TRY(cudaSetDevice(gpu->device));
     CUDA_TRY(cudaGetDeviceProperties(&properties, gpu->device));
-    CUDA_TRY(kernels_load());
+    DeviceShape shape = { .multiprocessors = (unsigned)properties.multiProcessorCount };
+    CUDA_TRY(kernels_load(&shape));
     g_strlcpy(gpu->engine.name, properties.name, sizeof gpu->engine.name);
     for (Driver *driver = gpu->drivers; driver < gpu->drivers + CHANNEL_COUNT; driver++) {
-        CUDA_TRY(channel_open(&driver->channel, (unsigned)properties.multiProcessorCount));
+        CUDA_TRY(channel_open(&driver->channel, &shape));
         driver->gpu = gpu;
         driver->thread = g_thread_new("gpu", drive, driver);
     }

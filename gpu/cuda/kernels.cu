@@ -2,45 +2,61 @@
 
 #include "gpu/cuda/stages.h"
 
+/* Without this, each thread would copy the job in order to point to it. */
+#if __CUDA_ARCH__ >= 700 && defined(__grid_constant__)
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
+
 namespace
 {
 
-/* Small blocks, because one slow item holds its whole block's place while other streams wait for it. */
-constexpr unsigned BLOCK_THREADS = 128, BLOCKS_PER_MULTIPROCESSOR = 8;
-
-/* The host does not know how many items a stage has, so a fixed grid strides over them. */
-template <Stage stage> __global__ void __launch_bounds__(BLOCK_THREADS) run_stage(Job job)
+/* Items differ in cost, and the host does not know how many there are, so each block fetches its next. */
+__device__ uint32_t next_item(const Job *job, Stage stage)
 {
-    const uint32_t count = stage_item_count(&job, stage), warps = gridDim.x * BLOCK_THREADS / WARP_LANES;
-    const uint32_t thread = blockIdx.x * BLOCK_THREADS + threadIdx.x;
-    for (uint32_t item = thread / WARP_LANES; item < count; item += warps) {
-        stage_run(&job, stage, item, thread % WARP_LANES);
-        __syncwarp();
-    }
+    __shared__ uint32_t next;
+    if (threadIdx.x == 0)
+        next = gridDim.x + atomicAdd(&job->totals->taken[stage], 1);
+    __syncthreads();
+    uint32_t item = next;
+    __syncthreads();
+    return item;
 }
 
-void (*const kernels[STAGE_COUNT])(Job) = {
-    run_stage<STAGE_PLAN>,
-    run_stage<STAGE_FILTER>,
-    run_stage<STAGE_EXPAND>,
-    run_stage<STAGE_EVALUATE>,
-};
+#define AS_KERNEL(stage, name, Room, threads, bytes)                        \
+    __global__ void __launch_bounds__(threads) name(const IN_PLACE Job job) \
+    {                                                                       \
+        __shared__ Room room;                                               \
+        for (uint32_t item = blockIdx.x; stage_##name(&job, &room, item);)  \
+            item = next_item(&job, stage);                                  \
+    }
+STAGES(AS_KERNEL)
+
+#define AS_ROW(stage, name, Room, threads, bytes) { name, threads, bytes },
+const struct {
+    void (*function)(Job);
+    unsigned threads, item_bytes;
+} kernels[STAGE_COUNT] = { STAGES(AS_ROW) };
 
 } // namespace
 
-cudaError_t kernels_load(void)
+cudaError_t kernels_load(DeviceShape *shape)
 {
     cudaError_t error = cudaSuccess;
-    cudaFuncAttributes attributes;
-    for (int stage = 0; stage < STAGE_COUNT && error == cudaSuccess; stage++)
-        error = cudaFuncGetAttributes(&attributes, reinterpret_cast<const void *>(kernels[stage]));
+    for (int stage = 0; stage < STAGE_COUNT && error == cudaSuccess; stage++) {
+        int blocks = 0;
+        error = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernels[stage].function,
+                                                              kernels[stage].threads, 0);
+        shape->blocks[stage] = blocks * shape->multiprocessors;
+    }
     return error;
 }
 
-cudaError_t kernels_launch(const Job *job, Stage stage, unsigned multiprocessors, cudaStream_t stream)
+cudaError_t kernels_launch(const Job *job, Stage stage, const DeviceShape *shape, cudaStream_t stream)
 {
     void *arguments[] = { const_cast<Job *>(job) };
-    return cudaLaunchKernel(reinterpret_cast<const void *>(kernels[stage]),
-                            dim3(multiprocessors * BLOCKS_PER_MULTIPROCESSOR), dim3(BLOCK_THREADS), arguments,
-                            0, stream);
+    unsigned blocks = least(parts_of(job->size, kernels[stage].item_bytes), shape->blocks[stage]);
+    return cudaLaunchKernel(reinterpret_cast<const void *>(kernels[stage].function), dim3(blocks),
+                            dim3(kernels[stage].threads), arguments, 0, stream);
 }

@@ -9,11 +9,16 @@
 extern "C" {
 #endif
 
-/* Fails if the program holds no code that the device can run. */
-cudaError_t kernels_load(void);
+typedef struct {
+    unsigned multiprocessors;
+    unsigned blocks[STAGE_COUNT]; /* how many of each kernel's it runs at once */
+} DeviceShape;
 
-/* Queues one stage of a job, on a grid that suits a device with this many multiprocessors. */
-cudaError_t kernels_launch(const Job *job, Stage stage, unsigned multiprocessors, cudaStream_t stream);
+/* Sets the shape's blocks. Fails if the program holds no code that the device can run. */
+cudaError_t kernels_load(DeviceShape *shape);
+
+/* Queues one stage of a job that has a batch. */
+cudaError_t kernels_launch(const Job *job, Stage stage, const DeviceShape *shape, cudaStream_t stream);
 
 #ifdef __cplusplus
 }

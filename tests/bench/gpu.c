@@ -1,19 +1,38 @@
-/* The matcher alone on the first GPU, on as many streams as the engine uses. */
+/*
+ * The matcher alone on the first GPU. The recorded batches are put in groups as the engine puts those that
+ * wait for it, and run through its channels by as many threads as it has. A time is by the host's clock, and
+ * covers the launches, the waits and the reading of the results into reports.
+ */
 #include <stdio.h>
+#include <time.h>
 
 #include "gpu/cuda/channel.h"
 #include "tests/bench/bench.h"
 
-enum { STREAMS = 16, ROUNDS = 8 };
+static const double LEAST_SECONDS = 0.2; /* of each timing */
+
+/* Each group has a channel of its own, so that all the batches can be on the device at once. */
+typedef struct {
+    Group group;
+    Channel channel;
+} Load;
+
+typedef cudaError_t Matching(Channel *channel, const DeviceTables *tables, const Group *group);
 
 typedef struct {
     const Bench *bench;
-    const DeviceTables *tables;
-    Channel channel;
-    unsigned first; /* it takes every STREAMS-th batch from this one */
-    Report report, undecided;
-    double bytes;
-} Stream;
+    const char *filter;
+    Matcher *matcher;
+    DeviceTables tables;
+    Attempt *attempts; /* one for each batch */
+    GArray *loads;
+
+    /* Of the timing in hand. */
+    Matching *matching;
+    GAsyncQueue *idle; /* the loads that no thread has, the longest unused first */
+    double ends_at;
+    _Atomic uint64_t bytes;
+} Trial;
 
 static void require_cuda(cudaError_t error)
 {
@@ -21,93 +40,124 @@ static void require_cuda(cudaError_t error)
         g_error("CUDA: %s", cudaGetErrorString(error));
 }
 
-static const BatchHeader *match(Stream *stream, unsigned index)
+static double cpu_seconds_now(void)
 {
-    const BatchHeader *batch = stream->bench->batches->pdata[index];
-    report_reset(&stream->report);
-    report_reset(&stream->undecided);
-    require_cuda(channel_match(&stream->channel, stream->tables, batch, &stream->report, &stream->undecided));
-    return batch;
+    return (double)clock() / CLOCKS_PER_SEC;
 }
 
-static void *copy_and_match(void *data)
+static Load *load_at(const Trial *trial, unsigned index)
 {
-    Stream *stream = data;
-    for (unsigned round = 0; round < ROUNDS; round++)
-        for (unsigned i = stream->first; i < stream->bench->batches->len; i += STREAMS)
-            stream->bytes += match(stream, i)->size;
-    return NULL;
+    return &g_array_index(trial->loads, Load, index);
 }
 
-/* Each stream has its own batch on the device, from a different part of the capture. */
-static void *match_in_place(void *data)
+static void *match_until_the_end(void *data)
 {
-    Stream *stream = data;
-    unsigned count = stream->bench->batches->len;
-    uint32_t size = match(stream, stream->first * count / STREAMS)->size;
-    for (unsigned round = 0; round < ROUNDS * (count / STREAMS + 1); round++) {
-        report_reset(&stream->report);
-        report_reset(&stream->undecided);
-        require_cuda(channel_rematch(&stream->channel, stream->tables, &stream->report, &stream->undecided));
-        stream->bytes += size;
+    Trial *trial = data;
+    while (seconds_now() < trial->ends_at) {
+        Load *load = g_async_queue_pop(trial->idle);
+        require_cuda(trial->matching(&load->channel, &trial->tables, &load->group));
+        for (unsigned i = 0; i < load->group.count; i++)
+            trial->bytes += load->group.attempts[i]->batch->size;
+        g_async_queue_push(trial->idle, load);
     }
     return NULL;
 }
 
-static void time_streams(Stream *streams, GThreadFunc work, const char *filter, const char *what)
+/* Completes and checks the latest report of every batch. Returns the time that completing them took. */
+static double check_reports(const Trial *trial)
 {
-    GThread *threads[STREAMS];
-    double start = seconds_now(), bytes = 0;
-    for (size_t i = 0; i < STREAMS; i++) {
-        streams[i].bytes = 0;
-        threads[i] = g_thread_new("stream", work, &streams[i]);
-    }
-    for (size_t i = 0; i < STREAMS; i++) {
-        g_thread_join(threads[i]);
-        bytes += streams[i].bytes;
-    }
-    g_autofree char *label = g_strdup_printf("GPU, %s, %s", filter, what);
-    print_rate(label, bytes, seconds_now() - start);
-}
-
-/* Checks every report, and times what the device leaves to the cores. */
-static void check_and_time_leftovers(Stream *stream, Matcher *matcher, const char *filter)
-{
-    g_autofree char *label = g_strdup_printf("GPU, %s, left to one core", filter);
-    MatcherScratch *scratch = matcher_scratch_new(matcher);
+    MatcherScratch *scratch = matcher_scratch_new(trial->matcher);
     double seconds = 0;
-    for (unsigned i = 0; i < stream->bench->batches->len; i++) {
-        const BatchHeader *batch = match(stream, i);
+    for (unsigned i = 0; i < trial->bench->batches->len; i++) {
+        Attempt *attempt = &trial->attempts[i];
         double start = seconds_now();
-        matcher_finish(scratch, batch, &stream->undecided, &stream->report);
+        matcher_finish(scratch, attempt->batch, &attempt->undecided, &attempt->report);
         seconds += seconds_now() - start;
-        check_report(stream->bench, i, &stream->report, label);
+        check_report(trial->bench, i, &attempt->report, "the GPU");
+        report_reset(&attempt->undecided);
     }
-    print_rate(label, (double)stream->bench->batch_bytes, seconds);
     matcher_scratch_free(scratch);
+    return seconds;
 }
 
-static void time_filter(const Bench *bench, const NamedFilter *filter, unsigned multiprocessors)
+static void print_row(const Trial *trial, const char *what, double bytes, double seconds)
+{
+    g_autofree char *label = g_strdup_printf("GPU, %s, %s", trial->filter, what);
+    print_rate(label, bytes, seconds);
+}
+
+static double match_each_once(const Trial *trial)
+{
+    for (unsigned i = 0; i < trial->loads->len; i++)
+        require_cuda(channel_match(&load_at(trial, i)->channel, &trial->tables, &load_at(trial, i)->group));
+    return check_reports(trial);
+}
+
+/* Returns the CPU time that it took. */
+static double time_matching(Trial *trial, Matching *matching, unsigned thread_count, const char *what)
+{
+    g_autoptr(GAsyncQueue) idle = g_async_queue_new();
+    for (unsigned i = 0; i < trial->loads->len; i++)
+        g_async_queue_push(idle, load_at(trial, i));
+    double start = seconds_now(), cpu_start = cpu_seconds_now();
+    trial->matching = matching;
+    trial->idle = idle;
+    trial->ends_at = start + LEAST_SECONDS;
+    trial->bytes = 0;
+
+    GThread *threads[CHANNEL_COUNT];
+    for (unsigned i = 0; i < thread_count; i++)
+        threads[i] = g_thread_new("channel", match_until_the_end, trial);
+    for (unsigned i = 0; i < thread_count; i++)
+        g_thread_join(threads[i]);
+    double cpu_seconds = cpu_seconds_now() - cpu_start;
+    print_row(trial, what, (double)trial->bytes, seconds_now() - start);
+    check_reports(trial);
+    return cpu_seconds;
+}
+
+static void trial_open(Trial *trial, const DeviceShape *shape)
+{
+    const GPtrArray *batches = trial->bench->batches;
+    trial->attempts = g_new0(Attempt, batches->len);
+    trial->loads = g_array_new(false, true, sizeof(Load));
+    for (unsigned i = 0; i < batches->len; i++) {
+        trial->attempts[i] = (Attempt){ batches->pdata[i], trial->matcher };
+        while (trial->loads->len == 0 ||
+               !group_add(&load_at(trial, trial->loads->len - 1)->group, &trial->attempts[i]))
+            g_array_set_size(trial->loads, trial->loads->len + 1);
+    }
+    for (unsigned i = 0; i < trial->loads->len; i++)
+        require_cuda(channel_open(&load_at(trial, i)->channel, shape));
+    require_cuda(channel_upload(&load_at(trial, 0)->channel, trial->matcher, &trial->tables));
+}
+
+static void trial_close(Trial *trial)
+{
+    for (unsigned i = 0; i < trial->bench->batches->len; i++) {
+        report_clear(&trial->attempts[i].report);
+        report_clear(&trial->attempts[i].undecided);
+    }
+    for (unsigned i = 0; i < trial->loads->len; i++)
+        channel_close(&load_at(trial, i)->channel);
+    device_tables_free(&trial->tables);
+    g_array_unref(trial->loads);
+    g_free(trial->attempts);
+}
+
+static void time_filter(const Bench *bench, const NamedFilter *filter, const DeviceShape *shape)
 {
     g_autoptr(Matcher) matcher = matcher_with_filter(bench, filter->algorithm);
-    DeviceTables tables = { 0 };
-    Stream streams[STREAMS];
-    for (unsigned i = 0; i < STREAMS; i++) {
-        streams[i] = (Stream){ .bench = bench, .tables = &tables, .first = i };
-        require_cuda(channel_open(&streams[i].channel, multiprocessors));
-    }
-    require_cuda(channel_upload(&streams[0].channel, matcher, &tables));
+    Trial trial = { bench, filter->name, matcher };
+    trial_open(&trial, shape);
+    match_each_once(&trial); /* which also compiles the regular expressions */
+    print_row(&trial, "left to one core", (double)bench->batch_bytes, match_each_once(&trial));
 
-    check_and_time_leftovers(&streams[0], matcher, filter->name);
-    time_streams(streams, copy_and_match, filter->name, "host memory to host memory");
-    time_streams(streams, match_in_place, filter->name, "batch on the device");
-
-    for (size_t i = 0; i < STREAMS; i++) {
-        report_clear(&streams[i].report);
-        report_clear(&streams[i].undecided);
-        channel_close(&streams[i].channel);
-    }
-    device_tables_free(&tables);
+    double driving = time_matching(&trial, channel_match, CHANNEL_COUNT, "host memory to host memory");
+    print_row(&trial, "CPU time to drive that", (double)trial.bytes, driving);
+    time_matching(&trial, channel_rematch, CHANNEL_COUNT, "batches on the device");
+    time_matching(&trial, channel_rematch, 1, "the same on one stream");
+    trial_close(&trial);
 }
 
 void time_gpu_matchers(const Bench *bench)
@@ -117,13 +167,16 @@ void time_gpu_matchers(const Bench *bench)
         puts("  no GPU was timed");
         return;
     }
-    printf("  The GPU is %s.\n", properties.name);
+    printf("  The GPU is %s. It takes up to %d batches at a time on each of %d streams.\n", properties.name,
+           JOB_MAX_BATCHES, CHANNEL_COUNT);
+    DeviceShape shape = { .multiprocessors = (unsigned)properties.multiProcessorCount };
+    require_cuda(kernels_load(&shape));
     for (unsigned i = 0; i < bench->batches->len; i++) {
         BatchHeader *batch = bench->batches->pdata[i];
         require_cuda(cudaHostRegister(batch, batch->size, cudaHostRegisterPortable));
     }
     for (size_t i = 0; i < FILTER_CHOICES; i++)
-        time_filter(bench, &named_filters[i], (unsigned)properties.multiProcessorCount);
+        time_filter(bench, &named_filters[i], &shape);
     for (unsigned i = 0; i < bench->batches->len; i++)
         cudaHostUnregister(bench->batches->pdata[i]);
 }

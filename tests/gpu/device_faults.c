@@ -1,6 +1,7 @@
 /* The GPU engine when a device is missing, slow or fails, on the stand-in runtime. */
 #include <malloc.h>
 
+#include "gpu/cuda/channel.h"
 #include "tests/gpu/stand_in/stand_in.h"
 #include "tests/gpu/trial.h"
 #include "tests/gpu/workload.h"
@@ -73,18 +74,52 @@ static void test_returns_any_error(Fixture *fixture, const void *data)
     }
 }
 
+/* Holds the device with one batch in each channel, and the rest of `count` waiting. */
+static Trial **stall(const Fixture *fixture, Engine *engine, unsigned count)
+{
+    g_assert_cmpint(try_batch(fixture, engine), ==, ATTEMPT_ANSWERED);
+    stand_in_hold(true);
+    Trial **trials = g_new(Trial *, count);
+    for (unsigned i = 0; i < count; i++) {
+        trials[i] = trial_start(engine, fixture->matcher, fixture->batch);
+        stand_in_await_waiters((int)MIN(i + 1, CHANNEL_COUNT));
+    }
+    return trials;
+}
+
+static void test_launches_waiting_batches_together(Fixture *fixture, const void *data G_GNUC_UNUSED)
+{
+    GPtrArray *engines = gpu_engines_open(NULL);
+    const unsigned count = CHANNEL_COUNT + JOB_MAX_BATCHES + 1;
+    g_autofree Trial **trials = stall(fixture, engines->pdata[0], count);
+    int before = stand_in_launches();
+    stand_in_hold(false);
+    for (unsigned i = 0; i < count; i++)
+        g_assert_cmpint(trial_finish(trials[i]), ==, ATTEMPT_ANSWERED);
+    g_assert_cmpint(stand_in_launches() - before, ==, 2 * STAGE_COUNT);
+    engines_free(engines);
+}
+
+/* The next call that can fail is the first of the waiting group's. */
+static void test_splits_a_group_that_lacks_memory(Fixture *fixture, const void *data G_GNUC_UNUSED)
+{
+    GPtrArray *engines = gpu_engines_open(NULL);
+    const unsigned count = CHANNEL_COUNT + 3;
+    g_autofree Trial **trials = stall(fixture, engines->pdata[0], count);
+    stand_in_fail_after(0, cudaErrorMemoryAllocation);
+    stand_in_hold(false);
+    for (unsigned i = 0; i < count; i++)
+        g_assert_cmpint(trial_finish(trials[i]), ==, ATTEMPT_ANSWERED);
+    g_assert_true(stand_in_has_failed());
+    engines_free(engines);
+}
+
 static void test_drops_only_batches_that_it_does_not_read(Fixture *fixture, const void *data G_GNUC_UNUSED)
 {
     GPtrArray *engines = gpu_engines_open(NULL);
     Engine *engine = engines->pdata[0];
-    g_assert_cmpint(try_batch(fixture, engine), ==, ATTEMPT_ANSWERED);
-
-    stand_in_hold(true);
-    const unsigned count = engine->credits, running = count / 2;
-    g_autofree Trial **trials = g_new(Trial *, count);
-    for (unsigned i = 0; i < count; i++)
-        trials[i] = trial_start(engine, fixture->matcher, fixture->batch);
-    stand_in_await_waiters((int)running);
+    const unsigned count = engine->credits, running = CHANNEL_COUNT;
+    g_autofree Trial **trials = stall(fixture, engine, count);
     for (unsigned i = 0; i < count; i++)
         g_atomic_int_set(&trials[i]->is_wanted, false);
     engine->sweep(engine);
@@ -112,5 +147,7 @@ int main(int argc, char **argv)
     add("/device/drops-a-batch-for-lack-of-memory", test_returns_any_error, cudaErrorMemoryAllocation);
     add("/device/drops-only-batches-that-it-does-not-read", test_drops_only_batches_that_it_does_not_read,
         cudaSuccess);
+    add("/device/launches-waiting-batches-together", test_launches_waiting_batches_together, cudaSuccess);
+    add("/device/splits-a-group-that-lacks-memory", test_splits_a_group_that_lacks_memory, cudaSuccess);
     return g_test_run();
 }

@@ -4,10 +4,11 @@ programs += {'interpreter': files('interpreter.c')}
 programs += {'dispatcher': files('dispatcher.c', 'workload.c')}
 programs += {'schedule': files('schedule.c')}
 programs += {'matcher': files('matcher.c', 'workload.c')}
+programs += {'lanes': files('lanes.c')}
 programs += {'device': files('device.c', 'trial.c', 'workload.c')}
 
 # The GPU engine's own sources on a stand-in for CUDA. Linked first, they take the place of the library's.
-stand_in = static_library('stand_in', cuda_host_sources, 'stand_in/runtime.c', 'trial.c', 'workload.c',
+stand_in = static_library('stand_in', cuda_host_sources, 'stand_in/kernels.c', 'stand_in/runtime.c', 'trial.c', 'workload.c',
                           include_directories: 'stand_in', dependencies: support)
 foreach name, source : {'device_stand_in': 'device.c', 'device_faults': 'device_faults.c'}
   program = executable('test-' + name, source, objects: stand_in.extract_all_objects(recursive: false),

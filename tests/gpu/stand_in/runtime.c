@@ -1,9 +1,8 @@
 #include "tests/gpu/stand_in/stand_in.h"
 
 #include <glib.h>
-
-#include "gpu/cuda/kernels.h"
-#include "gpu/cuda/stages.h"
+#include <stdint.h>
+#include <string.h>
 
 enum { HOST = -1, POISON = 0xa5 };
 
@@ -14,14 +13,12 @@ typedef struct {
 } Region;
 
 typedef struct {
-    enum { WORK_COPY, WORK_SET, WORK_STAGE, WORK_CALL } kind;
+    enum { WORK_COPY, WORK_SET, WORK_CALL } kind;
     void (*call)(void *arguments);
     void *to;
     const void *from;
     size_t size;
     int value;
-    Job job;
-    Stage stage;
 } Work;
 
 struct StandInStream {
@@ -37,7 +34,7 @@ static struct {
     GMutex lock;
     GCond changed;
     GSList *regions;
-    int devices, resources, queued, waiters;
+    int devices, resources, queued, launches, waiters;
     int calls_to_failure;
     cudaError_t failure;
     bool has_failed, held;
@@ -104,6 +101,11 @@ int stand_in_resources(void)
 int stand_in_queued(void)
 {
     return g_atomic_int_get(&runtime.queued);
+}
+
+int stand_in_launches(void)
+{
+    return g_atomic_int_get(&runtime.launches);
 }
 
 const char *cudaGetErrorString(cudaError_t error)
@@ -262,40 +264,25 @@ cudaError_t cudaMemsetAsync(void *to, int value, size_t size, cudaStream_t strea
     return enqueue(stream, (Work){ WORK_SET, .to = to, .value = value, .size = size });
 }
 
-cudaError_t stand_in_launch(cudaStream_t stream, void (*kernel)(void *), const void *arguments, size_t size)
+void stand_in_assert_reaches(cudaStream_t stream, const void *memory, size_t size)
 {
-    g_autofree void *copy = g_memdup2(arguments, size);
-    cudaError_t error = enqueue(stream, (Work){ WORK_CALL, .call = kernel, .to = copy });
-    if (error == cudaSuccess)
-        copy = NULL;
-    return error;
+    assert_lies_on(stream->device, memory, size);
 }
 
-cudaError_t kernels_load(void)
+cudaError_t stand_in_call(void)
 {
     MAY_FAIL;
     return cudaSuccess;
 }
 
-cudaError_t kernels_launch(const Job *job, Stage stage, unsigned multiprocessors, cudaStream_t stream)
+cudaError_t stand_in_launch(cudaStream_t stream, void (*kernel)(void *), const void *arguments, size_t size)
 {
-    const void *pointers[] = { job->program, job->index,  job->batch, job->totals,
-                               job->tiles,   job->listed, job->hits,  job->results };
-    for (size_t i = 0; i < G_N_ELEMENTS(pointers); i++)
-        assert_lies_on(stream->device, pointers[i], 1);
-    assert_lies_on(stream->device, job->candidates, job->capacity * sizeof(Pair));
-    g_assert_cmpuint(multiprocessors, >, 0);
-    return enqueue(stream, (Work){ WORK_STAGE, .job = *job, .stage = stage });
-}
-
-/* In an evaluation all lanes do the same, so two of them show all that could go wrong. */
-static void run_stage(Job *job, Stage stage)
-{
-    uint32_t count = stage_item_count(job, stage);
-    for (uint32_t item = count; item-- > 0;)
-        for (uint32_t lane = stage == STAGE_EVALUATE ? 2 : WARP_LANES; lane-- > 0;)
-            stage_run(job, stage, item, lane);
-    g_assert_cmpuint(stage_item_count(job, stage), ==, count);
+    g_atomic_int_inc(&runtime.launches);
+    g_autofree void *copy = g_memdup2(arguments, size);
+    cudaError_t error = enqueue(stream, (Work){ WORK_CALL, .call = kernel, .to = copy });
+    if (error == cudaSuccess)
+        copy = NULL;
+    return error;
 }
 
 static void wait_while_held(void)
@@ -313,14 +300,14 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream)
     wait_while_held();
     for (guint i = 0; i < stream->work->len; i++) {
         Work *work = &g_array_index(stream->work, Work, i);
-        if (work->kind == WORK_COPY)
+        if (work->kind == WORK_COPY) {
             memcpy(work->to, work->from, work->size);
-        else if (work->kind == WORK_SET)
+        } else if (work->kind == WORK_SET) {
             memset(work->to, work->value, work->size);
-        else if (work->kind == WORK_STAGE)
-            run_stage(&work->job, work->stage);
-        else
-            g_free((work->call(work->to), work->to));
+        } else {
+            work->call(work->to);
+            g_free(work->to);
+        }
         g_atomic_int_add(&runtime.queued, -1);
     }
     g_array_set_size(stream->work, 0);
