@@ -31,18 +31,42 @@ Dispatcher *dispatcher_new_bare(EngineChoice choice)
     return dispatcher;
 }
 
-static bool add_gpus(Dispatcher *dispatcher, GError **error)
+static void *start_gpus(void *data)
 {
-    g_autoptr(GPtrArray) gpus = gpu_engines_open(error);
+    Dispatcher *dispatcher = data;
+    g_autoptr(GPtrArray) gpus = gpu_engines_open(&dispatcher->gpu_lack);
     for (unsigned i = 0; gpus && i < gpus->len; i++)
         dispatcher_add_engine(dispatcher, gpus->pdata[i], ENGINE_IS_GPU);
-    return gpus;
+    if (!gpus && dispatcher->schedule.choice != ENGINE_GPU)
+        g_info("no GPU is used: %s", dispatcher->gpu_lack->message);
+    return NULL;
+}
+
+Dispatcher *dispatcher_begin(EngineChoice choice)
+{
+    Dispatcher *dispatcher = dispatcher_new_bare(choice);
+    if (choice == ENGINE_GPU)
+        dispatcher->gpu_starter = g_thread_new("gpu-start", start_gpus, dispatcher);
+    return dispatcher;
+}
+
+bool dispatcher_complete(Dispatcher *dispatcher, Matcher *matcher, GError **error)
+{
+    if (dispatcher->gpu_starter && matcher)
+        matcher_index(matcher);
+    if (dispatcher->schedule.choice != ENGINE_GPU)
+        return true;
+    g_clear_pointer(&dispatcher->gpu_starter, g_thread_join);
+    if (!dispatcher->gpu_lack)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&dispatcher->gpu_lack));
+    return false;
 }
 
 Dispatcher *dispatcher_new(EngineChoice choice, GError **error)
 {
-    g_autoptr(Dispatcher) dispatcher = dispatcher_new_bare(choice);
-    return choice != ENGINE_GPU || add_gpus(dispatcher, error) ? g_steal_pointer(&dispatcher) : NULL;
+    g_autoptr(Dispatcher) dispatcher = dispatcher_begin(choice);
+    return dispatcher_complete(dispatcher, NULL, error) ? g_steal_pointer(&dispatcher) : NULL;
 }
 
 void dispatcher_free(Dispatcher *dispatcher)
@@ -56,17 +80,10 @@ void dispatcher_free(Dispatcher *dispatcher)
 
     buffer_pool_free(dispatcher->pool);
     g_ptr_array_unref(dispatcher->posts);
+    g_clear_error(&dispatcher->gpu_lack);
     g_cond_clear(&dispatcher->changed);
     g_mutex_clear(&dispatcher->lock);
     g_free(dispatcher);
-}
-
-static void *start_gpus(void *dispatcher)
-{
-    g_autoptr(GError) error = NULL;
-    if (!add_gpus(dispatcher, &error))
-        g_info("no GPU is used: %s", error->message);
-    return NULL;
 }
 
 void dispatcher_start_gpus(Dispatcher *dispatcher)

@@ -67,6 +67,7 @@ void buffer_pool_refresh(PoolBuffer *buffer)
     if (!gpu || buffer->pin_tried)
         return;
     buffer->pin_tried = true;
+    madvise(buffer->bytes, BATCH_MAX_SIZE, MADV_HUGEPAGE); /* pinning takes a time for each page */
     buffer->pinned = gpu->pin(gpu, buffer->bytes, BATCH_MAX_SIZE);
 }
 

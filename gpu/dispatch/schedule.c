@@ -8,6 +8,8 @@ enum {
     GPU_PATIENCE_US = 10000000,
     PROBE_US = 50000,       /* an engine that was passed over is measured again this soon, at the earliest */
     PREPARING_US = 1000000, /* an engine that is preparing may run out of time without saying so */
+    GPU_LEEWAY_US =
+        4000, /* a GPU lets batches gather, which delays its answers and says nothing of its pace */
     RECHECK_PERIOD = 128,
 };
 
@@ -100,7 +102,8 @@ static Move decide_at_leisure(const Schedule *schedule, const Ticket *ticket, bo
         Station *station = schedule->stations[i];
         if (!is_allowed(choice, station, ticket) || !is_promising(station, ticket, now_us))
             continue;
-        int64_t answer_us = answer_time_us(station, ticket, now_us);
+        int64_t answer_us =
+            answer_time_us(station, ticket, now_us) - (station->kind == ENGINE_IS_GPU ? GPU_LEEWAY_US : 0);
         if (station->state == ENGINE_READY && station->in_flight < station->credits && answer_us < best_us) {
             move = (Move){ MOVE_SEND, station };
             best_us = answer_us;

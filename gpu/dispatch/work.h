@@ -28,6 +28,7 @@ struct Dispatcher {
     BatchCounts counts;
     uint64_t gpu_errors;
     GThread *gpu_starter;
+    GError *gpu_lack; /* why it found no GPU, once it has ended */
     BufferPool *pool;
 };
 

@@ -102,12 +102,11 @@ bool command_scan(const Invocation *invocation, GError **error)
         return false;
 
     /* A GPU starts in the background while the rules compile. */
-    g_autoptr(Dispatcher) dispatcher = dispatcher_new(config->engine, error);
-    if (!dispatcher)
-        return false;
+    g_autoptr(Dispatcher) dispatcher = dispatcher_begin(config->engine);
     dispatcher_expect(dispatcher, total_size(inputs), config->scan.threads);
     g_auto(LoadedRules) rules = { 0 };
-    if (!rules_load(config, &rules, error) || !rules_are_usable(rules.ruleset, config, error))
+    if (!rules_load(config, &rules, error) || !rules_are_usable(rules.ruleset, config, error) ||
+        !dispatcher_complete(dispatcher, rules.matcher, error))
         return false;
 
     g_autoptr(Logs) logs = logs_open(&config->scan.output, config->log_folder, LOGS_PATIENT, error);

@@ -19,6 +19,7 @@ endforeach
 # The same for the ciphers, with fewer random streams, since one core runs every lane.
 programs += {'cipher': files('cipher.c', 'specimens.c')}
 cipher_stand_in = static_library('cipher_stand_in', cuda_host_sources, cipher_host_sources, 'stand_in/runtime.c',
+                                 'stand_in/kernels.c',
                                  'stand_in/cipher_kernels.c', include_directories: 'stand_in', dependencies: support)
 stand_in_objects = cipher_stand_in.extract_all_objects(recursive: false)
 foreach name, source : {'cipher_stand_in': 'cipher.c', 'cipher_faults': 'cipher_faults.c'}
