@@ -11,6 +11,8 @@ Chunk *chunk_new(size_t size, unsigned shard_count, const DecodeSettings *settin
     chunk->capacity = size + MAX_RECORD_SIZE;
     chunk->bytes = g_aligned_alloc(1, chunk->capacity, 4096);
     chunk->decoder.settings = settings;
+    chunk->secrets_blocks = g_array_new(false, false, sizeof(SecretsBlock));
+    chunk->secrets_pieces = g_array_new(false, false, sizeof(SecretsPiece));
     chunk->filter = filter;
     chunk->shard_count = shard_count;
     chunk->by_shard = g_array_new(false, false, sizeof(Packet *));
@@ -21,7 +23,11 @@ Chunk *chunk_new(size_t size, unsigned shard_count, const DecodeSettings *settin
 void chunk_free(Chunk *chunk)
 {
     g_clear_error(&chunk->read_error);
+    if (chunk->needs_wiping)
+        explicit_bzero(chunk->bytes, chunk->capacity);
     g_aligned_free(chunk->bytes);
+    g_array_unref(chunk->secrets_blocks);
+    g_array_unref(chunk->secrets_pieces);
     decoder_clear(&chunk->decoder);
     g_array_unref(chunk->by_shard);
     g_free(chunk->shard_starts);
@@ -82,6 +88,14 @@ static void take_frame(Chunk *chunk, Frame *frame)
         tally_undecoded(chunk, frame->link_type);
 }
 
+static void note_secrets(Chunk *chunk, const Record *record)
+{
+    SecretsBlock block = { chunk->next + record->secrets_start,
+                           chunk->next + record->secrets_end,
+                           { chunk->clock, (chunk->frame_count + 1) * SERIALS_PER_FRAME } };
+    g_array_append_val(chunk->secrets_blocks, block);
+}
+
 static void walk(Chunk *chunk)
 {
     Record record;
@@ -89,6 +103,10 @@ static void walk(Chunk *chunk)
         switch (chunk->layout.format->read(&chunk->layout, bytes_from(chunk, chunk->next), &record)) {
         case RECORD_FRAME:
             take_frame(chunk, &record.frame);
+            chunk->next += record.size;
+            break;
+        case RECORD_SECRETS:
+            note_secrets(chunk, &record);
             chunk->next += record.size;
             break;
         case RECORD_OTHER:
@@ -120,6 +138,7 @@ void chunk_decode(Chunk *chunk)
     chunk->frame_count = 0;
     chunk->clock = cut->clock;
     memset(chunk->undecoded, 0, sizeof chunk->undecoded);
+    g_array_set_size(chunk->secrets_blocks, 0);
     walk(chunk);
     chunk_sort(chunk);
 }
@@ -182,5 +201,8 @@ PacketRun chunk_take_run(Chunk *chunk, unsigned shard)
         .reached = { MAX(chunk->clock_before, chunk->clock),
                      (chunk->frames_before + chunk->frame_count + 1) * SERIALS_PER_FRAME },
         .paused = chunk->cut.paused,
+        .has_secrets = chunk->has_secrets,
+        .secrets = (const SecretsPiece *)chunk->secrets_pieces->data,
+        .secrets_count = chunk->secrets_pieces->len,
     };
 }

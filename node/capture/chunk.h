@@ -47,11 +47,15 @@ typedef struct Chunk {
     uint64_t frame_count;
     Instant clock;
     LinkTally undecoded[MAX_LINK_TALLIES];
+    GArray *secrets_blocks; /* of SecretsBlock: those that start in it */
 
     /* What the sequencer adds. */
     uint64_t frames_before;
     Instant clock_before;
     uint64_t first_unverified; /* the number of the frame from which on checksums are ignored */
+    GArray *secrets_pieces;    /* of SecretsPiece */
+    bool has_secrets;          /* as in PacketRun */
+    bool needs_wiping;         /* its bytes have held secrets at some time */
 
     const CaptureFilter *filter;
     unsigned shard_count;

@@ -12,6 +12,7 @@
 
 #include "net/inputs.h"
 #include "node/base/counters.h"
+#include "node/capture/secrets.h"
 #include "node/decode/decode.h"
 
 /* `pcap-file.checksum-checks`. With `auto`, checksums are ignored once many of the first were bad. */
@@ -35,10 +36,13 @@ void feed_free(Feed *feed);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Feed, feed_free)
 
 typedef struct {
-    Packet *const *packets; /* in order; the caller may add events to them */
-    size_t count;           /* may be 0 */
-    Position reached;       /* no later run has a packet before this */
-    bool paused;            /* the input has no more for now, so the next call may wait long */
+    Packet *const *packets;      /* in order; the caller may add events to them */
+    size_t count;                /* may be 0 */
+    Position reached;            /* no later run has a packet before this */
+    bool paused;                 /* the input has no more for now, so the next call may wait long */
+    bool has_secrets;            /* a block of them has come, with this run or an earlier one */
+    const SecretsPiece *secrets; /* every shard gets them all */
+    size_t secrets_count;
 } PacketRun;
 
 /*

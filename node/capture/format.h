@@ -29,12 +29,13 @@ typedef struct {
     Interface interfaces[MAX_INTERFACES];
 } Layout;
 
-typedef enum { RECORD_FRAME, RECORD_OTHER, RECORD_PARTIAL, RECORD_DAMAGED } RecordKind;
+typedef enum { RECORD_FRAME, RECORD_SECRETS, RECORD_OTHER, RECORD_PARTIAL, RECORD_DAMAGED } RecordKind;
 
 typedef struct {
-    uint64_t size;      /* if it is partial: how many bytes to offer next time, at most MAX_RECORD_SIZE */
-    Frame frame;        /* but for its clock and number */
-    const char *damage; /* what is wrong with it */
+    uint64_t size; /* if it is partial: how many bytes to offer next time, at most MAX_RECORD_SIZE */
+    Frame frame;   /* but for its clock and number */
+    uint32_t secrets_start, secrets_end; /* of its key log, which may go past the bytes that were offered */
+    const char *damage;                  /* what is wrong with it */
 } Record;
 
 struct Format {

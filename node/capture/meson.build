@@ -13,6 +13,7 @@ node_sources += files(
   'port.c',
   'reader.c',
   'ring.c',
+  'secrets.c',
   'sequencer.c',
   'source.c',
   'supply.c',

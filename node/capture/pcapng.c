@@ -8,6 +8,7 @@ enum {
     BLOCK_OBSOLETE_PACKET = 2,
     BLOCK_SIMPLE_PACKET = 3,
     BLOCK_ENHANCED_PACKET = 6,
+    BLOCK_SECRETS = 10,
     BLOCK_SECTION = 0x0a0d0d0a,
 };
 
@@ -143,6 +144,19 @@ static RecordKind read_section(Layout *layout, Bytes bytes, Record *record)
     return RECORD_OTHER;
 }
 
+/* Secrets of other protocols than TLS are passed over. */
+static RecordKind read_secrets(const Layout *layout, Bytes bytes, Record *record)
+{
+    enum { HEADER_SIZE = 16, TLS_KEY_LOG = 0x544c534b };
+    if (record->size < HEADER_SIZE + 4)
+        return RECORD_OTHER;
+    if (bytes.length < HEADER_SIZE)
+        return record_needs(record, HEADER_SIZE);
+    record->secrets_start = HEADER_SIZE;
+    record->secrets_end = MIN(HEADER_SIZE + (uint64_t)layout_u32(layout, bytes.at + 12), record->size - 4);
+    return layout_u32(layout, bytes.at + 8) == TLS_KEY_LOG ? RECORD_SECRETS : RECORD_OTHER;
+}
+
 static bool is_packet(uint32_t type)
 {
     return type == BLOCK_ENHANCED_PACKET || type == BLOCK_SIMPLE_PACKET || type == BLOCK_OBSOLETE_PACKET;
@@ -161,7 +175,7 @@ static RecordKind read_block(Layout *layout, Bytes bytes, Record *record)
     if (size < BLOCK_OVERHEAD || size % 4 || (wanted && size > MAX_RECORD_SIZE))
         return record_damaged(record, "a block has an impossible length");
     if (!wanted)
-        return RECORD_OTHER;
+        return type == BLOCK_SECRETS ? read_secrets(layout, bytes, record) : RECORD_OTHER;
     if (size > bytes.length)
         return RECORD_PARTIAL;
     if (layout_u32(layout, bytes.at + size - 4) != size)

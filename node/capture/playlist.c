@@ -41,6 +41,7 @@ static bool add_track(Playlist *playlist, const Input *input, GError **error)
         g_autoptr(Chunk) scratch = chunk_new(PROBE_SIZE, 1, NULL, NULL);
         while (reader_first_time(reader) == END_OF_TIME && !reader_is_done(reader))
             reader_cut(reader, scratch, PROBE_SIZE);
+        explicit_bzero(scratch->bytes, scratch->length); /* they may be secrets */
         track.first_time = reader_first_time(reader);
         clear_track(&track);
     }

@@ -11,6 +11,7 @@ struct Sequencer {
     const CaptureSettings *settings;
     Remarks remarks;
     Defrag *defrag;
+    SecretsCutter secrets;
     GArray *undecoded; /* of LinkTally */
 
     uint64_t frame_count;
@@ -168,6 +169,7 @@ void sequencer_accept(Sequencer *sequencer, Chunk *chunk, Counters *counters)
 
     chunk->frames_before = sequencer->frame_count;
     chunk->clock_before = sequencer->clock;
+    secrets_cut(&sequencer->secrets, chunk);
     reassemble(sequencer, chunk);
     weigh_checksums(sequencer, chunk);
     sequencer->frame_count += chunk->frame_count;

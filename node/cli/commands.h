@@ -8,7 +8,8 @@ typedef struct {
     const Options *options;
     const Config *config; /* this and the next are NULL for -V, --build-info and --list-keywords */
     Service *service;
-    GTimer *timer; /* runs since the program started */
+    const Input *keylog; /* opened before root is given up; NULL if there is none, or none yet */
+    GTimer *timer;       /* runs since the program started */
 } Invocation;
 
 typedef bool Command(const Invocation *invocation, GError **error);

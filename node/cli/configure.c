@@ -92,6 +92,7 @@ static void put_shorthands(const Options *options, Document *document)
         { "-l", "default-log-dir", options->log_folder },
         { "--engine", "engine", options->engine },
         { "--profile-rules", "engine", options->profile_rules ? "cpu" : NULL },
+        { "--tls-keylog", "decryption.keylog", options->keylog },
         { "--listen", "cluster.listen", options->listen },
         { "--advertise", "cluster.advertise", options->advertise },
         { "--name", "cluster.name", options->name },

@@ -20,7 +20,7 @@ bool sensor_prepare(const Invocation *invocation, SensorSetup *setup, GError **e
 {
     const Options *options = invocation->options;
     const Config *config = invocation->config;
-    *setup = (SensorSetup){ .config = config, .service = invocation->service };
+    *setup = (SensorSetup){ .config = config, .service = invocation->service, .keylog = invocation->keylog };
     if (options_name_interfaces(options))
         setup->supply = open_interfaces(options, config, error);
     else if (options->captures)

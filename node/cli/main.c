@@ -3,6 +3,7 @@
 
 #include "node/cli/commands.h"
 #include "node/config/leftovers.h"
+#include "node/decrypt/keys.h"
 #include "proto/error.h"
 
 /* Each kind needs all that those before it do. */
@@ -68,6 +69,12 @@ static int run_configured(Candidate command, Invocation invocation)
         config->service.messages.outputs[TO_SYSLOG].enabled = false;
     }
 
+    g_autoptr(GArray) keylog = inputs_new();
+    bool is_live = !invocation.options->captures || config->live.watches_folder;
+    if (command.kind >= KIND_CHECK && !keys_open_log(&config->scan.decrypt, is_live, keylog, &error))
+        return refuse(error);
+
+    invocation.keylog = keylog->len > 0 ? &g_array_index(keylog, Input, 0) : NULL;
     invocation.config = config;
     invocation.service = service_new(&config->service, config->log_folder);
     if (command.kind >= KIND_CHECK)

@@ -125,6 +125,8 @@ bool options_parse(Options *options, char **argv, GError **error)
         { "include", 0, 0, list, &options->includes, "Read more settings after those of -c", "FILE" },
         { "checksums", 'k', 0, text, &options->checksums, "Verify checksums, or not", "all|none" },
         { "filter-file", 'F', 0, text, &options->filter_file, "Read the BPF filter from a file", "FILE" },
+        { "tls-keylog", 0, 0, text, &options->keylog, "Decrypt TLS with the keys of this SSLKEYLOGFILE",
+          "FILE" },
         { "test", 'T', 0, flag, &options->check, "Check the rules and the configuration, and exit", NULL },
         { "init-errors-fatal", 0, 0, flag, &options->strict, "Fail if a rule is invalid or unsupported",
           NULL },
@@ -181,6 +183,7 @@ void options_clear(Options *options)
     g_strfreev(options->assignments);
     g_strfreev(options->includes);
     g_strfreev(options->words);
+    g_free(options->keylog);
     g_free(options->user);
     g_free(options->group);
     g_free(options->pid_file);

@@ -14,6 +14,7 @@ typedef struct {
     GStrv words;                          /* what follows the flags */
     char *config_file, *log_folder, *summary_file, *filter_file;
     char *explained; /* the word after `explain` */
+    char *keylog;
     char *checksums, *engine, *threads;
     char *state_folder, *listen, *advertise, *name, *http;
     char *user, *group;

@@ -49,6 +49,7 @@ static Config *config_new(Document *document)
         .scan = { .capture.decode = decode_defaults,
                   .flow = flow_defaults,
                   .app = app_defaults,
+                  .decrypt = DECRYPT_DEFAULTS,
                   .detect = detect_defaults,
                   .output = output_defaults,
                   .threads = usable_cores() },

@@ -56,8 +56,8 @@ static const struct {
 /* clang-format on */
 
 /* Keys that Suricata does not have, so that nothing but a slip explains one that is almost the same. */
-static const char *const own_keys[] = { "cluster.*",         "gpu.*", "monitoring.*", "engine",
-                                        "*.follow-auth-tls", NULL };
+static const char *const own_keys[] = { "cluster.*", "decryption.*",      "gpu.*", "monitoring.*",
+                                        "engine",    "*.follow-auth-tls", NULL };
 
 static bool is_own(const char *key)
 {

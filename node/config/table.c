@@ -329,6 +329,13 @@ const Setting config_settings[] = {
     { SETTING(SMTP_FILES "content-inspect-min-size", read_size, scan.app.smtp_files.minimal_size) },
     { SETTING(SMTP_FILES "content-inspect-window", read_size, scan.app.smtp_files.window) },
 
+    /* decryption */
+    { SETTING("decryption.keylog", read_text, scan.decrypt.keylog) },
+    { SETTING("decryption.key-wait-ms", read_number, scan.decrypt.key_wait_ms) },
+    { SETTING("decryption.max-keys", read_number, scan.decrypt.max_keys) },
+    { SETTING("decryption.memcap", read_size, scan.decrypt.memcap) },
+    { SETTING("decryption.send-to-peers", read_bool, scan.decrypt.send_to_peers) },
+
     /* matching */
     { SETTING("engine", read_choice, engine), .choices = engines },
     { SETTING("mpm-algo", read_choice, matcher.filter), .choices = filters },

@@ -70,6 +70,7 @@ static bool make_scan(Sensor *sensor, GError **error)
     ScanJob job = {
         .settings = &sensor->settings,
         .supply = setup->supply,
+        .keylog = setup->keylog,
         .ruleset = sensor->no_rules->ruleset,
         .matcher = sensor->no_rules->matcher,
         .dispatcher = setup->dispatcher,

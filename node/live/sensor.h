@@ -13,8 +13,9 @@
 typedef struct {
     const Config *config;
     Supply *supply;
-    Service *service; /* whose messages are among the logs */
-    const char *name; /* EVE's "host" unless `sensor-name` is set; may be NULL */
+    const Input *keylog; /* as in ScanJob */
+    Service *service;    /* whose messages are among the logs */
+    const char *name;    /* EVE's "host" unless `sensor-name` is set; may be NULL */
     Dispatcher *dispatcher;
     Ranking *ranking;   /* may be NULL */
     bool has_own_rules; /* they are the configuration's files; otherwise they come by sensor_use() */

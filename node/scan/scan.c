@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "node/capture/supply.h"
+#include "node/decrypt/decryptor.h"
 #include "node/detect/worker.h"
 #include "node/scan/edition.h"
 #include "node/scan/merge.h"
@@ -17,12 +18,15 @@ typedef struct {
     unsigned shard;
     Edition *edition; /* that its queue and its worker use */
     Queue *queue;
+    Decryptor *decryptor; /* NULL until there are keys */
     GThread *thread;
 } Lane;
 
 struct Scan {
     ScanJob job;
     Feed *feed;
+    Keys *keys;
+    GPtrArray *notices;
     Logs *logs; /* its own unless the job has some */
     EveSource source;
     GMutex edition_lock; /* to change it, or to take a reference */
@@ -54,6 +58,9 @@ Scan *scan_new(const ScanJob *job, GError **error)
 {
     const ScanSettings *settings = job->settings;
     unsigned lane_count = MAX(settings->threads, 1);
+    g_autoptr(Keys) keys = keys_new(&settings->decrypt, job->keylog, job->supply != NULL, error);
+    if (!keys)
+        return NULL;
     Feed *feed = job->supply ? feed_on_supply(job->supply, &settings->capture, lane_count, error)
                              : feed_new(job->inputs, &settings->capture, lane_count, error);
     if (!feed)
@@ -63,6 +70,8 @@ Scan *scan_new(const ScanJob *job, GError **error)
     Scan *scan = g_new0(Scan, 1);
     scan->job = *job;
     scan->feed = feed;
+    scan->keys = g_steal_pointer(&keys);
+    scan->notices = g_ptr_array_new_with_free_func(g_free);
     scan->logs =
         job->logs ? job->logs : logs_on_descriptor(&settings->output, job->output_fd, job->output_name);
     scan->source = source_of(job);
@@ -96,6 +105,8 @@ void scan_free(Scan *scan)
     if (!scan->job.logs)
         logs_free(scan->logs);
     feed_free(scan->feed);
+    keys_free(scan->keys);
+    g_ptr_array_unref(scan->notices);
     g_free(scan);
 }
 
@@ -123,6 +134,13 @@ static void deliver(void *context, Findings *findings, Position reached)
         write_stats(lane->scan);
 }
 
+/* Without a binding, no batch leaves this host. */
+static void rebind(const Lane *lane)
+{
+    bool stays_here = lane->decryptor && !lane->scan->job.settings->decrypt.send_to_peers;
+    queue_rebind(lane->queue, lane->edition->rules.matcher, stays_here ? NULL : lane->edition->rules.binding);
+}
+
 /* No worker waits for another here, since findings carry their plan to the merge. */
 static void take_up_edition(Lane *lane, Worker *worker)
 {
@@ -131,16 +149,44 @@ static void take_up_edition(Lane *lane, Worker *worker)
     g_mutex_lock(&lane->scan->edition_lock);
     lane->edition = edition_ref(lane->scan->edition);
     g_mutex_unlock(&lane->scan->edition_lock);
-    queue_rebind(lane->queue, lane->edition->rules.matcher, lane->edition->rules.binding);
+    rebind(lane);
     worker_replan(worker, lane->edition->plan, lane->edition->eve);
     edition_unref(former);
+}
+
+static void start_decrypting(Lane *lane, Worker *worker)
+{
+    const Scan *scan = lane->scan;
+    const ScanSettings *settings = scan->job.settings;
+    worker_settle(worker);
+    lane->decryptor = decryptor_new(&(DecryptorSetup){
+        .keys = scan->keys,
+        .settings = &settings->decrypt,
+        .flow_settings = &settings->flow,
+        .memcap = settings->decrypt.memcap / scan->lane_count,
+        .counters = &lane->counters,
+    });
+    rebind(lane);
+}
+
+static void take_decrypted(const Lane *lane, Worker *worker)
+{
+    for (PacketRun run; decryptor_next(lane->decryptor, &run);)
+        worker_take(worker, &run);
 }
 
 static void take_run(Lane *lane, Worker *worker, const PacketRun *run)
 {
     if (lane->edition != lane->scan->edition)
         take_up_edition(lane, worker);
-    worker_take(worker, run);
+    if (!lane->decryptor && (run->has_secrets || keys_have_log(lane->scan->keys)))
+        start_decrypting(lane, worker);
+    if (lane->decryptor) {
+        decryptor_take(lane->decryptor, run);
+        take_decrypted(lane, worker);
+    } else {
+        worker_take(worker, run);
+    }
     if (run->paused)
         logs_flush(lane->scan->logs, NULL);
 }
@@ -165,6 +211,11 @@ static void *run_lane(void *context)
     });
     for (PacketRun run; feed_next(scan->feed, lane->shard, &lane->counters, &run);)
         take_run(lane, worker, &run);
+    if (lane->decryptor && !scan->cancelled) {
+        decryptor_finish(lane->decryptor);
+        take_decrypted(lane, worker);
+    }
+    g_clear_pointer(&lane->decryptor, decryptor_free);
     if (!scan->cancelled)
         worker_finish(worker);
     worker_free(worker);
@@ -190,11 +241,15 @@ static bool run_lanes(Scan *scan, GError **error)
 
 static void sum_up(const Scan *scan, ScanResult *result)
 {
+    keys_add_notices(scan->keys, scan->notices);
+    const GPtrArray *notices = feed_notices(scan->feed);
+    for (unsigned i = 0; i < notices->len; i++)
+        g_ptr_array_add(scan->notices, g_strdup(notices->pdata[i]));
     *result = (ScanResult){
         .counters = scan_counters(scan),
         .cancelled = scan->cancelled,
         .faults = feed_faults(scan->feed),
-        .notices = feed_notices(scan->feed),
+        .notices = scan->notices,
     };
     for (unsigned i = 0; i < scan->lane_count; i++) {
         BatchCounts batches = queue_counts(scan->lanes[i].queue);

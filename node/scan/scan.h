@@ -4,6 +4,7 @@
 #include "gpu/dispatcher.h"
 #include "node/app/settings.h"
 #include "node/capture/feed.h"
+#include "node/decrypt/settings.h"
 #include "node/detect/ranking.h"
 #include "node/detect/settings.h"
 #include "node/flow/settings.h"
@@ -14,6 +15,7 @@ typedef struct {
     CaptureSettings capture;
     FlowSettings flow;
     AppSettings app;
+    DecryptSettings decrypt;
     DetectSettings detect;
     OutputSettings output;
     unsigned threads;
@@ -29,8 +31,9 @@ typedef struct {
 /* The scan borrows all of it until scan_free(). */
 typedef struct {
     const ScanSettings *settings;
-    GArray *inputs; /* of Input */
-    Supply *supply; /* in their place, for a scan that goes on until that is stopped */
+    GArray *inputs;      /* of Input */
+    Supply *supply;      /* in their place, for a scan that goes on until that is stopped */
+    const Input *keylog; /* if it is open already; else NULL, and any that the settings name is read */
     Ruleset *ruleset;
     Matcher *matcher; /* of the rule set's program */
     Dispatcher *dispatcher;
@@ -48,7 +51,7 @@ typedef struct {
     double seconds;
     bool cancelled;
     const GPtrArray *faults;  /* see feed_faults(); with any, the scan is done only in part */
-    const GPtrArray *notices; /* see feed_notices() */
+    const GPtrArray *notices; /* see feed_notices() and keys_add_notices() */
 } ScanResult;
 
 typedef struct {
@@ -58,7 +61,7 @@ typedef struct {
 
 typedef struct Scan Scan;
 
-/* Opens the inputs. Fails if none is a capture. */
+/* Opens the inputs and reads the key log. Fails if that cannot be read, or no input is a capture. */
 Scan *scan_new(const ScanJob *job, GError **error);
 void scan_free(Scan *scan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scan, scan_free)

@@ -1,0 +1,21 @@
+/* What the front half of decryption works with. One worker's connections share it. */
+#pragma once
+
+#include "node/base/counters.h"
+#include "node/decrypt/item.h"
+#include "node/decrypt/keys.h"
+#include "node/decrypt/revelation.h"
+
+typedef struct {
+    Keys *keys;
+    Schedule *schedule;
+    Pool *pool;
+    Counters *counters;
+    ItemSink *emit;
+    void *context;
+
+    Packet *packet;     /* the one in hand */
+    bool keys_may_come; /* the key log is followed, or the capture has had a block of secrets */
+    uint8_t text[LONGEST_RECORD];
+    uint8_t revelation[REVELATION_MAX_SIZE];
+} Front;

@@ -1,0 +1,222 @@
+#include "node/decrypt/keys.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "net/log.h"
+#include "node/decrypt/keylog.h"
+#include "proto/error.h"
+
+enum { MAX_COMPLAINTS = 100, READ_SIZE = 64 << 10 };
+
+struct Keys {
+    char *path; /* NULL with no key log */
+    bool followed;
+
+    GMutex lock; /* over what follows */
+    Keyring *ring;
+    KeyLog file, embedded;
+    int fd; /* of the followed log, or negative */
+    off_t offset;
+    uint64_t piece_count, block_count;
+    uint64_t complaint_count;
+    GPtrArray *complaints;
+};
+
+static void complain(Keys *keys, const char *source, uint64_t line_number, const char *reason)
+{
+    if (keys->complaint_count++ >= MAX_COMPLAINTS && !keys->followed)
+        return;
+    g_autofree char *text =
+        g_strdup_printf("%s: line %" PRIu64 " is skipped: %s", source, line_number, reason);
+    if (!keys->followed)
+        g_ptr_array_add(keys->complaints, g_steal_pointer(&text));
+    else
+        log_refusal("%s", text);
+}
+
+static void complain_of_file(void *context, uint64_t line_number, const char *reason)
+{
+    Keys *keys = context;
+    complain(keys, keys->path, line_number, reason);
+}
+
+static void complain_of_block(void *context, uint64_t line_number, const char *reason)
+{
+    Keys *keys = context;
+    char source[64];
+    g_snprintf(source, sizeof source, "secrets block %" PRIu64, keys->block_count + 1);
+    complain(keys, source, line_number, reason);
+}
+
+void keys_free(Keys *keys)
+{
+    if (!keys)
+        return;
+    keylog_restart(&keys->file);
+    keylog_restart(&keys->embedded);
+    keyring_free(keys->ring);
+    if (keys->fd >= 0)
+        close(keys->fd);
+    g_ptr_array_unref(keys->complaints);
+    g_mutex_clear(&keys->lock);
+    g_free(keys->path);
+    g_free(keys);
+}
+
+/* Returns 0 at the end, or else the cause of stopping. */
+static int read_on(Keys *keys)
+{
+    uint8_t buffer[READ_SIZE];
+    ssize_t got;
+    while ((got = TEMP_FAILURE_RETRY(read(keys->fd, buffer, sizeof buffer))) > 0) {
+        keylog_read(&keys->file, (Bytes){ buffer, (size_t)got });
+        explicit_bzero(buffer, (size_t)got);
+        keys->offset += got;
+    }
+    return got < 0 ? errno : 0;
+}
+
+static int open_log(const char *path, bool follow)
+{
+    return open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | (follow ? O_NONBLOCK : 0));
+}
+
+static void start_over(Keys *keys, int fd)
+{
+    if (fd != keys->fd && keys->fd >= 0)
+        close(keys->fd);
+    keys->fd = fd;
+    keys->offset = 0;
+    keylog_restart(&keys->file);
+}
+
+static bool refuse(const char *path, int cause, GError **error)
+{
+    return FAIL(error, "cannot read the key log %s: %s", path, g_strerror(cause));
+}
+
+bool keys_open_log(const DecryptSettings *settings, bool follow, GArray *opened, GError **error)
+{
+    if (!settings->keylog)
+        return true;
+    Input log = { .fd = open_log(settings->keylog, follow) };
+    if (log.fd < 0)
+        return (follow && errno == ENOENT) || refuse(settings->keylog, errno, error);
+    log.name = g_strdup(settings->keylog);
+    g_array_append_val(opened, log);
+    return true;
+}
+
+static bool load(Keys *keys, const Input *opened, GError **error)
+{
+    keys->fd = opened ? fcntl(opened->fd, F_DUPFD_CLOEXEC, 0) : open_log(keys->path, keys->followed);
+    int cause = keys->fd < 0 ? errno : read_on(keys);
+    if (keys->followed && cause == ENOENT)
+        log_warning("the key log %s does not exist; it will be read once it does", keys->path);
+    else if (cause != 0 && !(keys->followed && cause == EAGAIN))
+        return refuse(keys->path, cause, error);
+    if (!keys->followed) {
+        keylog_end(&keys->file);
+        start_over(keys, -1);
+    }
+    return true;
+}
+
+Keys *keys_new(const DecryptSettings *settings, const Input *keylog, bool follow, GError **error)
+{
+    g_autoptr(Keys) keys = g_new0(Keys, 1);
+    g_mutex_init(&keys->lock);
+    keys->ring = keyring_new(settings->max_keys);
+    keys->file = (KeyLog){ keys->ring, .complain = complain_of_file, .context = keys };
+    keys->embedded = (KeyLog){ keys->ring, .complain = complain_of_block, .context = keys };
+    keys->fd = -1;
+    keys->complaints = g_ptr_array_new_with_free_func(g_free);
+    keys->path = g_strdup(keylog ? keylog->name : settings->keylog);
+    keys->followed = follow && keys->path;
+    return !keys->path || load(keys, keylog, error) ? g_steal_pointer(&keys) : NULL;
+}
+
+bool keys_have_log(const Keys *keys)
+{
+    return keys->path != NULL;
+}
+
+bool keys_are_followed(const Keys *keys)
+{
+    return keys->followed;
+}
+
+/* Returns whether the log was emptied or replaced, and is now to be read from its start. */
+static bool follow_rotation(Keys *keys)
+{
+    struct stat named, held = { 0 };
+    if (keys->fd >= 0 && fstat(keys->fd, &held) == 0 && S_ISREG(held.st_mode) &&
+        held.st_size < keys->offset) {
+        lseek(keys->fd, 0, SEEK_SET);
+        start_over(keys, keys->fd);
+        return true;
+    }
+    bool is_replaced =
+        stat(keys->path, &named) == 0 && (named.st_ino != held.st_ino || named.st_dev != held.st_dev);
+    int fd = is_replaced ? open_log(keys->path, true) : -1;
+    if (fd >= 0)
+        start_over(keys, fd);
+    return fd >= 0;
+}
+
+void keys_refresh(Keys *keys)
+{
+    if (!keys->followed)
+        return;
+    g_mutex_lock(&keys->lock);
+    if (keys->fd >= 0)
+        read_on(keys);
+    if (follow_rotation(keys))
+        read_on(keys);
+    g_mutex_unlock(&keys->lock);
+}
+
+void keys_take_embedded(Keys *keys, const SecretsPiece *piece)
+{
+    g_mutex_lock(&keys->lock);
+    if (piece->index >= keys->piece_count) {
+        keys->piece_count = piece->index + 1;
+        keys->embedded.since = piece->since;
+        keylog_read(&keys->embedded, piece->text);
+        if (piece->ends_block) {
+            keylog_end(&keys->embedded);
+            keys->block_count++;
+        }
+    }
+    g_mutex_unlock(&keys->lock);
+}
+
+bool keys_find(Keys *keys, const SecretName *name, Position now, Secret *secret)
+{
+    g_mutex_lock(&keys->lock);
+    const Secret *found = keyring_find(keys->ring, name, now);
+    if (found)
+        *secret = *found;
+    g_mutex_unlock(&keys->lock);
+    return found != NULL;
+}
+
+void keys_add_notices(Keys *keys, GPtrArray *notices)
+{
+    g_mutex_lock(&keys->lock);
+    for (unsigned i = 0; i < keys->complaints->len; i++)
+        g_ptr_array_add(notices, g_strdup(keys->complaints->pdata[i]));
+    uint64_t unnamed = keys->followed ? 0 : keys->complaint_count - keys->complaints->len;
+    if (unnamed > 0)
+        g_ptr_array_add(notices, g_strdup_printf("%" PRIu64 " more lines of keys are skipped", unnamed));
+    if (keys->path && keys->file.secret_count == 0)
+        g_ptr_array_add(notices, g_strdup_printf("the key log %s holds no key", keys->path));
+    if (keyring_forgotten(keys->ring) > 0 && !keys->followed)
+        g_ptr_array_add(notices,
+                        g_strdup_printf("the first %" PRIu64 " keys were forgotten at decryption.max-keys",
+                                        keyring_forgotten(keys->ring)));
+    g_mutex_unlock(&keys->lock);
+}
