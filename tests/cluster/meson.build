@@ -1,7 +1,10 @@
 # The test programs of this folder.
 programs += {'simulation': files('simulation.c', 'world.c')}
-programs += {'timelines': files('timelines.c', 'world.c')}
-programs += {'operation': files('operation.c')}
+programs += {'timelines': files('timelines.c', 'stories.c', 'world.c')}
+programs += {'decrees': files('decrees.c', 'stories.c', 'world.c')}
+programs += {'upkeep': files('upkeep.c', 'operator.c')}
+programs += {'formats': files('formats.c', 'operator.c')}
+programs += {'operation': files('operation.c', 'operator.c')}
 programs += {'refusals': files('refusals.c', 'probe.c')}
 programs += {'work': files('work.c', 'probe.c')}
 programs += {'crashes': files('crashes.c')}

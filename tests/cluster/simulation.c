@@ -10,11 +10,12 @@
 
 enum { ANCHOR = 0, CHAOS_MS = 30000, HEALING_LIMIT_MS = 60000, CALM_MS = 1500 };
 
-/* A grant or removal that its signer acknowledged. */
+/* A grant, removal or decree that its signer acknowledged. */
 typedef struct {
     Record *record;
     Host *host;
-    GHashTable *known; /* the ids of the signer's rulings at the time */
+    PublicKey host_key; /* at the time */
+    GHashTable *known;  /* the ids of the signer's rulings and overrides at the time */
 } Promise;
 
 typedef struct {
@@ -22,7 +23,8 @@ typedef struct {
     GArray *promises;
     uint64_t attempts[MAX_HOSTS]; /* the last push of each host that was looked at */
     uint64_t failed_sets, signed_sets;
-    GHashTable *removed[MAX_HOSTS]; /* the removals that each host has held, by subject */
+    uint64_t trial_sets, tried_sets[MAX_HOSTS]; /* all, and those that name each host */
+    GHashTable *removed[MAX_HOSTS];             /* the removals that each host has held, by subject */
     bool has_full_disks;
 } Story;
 
@@ -70,18 +72,24 @@ static void promise_clear(void *promise)
     g_hash_table_unref(((Promise *)promise)->known);
 }
 
-/* Notes the rulings that a host has just signed. */
+/* Notes the rulings and overrides that a host has just signed, with its own key or the recovery key. */
 static void collect_promises(Story *story, Host *host)
 {
     const GPtrArray *rulings = cluster_ledger(host->cluster)->rulings;
-    for (guint i = 0; i < rulings->len; i++) {
-        const Record *record = rulings->pdata[i];
-        if (!key_equal(&record->says.signer, &host->self.key) || find_promise(story, &record->id))
+    g_autoptr(GPtrArray) records = g_ptr_array_copy((GPtrArray *)rulings, NULL, NULL);
+    g_ptr_array_extend_and_steal(records, ledger_decrees(cluster_ledger(host->cluster), TOPIC_OVERRIDE));
+    for (guint i = 0; i < records->len; i++) {
+        const Record *record = records->pdata[i];
+        bool is_own = key_equal(&record->says.signer, &host->self.key) ||
+                      key_equal(&record->says.signer, &story->world->recovery_keys[0]);
+        if (!is_own || find_promise(story, &record->id))
             continue;
-        Promise promise = { record_ref(record), host, digest_table_new((GDestroyNotify)record_unref) };
-        for (guint j = 0; j < i; j++)
-            g_hash_table_insert(promise.known, &((Record *)rulings->pdata[j])->id,
-                                record_ref(rulings->pdata[j]));
+        Promise promise = { record_ref(record), host, host->self.key,
+                            digest_table_new((GDestroyNotify)record_unref) };
+        for (guint j = 0; j < records->len; j++)
+            if (j < i || j >= rulings->len)
+                g_hash_table_insert(promise.known, &((Record *)records->pdata[j])->id,
+                                    record_ref(records->pdata[j]));
         g_array_append_val(story->promises, promise);
     }
 }
@@ -153,7 +161,76 @@ static void do_push(Story *story, Host *objector)
     if (world_below(world, 5) == 0)
         objector->indigestible |= UINT64_C(1) << set;
     host_trace(admin, "pushes set %u", set);
-    cluster_push(admin->cluster, &world->set_hashes[set], world->sets[set], &(PushTerms){ 0 }, NULL);
+    PushTerms terms = { .allows_lagging = !admin->is_old && world_below(world, 4) == 0 };
+    cluster_push(admin->cluster, &world->set_hashes[set], world->sets[set], &terms, NULL);
+}
+
+static Host *any_new_admin(const Story *story)
+{
+    Host *admin = any_admin(story);
+    return admin && !admin->is_old ? admin : NULL;
+}
+
+static void do_begin_trial(Story *story, Host *host)
+{
+    World *world = story->world;
+    Host *admin = any_new_admin(story), *other = any_host(story);
+    if (!admin || world->set_count == MAX_SETS)
+        return;
+    unsigned set = world_new_set(world, 100);
+    PushTerms terms = { .allows_lagging = world_below(world, 2) };
+    g_snprintf(terms.only, sizeof terms.only, "%s,%s", host->self.name, other->self.name);
+    story->trial_sets |= UINT64_C(1) << set;
+    story->tried_sets[host->index] |= UINT64_C(1) << set;
+    story->tried_sets[other->index] |= UINT64_C(1) << set;
+    host_trace(admin, "tries set %u on %s", set, terms.only);
+    cluster_push(admin->cluster, &world->set_hashes[set], world->sets[set], &terms, NULL);
+}
+
+static void do_end_trial(Story *story, G_GNUC_UNUSED Host *host)
+{
+    Host *admin = any_new_admin(story);
+    const Record *top = admin ? ledger_top_push(cluster_ledger(admin->cluster)) : NULL;
+    Trial trial;
+    if (!top || !ledger_trial(cluster_ledger(admin->cluster), &trial))
+        return;
+    const Hash *set = world_below(story->world, 2) ? &trial.rules : &top->says.rules;
+    story->signed_sets |= UINT64_C(1) << world_find_set(story->world, set);
+    cluster_push(admin->cluster, set, NULL, &(PushTerms){ .ends_trial = true }, NULL);
+}
+
+static void do_override(Story *story, Host *host)
+{
+    World *world = story->world;
+    Host *admin = any_new_admin(story);
+    Override override = { .action = OVERRIDE_DISABLE + world_below(world, 2),
+                          .gid = 1,
+                          .sid = 1 + world_below(world, 2) };
+    if (world_below(world, 4) == 0)
+        g_strlcpy(override.nodes, host->self.name, sizeof override.nodes);
+    if (admin &&
+        (world_below(world, 3) ? cluster_override : cluster_end_overrides)(admin->cluster, &override, NULL))
+        collect_promises(story, admin);
+}
+
+static void do_recover(Story *story, Host *host)
+{
+    unsigned number = world_below(story->world, 2);
+    Signer key = world_recovery_key(story->world, number);
+    if (!host_is_awake(host) || host->is_old || !cluster_recover(host->cluster, &key, NULL))
+        return;
+    if (number != 0 || !member_has(cluster_me(host->cluster), RIGHT_GOVERN))
+        world_fault(story->world, "%s recovered with the wrong key, or in vain", host->self.name);
+    collect_promises(story, host);
+}
+
+static void do_upgrade(G_GNUC_UNUSED Story *story, Host *host)
+{
+    if (!host->is_old || !host->cluster)
+        return;
+    host_crash(host, true);
+    host->is_old = false;
+    host_start(host);
 }
 
 static void do_rollback(Story *story, G_GNUC_UNUSED Host *host)
@@ -220,21 +297,16 @@ static const struct {
     unsigned weight;
     void (*happen)(Story *story, Host *host);
 } happenings[] = {
-    { "join", 20, do_join },
-    { "remove", 6, do_remove },
-    { "role", 6, do_change_role },
-    { "rekey", 2, do_rekey },
-    { "leave", 2, do_leave },
-    { "drain", 3, do_drain },
-    { "push", 16, do_push },
-    { "rollback", 3, do_rollback },
-    { "crash or start", 8, do_crash_or_start },
-    { "restart", 8, do_restart },
-    { "pause", 4, do_pause },
-    { "partition", 8, do_partition },
-    { "weather", 6, do_change_weather },
-    { "clock", 4, do_jump_clock },
-    { "disk", 4, do_fill_or_clear_disk },
+    { "join", 20, do_join },          { "remove", 6, do_remove },
+    { "role", 6, do_change_role },    { "rekey", 2, do_rekey },
+    { "leave", 2, do_leave },         { "drain", 3, do_drain },
+    { "push", 16, do_push },          { "rollback", 3, do_rollback },
+    { "trial", 6, do_begin_trial },   { "end of trial", 4, do_end_trial },
+    { "override", 10, do_override },  { "recover", 3, do_recover },
+    { "upgrade", 3, do_upgrade },     { "crash or start", 8, do_crash_or_start },
+    { "restart", 8, do_restart },     { "pause", 4, do_pause },
+    { "partition", 8, do_partition }, { "weather", 6, do_change_weather },
+    { "clock", 4, do_jump_clock },    { "disk", 4, do_fill_or_clear_disk },
 };
 
 static void let_something_happen(Story *story)
@@ -311,6 +383,8 @@ static void check_each_step(Story *story)
         Host *host = &story->world->hosts[i];
         if (host->ever_active & story->failed_sets & ~story->signed_sets)
             world_fault(story->world, "%s activated a set whose push had failed", host->self.name);
+        if (host->ever_active & story->trial_sets & ~story->tried_sets[i] & ~story->signed_sets)
+            world_fault(story->world, "%s activated the set of a trial that it was not in", host->self.name);
         if (!host->cluster)
             continue;
         check_removals(story, host);
@@ -324,44 +398,56 @@ static bool is_with_anchor(const Host *host)
            member_is_current(host_sees(&host->world->hosts[ANCHOR], host));
 }
 
+/* A set is lost if every host that had it has gone from the cluster. */
+static bool set_survives(const World *world, const Hash *set)
+{
+    for (unsigned i = 0; i < world->host_count && hash_is_set(set); i++)
+        if (is_with_anchor(&world->hosts[i]) && world->hosts[i].stored >> world_find_set(world, set) & 1)
+            return true;
+    return false;
+}
+
 /* How a member differs from the anchor, or NULL. */
-static const char *difference(const Host *host, bool set_survives)
+static const char *difference(const Host *host)
 {
     const Cluster *anchor = host->world->hosts[ANCHOR].cluster;
     const Heartbeat *ours = cluster_sighting(host->cluster, &host->self.key).heard;
     const Heartbeat *theirs = cluster_sighting(anchor, &cluster_self(anchor)->key).heard;
-    const Record *top = ledger_top_push(cluster_ledger(anchor));
+    Hash assigned;
+    ledger_assignment(cluster_ledger(anchor),
+                      host->is_old ? NULL : host_sees(&host->world->hosts[ANCHOR], host), &assigned);
     if (!hash_equal(&ours->digest, &theirs->digest))
         return "members";
+    if (!host->is_old && !hash_equal(&ours->decrees, &theirs->decrees))
+        return "overrides and trial";
     if (!hash_equal(&ours->push, &theirs->push) ||
-        (set_survives && !hash_equal(&ours->active, &top->says.rules)))
+        (set_survives(host->world, &assigned) && !hash_equal(&ours->active, &assigned)))
         return "rule set";
     if (!g_str_equal(member_address(cluster_me(host->cluster)), host->self.address))
         return "address";
     return cluster_sighting(anchor, &host->self.key).health != HEALTH_ALIVE ? "health" : NULL;
 }
 
-/* A set is lost if every host that had it has gone from the cluster. */
-static bool top_set_survives(const World *world)
-{
-    const Record *top = ledger_top_push(cluster_ledger(world->hosts[ANCHOR].cluster));
-    for (unsigned i = 0; i < world->host_count && top; i++)
-        if (is_with_anchor(&world->hosts[i]) &&
-            world->hosts[i].stored >> world_find_set(world, &top->says.rules) & 1)
-            return true;
-    return false;
-}
-
 static char *find_disagreement(const World *world)
 {
-    bool set_survives = top_set_survives(world);
     for (unsigned i = 0; i < world->host_count; i++) {
-        const char *matter =
-            is_with_anchor(&world->hosts[i]) ? difference(&world->hosts[i], set_survives) : NULL;
+        const char *matter = is_with_anchor(&world->hosts[i]) ? difference(&world->hosts[i]) : NULL;
         if (matter)
             return g_strdup_printf("%s does not converge on the %s", world->hosts[i].self.name, matter);
     }
     return NULL;
+}
+
+/* By a later decree on its matter, which counts or may rightly be void. */
+static bool is_superseded(const Story *story, const Ledger *ledger, const Record *decree)
+{
+    for (guint i = 0; i < story->promises->len; i++) {
+        const Record *other = g_array_index(story->promises, Promise, i).record;
+        if (hash_equal(&other->says.matter, &decree->says.matter) && record_outranks(other, decree) &&
+            (ledger_record(ledger, &other->id) || is_excused(story, other)))
+            return true;
+    }
+    return false;
 }
 
 static void check_promises(const Story *story)
@@ -371,11 +457,13 @@ static void check_promises(const Story *story)
         const Promise *promise = &g_array_index(story->promises, Promise, i);
         const Record *record = promise->record;
         bool counts = ledger_record(ledger, &record->id);
+        bool is_lost =
+            !counts && !(record->says.kind == RECORD_DECREE && is_superseded(story, ledger, record));
         bool signer_stayed =
-            is_with_anchor(promise->host) && key_equal(&promise->host->self.key, &record->says.signer);
-        if (!counts && signer_stayed && !is_excused(story, record))
+            is_with_anchor(promise->host) && key_equal(&promise->host->self.key, &promise->host_key);
+        if (is_lost && signer_stayed && !is_excused(story, record))
             world_fault(story->world, "%s lost its acknowledged record about %s", promise->host->self.name,
-                        record->says.name);
+                        record->says.kind == RECORD_DECREE ? "a rule" : record->says.name);
         for (guint j = 0; j < story->promises->len && counts && hash_is_set(&record->says.warrant); j++) {
             const Promise *other = &g_array_index(story->promises, Promise, j);
             if (other->record->says.kind == RECORD_REMOVAL && ledger_record(ledger, &other->record->id) &&
@@ -401,7 +489,9 @@ static void begin(Story *story)
 {
     World *world = story->world;
     Host *founder = &world->hosts[1 + world_below(world, world->host_count - 1)];
-    g_assert_true(cluster_found(founder->cluster, NULL));
+    Signer recovery_key = world_recovery_key(world, 0);
+    g_assert_true(cluster_found(founder->cluster, NULL) &&
+                  cluster_set_recovery_key(founder->cluster, &recovery_key, NULL));
     enrol(story, founder, &world->hosts[ANCHOR], world_below(world, 2) ? ROLE_ADMIN : ROLE_SENSOR, false);
     for (unsigned i = 1; i < world->host_count; i++)
         if (&world->hosts[i] != founder && world_below(world, 4) > 0)
@@ -451,8 +541,10 @@ static char *tell_story(uint32_t seed)
     g_autoptr(GArray) promises = g_array_new(false, false, sizeof(Promise));
     g_array_set_clear_func(promises, promise_clear);
     Story story = { .world = world, .promises = promises, .has_full_disks = seed % 5 == 0 };
-    for (unsigned i = 0; i < world->host_count; i++)
+    for (unsigned i = 0; i < world->host_count; i++) {
         story.removed[i] = digest_table_new((GDestroyNotify)record_unref);
+        world->hosts[i].is_old = seed % 3 == 0 && i != ANCHOR && world_below(world, 2);
+    }
 
     begin(&story);
     while (world->now_ms < CHAOS_MS && !world->fault) {

@@ -1,57 +1,9 @@
 /* Membership and pushes as short stories, in a simulated world where nothing happens by chance. */
-#include "tests/cluster/world.h"
-
-#define SECONDS(count) ((int64_t)((count)*1000))
-
-static void enrol(Host *admin, Host *host, Role role)
-{
-    Token token;
-    g_assert_true(cluster_invite(admin->cluster, role, 60, &token, NULL));
-    g_assert_true(host_join(host, admin, &token, false, NULL));
-}
-
-/*
- * A letter for each host: `a`dmin, `w`orker, `s`ensor, or `-` for one that stays outside. The first founds.
- */
-static World *settled(const char *roles)
-{
-    World *world = world_new(1, strlen(roles));
-    g_assert_true(cluster_found(world->hosts[0].cluster, NULL));
-    for (unsigned i = 1; roles[i]; i++)
-        if (roles[i] != '-')
-            enrol(&world->hosts[0], &world->hosts[i],
-                  roles[i] == 'a'   ? ROLE_ADMIN
-                  : roles[i] == 'w' ? ROLE_WORKER
-                                    : ROLE_SENSOR);
-    world_run(world, SECONDS(2));
-    return world;
-}
+#include "tests/cluster/stories.h"
 
 static Health health(const Host *observer, const Host *host)
 {
     return cluster_sighting(observer->cluster, &host->self.key).health;
-}
-
-static unsigned push(Host *admin)
-{
-    World *world = admin->world;
-    unsigned set = world_new_set(world, 1000000);
-    g_assert_true(
-        cluster_push(admin->cluster, &world->set_hashes[set], world->sets[set], &(PushTerms){ 0 }, NULL));
-    return set;
-}
-
-static PushPhase phase(const Host *admin)
-{
-    return cluster_last_push(admin->cluster)->phase;
-}
-
-static void assert_all_use(const World *world, unsigned set)
-{
-    g_assert_cmpstr(world->fault, ==, NULL);
-    for (unsigned i = 0; i < world->host_count; i++)
-        if (world->hosts[i].cluster)
-            g_assert_cmpuint(world_find_set(world, &cluster_state(world->hosts[i].cluster)->active), ==, set);
 }
 
 static void test_suspect_then_dead(void)

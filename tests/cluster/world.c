@@ -166,6 +166,16 @@ static Signature sim_sign(void *context, Bytes message)
     return stamp(&((Host *)context)->self.key, message);
 }
 
+static Signature sign_offline(void *key, Bytes message)
+{
+    return stamp(key, message);
+}
+
+Signer world_recovery_key(World *world, unsigned number)
+{
+    return (Signer){ world->recovery_keys[number], sign_offline, &world->recovery_keys[number] };
+}
+
 static bool sim_verify(const PublicKey *signer, Bytes message, const Signature *signature)
 {
     Signature right = stamp(signer, message);
@@ -190,6 +200,8 @@ static void sim_audit(void *host, const char *sentence)
 static void sim_dial(void *context, const PublicKey *peer, const char *address)
 {
     Host *host = context, *other = owner_of(host, peer);
+    if (member_is_recovery_key(ledger_member(cluster_ledger(host->cluster), peer)))
+        world_fault(host->world, "%s dialled a recovery key", host->self.name);
     unsigned link = ++host->world->serial;
     host->dials[other->index] = link;
     schedule(host, host, host->world->now_ms + DIAL_TIMEOUT_MS,
@@ -212,13 +224,45 @@ static void sim_hang_up(void *host, const PublicKey *peer, G_GNUC_UNUSED const c
         close_link(host, owner_of(host, peer));
 }
 
+static GBytes *without_decrees(Bytes list)
+{
+    GByteArray *kept = g_byte_array_new();
+    for (Cursor cursor = cursor_over(list); cursor.left > 0;) {
+        Bytes item = cursor_counted(&cursor, 4);
+        g_autoptr(Record) record = record_decode(item);
+        if (record->says.kind <= RECORD_PUSH)
+            list_append(kept, item);
+    }
+    return g_byte_array_free_to_bytes(kept);
+}
+
+static GBytes *as_old_heartbeat(Bytes body)
+{
+    GByteArray *kept = g_byte_array_new();
+    for (Cursor cursor = cursor_over(body); cursor.left > 0;) {
+        uint8_t tag = cursor_u8(&cursor);
+        Bytes value = cursor_counted(&cursor, 4);
+        if (tag <= 8 || (tag >= 16 && tag <= 22))
+            list_append(g_byte_array_append(kept, &tag, 1), value);
+    }
+    return g_byte_array_free_to_bytes(kept);
+}
+
+static GBytes *as_understood(const Host *from, const Host *to, FrameType type, Bytes body)
+{
+    if (type == FRAME_HEARTBEAT && (from->is_old || to->is_old))
+        return as_old_heartbeat(body);
+    return type == FRAME_RECORDS && to->is_old ? without_decrees(body) : g_bytes_new(body.at, body.length);
+}
+
 static void sim_send(void *context, const PublicKey *peer, FrameType type, Bytes body)
 {
     Host *host = context, *other = owner_of(host, peer);
+    host->world->record_frames += type == FRAME_RECORDS;
     if (is_linked(host, peer))
         transmit(host, other,
                  (Event){ EVENT_FRAME, .link = host->links[other->index], .type = type,
-                          .body = g_bytes_new(body.at, body.length) });
+                          .body = as_understood(host, other, type, body) });
 }
 
 static GBytes *sim_read_set(void *context, const Hash *set)
@@ -440,6 +484,13 @@ static void switch_key(Host *host, PublicKey key)
     host_start(host);
 }
 
+void host_wipe(Host *host)
+{
+    g_clear_pointer(&host->saved, g_bytes_unref);
+    host->stored = 0;
+    switch_key(host, new_key(host));
+}
+
 bool host_join(Host *newcomer, Host *inviter, const Token *token, bool loses_welcome, GError **error)
 {
     if (!cluster_may_join(newcomer->cluster, error))
@@ -449,6 +500,14 @@ bool host_join(Host *newcomer, Host *inviter, const Token *token, bool loses_wel
     g_autoptr(GBytes) request = cluster_join_request(newcomer->cluster, token);
     g_autoptr(GBytes) welcome =
         cluster_redeem(inviter->cluster, &newcomer->self.key, bytes_of_block(request), error);
+    if (welcome && newcomer->is_old) {
+        Welcome fields = { 0 };
+        fields_decode(welcome_fields, bytes_of_block(welcome), &fields);
+        g_autoptr(GBytes) records = without_decrees(fields.records);
+        fields.records = bytes_of_block(records);
+        g_bytes_unref(welcome);
+        welcome = fields_encode(welcome_fields, &fields);
+    }
     return welcome && !loses_welcome && cluster_enter(newcomer->cluster, bytes_of_block(welcome), error);
 }
 
@@ -512,6 +571,8 @@ World *world_new(uint32_t seed, unsigned host_count)
         g_snprintf(host->self.address, ADDRESS_SIZE, "n%u:1", i);
         host_start(host);
     }
+    for (size_t i = 0; i < G_N_ELEMENTS(world->recovery_keys); i++)
+        world->recovery_keys[i] = new_key(&world->hosts[0]);
     return world;
 }
 

@@ -5,6 +5,8 @@
 #pragma once
 
 #include "node/cluster/governance.h"
+#include "node/cluster/overrides.h"
+#include "node/cluster/recovery.h"
 #include "node/cluster/rollout.h"
 
 enum { MAX_HOSTS = 32, MAX_SETS = 64 };
@@ -22,6 +24,9 @@ typedef struct {
     uint64_t stored, compiled, ever_active; /* a bit for each set */
     uint64_t indigestible;                  /* sets that it objects to */
     PublicKey next_key;                     /* zeros if there is none */
+
+    bool is_old; /* it stands for release 0.1: it is told no decrees, and its heartbeats have none of their
+                    fields */
 
     /* A test may set these four at any time. */
     unsigned side; /* hosts on different sides cannot reach each other */
@@ -47,6 +52,9 @@ struct World {
     Hash set_hashes[MAX_SETS];
     unsigned set_count;
 
+    PublicKey recovery_keys[2]; /* offline; neither is a cluster's until a test makes it so */
+    unsigned record_frames;     /* that were sent */
+
     GSequence *events;
     unsigned serial;
     char *fault; /* the first promise that was broken */
@@ -67,9 +75,13 @@ unsigned world_new_set(World *world, size_t size);
 /* MAX_SETS for none. */
 unsigned world_find_set(const World *world, const Hash *set);
 
+Signer world_recovery_key(World *world, unsigned number);
+
 void host_start(Host *host);
 /* Unless it is `noticed`, its peers' links stay open until they time out. */
 void host_crash(Host *host, bool noticed);
+/* Starts a host that is down with a new key and an empty disk. */
+void host_wipe(Host *host);
 bool host_is_awake(const Host *host);
 bool host_warns_of(const Host *host, const char *words);
 
