@@ -24,7 +24,7 @@ void buffer_pool_free(BufferPool *pool)
         pool->unused = buffer->next;
         if (buffer->pinned)
             gpu->unpin(gpu, buffer->bytes);
-        munmap(buffer->bytes, BATCH_MAX_SIZE);
+        g_aligned_free(buffer->bytes);
         g_free(buffer);
     }
     g_mutex_clear(&pool->lock);
@@ -37,12 +37,11 @@ void buffer_pool_pin_for(BufferPool *pool, Engine *gpu)
     atomic_compare_exchange_strong(&pool->gpu, &none, gpu);
 }
 
-/* Only the pages that a batch reaches become resident, until the buffer is pinned. */
+/* Huge pages spare misses of the TLB, and pinning takes a time for each page. */
 static PoolBuffer *buffer_new(BufferPool *pool)
 {
-    void *bytes = mmap(NULL, BATCH_MAX_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (bytes == MAP_FAILED)
-        g_error("out of memory for a batch");
+    void *bytes = g_aligned_alloc(1, BATCH_MAX_SIZE, BATCH_MAX_SIZE / 2);
+    madvise(bytes, BATCH_MAX_SIZE, MADV_HUGEPAGE);
     PoolBuffer *buffer = g_new(PoolBuffer, 1);
     *buffer = (PoolBuffer){ .bytes = bytes, .pool = pool };
     return buffer;
@@ -67,7 +66,6 @@ void buffer_pool_refresh(PoolBuffer *buffer)
     if (!gpu || buffer->pin_tried)
         return;
     buffer->pin_tried = true;
-    madvise(buffer->bytes, BATCH_MAX_SIZE, MADV_HUGEPAGE); /* pinning takes a time for each page */
     buffer->pinned = gpu->pin(gpu, buffer->bytes, BATCH_MAX_SIZE);
 }
 
