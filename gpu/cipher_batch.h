@@ -9,6 +9,9 @@
 
 typedef struct CipherBatch CipherBatch;
 
+/* Whether a GPU is in use, and either was asked for by name or is cheaper for this host than OpenSSL. */
+bool cipher_batch_pays(Dispatcher *dispatcher);
+
 /* It borrows two of the dispatcher's buffers. */
 CipherBatch *cipher_batch_new(Dispatcher *dispatcher);
 /* Returns at once. The buffers are wiped and given back when no GPU uses them. */

@@ -1,4 +1,4 @@
-gpu_sources += files('batch.c', 'expansion.c', 'twin.c')
+gpu_sources += files('batch.c', 'expansion.c', 'twin.c', 'worth.c')
 
 # The host's side of the kernels. The tests also build it against a stand-in runtime.
 cipher_host_sources = files('device.c')

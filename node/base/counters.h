@@ -73,6 +73,7 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     /* decryption */ \
     ROW(TLS_DECRYPTED, INFO, "tls_decrypted", "TLS connections decrypted") \
     ROW(TLS_CLEAR_BYTES, INFO, "tls_clear_bytes", "bytes of clear text from inside TLS") \
+    ROW(TLS_GPU_RECORDS, INFO, "tls_gpu_records", "TLS records opened on a GPU") \
     ROW(TLS_NO_KEY, BLIND, "tls_missing_key", "TLS connections not decrypted for a missing key") \
     ROW(TLS_WRONG_KEY, BLIND, "tls_wrong_key", "TLS connections not decrypted for a wrong key") \
     ROW(TLS_BAD_TAG, BLIND, "tls_failed_tag", "TLS records whose authentication tag failed") \

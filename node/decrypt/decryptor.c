@@ -1,11 +1,14 @@
 #include "node/decrypt/decryptor.h"
 
 #include "node/decrypt/connections.h"
+#include "node/decrypt/deferral.h"
 #include "node/decrypt/delivery.h"
 
 struct Decryptor {
     Front front;
     Connections *connections;
+    Deferral *deferral;
+    bool defers; /* the items of the present run go through the deferral */
     Delivery delivery;
     Position first_secrets; /* of the captures, or POSITION_LAST */
     PacketRun ready;        /* but for its packets */
@@ -15,7 +18,10 @@ struct Decryptor {
 static void deliver(void *context, const Item *item)
 {
     Decryptor *decryptor = context;
-    delivery_take(&decryptor->delivery, item);
+    if (decryptor->defers)
+        deferral_add(decryptor->deferral, item);
+    else
+        delivery_take(&decryptor->delivery, item);
 }
 
 Decryptor *decryptor_new(const DecryptorSetup *setup)
@@ -30,6 +36,7 @@ Decryptor *decryptor_new(const DecryptorSetup *setup)
     front->emit = deliver;
     front->context = decryptor;
     decryptor->connections = connections_new(front, setup->settings, setup->flow_settings);
+    decryptor->deferral = deferral_new(setup->dispatcher);
     decryptor->first_secrets = POSITION_LAST;
     delivery_init(&decryptor->delivery, front->schedule, setup->counters, setup->names_connections);
     return decryptor;
@@ -40,6 +47,7 @@ void decryptor_free(Decryptor *decryptor)
     if (!decryptor)
         return;
     connections_free(decryptor->connections);
+    deferral_free(decryptor->deferral);
     delivery_clear(&decryptor->delivery);
     pool_free(decryptor->front.pool);
     schedule_free(decryptor->front.schedule);
@@ -58,9 +66,23 @@ static void take_packet(Decryptor *decryptor, Packet *packet)
         front->emit(front->context, &(Item){ ITEM_PACKET, packet });
 }
 
-void decryptor_take(Decryptor *decryptor, const PacketRun *run)
+static void begin_run(Decryptor *decryptor)
 {
     delivery_reset(&decryptor->delivery);
+    decryptor->defers = deferral_takes_run(decryptor->deferral);
+}
+
+static void end_run(Decryptor *decryptor, Position reached, bool paused)
+{
+    decryptor->ready = (PacketRun){ .reached = reached, .paused = paused };
+    decryptor->has_run = !decryptor->defers;
+    if (decryptor->defers)
+        deferral_end_run(decryptor->deferral, &decryptor->ready);
+}
+
+void decryptor_take(Decryptor *decryptor, const PacketRun *run)
+{
+    begin_run(decryptor);
     for (size_t i = 0; i < run->secrets_count; i++) {
         keys_take_embedded(decryptor->front.keys, &run->secrets[i]);
         if (position_before(run->secrets[i].since, decryptor->first_secrets))
@@ -69,23 +91,23 @@ void decryptor_take(Decryptor *decryptor, const PacketRun *run)
     for (size_t i = 0; i < run->count; i++)
         take_packet(decryptor, run->packets[i]);
     connections_advance(decryptor->connections, run->reached.clock);
-    decryptor->ready = (PacketRun){ .reached = run->reached, .paused = run->paused };
-    decryptor->has_run = true;
+    end_run(decryptor, run->reached, run->paused);
 }
 
 void decryptor_finish(Decryptor *decryptor)
 {
-    delivery_reset(&decryptor->delivery);
+    begin_run(decryptor);
     connections_finish(decryptor->connections);
-    decryptor->has_run = true;
+    end_run(decryptor, decryptor->ready.reached, true);
 }
 
 bool decryptor_next(Decryptor *decryptor, PacketRun *run)
 {
-    if (!decryptor->has_run)
+    if (decryptor->has_run)
+        *run = decryptor->ready;
+    else if (!deferral_deliver(decryptor->deferral, &decryptor->delivery, run))
         return false;
     decryptor->has_run = false;
-    *run = decryptor->ready;
     run->packets = (Packet *const *)decryptor->delivery.packets->pdata;
     run->count = decryptor->delivery.packets->len;
     return true;

@@ -5,11 +5,13 @@
  */
 #pragma once
 
+#include "gpu/dispatcher.h"
 #include "node/decrypt/keys.h"
 #include "node/flow/settings.h"
 
 typedef struct {
     Keys *keys;
+    Dispatcher *dispatcher; /* whose GPUs may open records, or NULL */
     const DecryptSettings *settings;
     const FlowSettings *flow_settings;
     size_t memcap;
@@ -27,7 +29,8 @@ void decryptor_free(Decryptor *decryptor);
 void decryptor_take(Decryptor *decryptor, const PacketRun *run);
 void decryptor_finish(Decryptor *decryptor);
 
-/* The next run that is ready, valid until the next call on the decryptor or the feed. */
+/* The next run that is ready, perhaps of several earlier ones. It is valid until the next call on the
+ * decryptor or the feed. */
 bool decryptor_next(Decryptor *decryptor, PacketRun *run);
 
 /* For each packet of that run, a number that names its TCP connection, or 0. */

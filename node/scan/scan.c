@@ -161,6 +161,7 @@ static void start_decrypting(Lane *lane, Worker *worker)
     worker_settle(worker);
     lane->decryptor = decryptor_new(&(DecryptorSetup){
         .keys = scan->keys,
+        .dispatcher = scan->job.dispatcher,
         .settings = &settings->decrypt,
         .flow_settings = &settings->flow,
         .memcap = settings->decrypt.memcap / scan->lane_count,
