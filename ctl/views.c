@@ -77,6 +77,8 @@ void view_status(const json_t *result)
         { "WORK LINKS", "work_links" },
         { "SENT", "batches_sent" },
         { "SERVED", "batches_served" },
+        { "SHARDS SENT", "shard_bytes_sent", AS_SIZE },
+        { "SHARDS SERVED", "shard_bytes_served", AS_SIZE },
         { "LATENCY", "latency_ms", AS_MILLISECONDS },
         { "LAST ERROR", "last_error" },
         { "LAST WORK ERROR", "last_work_error" },

@@ -13,6 +13,12 @@ typedef struct {
     uint64_t cpu, gpu, peers, retried;
 } BatchCounts;
 
+static inline void batch_counts_add(BatchCounts *sum, BatchCounts part)
+{
+    *sum = (BatchCounts){ sum->cpu + part.cpu, sum->gpu + part.gpu, sum->peers + part.peers,
+                          sum->retried + part.retried };
+}
+
 /* One for the process. Safe to use from any thread. */
 typedef struct Dispatcher Dispatcher;
 
@@ -37,6 +43,11 @@ void dispatcher_expect(Dispatcher *dispatcher, uint64_t input_bytes, unsigned th
 void dispatcher_start_gpus(Dispatcher *dispatcher);
 
 EngineChoice dispatcher_choice(const Dispatcher *dispatcher);
+
+static inline bool dispatcher_uses_peers(const Dispatcher *dispatcher)
+{
+    return dispatcher_choice(dispatcher) == ENGINE_AUTO || dispatcher_choice(dispatcher) == ENGINE_PEERS;
+}
 
 typedef struct {
     BatchCounts batches; /* of all queues so far */

@@ -9,6 +9,8 @@
 /* What one link may move before the others on its loop get their turn. */
 enum { TURN_BYTES = 1 << 20, TURN_COST_OF_CALL = 1 << 10 };
 
+enum { EFFORT_BYTES = 256 << 20 }; /* over about so many, the cost of writing is averaged */
+
 /* A frame on its way out. */
 typedef struct {
     Bytes unsent[2]; /* of `copy`, then of the borrowed tail */
@@ -43,6 +45,9 @@ struct Link {
     Arrival arrival;
     GQueue parcels;
     size_t backlog;
+    struct {
+        double bytes, cpu_us;
+    } effort;          /* of writing lately */
     bool is_secured;   /* the handshake is done */
     bool is_announced; /* `ready` was called for this owner */
     bool is_mute;      /* a write failed. The input is still read to its end, which may say why */
@@ -128,6 +133,7 @@ static void write_turn(Link *link)
         link->is_mute = io.status == IO_LOST;
         if (link->is_mute || !settle(link, io))
             return;
+        link->effort.bytes += (double)io.count;
         parcel->descriptor = -1;
         *unsent = bytes_after(*unsent, io.count);
         if (parcel->unsent[0].length + parcel->unsent[1].length == 0)
@@ -137,6 +143,24 @@ static void write_turn(Link *link)
             event_add(link->writable, NULL);
             return;
         }
+    }
+}
+
+static double thread_time_us(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (double)time.tv_sec * 1e6 + (double)time.tv_nsec / 1e3;
+}
+
+static void write_and_measure(Link *link)
+{
+    double start_us = thread_time_us();
+    write_turn(link);
+    link->effort.cpu_us += thread_time_us() - start_us;
+    if (link->effort.bytes > EFFORT_BYTES) {
+        link->effort.bytes /= 2;
+        link->effort.cpu_us /= 2;
     }
 }
 
@@ -328,7 +352,9 @@ static void take_turn(Link *link)
             link->owner.handlers->ready(link, link->owner.context);
     }
     read_turn(link);
-    if (goes_on(link))
+    if (goes_on(link) && link->channel == CHANNEL_WORK && link->parcels.length > 0)
+        write_and_measure(link);
+    else if (goes_on(link))
         write_turn(link);
 }
 
@@ -409,4 +435,9 @@ void link_set_deadline(Link *link, unsigned ms)
 const PublicKey *link_peer_key(const Link *link)
 {
     return &link->peer_key;
+}
+
+double link_write_pace(const Link *link)
+{
+    return link->effort.bytes >= EFFORT_BYTES / 4.0 ? link->effort.cpu_us / link->effort.bytes : 0;
 }

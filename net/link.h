@@ -60,6 +60,9 @@ void link_set_deadline(Link *link, unsigned ms);
 /* Of a TLS link that is ready. */
 const PublicKey *link_peer_key(const Link *link);
 
+/* Of a work link: the microseconds of this thread that it takes to encrypt and send a byte, or 0 so far. */
+double link_write_pace(const Link *link);
+
 /* Copied bytes that may wait on one link. A further frame ends it as LINK_CLOGGED. */
 enum { LINK_MAX_BACKLOG = 32 << 20 };
 

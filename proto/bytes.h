@@ -117,3 +117,11 @@ static inline Bytes cursor_counted(Cursor *cursor, size_t width)
 {
     return cursor_take(cursor, cursor_be(cursor, width));
 }
+
+/* Writes a big-endian number of 1 to 8 bytes, and returns its end. */
+static inline uint8_t *bytes_put_be(uint8_t *out, uint64_t value, size_t width)
+{
+    for (size_t i = 0; i < width; i++)
+        out[i] = (uint8_t)(value >> 8 * (width - 1 - i));
+    return out + width;
+}

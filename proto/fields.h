@@ -48,6 +48,12 @@ static inline Bytes bytes_of_array(const GByteArray *array)
     return (Bytes){ array->data, array->len };
 }
 
+static inline void array_append_be(GByteArray *array, uint64_t value, size_t width)
+{
+    uint8_t bytes[sizeof value];
+    g_byte_array_append(array, bytes, bytes_put_be(bytes, value, width) - bytes);
+}
+
 static inline bool bytes_are_zero(Bytes bytes)
 {
     uint8_t any = 0;

@@ -45,22 +45,18 @@ static const FrameKind kinds[UINT8_MAX + 1] = {
     [FRAME_BOUND] = { "bound", CHANNEL_WORK, KIB },
     [FRAME_WANT_SOURCE] = { "want-source", CHANNEL_WORK, KIB },
     [FRAME_SOURCE] = { "source", CHANNEL_WORK, SOURCE_MAX_SIZE },
+    [FRAME_ENGAGE] = { "engage", CHANNEL_WORK, CHARTER_MAX_SIZE },
+    [FRAME_PACKETS] = { "packets", CHANNEL_WORK, PACKETS_MAX_SIZE },
+    [FRAME_RESULT] = { "result", CHANNEL_WORK, RESULT_MAX_SIZE },
 };
-
-static uint8_t *put_be(uint8_t *out, uint64_t value, size_t width)
-{
-    while (width-- > 0)
-        *out++ = (uint8_t)(value >> 8 * width);
-    return out;
-}
 
 void frame_header_encode(const FrameHeader *header, uint8_t out[FRAME_HEADER_SIZE])
 {
-    out = put_be(out, header->version, 1);
-    out = put_be(out, header->type, 1);
-    out = put_be(out, header->flags, 2);
-    out = put_be(out, header->length, 4);
-    put_be(out, header->id, 8);
+    out = bytes_put_be(out, header->version, 1);
+    out = bytes_put_be(out, header->type, 1);
+    out = bytes_put_be(out, header->flags, 2);
+    out = bytes_put_be(out, header->length, 4);
+    bytes_put_be(out, header->id, 8);
 }
 
 FrameHeader frame_header_decode(const uint8_t bytes[FRAME_HEADER_SIZE])

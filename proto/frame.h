@@ -54,6 +54,9 @@ typedef enum {
     FRAME_BOUND = 69,
     FRAME_WANT_SOURCE = 70,
     FRAME_SOURCE = 71,
+    FRAME_ENGAGE = 72,
+    FRAME_PACKETS = 73,
+    FRAME_RESULT = 74,
 } FrameType;
 
 typedef struct {

@@ -2,6 +2,9 @@
 
 const Field credit_schema[] = {
     FIELD(1, NUMBER, CreditMessage, credits),
+    FIELD(2, NUMBER, CreditMessage, dialect),
+    FIELD(3, NUMBER, CreditMessage, threads),
+    FIELD(4, NUMBER, CreditMessage, gpus),
     { 0 },
 };
 

@@ -3,6 +3,8 @@
  *
  * The origin first binds rules to one of the link's slots. A frame about a slot has the slot as its id. A
  * frame about a batch has an id that is new on the link, with the batch's slot in its low byte.
+ *
+ * A server that says so in its credits also runs whole workers. node/shard has the bodies of their frames.
  */
 #pragma once
 
@@ -19,10 +21,29 @@ enum {
     REPORT_MAX_MATCHES = (REPORT_MAX_SIZE - LIMIT_COUNT * sizeof(uint32_t)) / sizeof(Match),
 };
 
+enum {
+    SHARD_VERSION = 1, /* rises with any change to those frames, or to what a worker finds or writes */
+    CHARTER_MAX_SIZE = 256 << 10,
+    PACKETS_MAX_SIZE = 1 << 20,
+    RESULT_MAX_SIZE = 16 << 20,
+    WINDOW_FRAMES = 160, /* of one worker's packets, that may be unanswered */
+    WINDOW_SIZE = 32 << 20,
+};
+
 /* `serial` counts from 1. */
 static inline uint64_t work_batch_id(uint64_t serial, unsigned slot)
 {
     return serial << 8 | slot;
+}
+
+static inline uint64_t work_worker_id(uint64_t serial, unsigned slot)
+{
+    return UINT64_C(1) << 63 | work_batch_id(serial, slot);
+}
+
+static inline bool work_id_is_worker(uint64_t id)
+{
+    return id >> 63;
 }
 
 static inline unsigned work_slot_of(uint64_t id)
@@ -38,6 +59,8 @@ static inline bool work_id_is_slot(uint64_t id)
 /* FRAME_CREDIT: how many batches the origin may have unanswered on this link. */
 typedef struct {
     uint64_t credits;
+    uint64_t dialect; /* see shard_dialect(); 0 if the server runs no workers */
+    uint64_t threads, gpus;
 } CreditMessage;
 
 /* FRAME_BIND. An empty body frees the slot, and has no answer. */

@@ -19,6 +19,7 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     ROW(KERNEL_DROPS, BLIND, "kernel_drops", "packets that came too fast, and found no room in a capture ring") \
     ROW(FILTERED, BLIND, "filtered", "packets that the BPF filter left out") \
     ROW(DAMAGED_BYTES, BLIND, "damaged_bytes", "bytes of a capture after a cut or damage") \
+    ROW(SHARD_LOST, BLIND, "shard_lost", "packets of a lost peer's shards that the capture no longer had") \
     ROW(LINK_TYPE, BLIND, "link_type", "packets of a link type that is not decoded") \
     ROW(NOT_IP, BLIND, "not_ip", "frames that carry no IP, such as ARP") \
     ROW(OTHER_IP_PROTOCOL, BLIND, "other_ip_protocol", "payloads of other IP protocols, such as IGMP") \

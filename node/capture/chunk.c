@@ -143,22 +143,6 @@ void chunk_decode(Chunk *chunk)
     chunk_sort(chunk);
 }
 
-static uint64_t address_hash(const Address *address)
-{
-    uint64_t halves[2];
-    memcpy(halves, address, sizeof halves);
-    uint64_t hash = (halves[0] ^ (halves[1] << 29 | halves[1] >> 35)) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash ^ hash >> 32;
-}
-
-/* A sum, so that both directions agree. */
-static unsigned shard_of(const Packet *packet, unsigned shard_count)
-{
-    const Endpoints *ends = packet->quoted ? packet->quoted : &packet->header.ends;
-    uint64_t sum = address_hash(&ends->source) + address_hash(&ends->destination);
-    return (sum * UINT64_C(0xff51afd7ed558ccd) >> 32) * shard_count >> 32;
-}
-
 /* A counting sort, filled from the back so that each shard's end turns into its start. */
 void chunk_sort(Chunk *chunk)
 {
@@ -170,12 +154,12 @@ void chunk_sort(Chunk *chunk)
         return;
 
     for (size_t i = 0; i < decoder->count; i++)
-        starts[shard_of(decoder->packets[i], chunk->shard_count)]++;
+        starts[packet_shard(decoder->packets[i], chunk->shard_count)]++;
     for (unsigned shard = 1; shard < chunk->shard_count; shard++)
         starts[shard] += starts[shard - 1];
     g_array_set_size(chunk->by_shard, decoder->count);
     for (size_t i = decoder->count; i-- > 0;) {
-        size_t place = --starts[shard_of(decoder->packets[i], chunk->shard_count)];
+        size_t place = --starts[packet_shard(decoder->packets[i], chunk->shard_count)];
         g_array_index(chunk->by_shard, Packet *, place) = decoder->packets[i];
     }
 }

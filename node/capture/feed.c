@@ -228,6 +228,11 @@ const GPtrArray *feed_faults(const Feed *feed)
     return feed->supply->remarks.faults;
 }
 
+void feed_add_fault(Feed *feed, const char *sentence)
+{
+    g_ptr_array_add(feed->supply->remarks.faults, g_strdup(sentence));
+}
+
 const GPtrArray *feed_notices(const Feed *feed)
 {
     return feed->supply->remarks.notices;

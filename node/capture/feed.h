@@ -25,6 +25,23 @@ typedef struct {
     const char *filter; /* a BPF expression, or NULL */
 } CaptureSettings;
 
+static inline uint64_t address_hash(const Address *address)
+{
+    uint64_t halves[2];
+    memcpy(halves, address, sizeof halves);
+    uint64_t hash = (halves[0] ^ (halves[1] << 29 | halves[1] >> 35)) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
+}
+
+/* A sum, so that both directions agree. With n times the count, each shard splits into n that are adjacent.
+ */
+static inline uint32_t packet_shard(const Packet *packet, uint32_t shard_count)
+{
+    const Endpoints *ends = packet->quoted ? packet->quoted : &packet->header.ends;
+    uint64_t sum = address_hash(&ends->source) + address_hash(&ends->destination);
+    return (sum * UINT64_C(0xff51afd7ed558ccd) >> 32) * shard_count >> 32;
+}
+
 typedef struct Feed Feed;
 typedef struct Supply Supply;
 
@@ -61,5 +78,7 @@ void feed_count(const Feed *feed, Counters *counters);
 
 /* After the end: a sentence for each input that was cut short, damaged or skipped. The feed owns them. */
 const GPtrArray *feed_faults(const Feed *feed);
+/* After the end: adds one. */
+void feed_add_fault(Feed *feed, const char *sentence);
 /* After the end: a sentence for each link type that was not decoded, and the like. The feed owns them. */
 const GPtrArray *feed_notices(const Feed *feed);

@@ -56,6 +56,7 @@ static Config *config_new(Document *document)
         .rules = { .address_groups = variables_new(), .port_groups = variables_new() },
         .matcher = matcher_defaults,
         .live = live_defaults,
+        .cluster.shard_memcap = UINT64_C(4) << 30,
         .cluster.send_to = g_ptr_array_new_null_terminated(1, g_free, true),
         .monitoring.hosts = g_ptr_array_new_with_free_func(g_free),
         .rule_files = g_ptr_array_new_null_terminated(1, g_free, true),

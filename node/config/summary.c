@@ -21,6 +21,12 @@ static json_t *batches_part(const BatchCounts *batches)
                      "peers", (json_int_t)batches->peers, "retried", (json_int_t)batches->retried);
 }
 
+static json_t *shards_part(const ShardCounts *shards)
+{
+    return json_pack("{sI sI sI sI}", "local", (json_int_t)shards->local, "peers", (json_int_t)shards->peers,
+                     "retried", (json_int_t)shards->retried, "bytes_sent", (json_int_t)shards->bytes_sent);
+}
+
 /* Those of one kind that are not zero. */
 static json_t *counters_part(const Counters *counters, CounterKind kind)
 {
@@ -51,6 +57,7 @@ json_t *summary_new(const Ruleset *ruleset, double load_seconds, const ScanResul
     json_object_set_new(summary, "bytes", json_integer(counters->of[COUNT_BYTES]));
     json_object_set_new(summary, "alerts", json_integer(counters->of[COUNT_ALERTS]));
     json_object_set_new(summary, "batches", batches_part(&result->batches));
+    json_object_set_new(summary, "shards", shards_part(&result->shards));
     json_object_set_new(summary, "not_inspected", counters_part(counters, COUNTER_BLIND));
     json_object_set_new(summary, "counters", counters_part(counters, COUNTER_INFO));
     json_object_set_new(summary, "faults", sentences_part(result->faults));
@@ -104,6 +111,14 @@ static void describe_batches(const BatchCounts *batches, GString *out)
                            batches->cpu, batches->gpu, batches->peers, batches->retried);
 }
 
+static void describe_shards(const ShardCounts *shards, GString *out)
+{
+    g_autofree char *size = g_format_size(shards->bytes_sent);
+    g_string_append_printf(out,
+                           "Shards: %" PRIu64 " here, %" PRIu64 " on peers (%s sent); %" PRIu64 " retried.\n",
+                           shards->local, shards->peers, size, shards->retried);
+}
+
 static void describe_counters(const Counters *counters, CounterKind kind, const char *heading, GString *out)
 {
     for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
@@ -148,6 +163,8 @@ static void describe_counts(const ScanResult *result, bool verbose, GString *out
     describe_totals(result, out);
     if (verbose || batches->gpu || batches->peers || batches->retried)
         describe_batches(batches, out);
+    if (result->shards.peers || result->shards.retried)
+        describe_shards(&result->shards, out);
     if (verbose)
         describe_counters(&result->counters, COUNTER_INFO, "Counted:\n", out);
     describe_counters(&result->counters, COUNTER_BLIND, "Not inspected:\n", out);

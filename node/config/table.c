@@ -177,6 +177,16 @@ static const Choice engines[] = {
     { NULL },
 };
 
+static const Choice shard_policies[] = {
+    { "auto", SHARDS_AUTO },
+    { "all", SHARDS_ALL },
+    { "none", SHARDS_NONE },
+    { "no", SHARDS_NONE },
+    { "false", SHARDS_NONE },
+    { "off", SHARDS_NONE },
+    { NULL },
+};
+
 static const Choice filters[] = {
     { "auto", FILTER_AUTO }, { "qgram", FILTER_QGRAM }, { "ac", FILTER_AC },      { "b2g", FILTER_B2G },
     { "hs", FILTER_AUTO },   { "ac-ks", FILTER_AUTO },  { "ac-bs", FILTER_AUTO }, { NULL },
@@ -361,6 +371,8 @@ const Setting config_settings[] = {
     { SETTING("cluster.name", read_text, cluster.name) },
     { SETTING("cluster.listen", read_text, cluster.listen) },
     { SETTING("cluster.advertise", read_text, cluster.advertise) },
+    { SETTING("cluster.shards", read_choice, scan.shards), .choices = shard_policies },
+    { SETTING("cluster.shard-memcap", read_size, cluster.shard_memcap) },
     { SETTING("cluster.send-to", read_names, cluster.send_to) },
     { SETTING("cluster.send-to.*", read_names, cluster.send_to) },
 

@@ -279,6 +279,8 @@ static bool start_matching(Node *node, GError **error)
         .send_to = send_to->len > 0 ? (const char *const *)send_to->pdata : NULL,
         .threads = config->scan.threads,
         .matcher = config->matcher,
+        .sends_shards = config->scan.shards != SHARDS_NONE,
+        .shard_memcap = config->cluster.shard_memcap,
     };
     node->peers = peers_new(node->dispatcher, &settings);
     return true;

@@ -148,6 +148,7 @@ static void run_job(void *data)
         .matcher = job->binding->matcher,
         .dispatcher = request->node->dispatcher,
         .binding = job->binding,
+        .helpers = peers_helpers(request->node->peers),
         .output_fd = log->fd,
         .output_name = log->name,
         .ranking = web_ranking(request->node->web),

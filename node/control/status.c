@@ -130,6 +130,11 @@ static json_t *describe_link(const Cluster *cluster, const Member *member, const
     put_count(link, "bytes_sent", peer.bytes_sent);
     put_count(link, "batches_served", peer.batches_served);
     json_object_set_new(link, "version_mismatch", json_boolean(peer.is_incompatible));
+    json_object_set_new(link, "takes_shards", json_boolean(peer.takes_shards));
+    put_count(link, "workers", peer.workers);
+    put_count(link, "workers_served", peer.workers_served);
+    put_count(link, "shard_bytes_sent", peer.shard_bytes_sent);
+    put_count(link, "shard_bytes_served", peer.shard_bytes_served);
     json_object_set_new(link, "last_error", seen.last_error[0] ? json_text(seen.last_error) : json_null());
     json_object_set_new(link, "last_work_error", peer.error[0] ? json_text(peer.error) : json_null());
     return link;

@@ -104,6 +104,13 @@ Binding *binding_compile(Bundle *source, GBytes *terms, const MatcherSettings *l
     return matcher ? assemble(source, terms, ruleset, matcher) : NULL;
 }
 
+Plan *binding_plan(Binding *binding)
+{
+    if (g_once_init_enter(&binding->plan))
+        g_once_init_leave(&binding->plan, plan_new(binding->ruleset));
+    return binding->plan;
+}
+
 Binding *binding_ref(Binding *binding)
 {
     return g_atomic_rc_box_acquire(binding);
@@ -112,6 +119,7 @@ Binding *binding_ref(Binding *binding)
 static void binding_clear(void *data)
 {
     Binding *binding = data;
+    g_clear_pointer(&binding->plan, plan_unref);
     matcher_unref(binding->matcher);
     ruleset_unref(binding->ruleset);
     g_bytes_unref(binding->terms);

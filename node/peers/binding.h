@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/matcher.h"
-#include "node/rules/ruleset.h"
+#include "node/detect/plan.h"
 #include "proto/bytes.h"
 
 typedef struct {
@@ -11,6 +11,7 @@ typedef struct {
     GBytes *terms; /* the settings that decide what matches, as they travel */
     Ruleset *ruleset;
     Matcher *matcher;
+    Plan *plan; /* see binding_plan() */
 } Binding;
 
 /* Names rules that are already compiled. Keeps references, and copies what it needs of the settings. */
@@ -19,6 +20,9 @@ Binding *binding_new(Bundle *source, const RuleSettings *rules, const MatcherSet
 
 /* Compiles a source under a peer's terms. `local` gives the filter and the magic file. */
 Binding *binding_compile(Bundle *source, GBytes *terms, const MatcherSettings *local, GError **error);
+
+/* For peers' workers. It is made when it is first asked for, from any thread. */
+Plan *binding_plan(Binding *binding);
 
 Hash binding_id(const Hash *source, Bytes terms);
 

@@ -1,6 +1,7 @@
 #include "node/peers/guest.h"
 
 #include "gpu/dispatch/pool.h"
+#include "node/peers/lodgers.h"
 #include "node/peers/task.h"
 
 /* Only the link's thread uses it. */
@@ -8,13 +9,15 @@ typedef struct {
     Endpoint endpoint;
     Origin *origin;
     bool has_granted;
-    unsigned granted, most_granted; /* a batch sent before the credit fell is no fault */
+    CreditMessage granted;
+    unsigned most_granted; /* a batch sent before the credit fell is no fault */
     Binding *slots[WORK_SLOTS];
 
     Task *offer; /* the one binding that is being fetched or compiled */
     bool awaits_source;
     GQueue batches;          /* of Task */
     unsigned unsent_reports; /* they count against the credits, for an origin that does not read */
+    Lodgers lodgers;
 
     PoolBuffer *arriving_batch;
     uint8_t *arriving_source;
@@ -80,7 +83,9 @@ static void consider_offer(Guest *guest, unsigned slot, const BindMessage *offer
         refuse_offer(guest, slot, "picket " PICKET_VERSION " has another version of the matcher");
         return;
     }
-    dispatcher_start_gpus(guest->origin->service->dispatcher);
+    Service *service = guest->origin->service;
+    dispatcher_start_gpus(service->dispatcher);
+    service->gpus = dispatcher_status(service->dispatcher).gpus;
     Hash id = binding_id(&offer->source, offer->terms);
     g_autoptr(Binding) binding = origin_find_binding(guest->origin, &id);
     if (binding)
@@ -143,6 +148,12 @@ static void answer_offer(Guest *guest)
     task_unref(offer);
 }
 
+/* The rules of the batch or the worker with that id, or NULL. */
+static Binding *binding_for(const Guest *guest, uint64_t id)
+{
+    return work_id_is_slot(id) || work_slot_of(id) >= WORK_SLOTS ? NULL : guest->slots[work_slot_of(id)];
+}
+
 /* Batches */
 
 static uint8_t *place_batch(Guest *guest, uint64_t id)
@@ -151,7 +162,7 @@ static uint8_t *place_batch(Guest *guest, uint64_t id)
         endpoint_reject(&guest->endpoint, "a batch came without a credit");
         return NULL;
     }
-    if (work_id_is_slot(id) || work_slot_of(id) >= WORK_SLOTS || !guest->slots[work_slot_of(id)]) {
+    if (!binding_for(guest, id)) {
         endpoint_reject(&guest->endpoint, "a batch names rules that are not bound");
         return NULL;
     }
@@ -171,7 +182,7 @@ static void on_batch(Guest *guest, uint64_t id, Bytes body)
         refuse(guest, id, not_serving);
         return;
     }
-    Task *task = task_new_match(guest->origin, &guest->endpoint, id, guest->slots[work_slot_of(id)],
+    Task *task = task_new_match(guest->origin, &guest->endpoint, id, binding_for(guest, id),
                                 g_steal_pointer(&guest->arriving_batch));
     g_queue_push_tail(&guest->batches, task);
     task_start(task);
@@ -217,12 +228,14 @@ static void answer_batches(Guest *guest)
 
 static void grant_credits(Guest *guest)
 {
-    CreditMessage message = { guest->origin->service->credits };
-    if (guest->has_granted && guest->granted == message.credits)
+    const Service *service = guest->origin->service;
+    CreditMessage message = { service->credits, service->shard_memcap > 0 ? service->dialect : 0,
+                              service->threads, service->gpus };
+    if (guest->has_granted && memcmp(&guest->granted, &message, sizeof message) == 0)
         return;
     guest->has_granted = true;
-    guest->granted = message.credits;
-    guest->most_granted = MAX(guest->most_granted, guest->granted);
+    guest->granted = message;
+    guest->most_granted = MAX(guest->most_granted, message.credits);
     g_autoptr(GBytes) body = fields_encode(credit_schema, &message);
     link_send(guest->endpoint.link, FRAME_CREDIT, 0, bytes_of_block(body));
 }
@@ -235,7 +248,10 @@ static uint8_t *place(Endpoint *endpoint, const FrameHeader *header)
         return place_batch((Guest *)endpoint, header->id);
     if (header->type == FRAME_SOURCE)
         return place_source((Guest *)endpoint, header);
-    if (header->type != FRAME_BIND && header->type != FRAME_CANCEL && header->type != FRAME_REFUSAL)
+    if (header->type == FRAME_PACKETS)
+        return lodgers_place(&((Guest *)endpoint)->lodgers, header);
+    if (header->type != FRAME_BIND && header->type != FRAME_CANCEL && header->type != FRAME_REFUSAL &&
+        header->type != FRAME_ENGAGE)
         endpoint_reject(endpoint, "a %s frame came from the origin's end", frame_type_name(header->type));
     return NULL;
 }
@@ -245,6 +261,12 @@ static void frame(Endpoint *endpoint, const FrameHeader *header, Bytes body)
     Guest *guest = (Guest *)endpoint;
     if (header->type == FRAME_BATCH)
         on_batch(guest, header->id, body);
+    else if (header->type == FRAME_PACKETS)
+        lodgers_give(&guest->lodgers);
+    else if (header->type == FRAME_ENGAGE)
+        lodgers_engage(&guest->lodgers, header->id, binding_for(guest, header->id), body);
+    else if (header->type == FRAME_CANCEL && work_id_is_worker(header->id))
+        lodgers_cancel(&guest->lodgers, header->id);
     else if (header->type == FRAME_CANCEL)
         on_cancel(guest, header->id);
     else if (header->type == FRAME_BIND)
@@ -260,12 +282,14 @@ static void pump(Endpoint *endpoint)
     if (guest->offer && guest->offer->is_done)
         answer_offer(guest);
     answer_batches(guest);
+    lodgers_pump(&guest->lodgers);
 }
 
 static void ended(Endpoint *endpoint)
 {
     Guest *guest = (Guest *)endpoint;
     origin_remove_guest(guest->origin, endpoint);
+    lodgers_clear(&guest->lodgers);
     if (guest->offer)
         drop_offer(guest);
     while (guest->batches.length > 0) {
@@ -290,6 +314,7 @@ void guest_start(Origin *origin, Switchboard *board, Link *link)
     static const EndpointKind kind = { place, frame, pump, ended, clear };
     Guest *guest = endpoint_new(sizeof *guest, &kind, board, origin->tally);
     guest->origin = origin_ref(origin);
+    guest->lodgers = (Lodgers){ &guest->endpoint, origin };
     origin_add_guest(origin, &guest->endpoint);
     endpoint_start(&guest->endpoint, link);
 }

@@ -1,6 +1,8 @@
 /* The origin's end of one work link. */
 #include "node/peers/line.h"
 
+#include "node/shard/charter.h"
+
 enum {
     OFFER_LIMIT_US = 60 * G_USEC_PER_SEC,   /* to fetch and compile */
     SILENCE_LIMIT_US = 45 * G_USEC_PER_SEC, /* with batches out; by then they were matched elsewhere */
@@ -112,7 +114,13 @@ static void pump(Endpoint *endpoint)
     take_shipment(line, now_us);
     if (line->shipments.length > 0 && now_us - line->heard_us > SILENCE_LIMIT_US)
         give_up(line, "batches went unanswered");
+    const char *fault = postings_pump(line);
+    line->sender->is_dismissed |= fault != NULL;
+    if (link_write_pace(endpoint->link) > 0)
+        line->sender->wire_pace = link_write_pace(endpoint->link);
     g_mutex_unlock(&line->sender->lock);
+    if (fault)
+        endpoint_reject(endpoint, "a result is malformed: %s", fault);
 }
 
 /* What arrives. */
@@ -132,6 +140,8 @@ static void on_credit(Line *line, Bytes body)
     }
     g_mutex_lock(&line->sender->lock);
     line->credits = MIN(message.credits, WORK_MAX_CREDITS);
+    line->sender->threads = message.dialect == shard_dialect() ? MIN(message.threads, UINT16_MAX) : 0;
+    line->sender->has_gpu = message.gpus > 0;
     line->sender->expected_until_us = 0;
     g_mutex_unlock(&line->sender->lock);
     announce_change(line);
@@ -233,7 +243,7 @@ static void on_batch_answer(Line *line, const FrameHeader *header, Bytes body)
 static uint8_t *place(Endpoint *endpoint, const FrameHeader *header)
 {
     if (header->type == FRAME_BATCH || header->type == FRAME_CANCEL || header->type == FRAME_BIND ||
-        header->type == FRAME_SOURCE)
+        header->type == FRAME_SOURCE || header->type == FRAME_ENGAGE || header->type == FRAME_PACKETS)
         endpoint_reject(endpoint, "a %s frame came from the serving end", frame_type_name(header->type));
     return NULL;
 }
@@ -243,6 +253,10 @@ static void frame(Endpoint *endpoint, const FrameHeader *header, Bytes body)
     Line *line = (Line *)endpoint;
     if (header->type == FRAME_CREDIT)
         on_credit(line, body);
+    else if (header->type == FRAME_RESULT)
+        postings_take_result(line, header->id, body);
+    else if (header->type == FRAME_REFUSAL && work_id_is_worker(header->id))
+        postings_take_refusal(line, header->id, body);
     else if (header->type == FRAME_REPORT || (header->type == FRAME_REFUSAL && !work_id_is_slot(header->id)))
         on_batch_answer(line, header, body);
     else
@@ -256,6 +270,7 @@ static void ended(Endpoint *endpoint)
     g_ptr_array_remove(line->sender->lines, line);
     line->sender->expected_until_us = 0;
     g_mutex_unlock(&line->sender->lock);
+    postings_clear(line);
     while (line->shipments.length > 0)
         shipment_finish(g_queue_pop_head(&line->shipments), ATTEMPT_DROPPED, NULL);
     announce_change(line);

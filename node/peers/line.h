@@ -39,6 +39,8 @@ typedef struct {
     unsigned credits;
     Slot slots[WORK_SLOTS];
     GQueue shipments; /* that are not answered. Only the line's thread changes it */
+    GQueue postings;  /* one for each worker that runs over it */
+    unsigned unwritten_loads;
     uint64_t serial;
     int64_t heard_us; /* of the last answer, or of the shipment that ended an idle spell */
 } Line;
@@ -49,9 +51,13 @@ struct Sender {
     Tally *tally;
     GMutex lock;
     GPtrArray *lines;
-    GQueue waiting; /* of Shipment */
-    int64_t
-        expected_until_us; /* until then, a new peer's or a new link's first credit is worth waiting for */
+    GQueue waiting;            /* of Shipment */
+    int64_t expected_until_us; /* until then, a first credit is worth waiting for */
+    bool is_engine;            /* the dispatcher has it */
+    bool is_dismissed;         /* for a bad result */
+    unsigned threads;          /* the peer's; 0 if it takes no shards from this release */
+    bool has_gpu;
+    double wire_pace; /* see Helper */
 };
 
 Sender *sender_ref(Sender *sender);
@@ -65,3 +71,14 @@ void shipment_finish(Shipment *shipment, AttemptEnd end, const char *reason);
 Line *line_new(Sender *sender, Switchboard *board);
 /* The slot for that binding, or NULL. Called with the lock. */
 Slot *line_slot(Line *line, const Hash *id);
+
+/* postings.c. These two are called with the lock. */
+Conduit *postings_add(Line *line, Slot *slot, GBytes *charter, Bell *bell);
+/* Sends what is due. Returns what a lane has found wrong with a result, or NULL. */
+const char *postings_pump(Line *line);
+
+/* A frame for a worker that has ended is passed over. */
+void postings_take_result(Line *line, uint64_t id, Bytes body);
+void postings_take_refusal(Line *line, uint64_t id, Bytes text);
+/* Once the line has left its Sender. */
+void postings_clear(Line *line);

@@ -157,3 +157,13 @@ void origin_end_compiling(Origin *origin, int64_t elapsed_us)
                     COMPILING_SHARE * elapsed_us / 1000);
     g_mutex_unlock(&origin->lock);
 }
+
+bool origin_charge(Origin *origin, int64_t size)
+{
+    return (uint64_t)(origin->shard_memory += size) <= origin->service->shard_memcap;
+}
+
+bool origin_is_crowded(const Origin *origin)
+{
+    return (uint64_t)origin->shard_memory > origin->service->shard_memcap / 2;
+}

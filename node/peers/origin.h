@@ -14,6 +14,9 @@ typedef struct {
     Crew *crew;
     MatcherSettings matcher;
     unsigned threads;
+    uint64_t shard_memcap; /* for each origin */
+    uint64_t dialect;      /* see shard_dialect() */
+    atomic_uint gpus;
     atomic_uint credits; /* for each link; 0 while this node takes no batches */
     GMutex lock;         /* of `active` */
     Binding *active;
@@ -23,6 +26,7 @@ typedef struct {
     Service *service;
     Tally *tally;
     Lane lane;
+    atomic_int_least64_t shard_memory;
     GMutex lock;         /* of the rest */
     GPtrArray *guests;   /* the Endpoints of its links, oldest first */
     GPtrArray *bindings; /* one entry for each slot that holds it */
@@ -51,3 +55,8 @@ void origin_release(Origin *origin, Binding *binding);
 /* Returns why the origin may not have one more binding compiled; or NULL, and then it must be ended. */
 const char *origin_begin_compiling(Origin *origin);
 void origin_end_compiling(Origin *origin, int64_t elapsed_us);
+
+/* Adds to the memory that its workers take here, or subtracts. Returns whether that is within the cap. */
+bool origin_charge(Origin *origin, int64_t size);
+/* Whether the shards that it has here need the rest of the cap to grow in. */
+bool origin_is_crowded(const Origin *origin);

@@ -1,21 +1,25 @@
 #include "node/peers/peers.h"
 
 #include "node/peers/guest.h"
-#include "node/peers/sender.h"
+#include "node/peers/roster.h"
+#include "node/shard/charter.h"
 
-/* One TLS link moves what a core can encrypt, which is about what four cores can parse. */
-enum { CORES_PER_LINK = 4, MAX_LINKS = 4, MAX_LINK_THREADS = 8, MIN_CREDITS = 4, MAX_CREDITS = 16 };
+/* One TLS link moves what a core can encrypt and send, which is about what two cores can read and copy. */
+enum { CORES_PER_LINK = 2, MAX_LINKS = 8, MAX_LINK_THREADS = 16, MIN_CREDITS = 4, MAX_CREDITS = 16 };
 
 typedef struct {
     Tally *tally;
     Origin *origin;
-    Sender *sender; /* while our batches may go there */
+    Sender *sender; /* while our work may go there */
+    Roster *roster;
 } Peer;
 
 struct Peers {
     Service service;
     Totals totals;
     Switchboard *board;
+    Roster roster;
+    bool sends_shards;
     GTree *by_name; /* of Peer */
     char **send_to;
     char *magic_file;
@@ -26,14 +30,27 @@ static Peer *peer_new(Peers *peers, const char *name)
 {
     Peer *peer = g_new0(Peer, 1);
     peer->tally = peer_tally_new(name, &peers->totals);
+    peer->roster = &peers->roster;
     peer->origin = origin_new(&peers->service, peer->tally);
     return peer;
+}
+
+static void start_sending(Peers *peers, Peer *peer)
+{
+    peer->sender = sender_new(peers->service.dispatcher, peer->tally);
+    roster_add(peer->roster, peer->sender);
+}
+
+static void stop_sending(Peer *peer)
+{
+    roster_remove(peer->roster, peer->sender);
+    g_clear_pointer(&peer->sender, sender_retire);
 }
 
 static void peer_free(void *data)
 {
     Peer *peer = data;
-    g_clear_pointer(&peer->sender, sender_retire);
+    stop_sending(peer);
     origin_close_guests(peer->origin);
     origin_unref(peer->origin);
     tally_unref(peer->tally);
@@ -57,10 +74,14 @@ Peers *peers_new(Dispatcher *dispatcher, const PeersSettings *settings)
     peers->service.dispatcher = dispatcher;
     peers->service.crew = crew_new(dispatcher, threads);
     peers->service.threads = threads;
+    peers->service.shard_memcap = settings->shard_memcap;
+    peers->service.dialect = shard_dialect();
     peers->service.matcher = settings->matcher;
     peers->service.matcher.magic_file = peers->magic_file = g_strdup(settings->matcher.magic_file);
     g_mutex_init(&peers->service.lock);
-    peers->board = switchboard_new(CLAMP(threads / 2, 1, MAX_LINK_THREADS));
+    peers->board = switchboard_new(MIN(threads, MAX_LINK_THREADS));
+    roster_init(&peers->roster);
+    peers->sends_shards = settings->sends_shards;
     peers->by_name = peer_table_new();
     peers->send_to = g_strdupv((char **)settings->send_to);
     peers->links_per_peer = CLAMP(threads / CORES_PER_LINK, 1, MAX_LINKS);
@@ -70,6 +91,7 @@ Peers *peers_new(Dispatcher *dispatcher, const PeersSettings *settings)
 void peers_free(Peers *peers)
 {
     g_tree_unref(peers->by_name);
+    roster_clear(&peers->roster);
     switchboard_free(peers->board);
     crew_free(peers->service.crew);
     peers_set_active(peers, NULL);
@@ -79,10 +101,14 @@ void peers_free(Peers *peers)
     g_free(peers);
 }
 
+Helpers *peers_helpers(Peers *peers)
+{
+    return &peers->roster.helpers;
+}
+
 static bool may_send_to(const Peers *peers, const PeerInfo *member)
 {
-    EngineChoice choice = dispatcher_choice(peers->service.dispatcher);
-    return member->serves && (choice == ENGINE_AUTO || choice == ENGINE_PEERS) &&
+    return member->serves && (peers->sends_shards || dispatcher_uses_peers(peers->service.dispatcher)) &&
            (!peers->send_to || g_strv_contains((const char *const *)peers->send_to, member->name));
 }
 
@@ -102,9 +128,9 @@ void peers_update(Peers *peers, const PeerInfo *members, size_t count, bool serv
         g_tree_insert(peers->by_name, peer->tally->name, peer);
 
         if (!may_send_to(peers, member))
-            g_clear_pointer(&peer->sender, sender_retire);
+            stop_sending(peer);
         else if (!peer->sender)
-            peer->sender = sender_new(peers->service.dispatcher, peer->tally);
+            start_sending(peers, peer);
         if (credits_change)
             origin_wake_guests(peer->origin);
     }

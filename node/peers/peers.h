@@ -1,18 +1,21 @@
 /*
- * Work between nodes: this node's batches go to peers, and theirs are matched here. The cluster decides who
- * is a member, dials and authenticates the links, and hands them over. The origin dials, so one link carries
- * batches one way. Links run on threads of their own. All functions are called from one thread.
+ * Work between nodes: this node's batches and shards go to peers, and theirs are done here. The cluster
+ * decides who is a member, dials and authenticates the links, and hands them over. The origin dials, so one
+ * link carries batches one way. Links run on threads of their own. All functions are called from one thread.
  */
 #pragma once
 
 #include "gpu/dispatcher.h"
 #include "net/link.h"
 #include "node/peers/binding.h"
+#include "node/scan/helpers.h"
 
 typedef struct {
     const char *const *send_to; /* cluster.send-to: the names that may see our payloads; NULL for all */
     unsigned threads;           /* that match batches for peers */
     MatcherSettings matcher;
+    bool sends_shards;
+    uint64_t shard_memcap; /* cluster.shard-memcap: for the workers of each origin here */
 } PeersSettings;
 
 typedef struct Peers Peers;
@@ -20,6 +23,9 @@ typedef struct Peers Peers;
 /* Copies the settings and borrows the dispatcher. */
 Peers *peers_new(Dispatcher *dispatcher, const PeersSettings *settings);
 void peers_free(Peers *peers);
+
+/* For this node's scans, on any thread. It lives as long as `peers`. */
+Helpers *peers_helpers(Peers *peers);
 
 typedef struct {
     const char *name;
@@ -50,6 +56,9 @@ typedef struct {
     unsigned links, credits, in_flight; /* of our batches, there */
     uint64_t batches_sent, bytes_sent;
     uint64_t batches_served; /* of its batches, here */
+    bool takes_shards;
+    unsigned workers, workers_served; /* ours there, and its here */
+    uint64_t shard_bytes_sent, shard_bytes_served;
     double latency_ms;
     bool is_incompatible; /* it refuses our rules because its release matches or compiles differently */
     char error[200];      /* why a link last closed, a binding was refused or the peer is not used; or "" */

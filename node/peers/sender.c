@@ -5,6 +5,8 @@ enum {
     SLOT_KEPT_US = 5 * G_USEC_PER_SEC, /* a slot that was used since is not taken for other rules */
 };
 
+static const double FIRST_WIRE_PACE = 0.0005; /* until it is measured */
+
 Sender *sender_ref(Sender *sender)
 {
     return g_atomic_rc_box_acquire(sender);
@@ -137,19 +139,85 @@ static bool was_refused(const Sender *sender, const Hash *id)
     return false;
 }
 
-static EngineState state(Engine *engine, void *data, unsigned *credits)
+/* With the lock. Has the binding offered wherever it is missing. */
+static EngineState prepare(Sender *sender, Binding *binding)
 {
-    Sender *sender = (Sender *)engine;
-    Binding *binding = data;
+    if (sender->is_dismissed)
+        return ENGINE_UNAVAILABLE;
     int64_t now_us = g_get_monotonic_time();
-    g_mutex_lock(&sender->lock);
     bool is_preparing = now_us < sender->expected_until_us;
     if (!was_refused(sender, &binding->id))
         for (unsigned i = 0; i < sender->lines->len; i++)
             is_preparing |= offer(sender, line_at(sender, i), binding, now_us);
-    *credits = credits_for(sender, &binding->id);
+    if (credits_for(sender, &binding->id) > 0)
+        return ENGINE_READY;
+    return is_preparing ? ENGINE_PREPARING : ENGINE_UNAVAILABLE;
+}
+
+static unsigned count_workers(const Sender *sender)
+{
+    unsigned count = 0;
+    for (unsigned i = 0; i < sender->lines->len; i++)
+        count += line_at(sender, i)->postings.length;
+    return count;
+}
+
+/* A core does more for an origin with shards than with batches, which have thrice the bytes and half the
+ * work. */
+static bool is_taken_up_by_shards(const Sender *sender)
+{
+    return dispatcher_choice(sender->dispatcher) == ENGINE_AUTO && !sender->has_gpu &&
+           count_workers(sender) > 0;
+}
+
+static EngineState state(Engine *engine, void *data, unsigned *credits)
+{
+    Sender *sender = (Sender *)engine;
+    Binding *binding = data;
+    g_mutex_lock(&sender->lock);
+    EngineState found = is_taken_up_by_shards(sender) ? ENGINE_UNAVAILABLE : prepare(sender, binding);
+    *credits = found == ENGINE_READY ? credits_for(sender, &binding->id) : 0;
     g_mutex_unlock(&sender->lock);
-    return *credits > 0 ? ENGINE_READY : is_preparing ? ENGINE_PREPARING : ENGINE_UNAVAILABLE;
+    return found;
+}
+
+static EngineStatus engine_status(const Sender *sender)
+{
+    return sender->is_engine ? dispatcher_engine_status(sender->dispatcher, &sender->engine)
+                             : (EngineStatus){ 0 };
+}
+
+bool sender_offers_help(Sender *sender, Binding *binding, Helper *helper)
+{
+    if (engine_status(sender).fault[0])
+        return false;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&sender->lock);
+    if (sender->threads == 0)
+        return g_get_monotonic_time() < sender->expected_until_us;
+    helper->threads = sender->threads;
+    helper->workers = count_workers(sender);
+    helper->wire_pace = sender->wire_pace;
+    if (!binding)
+        return !sender->is_dismissed && sender->lines->len > 0;
+    EngineState found = prepare(sender, binding);
+    /* Workers stay on their line, so they wait until every line has the rules. */
+    helper->is_ready = found == ENGINE_READY && !is_offering(sender);
+    return found != ENGINE_UNAVAILABLE;
+}
+
+/* On the line that has the fewest workers. */
+Conduit *sender_engage(Sender *sender, Binding *binding, GBytes *charter, Bell *bell)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&sender->lock);
+    Line *best = NULL;
+    for (unsigned i = 0; i < sender->lines->len; i++) {
+        Line *line = line_at(sender, i);
+        const Slot *slot = line_slot(line, &binding->id);
+        if (slot && slot->state == SLOT_BOUND && line->credits > 0 &&
+            (!best || line->postings.length < best->postings.length))
+            best = line;
+    }
+    return best ? postings_add(best, line_slot(best, &binding->id), charter, bell) : NULL;
 }
 
 static void release(Engine *engine)
@@ -166,10 +234,13 @@ Sender *sender_new(Dispatcher *dispatcher, Tally *tally)
         .tally = tally_ref(tally),
         .lines = g_ptr_array_new(),
         .expected_until_us = g_get_monotonic_time() + FIRST_CREDIT_US,
+        .is_engine = dispatcher_uses_peers(dispatcher),
+        .wire_pace = FIRST_WIRE_PACE,
     };
     g_strlcpy(sender->engine.name, tally->name, sizeof sender->engine.name);
     g_mutex_init(&sender->lock);
-    dispatcher_add_engine(dispatcher, &sender->engine, ENGINE_IS_PEER);
+    if (sender->is_engine)
+        dispatcher_add_engine(dispatcher, &sender->engine, ENGINE_IS_PEER);
     return sender;
 }
 
@@ -179,7 +250,10 @@ void sender_retire(Sender *sender)
     for (unsigned i = 0; i < sender->lines->len; i++)
         endpoint_close(&line_at(sender, i)->endpoint, "the origin sends no more batches");
     g_mutex_unlock(&sender->lock);
-    dispatcher_remove_engine(sender->dispatcher, &sender->engine);
+    if (sender->is_engine)
+        dispatcher_remove_engine(sender->dispatcher, &sender->engine);
+    else
+        sender_unref(sender);
 }
 
 void sender_adopt(Sender *sender, Switchboard *board, Link *link)
@@ -204,11 +278,13 @@ void sender_describe(Sender *sender, PeerStatus *status)
 {
     g_mutex_lock(&sender->lock);
     status->links = sender->lines->len;
+    status->workers = count_workers(sender);
+    status->takes_shards = sender->threads > 0 && !sender->is_dismissed;
     for (unsigned i = 0; i < sender->lines->len; i++)
         status->credits += line_at(sender, i)->credits;
     g_mutex_unlock(&sender->lock);
 
-    EngineStatus engine = dispatcher_engine_status(sender->dispatcher, &sender->engine);
+    EngineStatus engine = engine_status(sender);
     status->in_flight = engine.in_flight;
     status->latency_ms = (double)engine.latency_us / 1000;
     if (engine.fault[0])

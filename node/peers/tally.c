@@ -59,6 +59,9 @@ PeerStatus tally_status(Tally *tally)
         .bytes_sent = tally->bytes_sent,
         .batches_served = tally->batches_served,
         .is_incompatible = tally->is_incompatible,
+        .shard_bytes_sent = tally->shard_bytes_sent,
+        .shard_bytes_served = tally->shard_bytes_served,
+        .workers_served = tally->workers_served,
     };
     g_strlcpy(status.name, tally->name, sizeof status.name);
     g_mutex_lock(&tally->lock);

@@ -16,6 +16,8 @@ typedef struct {
     Totals *totals;
     atomic_uint_least64_t batches_sent, bytes_sent, batches_served;
     atomic_bool is_incompatible;
+    atomic_uint_least64_t shard_bytes_sent, shard_bytes_served;
+    atomic_uint workers_served;
     GMutex lock; /* of `error` */
     char error[sizeof((PeerStatus *)NULL)->error];
 } Tally;

@@ -4,18 +4,18 @@
 
 #include "node/output/annex.h"
 
-typedef struct {
+struct Strand {
     GQueue delivered; /* of Findings. This and `reached` are under the lock */
     Position reached;
     GQueue taken;  /* of Findings. This and `next` belong to whoever is merging */
     unsigned next; /* in the first of them */
-} Shard;
+};
 
 struct Merge {
     GMutex lock;
     bool merging, has_news;
-    Shard *shards;
-    unsigned shard_count;
+    GPtrArray *strands;
+    GPtrArray *ready; /* the strands that have findings taken; it belongs to whoever is merging */
 
     Arbiter *arbiter;
     Logs *logs;
@@ -23,12 +23,20 @@ struct Merge {
     atomic_uint_least64_t alert_count;
 };
 
-Merge *merge_new(unsigned shards, Arbiter *arbiter, Logs *logs)
+static void strand_free(void *data)
+{
+    Strand *strand = data;
+    g_queue_clear_full(&strand->delivered, (GDestroyNotify)findings_free);
+    g_queue_clear_full(&strand->taken, (GDestroyNotify)findings_free);
+    g_free(strand);
+}
+
+Merge *merge_new(Arbiter *arbiter, Logs *logs)
 {
     Merge *merge = g_new0(Merge, 1);
     g_mutex_init(&merge->lock);
-    merge->shards = g_new0(Shard, shards);
-    merge->shard_count = shards;
+    merge->strands = g_ptr_array_new_with_free_func(strand_free);
+    merge->ready = g_ptr_array_new();
     merge->arbiter = arbiter;
     merge->logs = logs;
     if (annex_needs(logs_settings(logs)).types >> RECORD_FLOW & 1)
@@ -38,30 +46,37 @@ Merge *merge_new(unsigned shards, Arbiter *arbiter, Logs *logs)
 
 void merge_free(Merge *merge)
 {
-    for (unsigned i = 0; i < merge->shard_count; i++) {
-        g_queue_clear_full(&merge->shards[i].delivered, (GDestroyNotify)findings_free);
-        g_queue_clear_full(&merge->shards[i].taken, (GDestroyNotify)findings_free);
-    }
-    g_free(merge->shards);
+    g_ptr_array_unref(merge->strands);
+    g_ptr_array_unref(merge->ready);
     g_clear_pointer(&merge->alerted_flows, g_hash_table_unref);
     g_mutex_clear(&merge->lock);
     g_free(merge);
 }
 
-static const Finding *next_finding(const Shard *shard)
+Strand *merge_add_strand(Merge *merge, Position since)
 {
-    const Findings *findings = shard->taken.head ? shard->taken.head->data : NULL;
-    return findings ? &g_array_index(findings->list, Finding, shard->next) : NULL;
+    Strand *strand = g_new(Strand, 1);
+    *strand = (Strand){ .reached = since };
+    g_mutex_lock(&merge->lock);
+    g_ptr_array_add(merge->strands, strand);
+    g_mutex_unlock(&merge->lock);
+    return strand;
 }
 
-/* The shard with the first finding before `limit`, or NULL. */
-static Shard *earliest_shard(const Merge *merge, Position limit)
+static const Finding *next_finding(const Strand *strand)
 {
-    Shard *earliest = NULL;
-    for (unsigned i = 0; i < merge->shard_count; i++) {
-        const Finding *finding = next_finding(&merge->shards[i]);
+    const Findings *findings = strand->taken.head ? strand->taken.head->data : NULL;
+    return findings ? &g_array_index(findings->list, Finding, strand->next) : NULL;
+}
+
+/* The strand with the first finding before `limit`, or NULL. */
+static Strand *earliest_strand(const Merge *merge, Position limit)
+{
+    Strand *earliest = NULL;
+    for (unsigned i = 0; i < merge->ready->len; i++) {
+        const Finding *finding = next_finding(merge->ready->pdata[i]);
         if (finding && position_before(finding->position, limit)) {
-            earliest = &merge->shards[i];
+            earliest = merge->ready->pdata[i];
             limit = finding->position;
         }
     }
@@ -88,45 +103,48 @@ static bool admits(Merge *merge, Plan *plan, const Finding *finding)
     }
 }
 
-static void consume(Merge *merge, Shard *shard)
+static void consume(Merge *merge, Strand *strand)
 {
-    Findings *findings = g_queue_peek_head(&shard->taken);
-    const Finding *finding = &g_array_index(findings->list, Finding, shard->next);
+    Findings *findings = g_queue_peek_head(&strand->taken);
+    const Finding *finding = &g_array_index(findings->list, Finding, strand->next);
     if (admits(merge, findings->plan, finding))
         logs_write(merge->logs, (LineRun){ &findings->lines, finding->first_line, finding->lines_end });
-    if (++shard->next == findings->list->len) {
-        findings_free(g_queue_pop_head(&shard->taken));
-        shard->next = 0;
+    if (++strand->next == findings->list->len) {
+        findings_free(g_queue_pop_head(&strand->taken));
+        strand->next = 0;
     }
 }
 
-/* Under the lock. Returns the position before which every shard's findings are in. */
+/* Under the lock. Returns the position before which every strand's findings are in. */
 static Position take_deliveries(Merge *merge)
 {
     Position limit = POSITION_LAST;
-    for (unsigned i = 0; i < merge->shard_count; i++) {
-        Shard *shard = &merge->shards[i];
-        while (shard->delivered.length > 0)
-            g_queue_push_tail_link(&shard->taken, g_queue_pop_head_link(&shard->delivered));
-        if (position_before(shard->reached, limit))
-            limit = shard->reached;
+    g_ptr_array_set_size(merge->ready, 0);
+    for (unsigned i = 0; i < merge->strands->len; i++) {
+        Strand *strand = merge->strands->pdata[i];
+        while (strand->delivered.length > 0)
+            g_queue_push_tail_link(&strand->taken, g_queue_pop_head_link(&strand->delivered));
+        if (strand->taken.length > 0)
+            g_ptr_array_add(merge->ready, strand);
+        if (position_before(strand->reached, limit))
+            limit = strand->reached;
     }
     merge->has_news = false;
     return limit;
 }
 
-bool merge_deliver(Merge *merge, unsigned shard, Findings *findings, Position reached)
+bool merge_deliver(Merge *merge, Strand *strand, Findings *findings, Position reached)
 {
     g_mutex_lock(&merge->lock);
     if (findings)
-        g_queue_push_tail(&merge->shards[shard].delivered, findings);
-    merge->shards[shard].reached = reached;
+        g_queue_push_tail(&strand->delivered, findings);
+    strand->reached = reached;
     merge->has_news = true;
     while (merge->has_news && !merge->merging) {
         merge->merging = true;
         Position limit = take_deliveries(merge);
         g_mutex_unlock(&merge->lock);
-        for (Shard *earliest; (earliest = earliest_shard(merge, limit));)
+        for (Strand *earliest; (earliest = earliest_strand(merge, limit));)
             consume(merge, earliest);
         g_mutex_lock(&merge->lock);
         merge->merging = false;

@@ -1,5 +1,5 @@
 /*
- * The merge puts the findings of all shards in one order, has the arbiter decide on them, and writes the
+ * The merge puts the findings of all workers in one order, has the arbiter decide on them, and writes the
  * logs. It has no thread: whichever worker delivers findings does the merging, unless another is at it.
  */
 #pragma once
@@ -10,14 +10,20 @@
 typedef struct Merge Merge;
 
 /* Borrows `arbiter` and `logs`. */
-Merge *merge_new(unsigned shards, Arbiter *arbiter, Logs *logs);
+Merge *merge_new(Arbiter *arbiter, Logs *logs);
 void merge_free(Merge *merge);
 
+/* One worker's findings. The merge owns it. */
+typedef struct Strand Strand;
+
+/* For findings from `since` on, which some other strand has not yet passed. From any thread. */
+Strand *merge_add_strand(Merge *merge, Position since);
+
 /*
- * Takes `findings`, which may be NULL, with the promise that none of the shard's later ones is before
+ * Takes `findings`, which may be NULL, with the promise that none of the strand's later ones is before
  * `reached`. Returns false once a log cannot be written. From any thread.
  */
-bool merge_deliver(Merge *merge, unsigned shard, Findings *findings, Position reached);
+bool merge_deliver(Merge *merge, Strand *strand, Findings *findings, Position reached);
 
 /* How many alerts were written so far. From any thread. */
 uint64_t merge_alert_count(const Merge *merge);

@@ -7,11 +7,15 @@
 #include "node/decrypt/decryptor.h"
 #include "node/detect/worker.h"
 #include "node/scan/edition.h"
-#include "node/scan/merge.h"
+#include "node/scan/foreman.h"
+#include "node/shard/charter.h"
 
-enum { LIVE_PATIENCE_US = 200000 }; /* with a GPU or a peer, after which a batch is matched here */
+enum {
+    LIVE_PATIENCE_US = 200000,   /* with a GPU or a peer, after which a batch is matched here */
+    LEAST_SHARED_SIZE = 8 << 20, /* a smaller input is done before a peer could be of use */
+};
 
-/* One shard's way through the scan, on one thread. */
+/* The way of one of the feed's shards through the scan, on one thread. */
 typedef struct {
     alignas(64) Counters counters; /* so that no two threads write to one cache line */
     Scan *scan;
@@ -19,6 +23,10 @@ typedef struct {
     Edition *edition; /* that its queue and its worker use */
     Queue *queue;
     Decryptor *decryptor; /* NULL until there are keys */
+    Strand *strand;
+    Foreman *foreman;    /* NULL unless peers may help */
+    BatchCounts batches; /* this and the next are set at its end */
+    ShardCounts shards;
     GThread *thread;
 } Lane;
 
@@ -34,6 +42,7 @@ struct Scan {
     Arbiter *arbiter;
     Counters arbiter_counters;
     Merge *merge;
+    GBytes *charter; /* NULL unless peers may help */
     Lane *lanes;
     unsigned lane_count;
     atomic_bool cancelled;
@@ -46,12 +55,88 @@ static EveSource source_of(const ScanJob *job)
     return (EveSource){ .capture = job->inputs->len == 1 ? g_array_index(job->inputs, Input, 0).name : NULL };
 }
 
-static Lane lane_new(Scan *scan, unsigned shard)
+static void write_stats(const Scan *scan)
 {
-    Queue *queue = queue_new(scan->job.dispatcher, scan->job.matcher, scan->job.binding);
+    Counters counters = scan_counters(scan);
+    logs_write_stats(scan->logs, &counters);
+}
+
+static void deliver_on(void *context, Strand *strand, Findings *findings, Position reached)
+{
+    Scan *scan = context;
+    if (!merge_deliver(scan->merge, strand, findings, reached))
+        scan_cancel(scan);
+    if (logs_stats_are_due(scan->logs))
+        write_stats(scan);
+}
+
+static void deliver(void *context, Findings *findings, Position reached)
+{
+    Lane *lane = context;
+    deliver_on(lane->scan, lane->strand, findings, reached);
+}
+
+static size_t lane_memcap(const Scan *scan)
+{
+    const FlowSettings *flow = &scan->job.settings->flow;
+    return (flow->flow_memcap + flow->stream_memcap + flow->reassembly_memcap) / scan->lane_count;
+}
+
+static WorkerSetup worker_setup(Lane *lane)
+{
+    const Scan *scan = lane->scan;
+    return (WorkerSetup){
+        .plan = lane->edition->plan,
+        .eve = lane->edition->eve,
+        .rules_may_change = scan->job.supply != NULL,
+        .flow_settings = &scan->job.settings->flow,
+        .host_policy = &scan->job.settings->capture.decode.host_policy,
+        .app_settings = &scan->job.settings->app,
+        .memcap = lane_memcap(scan),
+        .queue = lane->queue,
+        .counters = &lane->counters,
+        .deliver = deliver,
+        .context = lane,
+    };
+}
+
+/* Shards leave only if they need no keys, and can be read again, which a pipe or a live link cannot. */
+static bool may_share(const Scan *scan)
+{
+    const ScanJob *job = &scan->job;
+    ShardPolicy policy = job->settings->shards;
+    uint64_t size = job->supply ? 0 : feed_size(scan->feed);
+    return job->helpers && job->binding && policy != SHARDS_NONE && !keys_have_log(scan->keys) &&
+           size > (policy == SHARDS_ALL ? 0 : LEAST_SHARED_SIZE) && zone_local();
+}
+
+static GBytes *draw_up_charter(const Scan *scan)
+{
+    const ScanSettings *settings = scan->job.settings;
+    return charter_encode(&(Charter){ settings->flow, settings->app, settings->capture.decode.host_policy,
+                                      *logs_settings(scan->logs), scan->source.capture, lane_memcap(scan),
+                                      *zone_local() });
+}
+
+static void lane_init(Lane *lane, Scan *scan, unsigned shard)
+{
+    *lane = (Lane){
+        .scan = scan,
+        .shard = shard,
+        .edition = edition_ref(scan->edition),
+        .queue = queue_new(scan->job.dispatcher, scan->job.matcher, scan->job.binding),
+        .strand = merge_add_strand(scan->merge, (Position){ 0 }),
+    };
     if (scan->source.interfaces)
-        queue_limit_wait(queue, LIVE_PATIENCE_US);
-    return (Lane){ .scan = scan, .shard = shard, .edition = edition_ref(scan->edition), .queue = queue };
+        queue_limit_wait(lane->queue, LIVE_PATIENCE_US);
+    if (scan->charter)
+        lane->foreman = foreman_new(&(StaffSetup){ &scan->job,
+                                                   scan->feed,
+                                                   scan->charter,
+                                                   worker_setup(lane),
+                                                   { scan->merge, deliver_on, scan, &lane->counters },
+                                                   shard,
+                                                   scan->lane_count });
 }
 
 Scan *scan_new(const ScanJob *job, GError **error)
@@ -81,11 +166,12 @@ Scan *scan_new(const ScanJob *job, GError **error)
     g_mutex_init(&scan->edition_lock);
     scan->edition = edition;
     scan->arbiter = arbiter_new(&settings->detect, &scan->arbiter_counters, job->ranking);
-    scan->merge = merge_new(lane_count, scan->arbiter, scan->logs);
+    scan->merge = merge_new(scan->arbiter, scan->logs);
     scan->lanes = g_aligned_alloc(lane_count, sizeof(Lane), alignof(Lane));
     scan->lane_count = lane_count;
+    scan->charter = may_share(scan) ? draw_up_charter(scan) : NULL;
     for (unsigned i = 0; i < lane_count; i++)
-        scan->lanes[i] = lane_new(scan, i);
+        lane_init(&scan->lanes[i], scan, i);
     return scan;
 }
 
@@ -94,10 +180,12 @@ void scan_free(Scan *scan)
     if (!scan)
         return;
     for (unsigned i = 0; i < scan->lane_count; i++) {
+        g_clear_pointer(&scan->lanes[i].foreman, foreman_free);
         queue_free(scan->lanes[i].queue);
         edition_unref(scan->lanes[i].edition);
     }
     g_aligned_free(scan->lanes);
+    g_bytes_unref(scan->charter);
     merge_free(scan->merge);
     arbiter_free(scan->arbiter);
     edition_unref(scan->edition);
@@ -117,21 +205,6 @@ void scan_swap(Scan *scan, ScanRules rules)
     Edition *former = atomic_exchange(&scan->edition, edition);
     g_mutex_unlock(&scan->edition_lock);
     edition_unref(former);
-}
-
-static void write_stats(const Scan *scan)
-{
-    Counters counters = scan_counters(scan);
-    logs_write_stats(scan->logs, &counters);
-}
-
-static void deliver(void *context, Findings *findings, Position reached)
-{
-    Lane *lane = context;
-    if (!merge_deliver(lane->scan->merge, lane->shard, findings, reached))
-        scan_cancel(lane->scan);
-    if (logs_stats_are_due(lane->scan->logs))
-        write_stats(lane->scan);
 }
 
 /* Without a binding, no batch leaves this host. */
@@ -154,10 +227,20 @@ static void take_up_edition(Lane *lane, Worker *worker)
     edition_unref(former);
 }
 
+static void inspect(const Lane *lane, Worker *worker, const PacketRun *run)
+{
+    if (lane->foreman)
+        foreman_take(lane->foreman, worker, run);
+    else
+        worker_take(worker, run);
+}
+
 static void start_decrypting(Lane *lane, Worker *worker)
 {
     const Scan *scan = lane->scan;
     const ScanSettings *settings = scan->job.settings;
+    if (lane->foreman)
+        foreman_keep_home(lane->foreman);
     worker_settle(worker);
     lane->decryptor = decryptor_new(&(DecryptorSetup){
         .keys = scan->keys,
@@ -173,7 +256,7 @@ static void start_decrypting(Lane *lane, Worker *worker)
 static void take_decrypted(const Lane *lane, Worker *worker)
 {
     for (PacketRun run; decryptor_next(lane->decryptor, &run);)
-        worker_take(worker, &run);
+        inspect(lane, worker, &run);
 }
 
 static void take_run(Lane *lane, Worker *worker, const PacketRun *run)
@@ -186,7 +269,7 @@ static void take_run(Lane *lane, Worker *worker, const PacketRun *run)
         decryptor_take(lane->decryptor, run);
         take_decrypted(lane, worker);
     } else {
-        worker_take(worker, run);
+        inspect(lane, worker, run);
     }
     if (run->paused)
         logs_flush(lane->scan->logs, NULL);
@@ -196,20 +279,8 @@ static void *run_lane(void *context)
 {
     Lane *lane = context;
     Scan *scan = lane->scan;
-    const FlowSettings *flow = &scan->job.settings->flow;
-    Worker *worker = worker_new(&(WorkerSetup){
-        .plan = lane->edition->plan,
-        .eve = lane->edition->eve,
-        .rules_may_change = scan->job.supply != NULL,
-        .flow_settings = flow,
-        .host_policy = &scan->job.settings->capture.decode.host_policy,
-        .app_settings = &scan->job.settings->app,
-        .memcap = (flow->flow_memcap + flow->stream_memcap + flow->reassembly_memcap) / scan->lane_count,
-        .queue = lane->queue,
-        .counters = &lane->counters,
-        .deliver = deliver,
-        .context = lane,
-    });
+    WorkerSetup setup = worker_setup(lane);
+    Worker *worker = worker_new(&setup);
     for (PacketRun run; feed_next(scan->feed, lane->shard, &lane->counters, &run);)
         take_run(lane, worker, &run);
     if (lane->decryptor && !scan->cancelled) {
@@ -217,9 +288,14 @@ static void *run_lane(void *context)
         take_decrypted(lane, worker);
     }
     g_clear_pointer(&lane->decryptor, decryptor_free);
-    if (!scan->cancelled)
+    if (!scan->cancelled && lane->foreman)
+        foreman_finish(lane->foreman, worker);
+    else if (!scan->cancelled)
         worker_finish(worker);
     worker_free(worker);
+    lane->batches = queue_counts(lane->queue);
+    if (lane->foreman)
+        foreman_retire(lane->foreman, &lane->batches, &lane->shards);
     return NULL;
 }
 
@@ -253,11 +329,8 @@ static void sum_up(const Scan *scan, ScanResult *result)
         .notices = scan->notices,
     };
     for (unsigned i = 0; i < scan->lane_count; i++) {
-        BatchCounts batches = queue_counts(scan->lanes[i].queue);
-        result->batches.cpu += batches.cpu;
-        result->batches.gpu += batches.gpu;
-        result->batches.peers += batches.peers;
-        result->batches.retried += batches.retried;
+        batch_counts_add(&result->batches, scan->lanes[i].batches);
+        shard_counts_add(&result->shards, &scan->lanes[i].shards);
     }
 }
 
@@ -268,6 +341,9 @@ bool scan_run(Scan *scan, ScanResult *result, GError **error)
     write_stats(scan);
     bool written = logs_flush(scan->logs, ran ? error : NULL);
     sum_up(scan, result);
+    if (result->counters.of[COUNT_SHARD_LOST] > 0)
+        feed_add_fault(scan->feed,
+                       "the input changed during the scan, so a lost peer's work could not be repeated");
     result->seconds = (double)(g_get_monotonic_time() - start_us) / G_USEC_PER_SEC;
     return ran && written;
 }
@@ -277,8 +353,11 @@ void scan_cancel(Scan *scan)
     scan->cancelled = true;
     feed_cancel(scan->feed);
     logs_stop_waiting(scan->logs);
-    for (unsigned i = 0; i < scan->lane_count; i++)
+    for (unsigned i = 0; i < scan->lane_count; i++) {
         queue_cancel(scan->lanes[i].queue);
+        if (scan->lanes[i].foreman)
+            foreman_cancel(scan->lanes[i].foreman);
+    }
 }
 
 ScanProgress scan_progress(const Scan *scan)

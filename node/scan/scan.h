@@ -10,6 +10,7 @@
 #include "node/flow/settings.h"
 #include "node/output/logs.h"
 #include "node/rules/ruleset.h"
+#include "node/scan/helpers.h"
 
 typedef struct {
     CaptureSettings capture;
@@ -19,6 +20,7 @@ typedef struct {
     DetectSettings detect;
     OutputSettings output;
     unsigned threads;
+    ShardPolicy shards;
 } ScanSettings;
 
 typedef struct {
@@ -37,8 +39,9 @@ typedef struct {
     Ruleset *ruleset;
     Matcher *matcher; /* of the rule set's program */
     Dispatcher *dispatcher;
-    void *binding; /* see queue_new() */
-    Logs *logs;    /* or NULL, and then only EVE's alerts are written, to the descriptor */
+    void *binding;    /* see queue_new() */
+    Helpers *helpers; /* or NULL, to keep all shards on this host */
+    Logs *logs;       /* or NULL, and then only EVE's alerts are written, to the descriptor */
     int output_fd;
     const char *output_name; /* for messages */
     Ranking *ranking;        /* may be NULL */
@@ -48,6 +51,7 @@ typedef struct {
 typedef struct {
     Counters counters;
     BatchCounts batches;
+    ShardCounts shards;
     double seconds;
     bool cancelled;
     const GPtrArray *faults;  /* see feed_faults(); with any, the scan is done only in part */

@@ -1,0 +1,91 @@
+#include "node/peers/roster.h"
+
+enum { SLOW_MEMORY_US = 60 * G_USEC_PER_SEC }; /* then a peer that was too slow is tried afresh */
+
+typedef struct {
+    Sender *sender;
+    uint64_t id;
+    double capacity;
+    int64_t slow_until_us;
+} Entry;
+
+static Entry *find(const Roster *roster, uint64_t id)
+{
+    for (unsigned i = 0; i < roster->entries->len; i++)
+        if (((Entry *)roster->entries->pdata[i])->id == id)
+            return roster->entries->pdata[i];
+    return NULL;
+}
+
+static GArray *list(Helpers *helpers, void *binding)
+{
+    Roster *roster = (Roster *)helpers;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&roster->lock);
+    GArray *found = g_array_new(false, false, sizeof(Helper));
+    for (unsigned i = 0; i < roster->entries->len; i++) {
+        const Entry *entry = roster->entries->pdata[i];
+        Helper helper = { .id = entry->id };
+        if (g_get_monotonic_time() < entry->slow_until_us)
+            helper.capacity = entry->capacity;
+        if (sender_offers_help(entry->sender, binding, &helper))
+            g_array_append_val(found, helper);
+    }
+    return found;
+}
+
+static Conduit *engage(Helpers *helpers, uint64_t id, void *binding, GBytes *charter, Bell *bell)
+{
+    Roster *roster = (Roster *)helpers;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&roster->lock);
+    const Entry *entry = find(roster, id);
+    return entry ? sender_engage(entry->sender, binding, charter, bell) : NULL;
+}
+
+static void note_slow(Helpers *helpers, uint64_t id, double capacity)
+{
+    Roster *roster = (Roster *)helpers;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&roster->lock);
+    Entry *entry = find(roster, id);
+    if (entry) {
+        entry->capacity = capacity;
+        entry->slow_until_us = g_get_monotonic_time() + SLOW_MEMORY_US;
+    }
+}
+
+static unsigned spare_threads(Helpers *helpers)
+{
+    g_autoptr(GArray) found = list(helpers, NULL);
+    unsigned spare = 0;
+    for (unsigned i = 0; i < found->len; i++) {
+        const Helper *helper = &g_array_index(found, Helper, i);
+        spare += helper->capacity == 0 ? helper->threads - MIN(helper->workers, helper->threads) : 0;
+    }
+    return spare;
+}
+
+void roster_init(Roster *roster)
+{
+    *roster = (Roster){ { list, engage, note_slow, spare_threads },
+                        .entries = g_ptr_array_new_with_free_func(g_free) };
+    g_mutex_init(&roster->lock);
+}
+
+void roster_clear(Roster *roster)
+{
+    g_ptr_array_unref(roster->entries);
+    g_mutex_clear(&roster->lock);
+}
+
+void roster_add(Roster *roster, Sender *sender)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&roster->lock);
+    g_ptr_array_add(roster->entries, g_memdup2(&(Entry){ sender, ++roster->last_id }, sizeof(Entry)));
+}
+
+void roster_remove(Roster *roster, Sender *sender)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&roster->lock);
+    for (unsigned i = roster->entries->len; i-- > 0;)
+        if (((Entry *)roster->entries->pdata[i])->sender == sender)
+            g_ptr_array_remove_index(roster->entries, i);
+}

@@ -1,0 +1,206 @@
+#include "node/scan/deputy.h"
+
+#include "gpu/dispatch/pool.h"
+#include "node/capture/format.h"
+#include "node/shard/packets.h"
+#include "node/shard/results.h"
+#include "proto/work.h"
+
+enum {
+    FRAME_TARGET = 256 << 10,  /* stays in the cache from the copy to the cipher */
+    FRAME_PATIENCE_US = 20000, /* then a frame goes as it is, since the merge waits for every worker */
+    MAX_GRANTS = 1 << 24,
+};
+
+/* A frame, from when it is begun until it is answered. */
+typedef struct {
+    Load *load; /* until it is sent */
+    size_t size, packet_bytes;
+    PacketsHead head;
+    int64_t since_us; /* when it was begun, and then when it was closed */
+} Consignment;
+
+struct Deputy {
+    Conduit *conduit;
+    Docket *docket;
+    ResultBounds bounds;
+
+    Consignment *open;
+    Position reached; /* by the lane */
+    GQueue held, out; /* closed frames: those that wait for room in the peer's window, and those in it */
+    size_t window_size, backlog_bytes;
+
+    bool has_answered, is_crowded, has_finished;
+    int64_t answered_us, round_trip_us;
+    PartnerRound round;
+    uint64_t batches, bytes_sent;
+};
+
+static void consignment_free(void *data)
+{
+    Consignment *frame = data;
+    g_clear_pointer(&frame->load, load_free);
+    g_free(frame);
+}
+
+static void open_frame(Deputy *deputy, int64_t now_us)
+{
+    deputy->open = g_new(Consignment, 1);
+    *deputy->open = (Consignment){ conduit_new_load(deputy->conduit), PACKETS_HEAD_SIZE, .since_us = now_us };
+}
+
+static void send_held(Deputy *deputy)
+{
+    for (Consignment *frame; (frame = g_queue_peek_head(&deputy->held));) {
+        if (deputy->out.length == WINDOW_FRAMES || deputy->window_size + frame->size > WINDOW_SIZE)
+            return;
+        g_queue_push_tail_link(&deputy->out, g_queue_pop_head_link(&deputy->held));
+        deputy->window_size += frame->size;
+        deputy->bytes_sent += frame->load->size = frame->size;
+        conduit_send(deputy->conduit, g_steal_pointer(&frame->load));
+    }
+}
+
+static void close_frame(Deputy *deputy, PacketsHead head)
+{
+    Consignment *frame = deputy->open;
+    frame->head = head;
+    frame->since_us = g_get_monotonic_time();
+    packets_put_head(frame->load->buffer->bytes, head);
+    deputy->backlog_bytes += frame->packet_bytes;
+    g_queue_push_tail(&deputy->held, frame);
+    send_held(deputy);
+    open_frame(deputy, frame->since_us);
+}
+
+Deputy *deputy_new(Conduit *conduit, Docket *docket, Plan *plan, bool logs_flows)
+{
+    Deputy *deputy = g_new0(Deputy, 1);
+    deputy->conduit = conduit;
+    deputy->docket = docket;
+    deputy->reached = docket->reached;
+    deputy->bounds = (ResultBounds){ plan, logs_flows, docket->reached.serial };
+    open_frame(deputy, 0);
+    close_frame(deputy, (PacketsHead){ deputy->reached });
+    return deputy;
+}
+
+void deputy_free(Deputy *deputy)
+{
+    consignment_free(deputy->open);
+    g_queue_clear_full(&deputy->held, consignment_free);
+    g_queue_clear_full(&deputy->out, consignment_free);
+    conduit_close(deputy->conduit, NULL);
+    conduit_unref(deputy->conduit);
+    g_free(deputy);
+}
+
+void deputy_give(Deputy *deputy, const Packet *packet)
+{
+    static_assert(FRAME_TARGET + MAX_RECORD_SIZE + PACKET_MAX_OVERHEAD <= PACKETS_MAX_SIZE,
+                  "any packet fits");
+    if (deputy->open->size >= FRAME_TARGET)
+        close_frame(deputy, (PacketsHead){ packet->header.position });
+    Consignment *frame = deputy->open;
+    uint8_t *start = frame->load->buffer->bytes;
+    frame->size = packets_put(start + frame->size, packet) - start;
+    frame->packet_bytes += packet->frame_size;
+    deputy->round.given_bytes += packet->frame_size;
+    fingerprint_add(&deputy->docket->given, packet);
+}
+
+void deputy_advance(Deputy *deputy, Position reached, int64_t now_us)
+{
+    deputy->reached = reached;
+    if (deputy->has_answered && now_us - deputy->open->since_us >= FRAME_PATIENCE_US)
+        close_frame(deputy, (PacketsHead){ reached, .paused = deputy->out.length == 0 });
+}
+
+void deputy_finish(Deputy *deputy)
+{
+    close_frame(deputy, (PacketsHead){ deputy->reached, .is_last = true });
+}
+
+static void note_answer(Deputy *deputy, const ResultHead *head, int64_t arrived_us)
+{
+    Consignment *frame = g_queue_pop_head(&deputy->out);
+    int64_t latency_us = arrived_us - frame->since_us;
+    deputy->round_trip_us = deputy->has_answered ? MIN(deputy->round_trip_us, latency_us) : latency_us;
+    deputy->round.done_bytes += (double)frame->packet_bytes;
+    deputy->round.busy_us += frame->packet_bytes > 0 ? head->busy_us : 0;
+    deputy->window_size -= frame->size;
+    deputy->backlog_bytes -= frame->packet_bytes;
+    deputy->answered_us = arrived_us;
+    deputy->has_answered = true;
+    deputy->has_finished = frame->head.is_last;
+    consignment_free(frame);
+}
+
+static const char *take_result(Deputy *deputy, const Arrived *result)
+{
+    const Consignment *oldest = g_queue_peek_head(&deputy->out);
+    if (!oldest)
+        return "it answers no frame";
+    deputy->bounds.sent = oldest->head.reached;
+    deputy->bounds.is_last = oldest->head.is_last;
+    ResultHead head;
+    Findings *findings;
+    const char *fault = result_decode(bytes_of_block(result->body), &deputy->bounds, &head, &findings);
+    if (fault)
+        return fault;
+    deputy->bounds.reached = head.reached;
+    deputy->is_crowded = head.is_crowded;
+    deputy->batches = head.batches;
+    docket_deliver(deputy->docket, findings, head.reached, &head.counters);
+    if (head.answers)
+        note_answer(deputy, &head, result->arrived_us);
+    return NULL;
+}
+
+void deputy_collect(Deputy *deputy)
+{
+    for (Arrived *result;
+         !conduit_fault(deputy->conduit) && (result = conduit_take_result(deputy->conduit));) {
+        const char *fault = take_result(deputy, result);
+        arrived_free(result);
+        if (fault)
+            conduit_close(deputy->conduit, fault);
+    }
+    send_held(deputy);
+}
+
+DeputyState deputy_state(const Deputy *deputy)
+{
+    if (deputy->has_finished)
+        return DEPUTY_FINISHED;
+    if (conduit_is_closed(deputy->conduit))
+        return DEPUTY_LOST;
+    if (!deputy->has_answered)
+        return DEPUTY_STARTING;
+    return deputy->held.length > 0 ? DEPUTY_BEHIND : DEPUTY_WORKING;
+}
+
+PartnerRound deputy_take_round(Deputy *deputy, int64_t now_us)
+{
+    PartnerRound round = deputy->round;
+    const Consignment *oldest = g_queue_peek_head(&deputy->out);
+    deputy->round = (PartnerRound){ 0 };
+    round.backlog_bytes = (double)deputy->backlog_bytes;
+    round.takes_shards =
+        deputy->has_answered && !deputy->is_crowded && deputy->docket->grants->len < MAX_GRANTS;
+    if (oldest)
+        round.silent_us = (double)(now_us - MAX(oldest->since_us, deputy->answered_us));
+    if (oldest && deputy->has_answered)
+        round.queued_us = (double)(now_us - oldest->since_us - deputy->round_trip_us);
+    return round;
+}
+
+uint64_t deputy_batches(const Deputy *deputy)
+{
+    return deputy->batches;
+}
+
+uint64_t deputy_bytes_sent(const Deputy *deputy)
+{
+    return deputy->bytes_sent;
+}
