@@ -26,6 +26,18 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.member }} lacks the rules that were pushed last"}
 
+      - alert: PicketPushFailed
+        expr: picket_last_push_succeeded{result="failed"} == 0
+        for: 1h
+        labels: {severity: warning}
+        annotations: {summary: "The last push from {{ $labels.instance }} changed nothing"}
+
+      - alert: PicketOverridesMissing
+        expr: max by (member) (picket_member_overrides_missing) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.member }} has not confirmed the overrides; `picketctl rules status` says why"}
+
       - alert: PicketRulesStale
         expr: time() - picket_rules_timestamp_seconds > 3 * 86400
         labels: {severity: warning}
@@ -49,6 +61,12 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} has no peer left to match for it"}
+
+      - alert: PicketVersionMismatch
+        expr: picket_version_mismatches > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} has lost offload to a peer that runs another release"}
 
       - alert: PicketGpuFailed
         expr: picket_gpu_errors_total > 0

@@ -7,7 +7,7 @@ _picket_flags() {
 
 # The words that may follow $2, which is empty or the first word of a command such as `rules push`.
 _picket_commands() {
-  "$1" --help | sed -nE "/^Commands:/,/^\$/ s/^  ${2:+$2 }([a-z]+) .*/\\1/p" | sort -u
+  "$1" --help | sed -nE "/^Commands:/,/^\$/ s/^  ${2:+$2 }([a-z-]+) .*/\\1/p" | sort -u
 }
 
 _picket_members() {
@@ -22,6 +22,7 @@ _picket_choices() {
     *:--role:*) echo sensor worker publisher admin ;;
     *:-k:* | *:--checksums:*) echo all none ;;
     *:-i:* | *:--af-packet:* | *:--pcap:*) (cd /sys/class/net && echo *) ;;
+    picketctl:--on:* | picketctl:--only:*) _picket_members "$program" ;;
     *:--user:*) compgen -u ;;
     *:--group:*) compgen -g ;;
     *:*:-*) _picket_flags "$program" ;;

@@ -126,8 +126,8 @@ void sensor_use(Sensor *sensor, Binding *rules)
 bool sensor_reload(Sensor *sensor, GError **error)
 {
     if (!sensor->setup.has_own_rules)
-        return FAIL(error,
-                    "this node inspects with the cluster's rules: change them with `picketctl rules push`");
+        return FAIL(error, "this node inspects with the cluster's rules: change them with `picketctl rules "
+                           "push`, and its own files with `picketctl rules reload`");
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&sensor->reloading);
     if (!load_own_rules(sensor, error)) {
         g_prefix_error(error, "the rules were not reloaded, and the former ones stay: ");

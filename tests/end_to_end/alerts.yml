@@ -26,3 +26,18 @@ tests:
           - {labels: '{alertname="PicketDropsPackets",instance="a"}', value: 1}
           - {labels: '{alertname="PicketOffloadLost",instance="a"}', value: 1}
           - {labels: '{alertname="PicketRulesStale",instance="a"}', value: 1}
+  - interval: 1m
+    input_series:
+      - {series: 'picket_last_push_succeeded{instance="a",result="failed"}', values: 0x70}
+      - {series: 'picket_last_push_succeeded{instance="b",result="partial"}', values: 0x70}
+      - {series: 'picket_member_overrides_missing{instance="a",member="old"}', values: 1x70}
+      - {series: 'picket_member_overrides_missing{instance="a",member="well"}', values: 0x65 1x4}
+      - {series: 'picket_version_mismatches{instance="a"}', values: 1x70}
+      - {series: 'picket_version_mismatches{instance="b"}', values: 0x70}
+    promql_expr_test:
+      - expr: count by (alertname, instance, member) (ALERTS{alertstate="firing"})
+        eval_time: 70m
+        exp_samples:
+          - {labels: '{alertname="PicketPushFailed",instance="a"}', value: 1}
+          - {labels: '{alertname="PicketOverridesMissing",member="old"}', value: 1}
+          - {labels: '{alertname="PicketVersionMismatch",instance="a"}', value: 1}
