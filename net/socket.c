@@ -214,6 +214,15 @@ static char *numeric_host(const struct sockaddr *place)
     return g_strdup(host);
 }
 
+char *socket_resolve(const char *address, unsigned choice, GError **error)
+{
+    g_autoptr(AddressList) list = resolve(address, error);
+    g_autoptr(GPtrArray) places = g_ptr_array_new();
+    for (const AddressList *place = list; place; place = place->ai_next)
+        g_ptr_array_add(places, place->ai_addr);
+    return places->len > 0 ? numeric_host(places->pdata[choice % places->len]) : NULL;
+}
+
 static bool faces_outward(const struct ifaddrs *interface, int family)
 {
     const struct sockaddr *place = interface->ifa_addr;

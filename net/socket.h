@@ -20,6 +20,9 @@ int socket_connect_local(const char *folder, GError **error);
 /* For its owner and its group. It replaces only a socket that nobody listens on. */
 int socket_listen_path(const char *path, GError **error);
 
+/* Blocks. One of the host's addresses as a number; counting up `choice` goes through them all. */
+char *socket_resolve(const char *address, unsigned choice, GError **error);
+
 /* Sends small frames at once, and has the kernel notice a host that vanished. */
 void socket_tune(int fd);
 

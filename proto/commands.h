@@ -18,6 +18,7 @@
 #define FLAGS(ROW) \
     ROW(ROLE, "role", 0, "ROLE", "invite: sensor (default), worker, publisher or admin") \
     ROW(TTL, "ttl", 0, "TIME", "invite: how long the token lasts (default: 1h)") \
+    ROW(USES, "uses", 0, "N", "invite: how many nodes the token admits (default: 1)") \
     ROW(FORCE, "force", 0, NULL, "leave: even if no admin remains") \
     ROW(ON, "on", 0, "NAME,...|all", "The members that it is for") \
     ROW(RECOVERY_KEY, "recovery-key", 0, "FILE", "init: write a recovery key here") \
@@ -50,8 +51,12 @@ typedef enum {
 #define COMMANDS(ROW) \
     ROW(init, "init", "[--recovery-key FILE]", 0, 0, OPTION_RECOVERY_KEY, init, nothing, \
         "Found a cluster, with this node as its first admin") \
-    ROW(invite, "invite", "[--role ROLE] [--ttl TIME]", 0, 0, OPTION_ROLE | OPTION_TTL, ask, token, \
-        "Print a token with which one node can join") \
+    ROW(invite, "invite", "[--role ROLE] [--uses N]", 0, 0, OPTION_ROLE | OPTION_TTL | OPTION_USES, ask, token, \
+        "Print a token with which nodes can join; with --ttl") \
+    ROW(tokens, "tokens", "", 0, 0, 0, ask, tokens, \
+        "List the tokens that this node gave out") \
+    ROW(revoke, "revoke", "ID|TOKEN", 1, 1, 0, ask, nothing, \
+        "Take a token back") \
     ROW(join, "join", "TOKEN|-", 1, 1, 0, join, nothing, \
         "Join the cluster that gave out the token") \
     ROW(members, "members", "", 0, 0, 0, ask, members, \
@@ -60,9 +65,9 @@ typedef enum {
         "Show one node in detail") \
     ROW(top, "top", "", 0, 0, 0, watch, load, \
         "Watch the load of every member") \
-    ROW(drain, "drain", "NAME", 1, 1, 0, ask, nothing, \
+    ROW(drain, "drain", "[NAME]", 0, 1, 0, ask, nothing, \
         "Stop a node from taking work from others") \
-    ROW(resume, "resume", "NAME", 1, 1, 0, ask, nothing, \
+    ROW(resume, "resume", "[NAME]", 0, 1, 0, ask, nothing, \
         "Let a drained node take work again") \
     ROW(role, "role", "NAME ROLE", 2, 2, 0, ask, nothing, \
         "Make a member a sensor, worker, publisher or admin") \
@@ -72,6 +77,8 @@ typedef enum {
         "Take this node out of its cluster") \
     ROW(remove, "remove", "NAME", 1, 1, 0, ask, nothing, \
         "Shut a member's key out for good") \
+    ROW(prune, "prune", "TIME", 1, 1, 0, ask, nothing, \
+        "Remove the sensors and workers that have been dead so long") \
     ROW(recovery_key, "recovery-key", "FILE", 1, 1, 0, make_recovery_key, nothing, \
         "Write a recovery key, in place of any earlier one") \
     ROW(recover, "recover", "FILE", 1, 1, 0, recover, nothing, \

@@ -43,6 +43,7 @@ const Field heartbeat_fields[] = {
     FIELD(20, NUMBER, Heartbeat, vitals.batches_served),
     FIELD(21, NUMBER, Heartbeat, vitals.bytes_served),
     FIELD(22, NUMBER, Heartbeat, vitals.batches_queued),
+    FIELD(24, NUMBER, Heartbeat, is_link_spare),
     { 0 },
 };
 

@@ -95,6 +95,8 @@ static void put_shorthands(const Options *options, Document *document)
         { "--tls-keylog", "decryption.keylog", options->keylog },
         { "--listen", "cluster.listen", options->listen },
         { "--advertise", "cluster.advertise", options->advertise },
+        { "--etcd", "cluster.etcd.endpoints", options->etcd },
+        { "--token-file", "cluster.token-file", options->token_file },
         { "--name", "cluster.name", options->name },
         { "--http", "monitoring.listen", options->http },
         { "--pidfile", "pid-file", options->pid_file },

@@ -33,6 +33,10 @@ static bool validate(const Options *options, GError **error)
         return MISUSE(error, "--threads takes a number from 1 to %d", MAX_THREADS);
     if (!options->state_folder && (options->listen || options->advertise || options->name))
         return MISUSE(error, "--listen, --advertise and --name are for a node, which needs --state DIR");
+    if (!options->state_folder && (options->etcd || options->token_file))
+        return MISUSE(error, "--etcd and --token-file are for a node, which needs --state DIR");
+    if (options->etcd && !options->etcd[0])
+        return MISUSE(error, "--etcd takes one or more URLs, such as http://192.0.2.1:2379");
     if (options->state_folder && options->captures)
         return MISUSE(error, "give -r or --state, not both; a node scans with `picketctl scan`");
     if (options->command_socket && options->state_folder && !options_name_interfaces(options))
@@ -139,6 +143,8 @@ bool options_parse(Options *options, char **argv, GError **error)
         { "listen", 0, 0, text, &options->listen, "Accept other nodes here (default: no port)", "HOST:PORT" },
         { "advertise", 0, 0, text, &options->advertise, "Have other nodes dial this instead", "HOST:PORT" },
         { "name", 0, 0, text, &options->name, "The node's name (default: the host's)", "NAME" },
+        { "etcd", 0, 0, text, &options->etcd, "Keep the cluster's records in etcd", "URL,..." },
+        { "token-file", 0, 0, text, &options->token_file, "Join with the token in this file", "FILE" },
         { "http", 0, 0, text, &options->http, "Serve metrics and a status page here", "HOST:PORT" },
         { "unix-socket", 0, G_OPTION_FLAG_OPTIONAL_ARG | G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK,
           take_socket, "Take suricatasc's commands; with no input, scan the files that it names", "PATH" },
@@ -201,5 +207,7 @@ void options_clear(Options *options)
     g_free(options->listen);
     g_free(options->advertise);
     g_free(options->name);
+    g_free(options->etcd);
+    g_free(options->token_file);
     g_free(options->http);
 }

@@ -17,6 +17,7 @@ typedef struct {
     char *keylog;
     char *checksums, *engine, *threads;
     char *state_folder, *listen, *advertise, *name, *http;
+    char *etcd, *token_file;
     char *user, *group;
     char *pid_file, *runmode;
     char *command_socket; /* empty if --unix-socket came without a path */

@@ -1,12 +1,7 @@
 /* The ways into a cluster: founding it, and being invited. */
 #include "node/cluster/governance.h"
 
-#include <inttypes.h>
-
-#include "node/cluster/machine.h"
-
-/* An invitation is remembered past its expiry, so that a late newcomer can be told why it is refused. */
-enum { MAX_INVITATIONS = 1024, REMEMBER_EXPIRED_S = 24 * 3600 };
+#include "node/cluster/fabric.h"
 
 bool cluster_may_join(const Cluster *cluster, GError **error)
 {
@@ -27,7 +22,8 @@ static bool enter_with(Cluster *cluster, State **draft, GError **error)
 
 bool cluster_found(Cluster *cluster, GError **error)
 {
-    if (!cluster_may_join(cluster, error))
+    if (!cluster_may_join(cluster, error) || !cluster_takes_changes(cluster, error) ||
+ !cluster->fabric->is_vacant(cluster, error))
         return false;
     Claim claim = { .kind = RECORD_GRANT, .subject = cluster->self.key, .role = ROLE_ADMIN };
     g_strlcpy(claim.name, cluster->self.name, sizeof claim.name);
@@ -39,61 +35,11 @@ bool cluster_found(Cluster *cluster, GError **error)
     return enter_with(cluster, &draft, error);
 }
 
-static void forget_old_invitations(GArray *invitations, uint64_t now)
-{
-    for (guint i = invitations->len; i-- > 0;)
-        if (g_array_index(invitations, Invitation, i).expires + REMEMBER_EXPIRED_S < now)
-            g_array_remove_index(invitations, i);
-    if (invitations->len >= MAX_INVITATIONS)
-        g_array_remove_index(invitations, 0);
-}
-
-bool cluster_invite(Cluster *cluster, Role role, uint64_t lifetime_s, Token *token, GError **error)
-{
-    if (!cluster_may(cluster, RIGHT_GOVERN, error))
-        return false;
-    if (!cluster->self.address[0])
-        return FAIL(error, "a newcomer could not reach this node: start it with --listen HOST:PORT");
-    *token = (Token){ .inviter = cluster->self.key };
-    g_strlcpy(token->address, cluster->self.address, sizeof token->address);
-    cluster->host->random(cluster->context, &token->secret, sizeof token->secret);
-
-    g_autoptr(State) draft = state_copy(cluster->state);
-    Invitation invitation = { hash_of(&token->secret, sizeof token->secret), role,
-                              wall_s(cluster) + lifetime_s };
-    forget_old_invitations(draft->invitations, wall_s(cluster));
-    g_array_append_val(draft->invitations, invitation);
-    if (!draft_commit(cluster, &draft, error))
-        return false;
-    audit(cluster, "%s invited a new %s, for %" PRIu64 " s", member_name(cluster_me(cluster)),
-          role_name(role), lifetime_s);
-    return true;
-}
-
 GBytes *cluster_join_request(const Cluster *cluster, const Token *token)
 {
     Join join = { .secret = token->secret, .may_rename = cluster->self.name_is_default };
     g_strlcpy(join.name, cluster->self.name, sizeof join.name);
     return fields_encode(join_fields, &join);
-}
-
-static bool find_invitation(const Cluster *cluster, const PublicKey *newcomer, const Secret *secret,
-                            guint *place, GError **error)
-{
-    const GArray *invitations = cluster->state->invitations;
-    Hash wanted = hash_of(secret, sizeof *secret);
-    for (*place = 0; *place < invitations->len; ++*place) {
-        const Invitation *invitation = &g_array_index(invitations, Invitation, *place);
-        if (!hash_equal(&invitation->secret, &wanted))
-            continue;
-        if (!bytes_are_zero(BYTES_OF(&invitation->redeemer)) && !key_equal(&invitation->redeemer, newcomer))
-            return FAIL(error, "the token was used already: ask for a new one");
-        if (wall_s(cluster) > invitation->expires)
-            return FAIL(error, "the token has expired: ask for a new one");
-        return member_has(cluster_me(cluster), RIGHT_GOVERN) ||
-               FAIL(error, "the inviter is no longer an admin");
-    }
-    return FAIL(error, "the token is not one that the inviter knows: ask for a new one");
 }
 
 static bool name_is_taken(const Ledger *ledger, const char *name)
@@ -119,21 +65,29 @@ static bool choose_name(const Ledger *ledger, const Join *join, char name[NAME_S
                 name, name);
 }
 
-static bool grant_place(Cluster *cluster, const PublicKey *newcomer, const Join *join, guint place,
-                        GError **error)
+static bool may_return(const Member *known, GError **error)
+{
+    return member_is_current(known) ||
+           FAIL(error, "the key was a member's once, and cannot return: join from a new state folder");
+}
+
+/* A newcomer that is known has had its grant, and asks again because it was pending or the answer was lost. */
+static Outcome grant_place(Cluster *cluster, const PublicKey *newcomer, const Join *join, guint place,
+                           GError **error)
 {
     g_autoptr(State) draft = state_copy(cluster->state);
     Invitation *invitation = &g_array_index(draft->invitations, Invitation, place);
-    invitation->redeemer = *newcomer;
+    bool was_used = !bytes_are_zero(BYTES_OF(&invitation->redeemer));
+    if (!was_used)
+        invitation->redeemer = *newcomer;
     const Member *known = ledger_member(draft->ledger, newcomer);
-    if (known && !member_is_current(known))
-        return FAIL(error, "the key was a member's once, and cannot return: join from a new state folder");
+    if (known)
+        return may_return(known, error) && (was_used || draft_commit(cluster, &draft, error)) ? OUTCOME_DONE : OUTCOME_FAILED;
 
-    Claim claim = { .kind = RECORD_GRANT, .subject = *newcomer, .role = invitation->role };
-    if (!known &&
-        !(choose_name(draft->ledger, join, claim.name, error) && draft_sign(cluster, draft, claim, error)))
-        return false;
-    return draft_commit(cluster, &draft, error);
+    Claim claim = { .kind = RECORD_GRANT, .subject = *newcomer, .role = invitation->role, .token = invitation->secret };
+    if (!choose_name(draft->ledger, join, claim.name, error) || !draft_sign(cluster, draft, claim, error))
+        return OUTCOME_FAILED;
+    return draft_offer(cluster, &draft, TURN_ADMISSION, error);
 }
 
 GBytes *cluster_redeem(Cluster *cluster, const PublicKey *newcomer, Bytes request, GError **error)
@@ -146,7 +100,7 @@ GBytes *cluster_redeem(Cluster *cluster, const PublicKey *newcomer, Bytes reques
         cluster_count(cluster, REFUSED_TOKEN);
         return NULL;
     }
-    if (!grant_place(cluster, newcomer, &join, place, error))
+    if (grant_place(cluster, newcomer, &join, place, error) != OUTCOME_DONE)
         return NULL;
     g_autoptr(GByteArray) records = g_byte_array_new();
     ledger_append_all(cluster_ledger(cluster), records);
@@ -188,10 +142,12 @@ static State *state_after(const Cluster *cluster, const Welcome *welcome)
 bool cluster_enter(Cluster *cluster, Bytes body, GError **error)
 {
     Welcome welcome = { 0 };
-    if (!cluster_may_join(cluster, error))
-        return false;
     if (!fields_decode(welcome_fields, body, &welcome) || !hash_is_set(&welcome.cluster))
         return FAIL(error, "the inviter's answer is malformed");
+    /* A node that returns may have its grant from the store before it has the welcome. */
+    bool is_return = cluster_arrears(cluster).has_store && hash_equal(&welcome.cluster, &cluster_ledger(cluster)->cluster);
+    if (!is_return && !cluster_may_join(cluster, error))
+        return false;
     g_autoptr(State) draft = state_after(cluster, &welcome);
     if (!member_is_current(ledger_member(draft->ledger, &cluster->self.key)))
         return FAIL(error, "the inviter has no right to admit this node: ask a current admin for a token");

@@ -21,6 +21,9 @@ static void audit_grant(const Cluster *cluster, const char *signer, const Claim 
         audit(cluster, "%s made a recovery key", signer);
     else if (says->serial > 0)
         audit(cluster, "%s changed the role of %s to %s", signer, says->name, role_name(says->role));
+    else if (hash_is_set(&says->token))
+        audit(cluster, "%s admitted %s as %s, with token %.12s", signer, says->name, role_name(says->role),
+              hash_text(&says->token).text);
     else
         audit(cluster, "%s admitted %s as %s", signer, says->name, role_name(says->role));
 }
@@ -114,6 +117,8 @@ static void audit_record(const Cluster *cluster, const Ledger *before, const Led
     else if (says->kind == RECORD_PUSH)
         audit(cluster, "%s pushed rule set %s as generation %" PRIu64, signer, hash_text(&says->rules).text,
               says->serial);
+    else if (says->is_pruned)
+        audit(cluster, "%s pruned %s, which was dead", signer, says->name);
     else if (bytes_are_zero(BYTES_OF(&says->successor)))
         audit(cluster, "%s removed %s", signer, says->name);
     else

@@ -138,7 +138,9 @@ static void adopt(Cluster *cluster, State *state)
 bool draft_commit(Cluster *cluster, State **draft, GError **error)
 {
     g_autoptr(GPtrArray) added = records_added(cluster_ledger(cluster), (*draft)->ledger);
-    if ((added->len > 0 && !cluster->fabric->takes_changes(cluster, error)) || !save(cluster, *draft, error))
+    if (added->len > 0 && !cluster_takes_changes(cluster, error))
+        return false;
+    if (!save(cluster, *draft, error))
         return false;
     adopt(cluster, g_steal_pointer(draft));
     return true;

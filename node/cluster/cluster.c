@@ -111,9 +111,10 @@ void cluster_tick(Cluster *cluster)
     excuse_own_pause(cluster);
     cluster->fabric->receive(cluster);
     do_chores(cluster);
+    take_roll_call(cluster);
     push_tick(cluster);
     holdings_tick(cluster);
-    cluster->fabric->send(cluster);
+    cluster->fabric->transmit(cluster);
     membership_tick(cluster);
 }
 
@@ -139,6 +140,11 @@ GArray *cluster_contacts(const Cluster *cluster)
 void cluster_catch_up(Cluster *cluster, bool on_members)
 {
     cluster->fabric->catch_up(cluster, on_members);
+}
+
+bool cluster_takes_changes(const Cluster *cluster, GError **error)
+{
+    return cluster->fabric->takes_changes(cluster, error);
 }
 
 Arrears cluster_arrears(const Cluster *cluster)
@@ -215,7 +221,7 @@ Sighting cluster_sighting(const Cluster *cluster, const PublicKey *key)
     if (peer)
         return cluster->fabric->sight(cluster, peer);
     if (key_equal(key, &cluster->self.key))
-        return (Sighting){ HEALTH_ALIVE, true, &cluster->own, "" };
+        return (Sighting){ HEALTH_ALIVE, true, &cluster->own, "", .is_heard = true };
     return (Sighting){ HEALTH_DEAD, false, &silence, "" };
 }
 

@@ -95,6 +95,7 @@ GArray *cluster_contacts(const Cluster *cluster);
 /* The store that members share. A mesh has none, and so is never in arrears. */
 
 typedef struct {
+    bool has_store;
     bool is_behind;      /* cluster_catch_up() has not been answered yet */
     unsigned unstored;   /* records of this node's own that the store has yet to confirm */
     const char *failure; /* why the store cannot be used just now, or NULL */
@@ -105,6 +106,8 @@ typedef struct {
 /* Has the node read what the store holds now; with `on_members`, also how every member is. */
 void cluster_catch_up(Cluster *cluster, bool on_members);
 Arrears cluster_arrears(const Cluster *cluster);
+/* Fails while the store is away, as does every function that would sign a record. */
+bool cluster_takes_changes(const Cluster *cluster, GError **error);
 
 /* Of a change that may have to wait for the store. Ask for the same again while it is pending. */
 typedef enum { OUTCOME_FAILED, OUTCOME_PENDING, OUTCOME_DONE } Outcome;
@@ -142,6 +145,8 @@ typedef struct {
     bool is_linked;
     const Heartbeat *heard; /* the last; zeros if there was none */
     const char *last_error; /* of its control link, or "" */
+    bool is_heard; /* `heard` is kept up to date, by a link or through the store */
+    bool is_contact; /* see cluster_contacts() */
     bool is_helper;         /* this node may send it work, if its role and standing allow that */
     bool is_out_of_sight;   /* this node does not follow it just now, so the rest may be old */
 } Sighting;

@@ -1,6 +1,6 @@
 /*
  * A fabric is how a node learns of records and of other members: over a link to each one (full_mesh.c), or
- * through etcd (fleet.c). The rest of the machine is the same on both. For the files of this folder alone.
+ * through etcd (fleet/). The rest of the machine is the same on both. It is private, as machine.h is.
  */
 #pragma once
 
@@ -9,11 +9,12 @@
 struct Fabric {
     /* The first thing in a tick, and the last before links are dialled and heartbeats sent. */
     void (*receive)(Cluster *cluster);
-    void (*send)(Cluster *cluster);
+    void (*transmit)(Cluster *cluster);
     /* The ledger has changed. `signed_here` are the new records that this node made. */
     void (*publish)(Cluster *cluster, const Ledger *before, const GPtrArray *signed_here);
 
     bool (*takes_changes)(const Cluster *cluster, GError **error);
+    bool (*is_vacant)(const Cluster *cluster, GError **error); /* for a new cluster */
     Outcome (*offer)(Cluster *cluster, State **draft, Turn turn, GError **error); /* see draft_offer() */
     void (*catch_up)(Cluster *cluster, bool on_members);
     Arrears (*arrears)(const Cluster *cluster);
@@ -22,15 +23,13 @@ struct Fabric {
     Reach (*reach)(Cluster *cluster, Peer *peer);
     void (*seek_workers)(Cluster *cluster);
     /* Whom to ask for a set next, of those that were not asked yet; or NULL. */
-    Peer *(*choose_source)(Cluster *cluster, const Holding *holding);
+    Peer *(*choose_source)(Cluster *cluster, Holding *holding);
 
     void (*warn)(const Cluster *cluster, GPtrArray *warnings);
     void (*free)(Cluster *cluster);
 
     /* How long a record may be on its way, before a peer that lacks it is sent the whole ledger. */
     int64_t sync_wait_ms;
-    /* How long a source that lacks a set may take to learn that it needs it too. */
-    int64_t source_wait_ms;
 };
 
 extern const Fabric full_mesh;

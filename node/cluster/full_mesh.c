@@ -17,7 +17,7 @@ static void publish(G_GNUC_UNUSED Cluster *cluster, G_GNUC_UNUSED const Ledger *
 {
 }
 
-static bool takes_changes(G_GNUC_UNUSED const Cluster *cluster, G_GNUC_UNUSED GError **error)
+static bool always(G_GNUC_UNUSED const Cluster *cluster, G_GNUC_UNUSED GError **error)
 {
     return true;
 }
@@ -44,9 +44,15 @@ static Sighting sight(const Cluster *cluster, const Peer *peer)
     return seen;
 }
 
-static Reach reach(G_GNUC_UNUSED Cluster *cluster, Peer *peer)
+static Reach reach(Cluster *cluster, Peer *peer)
 {
+    peer_keep(cluster, peer);
     return peer->is_linked ? REACH_LINKED : REACH_FAILED;
+}
+
+static Peer *choose_source(Cluster *cluster, Holding *holding)
+{
+    return linked_source(cluster, holding);
 }
 
 static void warn(G_GNUC_UNUSED const Cluster *cluster, G_GNUC_UNUSED GPtrArray *warnings)
@@ -55,16 +61,17 @@ static void warn(G_GNUC_UNUSED const Cluster *cluster, G_GNUC_UNUSED GPtrArray *
 
 const Fabric full_mesh = {
     .receive = do_nothing,
-    .send = keep_every_link,
+    .transmit = keep_every_link,
     .publish = publish,
-    .takes_changes = takes_changes,
+    .takes_changes = always,
+    .is_vacant = always,
     .offer = offer,
     .catch_up = catch_up,
     .arrears = arrears,
     .sight = sight,
     .reach = reach,
     .seek_workers = do_nothing,
-    .choose_source = linked_source,
+    .choose_source = choose_source,
     .warn = warn,
     .free = do_nothing,
     .sync_wait_ms = 250,

@@ -6,11 +6,25 @@
 
 bool cluster_found(Cluster *cluster, GError **error);
 
+/* A token is known only to the admin that made it, since a newcomer trusts no other key. */
+bool cluster_invite_many(Cluster *cluster, Role role, uint64_t lifetime_s, uint64_t uses, Token *token,
+                         GError **error);
 bool cluster_invite(Cluster *cluster, Role role, uint64_t lifetime_s, Token *token, GError **error);
+
+typedef enum { TOKEN_OPEN, TOKEN_USED, TOKEN_EXPIRED, TOKEN_REVOKED } TokenState;
+
+uint64_t cluster_token_uses(const Cluster *cluster, const Invitation *invitation);
+TokenState cluster_token_state(const Cluster *cluster, const Invitation *invitation);
+/* `id` is the start of an invitation's `secret` in hex, or a whole token. */
+const Invitation *cluster_find_token(const Cluster *cluster, const char *id, GError **error);
+bool cluster_revoke_token(Cluster *cluster, const Invitation *invitation, GError **error);
 
 /* Fails if this node is a member already. A key that was one must be replaced before it joins or founds. */
 bool cluster_may_join(const Cluster *cluster, GError **error);
-/* The three steps of a join: the newcomer asks, the inviter answers with a welcome, the newcomer enters. */
+/*
+ * The three steps of a join: the newcomer asks, the inviter answers with a welcome, the newcomer enters. While
+ * the grant is pending in the store, cluster_redeem() gives NULL and no error, and is to be called again.
+ */
 GBytes *cluster_join_request(const Cluster *cluster, const Token *token);
 GBytes *cluster_redeem(Cluster *cluster, const PublicKey *newcomer, Bytes request, GError **error);
 bool cluster_enter(Cluster *cluster, Bytes welcome, GError **error);
@@ -21,6 +35,11 @@ const Member *cluster_find(const Cluster *cluster, const char *name, GError **er
 bool cluster_may(const Cluster *cluster, Right right, GError **error);
 
 bool cluster_remove(Cluster *cluster, const PublicKey *key, GError **error);
+/*
+ * Removes the sensors and workers that have been dead for that long while this node watched, and adds their
+ * names to `names`. If it `is_unattended`, it spares them all while this node may be the one that is cut off.
+ */
+bool cluster_prune(Cluster *cluster, uint64_t dead_s, bool is_unattended, GPtrArray *names, GError **error);
 bool cluster_set_role(Cluster *cluster, const PublicKey *key, Role role, GError **error);
 /* Gives a member's name and role to a new key, and removes the old one. */
 bool cluster_replace_key(Cluster *cluster, const PublicKey *old_key, const PublicKey *new_key,

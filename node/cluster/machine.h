@@ -1,4 +1,4 @@
-/* The inside of a Cluster, for the files of this folder alone. */
+/* The inside of a Cluster, for the files of this folder and of fleet/ alone. */
 #pragma once
 
 #include "node/cluster/rollout.h"
@@ -13,7 +13,6 @@ typedef struct {
     PublicKey key;
     bool is_linked, is_dialling;
     bool is_contact;     /* it is one of the cluster's `contacts` */
-    bool was_dialled;    /* by this node, which therefore closes the link once it is not needed */
     bool is_unreachable; /* the last dial failed, or the heartbeats stopped */
     int64_t needed_until_ms;
     bool was_heard; /* since this process started */
@@ -21,6 +20,9 @@ typedef struct {
     int64_t heard_ms, beat_due_ms;
     int64_t dial_due_ms, dial_wait_ms;
     int64_t sync_due_ms, sync_wait_ms;
+    int64_t not_dead_ms; /* when an admin last found it so */
+    bool has_beacon, has_lost_link; /* these and the next two matter only in a fleet */
+    int64_t called_ms, helper_until_ms;
     Allowance presences;
     Heartbeat heard;
     char last_error[REASON_SIZE];
@@ -39,6 +41,7 @@ typedef struct {
     GArray *asked; /* of PublicKey: the peers that were tried; the last is the source */
     GByteArray *received;
     uint64_t requested;
+    bool is_source_upstream; /* it is nearer to the pusher, so waiting for it makes no circle */
     int64_t asked_ms, ask_due_ms; /* when the source was chosen, and when to ask it for the first chunk */
 } Holding;
 
@@ -54,6 +57,7 @@ struct Cluster {
     bool is_split;    /* see ledger_is_contested_by() */
     char *save_error; /* set while the disk lags behind `state` */
     int64_t ticked_ms, chores_due_ms;
+    int64_t roll_call_ms, governs_since_ms;
     GPtrArray *peers, *holdings;
     GHashTable *peers_by_key;
     GPtrArray *contacts; /* the peers that are linked or needed, which are all that a tick looks at */
@@ -134,6 +138,14 @@ void fetch_from_next_peer(Cluster *cluster, Holding *holding);
 void fetch_tick(Cluster *cluster, Holding *holding);
 bool receive_fetch(Cluster *cluster, Peer *peer, Bytes body);
 bool receive_chunk(Cluster *cluster, Peer *peer, Bytes body);
+
+/* invitations.c */
+/* Finds the invitation with that secret, and fails unless it admits the newcomer. */
+bool find_invitation(const Cluster *cluster, const PublicKey *newcomer, const Secret *secret, guint *place,
+                     GError **error);
+
+/* pruning.c */
+void take_roll_call(Cluster *cluster);
 
 /* push.c */
 bool push_is_running(const Cluster *cluster);

@@ -29,7 +29,7 @@ static Health peer_health(const Cluster *cluster, const Peer *peer)
 
 Sighting sighting_by_link(const Cluster *cluster, const Peer *peer)
 {
-    return (Sighting){ peer_health(cluster, peer), peer->is_linked, &peer->heard, peer->last_error };
+    return (Sighting){ peer_health(cluster, peer), peer->is_linked, &peer->heard, peer->last_error, .is_heard = peer->is_linked, .is_contact = peer->is_contact };
 }
 
 /* Greetings */
@@ -120,8 +120,11 @@ static void back_off(const Cluster *cluster, Peer *peer)
 
 static void lose_link(const Cluster *cluster, Peer *peer, const char *reason)
 {
+    if (peer->is_linked) {
+        peer->has_lost_link = true;
+        peer->heard.attempt = 0; /* a proposal lasts only as long as the link that made it */
+    }
     peer->is_linked = false;
-    peer->heard.attempt = 0; /* a proposal lasts only as long as the link that made it */
     if (!strstr(reason, NOT_NEEDED))
         g_strlcpy(peer->last_error, reason, sizeof peer->last_error);
     back_off(cluster, peer);
@@ -140,7 +143,8 @@ void cluster_link_up(Cluster *cluster, const PublicKey *key)
     Peer *peer = find_peer(cluster, key);
     add_contact(cluster, peer);
     peer->is_linked = true;
-    peer->was_dialled = peer->is_dialling;
+    peer->heard.is_link_spare = false;
+    peer->called_ms = 0;
     peer->is_dialling = peer->is_unreachable = false;
     peer->heard_ms = peer->beat_due_ms = peer->sync_due_ms = now_ms(cluster);
     peer->sync_wait_ms = 0;
@@ -181,7 +185,7 @@ static void add_new_peers(Cluster *cluster)
         const Member *member = ledger->members->pdata[i];
         if (!key_equal(&member->key, &cluster->self.key) && !find_peer(cluster, &member->key)) {
             Peer *peer = g_new(Peer, 1);
-            *peer = (Peer){ .key = member->key, .heard_ms = now_ms(cluster) };
+            *peer = (Peer){ .key = member->key, .heard_ms = now_ms(cluster), .not_dead_ms = now_ms(cluster) };
             g_ptr_array_add(cluster->peers, peer);
             g_hash_table_insert(cluster->peers_by_key, &peer->key, peer);
         }
@@ -234,6 +238,8 @@ static bool wants_link(const Cluster *cluster, const Peer *peer, const Member *m
 
 bool cluster_departure_is_known(const Cluster *cluster)
 {
+    if (cluster_arrears(cluster).has_store)
+        return cluster_arrears(cluster).unstored == 0;
     for (guint i = 0; i < cluster->peers->len; i++) {
         const Peer *peer = cluster->peers->pdata[i];
         if (peer->was_told && member_is_current(ledger_member(cluster_ledger(cluster), &peer->key)))
@@ -309,6 +315,7 @@ static void beat_if_due(Cluster *cluster, Peer *peer)
     if (!cluster->has_news && cluster->ticked_ms < peer->beat_due_ms)
         return;
     Heartbeat beat = cluster->own;
+    beat.is_link_spare = cluster->ticked_ms >= peer->needed_until_ms;
     holdings_answer(cluster, peer, &beat);
     send_message(cluster, peer, FRAME_HEARTBEAT, heartbeat_fields, &beat);
     peer->beat_due_ms = cluster->ticked_ms + HEARTBEAT_MS;
@@ -324,7 +331,7 @@ static void tend(Cluster *cluster, Peer *peer)
     } else if (peer_health(cluster, peer) == HEALTH_DEAD) {
         peer->is_unreachable = true;
         peer_hang_up(cluster, peer, "the heartbeats stopped");
-    } else if (!is_needed && peer->was_dialled) {
+    } else if (!is_needed && peer->heard.is_link_spare) {
         peer_hang_up(cluster, peer, NOT_NEEDED);
     } else {
         beat_if_due(cluster, peer);

@@ -2,7 +2,7 @@
 #include "node/cluster/governance.h"
 #include "node/cluster/machine.h"
 
-enum { STAGING_LIMIT_MS = 300 * 1000, ACTIVATION_LIMIT_MS = 30 * 1000 };
+enum { STAGING_LIMIT_MS = 300 * 1000, ACTIVATION_LIMIT_MS = 30 * 1000, STORE_LIMIT_MS = 15 * 1000 };
 
 bool push_is_running(const Cluster *cluster)
 {
@@ -91,7 +91,7 @@ G_GNUC_PRINTF(3, 4) static void give_up(Cluster *cluster, PushPhase phase, const
 
 void cluster_abandon_push(Cluster *cluster)
 {
-    if (push_is_running(cluster) && cluster->push->phase != PUSH_ACTIVATING)
+    if (push_is_running(cluster) && cluster->push->phase != PUSH_ACTIVATING && !cluster->push->offered_ms)
         give_up(cluster, PUSH_FAILED, "the push was abandoned");
 }
 
@@ -164,7 +164,7 @@ static NodeProgress progress_of(const Cluster *cluster, PushedNode *node)
     if (push->phase == PUSH_STAGING)
         return staging_progress(cluster, node, seen.heard);
     bool is_proven =
-        seen.is_linked && hash_equal(&node->active, &push->set) && has_records_of_push(cluster, seen.heard);
+        seen.is_heard && hash_equal(&node->active, &push->set) && has_records_of_push(cluster, seen.heard);
     Hash assigned;
     ledger_assignment(ledger, ledger_member(ledger, &node->key), &assigned);
     if (!is_trial(push) && !hash_equal(&assigned, &push->set))
@@ -221,12 +221,38 @@ static bool draft_push(const Cluster *cluster, State *draft, uint32_t rule_count
             draft_decree(cluster, draft, TOPIC_TRIAL, &(Hash){ 0 }, BYTES(""), error));
 }
 
-static bool sign_push(Cluster *cluster, GError **error)
+/* It is done when there is nothing left to sign, which is how an offer that was pending ends. */
+static Outcome sign_push(Cluster *cluster, GError **error)
 {
-    uint32_t rule_count = find_holding(cluster, &cluster->push->set)->rule_count;
+    const Push *push = cluster->push;
+    if (is_trial(push) && push->offered_ms && !would_change_anything(cluster, push))
+        return OUTCOME_DONE;
+    uint32_t rule_count = find_holding(cluster, &push->set)->rule_count;
     g_autoptr(State) draft = state_copy(cluster->state);
-    return (is_trial(cluster->push) ? draft_trial : draft_push)(cluster, draft, rule_count, error) &&
-           draft_commit(cluster, &draft, error);
+    if (!(is_trial(push) ? draft_trial : draft_push)(cluster, draft, rule_count, error))
+        return OUTCOME_FAILED;
+    g_autoptr(GPtrArray) added = records_added(cluster_ledger(cluster), draft->ledger);
+    return added->len > 0 ? draft_offer(cluster, &draft, TURN_PUSH, error) : OUTCOME_DONE;
+}
+
+/* A store that fails is given time to elect a leader. */
+static void commit(Cluster *cluster)
+{
+    Push *push = cluster->push;
+    g_autoptr(GError) error = NULL;
+    Outcome outcome = sign_push(cluster, &error);
+    const char *absence = cluster_arrears(cluster).failure;
+    push->offered_ms = push->offered_ms ? push->offered_ms : now_ms(cluster);
+    if (outcome == OUTCOME_DONE) {
+        push->signed_after_ms = now_ms(cluster) - push->started_ms;
+        enter_phase(cluster, PUSH_ACTIVATING);
+    } else if (outcome == OUTCOME_FAILED && !absence) {
+        give_up(cluster, PUSH_FAILED, "%s", error->message);
+    } else if (outcome == OUTCOME_FAILED && now_ms(cluster) - push->offered_ms > STORE_LIMIT_MS) {
+        give_up(cluster, PUSH_FAILED,
+                "etcd went away (%s). Should it have stored the push first, that takes effect when it is back",
+                absence);
+    }
 }
 
 static void stage(Cluster *cluster)
@@ -235,20 +261,18 @@ static void stage(Cluster *cluster)
     survey(cluster);
     const PushedNode *failed = any_node(push, NODE_FAILED), *slow = any_node(push, NODE_WAITING);
     bool is_overdue = now_ms(cluster) - push->started_ms > STAGING_LIMIT_MS;
-    g_autoptr(GError) error = NULL;
-    if (failed && !push->terms.allows_lagging)
+    Arrears arrears = cluster_arrears(cluster);
+    if (arrears.failing_ms > STORE_LIMIT_MS)
+        give_up(cluster, PUSH_FAILED, "etcd went away (%s)", arrears.failure);
+    else if (failed && !push->terms.allows_lagging)
         give_up(cluster, PUSH_FAILED, "%s cannot use the set: %s", failed->name, failed->objection);
     else if (slow && !is_overdue)
         return;
     else if (slow && !push->terms.allows_lagging)
         give_up(cluster, PUSH_FAILED, "%s did not stage the set within %d s", slow->name,
                 STAGING_LIMIT_MS / 1000);
-    else if (!sign_push(cluster, &error))
-        give_up(cluster, PUSH_FAILED, "%s", error->message);
-    else {
-        push->signed_after_ms = now_ms(cluster) - push->started_ms;
-        enter_phase(cluster, PUSH_ACTIVATING);
-    }
+    else
+        commit(cluster);
 }
 
 static bool is_whole_success(const Push *push)
@@ -270,7 +294,7 @@ static void await_activation(Cluster *cluster)
 
 bool cluster_push(Cluster *cluster, const Hash *set, GBytes *source, const PushTerms *terms, GError **error)
 {
-    if (!cluster_may(cluster, RIGHT_PUSH, error))
+    if (!cluster_may(cluster, RIGHT_PUSH, error) || !cluster_takes_changes(cluster, error))
         return false;
     if (push_is_running(cluster))
         return FAIL(error, "another push is running on this node: try again when it has ended");
@@ -301,6 +325,8 @@ void push_tick(Cluster *cluster)
         give_up(cluster, PUSH_FAILED, "%s", error->message);
     else if (cluster->push->phase == PUSH_CHECKING)
         check(cluster);
+    else if (cluster->push->offered_ms)
+        commit(cluster);
     else
         stage(cluster);
 }

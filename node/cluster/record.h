@@ -10,6 +10,7 @@ typedef enum {
     RECORD_PRESENCE = 3, /* a member gives its own address and standing */
     RECORD_PUSH = 4,
     RECORD_DECREE = 5, /* the latest word on one matter of a topic. Release 0.1 drops it */
+    RECORD_BEACON = 6, /* a member's heartbeat, on its way through etcd. No ledger takes it */
 } RecordKind;
 
 /*

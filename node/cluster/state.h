@@ -7,7 +7,7 @@ typedef struct {
     Hash secret; /* only its hash, so that the state file admits nobody */
     uint64_t role;
     uint64_t expires;   /* seconds since 1970 */
-    PublicKey redeemer; /* zeros while it is unused */
+    PublicKey redeemer; /* the first; zeros while it is unused */
     uint64_t more_uses; /* after the first */
     uint64_t is_revoked;
 } Invitation;

@@ -52,3 +52,8 @@ bool token_parse(const char *text, Token *token, GError **error)
     return decode(word->str, token) ||
            FAIL(error, "the token is cut short or mistyped: copy all of it again");
 }
+
+Hash token_id(const Token *token)
+{
+    return hash_of(&token->secret, sizeof token->secret);
+}

@@ -12,3 +12,5 @@ typedef struct {
 char *token_format(const Token *token);
 /* Takes no notice of white space and of a byte order mark, which pasting and editors add. */
 bool token_parse(const char *text, Token *token, GError **error);
+/* The hash of its secret, which names it and admits nobody. */
+Hash token_id(const Token *token);

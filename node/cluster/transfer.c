@@ -3,8 +3,8 @@
 
 enum { CHUNK_SIZE = 128 << 10, WINDOW = 8 * CHUNK_SIZE, STALL_MS = 4000 };
 
-/* A source that is still getting the set itself is asked again and again, but not for ever. */
-enum { ASK_AGAIN_MS = 200, LONGEST_WAIT_MS = 120 * 1000 };
+/* A source upstream is given a moment to learn of the set, and longer once it is getting it. */
+enum { ASK_AGAIN_MS = 200, SHORTEST_WAIT_MS = 3000, LONGEST_WAIT_MS = 120 * 1000 };
 
 bool was_asked(const Holding *holding, const Peer *peer)
 {
@@ -54,6 +54,7 @@ static GBytes *take_received(Holding *holding)
 
 void fetch_from_next_peer(Cluster *cluster, Holding *holding)
 {
+    holding->is_source_upstream = false;
     const Peer *source = cluster->fabric->choose_source(cluster, holding);
     g_bytes_unref(take_received(holding));
     if (!source) {
@@ -98,10 +99,8 @@ bool receive_fetch(Cluster *cluster, Peer *peer, Bytes body)
 
 static void wait_or_move_on(Cluster *cluster, Holding *holding, const Chunk *refusal)
 {
-    int64_t patience_ms = cluster->fabric->source_wait_ms;
-    if (patience_ms > 0 && refusal->is_coming)
-        patience_ms = LONGEST_WAIT_MS;
-    if (now_ms(cluster) - holding->asked_ms >= patience_ms) {
+    int64_t patience_ms = refusal->is_coming ? LONGEST_WAIT_MS : SHORTEST_WAIT_MS;
+    if (!holding->is_source_upstream || now_ms(cluster) - holding->asked_ms >= patience_ms) {
         fetch_from_next_peer(cluster, holding);
         return;
     }

@@ -3,10 +3,24 @@
 
 #include <glib.h>
 #include <stdint.h>
+#include <stdbool.h>
 
 typedef struct {
-    const char *name;
+    GPtrArray *urls; /* empty on a mesh */
+    const char *prefix;
+    const char *ca_file, *cert_file, *key_file;
+    const char *user, *password_file;
+    unsigned lease_s;
+} EtcdSettings;
+
+typedef struct {
+    const char *name, *zone;
     const char *listen, *advertise; /* HOST:PORT */
     GPtrArray *send_to;             /* the names that may see this node's payloads; empty if it is not set */
     uint64_t shard_memcap;          /* for the shards of each origin; 0 to take none */
+    unsigned max_workers;           /* that a node of a fleet sends work to */
+    const char *token_file;
+    const char *prune_after; /* a time */
+    bool resumes_at_start;
+    EtcdSettings etcd;
 } ClusterSettings;

@@ -56,8 +56,10 @@ static Config *config_new(Document *document)
         .rules = { .address_groups = variables_new(), .port_groups = variables_new() },
         .matcher = matcher_defaults,
         .live = live_defaults,
-        .cluster.shard_memcap = UINT64_C(4) << 30,
-        .cluster.send_to = g_ptr_array_new_null_terminated(1, g_free, true),
+        .cluster = { .send_to = g_ptr_array_new_null_terminated(1, g_free, true),
+                     .max_workers = 3,
+                     .shard_memcap = UINT64_C(4) << 30,
+                     .etcd = { .urls = g_ptr_array_new_with_free_func(g_free), .prefix = "/picket", .lease_s = 10 } },
         .monitoring.hosts = g_ptr_array_new_with_free_func(g_free),
         .rule_files = g_ptr_array_new_null_terminated(1, g_free, true),
         .unused = g_ptr_array_new_with_free_func(g_free),
@@ -74,6 +76,7 @@ void config_free(Config *config)
     g_hash_table_unref(config->rules.address_groups);
     g_hash_table_unref(config->rules.port_groups);
     g_ptr_array_unref(config->cluster.send_to);
+    g_ptr_array_unref(config->cluster.etcd.urls);
     g_ptr_array_unref(config->monitoring.hosts);
     g_ptr_array_unref(config->rule_files);
     g_ptr_array_unref(config->unused);

@@ -39,6 +39,15 @@ static bool read_names(Value *value, G_GNUC_UNUSED GError **error)
     return true;
 }
 
+/* Unlike a name, a URL may have brackets in it. */
+static bool read_urls(Value *value, G_GNUC_UNUSED GError **error)
+{
+    g_auto(GStrv) words = g_strsplit_set(value->text, ", \t\r\n", -1);
+    for (char **word = words; *word; word++)
+        g_ptr_array_add(*(GPtrArray **)value->field, g_strdup(*word));
+    return true;
+}
+
 /* The protocol that the key names, unless it sets `unused`. */
 static AppProto protocol_of(Value *value)
 {
@@ -375,6 +384,20 @@ const Setting config_settings[] = {
     { SETTING("cluster.shard-memcap", read_size, cluster.shard_memcap) },
     { SETTING("cluster.send-to", read_names, cluster.send_to) },
     { SETTING("cluster.send-to.*", read_names, cluster.send_to) },
+    { SETTING("cluster.zone", read_text, cluster.zone) },
+    { SETTING("cluster.max-workers", read_number, cluster.max_workers) },
+    { SETTING("cluster.token-file", read_text, cluster.token_file) },
+    { SETTING("cluster.prune-after", read_text, cluster.prune_after) },
+    { SETTING("cluster.resume-at-start", read_bool, cluster.resumes_at_start) },
+    { SETTING("cluster.etcd.endpoints", read_urls, cluster.etcd.urls) },
+    { SETTING("cluster.etcd.endpoints.*", read_urls, cluster.etcd.urls) },
+    { SETTING("cluster.etcd.prefix", read_text, cluster.etcd.prefix) },
+    { SETTING("cluster.etcd.ca-file", read_text, cluster.etcd.ca_file) },
+    { SETTING("cluster.etcd.cert-file", read_text, cluster.etcd.cert_file) },
+    { SETTING("cluster.etcd.key-file", read_text, cluster.etcd.key_file) },
+    { SETTING("cluster.etcd.user", read_text, cluster.etcd.user) },
+    { SETTING("cluster.etcd.password-file", read_text, cluster.etcd.password_file) },
+    { SETTING("cluster.etcd.lease", read_number, cluster.etcd.lease_s) },
 
     /* monitoring */
     { SETTING("monitoring.listen", read_text, monitoring.listen) },

@@ -5,16 +5,20 @@
 #include <unistd.h>
 
 #include "net/socket.h"
+#include "node/cluster/fleet/fleet.h"
 #include "node/control/desk.h"
+#include "node/control/enrolment.h"
 #include "node/control/jobs.h"
 #include "node/control/library.h"
 #include "node/control/lookout.h"
 #include "node/control/mesh.h"
 #include "node/control/monitor.h"
 #include "node/control/watchlist.h"
+#include "node/etcd/client.h"
 
 /* After SIGTERM: how long work may go on, and how long cancelled work may then take to notice. */
 enum { DRAIN_MS = 10000, CANCEL_MS = 5000 };
+enum { SIGN_OFF_MS = 1000, SHORTEST_LEASE_S = 3, LONGEST_LEASE_S = 3600 };
 
 void node_wake(Node *node)
 {
@@ -104,11 +108,20 @@ static const ClusterHost host = {
 
 /* Keys */
 
+static const char *const *send_to(const ClusterSettings *settings)
+{
+    return settings->send_to->len > 0 ? (const char *const *)settings->send_to->pdata : NULL;
+}
+
 static void start_cluster(Node *node, State *state)
 {
     cluster_free(node->cluster);
     node->self.key = *identity_key(node->identity);
     node->cluster = cluster_new(&node->self, state, &host, node);
+    const ClusterSettings *settings = &node->config->cluster;
+    FleetSettings fleet = { settings->etcd.prefix, settings->etcd.lease_s, settings->max_workers, send_to(settings) };
+    if (node->etcd)
+        fleet_start(node->cluster, node->etcd, &fleet);
 }
 
 const PublicKey *node_next_key(Node *node, GError **error)
@@ -136,21 +149,29 @@ bool node_shed_former_key(Node *node, GError **error)
     return !me || member_is_current(me) || (node_next_key(node, error) && switch_key(node, error));
 }
 
+/* An admin that has granted it to itself first sees that into the store, for the old key has signed it. */
 static void take_up_granted_key(Node *node)
 {
-    if (node->next_identity &&
+    if (node->next_identity && cluster_arrears(node->cluster).unstored == 0 &&
         ledger_member(cluster_ledger(node->cluster), identity_key(node->next_identity)))
         switch_key(node, NULL);
 }
 
 /* Running */
 
+static void sign_off(Node *node)
+{
+    node->idle_since_ms = node->idle_since_ms ? node->idle_since_ms : steady_ms();
+    if (!node->etcd || fleet_sign_off(node->cluster) || steady_ms() - node->idle_since_ms >= SIGN_OFF_MS)
+        event_base_loopexit(node->loop, NULL);
+}
+
 static void wind_down(Node *node)
 {
     int64_t waited_ms = steady_ms() - node->stopping_since_ms;
     bool is_serving = watchlist_vitals(node->watchlist)->batches_queued > 0;
     if (jobs_count(node->jobs) == 0 && (!is_serving || waited_ms >= DRAIN_MS)) {
-        event_base_loopexit(node->loop, NULL);
+        sign_off(node);
     } else if (waited_ms >= DRAIN_MS + CANCEL_MS) {
         log_error("stopped, with a scan still waiting on its pipe or file system");
         _exit(ERROR_FAILED);
@@ -166,6 +187,8 @@ static void on_step(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, 
     take_up_granted_key(node);
     library_step(node->library);
     cluster_tick(node->cluster);
+    mesh_step(node->mesh);
+    enrolment_step(node->enrolment);
     lookout_step(node->lookout);
     watchlist_step(node->watchlist);
     desk_step(node->desk);
@@ -202,7 +225,7 @@ static void announce(const Node *node)
         log_notice("%s is running, with no open port", name);
 
     g_autoptr(GError) error = NULL;
-    if (!cluster_may(node->cluster, 0, &error))
+    if (!cluster_may(node->cluster, 0, &error) && (me || !node->config->cluster.token_file))
         log_notice("%s", error->message);
     if (!node->self.name_is_default && !g_str_equal(name, node->self.name))
         log_notice("a member keeps the name that it joined with, so %s is not used", node->self.name);
@@ -242,10 +265,22 @@ static bool choose_name(Self *self, const char *configured, GError **error)
     return !configured || name_is_valid(configured, error);
 }
 
+static const char *find_misuse(const ClusterSettings *settings)
+{
+    if (settings->advertise && !settings->listen)
+        return "--advertise needs --listen";
+    if (settings->zone && !name_is_valid(settings->zone, NULL))
+        return "cluster.zone takes up to 63 letters, digits, '-', '_' and '.'";
+    if (settings->etcd.lease_s < SHORTEST_LEASE_S || settings->etcd.lease_s > LONGEST_LEASE_S)
+        return "cluster.etcd.lease takes from 3 to 3600 seconds";
+    return settings->max_workers == 0 ? "cluster.max-workers takes 1 or more" : NULL;
+}
+
 static bool settings_are_sound(const ClusterSettings *settings, GError **error)
 {
-    if (settings->advertise && !settings->listen) {
-        g_set_error(error, PICKET_ERROR, ERROR_USAGE, "--advertise needs --listen");
+    const char *misuse = find_misuse(settings);
+    if (misuse) {
+        g_set_error_literal(error, PICKET_ERROR, ERROR_USAGE, misuse);
         return false;
     }
     return (!settings->listen || address_is_well_formed(settings->listen, error)) &&
@@ -274,9 +309,8 @@ static bool start_matching(Node *node, GError **error)
     if (!node->dispatcher)
         return false;
     dispatcher_start_gpus(node->dispatcher);
-    const GPtrArray *send_to = config->cluster.send_to;
     PeersSettings settings = {
-        .send_to = send_to->len > 0 ? (const char *const *)send_to->pdata : NULL,
+        .send_to = send_to(&config->cluster),
         .threads = config->scan.threads,
         .matcher = config->matcher,
         .sends_shards = config->scan.shards != SHARDS_NONE,
@@ -284,6 +318,17 @@ static bool start_matching(Node *node, GError **error)
     };
     node->peers = peers_new(node->dispatcher, &settings);
     return true;
+}
+
+static bool prepare_for_fleet(Node *node, GError **error)
+{
+    const ClusterSettings *settings = &node->config->cluster;
+    g_strlcpy(node->self.zone, settings->zone ? settings->zone : "", sizeof node->self.zone);
+    node->enrolment = enrolment_new(node, error);
+    if (!node->enrolment || settings->etcd.urls->len == 0)
+        return node->enrolment != NULL;
+    node->etcd = etcd_client_new(&settings->etcd, node->background, node->step, error);
+    return node->etcd != NULL;
 }
 
 static bool open_store(Node *node, const char *folder, GError **error)
@@ -300,7 +345,7 @@ static bool start(Node *node, const char *folder, const SensorSetup *sensor, GEr
 {
     const ClusterSettings *settings = &node->config->cluster;
     if (!choose_name(&node->self, settings->name, error) || !settings_are_sound(settings, error) ||
-        !open_store(node, folder, error))
+        !prepare_for_fleet(node, error) || !open_store(node, folder, error))
         return false;
     g_autoptr(State) state = store_load_state(node->store, error);
     if (!state || !start_matching(node, error) || !listen_for_peers(node, error) ||
@@ -327,6 +372,8 @@ static void node_clear(Node *node)
     library_free(node->library);
     g_clear_pointer(&node->dispatcher, dispatcher_free);
     cluster_free(node->cluster);
+    g_clear_pointer(&node->etcd, etcd_client_free);
+    g_clear_pointer(&node->enrolment, enrolment_free);
     identity_free(node->identity);
     identity_free(node->next_identity);
     store_close(node->store);

@@ -142,6 +142,8 @@ static void proceed(Ticket *ticket, Answerer *serve)
     g_autoptr(GError) error = NULL;
     ticket->state = TICKET_RUNNING;
     serve(&ticket->request, &error);
+    if (ticket->state == TICKET_RUNNING && !error)
+        gate_leave(&ticket->request, &error);
     if (ticket->state == TICKET_RUNNING)
         answer(ticket, error);
 }
@@ -320,8 +322,9 @@ static void serve_caller(Caller *caller, const FrameHeader *header, Bytes body)
     const Command *command = local_commands;
     while (command->name && !asks_for(ticket, command))
         command++;
+    ticket->request.gate.serve = command->serve;
     if (command->name)
-        proceed(ticket, command->serve);
+        proceed(ticket, gate_enter);
     else
         refuse_unknown(ticket);
 }

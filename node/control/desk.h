@@ -3,6 +3,7 @@
 
 #include "net/link.h"
 #include "node/base/json_text.h"
+#include "node/control/gate.h"
 #include "node/control/library.h"
 #include "proto/commands.h"
 
@@ -44,6 +45,7 @@ struct Request {
     PublicKey asker;     /* if it is remote */
     bool is_interrupted; /* by Ctrl-C, or because the caller is gone */
     int64_t received_ms;
+    Gate gate;
 
     json_t *result, *notes;
     json_t *progress; /* sent to the caller now and then while it waits; may be NULL */

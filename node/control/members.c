@@ -3,7 +3,7 @@
 #include "node/control/mesh.h"
 #include "proto/duration.h"
 
-enum { DEFAULT_TOKEN_S = 3600, SETTLE_MS = 3000 };
+enum { SETTLE_MS = 3000 };
 
 static json_t *describe_member(const Member *member)
 {
@@ -27,24 +27,6 @@ bool serve_init(Request *request, GError **error)
     return true;
 }
 
-bool serve_invite(Request *request, GError **error)
-{
-    const char *role_text = request_option(request, "role"), *lifetime_text = request_option(request, "ttl");
-    Role role = ROLE_SENSOR;
-    uint64_t lifetime_s = DEFAULT_TOKEN_S;
-    Token token;
-    if ((role_text && !role_parse(role_text, &role, error)) ||
-        (lifetime_text && !duration_parse("--ttl", lifetime_text, &lifetime_s, error)) ||
-        !cluster_invite(request->node->cluster, role, lifetime_s, &token, error))
-        return false;
-    g_autofree char *text = token_format(&token);
-    request->result = json_pack("{ss ss ss sI}", "token", text, "role", role_name(role), "address",
-                                token.address, "ttl_seconds", (json_int_t)lifetime_s);
-    request_note(request, "Within %s, one new %s can join with `picketctl join TOKEN`. It will dial %s.",
-                 lifetime_text ? lifetime_text : "1h", role_name(role), token.address);
-    return true;
-}
-
 typedef struct {
     bool has_ended;
     char failure[2 * REASON_SIZE];
@@ -59,9 +41,9 @@ static void on_join_ended(void *data, const char *failure)
 
 static bool has_met_everyone(const Cluster *cluster)
 {
-    const GPtrArray *members = cluster_ledger(cluster)->members;
-    for (guint i = 0; i < members->len; i++) {
-        const Member *member = members->pdata[i];
+    g_autoptr(GArray) contacts = cluster_contacts(cluster);
+    for (guint i = 0; i < contacts->len; i++) {
+        const Member *member = ledger_member(cluster_ledger(cluster), &g_array_index(contacts, PublicKey, i));
         if (member_is_current(member) && member_address(member)[0] &&
             cluster_sighting(cluster, &member->key).health == HEALTH_SUSPECT)
             return false;
@@ -92,7 +74,7 @@ bool serve_join(Request *request, GError **error)
     Node *node = request->node;
     Token token;
     if (!token_parse(request_argument(request, 0), &token, error) ||
-        !cluster_may_join(node->cluster, error) || !node_shed_former_key(node, error))
+        !cluster_may_join(node->cluster, error) || !cluster_takes_changes(node->cluster, error) || !node_shed_former_key(node, error))
         return false;
     request->data = g_new0(Joining, 1);
     request->free_data = g_free;
@@ -100,10 +82,14 @@ bool serve_join(Request *request, GError **error)
     return request_wait(request, await_join);
 }
 
+/* This node, if the request names none. */
 static const Member *named_member(const Request *request, GError **error)
 {
     const Cluster *cluster = request->node->cluster;
-    return cluster_may(cluster, 0, error) ? cluster_find(cluster, request_argument(request, 0), error) : NULL;
+    const char *name = request_argument(request, 0);
+    if (!cluster_may(cluster, 0, error))
+        return NULL;
+    return name ? cluster_find(cluster, name, error) : cluster_me(cluster);
 }
 
 /* Only a node can sign its own standing, so another is asked to. */
@@ -111,7 +97,7 @@ static bool set_draining(Request *request, bool draining, GError **error)
 {
     Cluster *cluster = request->node->cluster;
     const Member *member = request->is_remote ? cluster_me(cluster) : named_member(request, error);
-    if (!member)
+    if (!member || !cluster_takes_changes(cluster, error))
         return false;
     if (member != cluster_me(cluster))
         return request_forward(request, member, request_unanswered);
@@ -163,6 +149,25 @@ bool serve_remove(Request *request, GError **error)
     return true;
 }
 
+bool serve_prune(Request *request, GError **error)
+{
+    uint64_t dead_s;
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, g_free, true);
+    if (!duration_parse("prune", request_argument(request, 0), &dead_s, error) ||
+        !cluster_prune(request->node->cluster, dead_s, false, names, error))
+        return false;
+    request->result = json_array();
+    for (guint i = 0; i < names->len; i++)
+        json_array_append_new(request->result, json_string(names->pdata[i]));
+    g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
+    if (names->len > 0)
+        request_note(request, "Removed %s.", list);
+    else
+        request_note(request, "No sensor or worker has been dead for %s since this node started.",
+                     request_argument(request, 0));
+    return true;
+}
+
 static bool await_departure(Request *request, GError **error)
 {
     const Cluster *cluster = request->node->cluster;
@@ -205,13 +210,19 @@ static bool await_new_key(Request *request, GError **error)
     return true;
 }
 
-static const Member *linked_admin(const Cluster *cluster)
+/* This node, if it is one. `*is_pending` tells whether a link to one may yet come up. */
+static const Member *reach_admin(Cluster *cluster, bool *is_pending)
 {
     const GPtrArray *members = cluster_ledger(cluster)->members;
+    *is_pending = false;
+    if (member_has(cluster_me(cluster), RIGHT_GOVERN))
+        return cluster_me(cluster);
     for (guint i = 0; i < members->len; i++) {
         const Member *member = members->pdata[i];
-        if (member_has(member, RIGHT_GOVERN) && cluster_sighting(cluster, &member->key).is_linked)
+        Reach reach = member_has(member, RIGHT_GOVERN) ? cluster_reach(cluster, &member->key) : REACH_FAILED;
+        if (reach == REACH_LINKED)
             return member;
+        *is_pending |= reach == REACH_PENDING;
     }
     return NULL;
 }
@@ -222,11 +233,14 @@ static const Member *linked_admin(const Cluster *cluster)
 bool serve_rekey(Request *request, GError **error)
 {
     Node *node = request->node;
-    if (!cluster_may(node->cluster, 0, error))
+    if (!cluster_may(node->cluster, 0, error) || !cluster_takes_changes(node->cluster, error))
         return false;
-    const Member *admin = linked_admin(node->cluster);
+    bool is_pending;
+    const Member *admin = reach_admin(node->cluster, &is_pending);
     if (!admin)
-        return FAIL(error, "a new key needs an admin's grant, and no admin can be reached");
+        return is_pending ? request_wait(request, serve_rekey)
+                          : FAIL(error, "a new key needs an admin's grant, and no admin can be reached");
+    request->received_ms = steady_ms();
     const PublicKey *key = node_next_key(node, error);
     if (!key)
         return false;

@@ -19,13 +19,14 @@ struct Mesh {
     Node *node;
     Listener *listener;
     GQueue connections;        /* the oldest first */
+    GQueue newcomers; /* those of them that await a grant, which are made one at a time */
     GHashTable *control_links; /* from a member's key to its Connection */
     int cancel_fd;
     bool is_stopped;
     char last_refusal[2 * REASON_SIZE];
 };
 
-typedef enum { STAGE_CONNECTING, STAGE_GREETING, STAGE_ESTABLISHED, STAGE_WELCOMED } Stage;
+typedef enum { STAGE_CONNECTING, STAGE_GREETING, STAGE_ESTABLISHED, STAGE_AWAITING_GRANT, STAGE_WELCOMED } Stage;
 
 typedef struct {
     Mesh *mesh;
@@ -37,8 +38,8 @@ typedef struct {
     Link *link;
     int fd; /* this and the next are the outcome of STAGE_CONNECTING */
     GError *connect_error;
-    GBytes *join_request; /* this and the next two only when it was dialled in order to join */
-    JoinEnded *join_ended;
+    GBytes *join_request;
+    JoinEnded *join_ended; /* this and the next only when it was dialled in order to join */
     void *join_context;
 } Connection;
 
@@ -67,6 +68,7 @@ static void connection_free(Connection *connection, const char *goodbye)
     if (connection->stage == STAGE_ESTABLISHED)
         g_hash_table_remove(connection->mesh->control_links, &connection->key);
     g_queue_remove(&connection->mesh->connections, connection);
+    g_queue_remove(&connection->mesh->newcomers, connection);
     g_clear_error(&connection->connect_error);
     g_bytes_unref(connection->join_request);
     g_free(connection->address);
@@ -163,17 +165,34 @@ static void receive_hello(Connection *connection, Bytes body)
     (connection->purpose == PURPOSE_WORK ? establish_work : establish_control)(connection);
 }
 
-/* The newcomer closes the link when it has read the welcome. */
 static void receive_join(Connection *connection, Bytes body)
 {
+    connection->stage = STAGE_AWAITING_GRANT;
+    connection->join_request = g_bytes_new(body.at, body.length);
+    g_queue_push_tail(&connection->mesh->newcomers, connection);
+}
+
+/* Returns false while the grant is pending. The newcomer closes the link when it has read the welcome. */
+static bool answer_join(Connection *connection)
+{
     g_autoptr(GError) error = NULL;
-    GBytes *welcome = cluster_redeem(cluster_of(connection), &connection->key, body, &error);
-    if (!welcome) {
+    GBytes *welcome =
+        cluster_redeem(cluster_of(connection), &connection->key, bytes_of_block(connection->join_request), &error);
+    if (welcome) {
+        g_queue_remove(&connection->mesh->newcomers, connection);
+        connection->stage = STAGE_WELCOMED;
+        send_block(connection, FRAME_WELCOME, welcome);
+        node_wake(connection->mesh->node);
+    } else if (error) {
         refuse(connection, error->message);
-        return;
     }
-    connection->stage = STAGE_WELCOMED;
-    send_block(connection, FRAME_WELCOME, welcome);
+    return welcome || error;
+}
+
+void mesh_step(Mesh *mesh)
+{
+    while (mesh->newcomers.length > 0 && answer_join(g_queue_peek_head(&mesh->newcomers)))
+        continue;
 }
 
 static void receive_welcome(Connection *connection, Bytes body)
@@ -191,7 +210,7 @@ static void receive_greeting(Connection *connection, FrameType type, Bytes body)
         receive_hello(connection, body);
     else if (is_first && type == FRAME_JOIN && connection->side == LINK_ACCEPTED)
         receive_join(connection, body);
-    else if (type == FRAME_WELCOME)
+    else if (type == FRAME_WELCOME && connection->join_ended)
         receive_welcome(connection, body);
     else if (type == FRAME_DISMISSAL && connection->side == LINK_DIALLED)
         cluster_receive(cluster_of(connection), &connection->key, type, body);

@@ -10,6 +10,9 @@ void mesh_listen(Mesh *mesh, int fd);
 void mesh_stop(Mesh *mesh);
 void mesh_free(Mesh *mesh);
 
+/* Answers those that ask to join. Call it after each tick of the cluster. */
+void mesh_step(Mesh *mesh);
+
 /* A control link is reported to the cluster, and a work link goes to `peers`. */
 void mesh_dial(Mesh *mesh, const PublicKey *peer, const char *address, Purpose purpose);
 unsigned mesh_work_links_under_way(const Mesh *mesh, const PublicKey *peer);

@@ -2,6 +2,8 @@ node_sources += files(
   'compiled.c',
   'daemon.c',
   'desk.c',
+  'enrolment.c',
+  'gate.c',
   'jobs.c',
   'layer.c',
   'library.c',
@@ -15,5 +17,6 @@ node_sources += files(
   'review.c',
   'rules.c',
   'status.c',
+  'tokens.c',
   'watchlist.c',
 )

@@ -34,7 +34,7 @@ static const Member *member_of_row(const Node *node, const json_t *row)
     return ledger_member(cluster_ledger(node->cluster), &key);
 }
 
-/* Those that left are not missed. */
+/* Those that left are not missed, and of those that it does not follow this node cannot tell. */
 static json_t *describe_members(const Node *node, const GArray *overrides)
 {
     json_auto_t *all = status_of_members(node);
@@ -46,7 +46,7 @@ static json_t *describe_members(const Node *node, const GArray *overrides)
         json_object_set_new(member, "up", json_boolean(!is_in_state(member, "dead")));
         json_object_set_new(member, "lagging", json_boolean(known && member_lags(node->cluster, known)));
         json_object_set_new(member, "overrides_missing", json_boolean(gap));
-        if (!is_in_state(member, "left"))
+        if (!is_in_state(member, "left") && !(known && cluster_sighting(node->cluster, &known->key).is_out_of_sight))
             json_array_append(current, member);
     }
     return current;

@@ -8,12 +8,14 @@
 #include "node/cluster/rollout.h"
 #include "node/cluster/store.h"
 #include "node/config/config.h"
+#include "node/etcd/gateway.h"
 #include "node/peers/peers.h"
 #include "node/web/web.h"
 #include "proto/error.h"
 
 typedef struct Mesh Mesh;
 typedef struct Desk Desk;
+typedef struct Enrolment Enrolment;
 typedef struct Library Library;
 typedef struct Jobs Jobs;
 typedef struct Lookout Lookout;
@@ -28,12 +30,14 @@ typedef struct {
     Identity *identity, *next_identity;
     Self self;
     Cluster *cluster; /* replaced when the key changes */
+    Gateway *etcd; /* NULL on a mesh */
     Dispatcher *dispatcher;
     Peers *peers;
     Web *web; /* NULL without --http */
 
     Mesh *mesh;
     Desk *desk;
+    Enrolment *enrolment;
     Library *library;
     Jobs *jobs;
     Lookout *lookout; /* NULL unless it watches interfaces */
@@ -41,6 +45,7 @@ typedef struct {
 
     int64_t started_ms;
     int64_t stopping_since_ms; /* 0 until it is told to stop */
+    int64_t idle_since_ms; /* 0 until its work has then ended */
 } Node;
 
 static inline int64_t steady_ms(void)

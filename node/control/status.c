@@ -2,6 +2,7 @@
 #include "node/control/status.h"
 
 #include "node/control/desk.h"
+#include "node/control/enrolment.h"
 #include "node/control/jobs.h"
 #include "node/control/library.h"
 #include "node/control/lookout.h"
@@ -30,6 +31,7 @@ static json_t *describe_member(const Node *node, const Member *member)
         unless_empty(address), "role", member && member->grant ? role_name(member->grant->says.role) : NULL,
         "state", member_state(node->cluster, member), "engine", unless_empty(heard->vitals.engine), "rules",
         json_hash(&heard->active), "version", unless_empty(heard->version), "key", json_key(key));
+    json_object_set_new(row, "zone", member_zone(member)[0] ? json_string(member_zone(member)) : json_null());
     json_object_set_new(row, "layer", json_hash(&heard->use.layer));
     put_count(row, "version_mismatches", heard->mismatches);
     put_count(row, "jobs", heard->vitals.jobs);
@@ -140,6 +142,22 @@ static json_t *describe_link(const Cluster *cluster, const Member *member, const
     return link;
 }
 
+/* On a mesh that is every other member, from the moment that it is known. */
+static bool is_in_touch(const Cluster *cluster, const Member *member)
+{
+    return member != cluster_me(cluster) &&
+           (!cluster_arrears(cluster).has_store || cluster_sighting(cluster, &member->key).is_contact);
+}
+
+static json_t *describe_etcd(const Cluster *cluster)
+{
+    Arrears arrears = cluster_arrears(cluster);
+    if (!arrears.has_store)
+        return json_null();
+    return json_pack("{sb sI so}", "connected", !arrears.failure, "unstored", (json_int_t)arrears.unstored, "error",
+                     arrears.failure ? json_text(arrears.failure) : json_null());
+}
+
 static void put_links(json_t *status, const Node *node)
 {
     PeersStatus work = peers_status(node->peers);
@@ -147,7 +165,7 @@ static void put_links(json_t *status, const Node *node)
     g_autoptr(GPtrArray) listed = listed_members(node->cluster);
     const Member *me = cluster_me(node->cluster);
     for (guint i = 0; i < listed->len && member_is_current(me); i++)
-        if (listed->pdata[i] != me && member_is_current(listed->pdata[i]))
+        if (member_is_current(listed->pdata[i]) && is_in_touch(node->cluster, listed->pdata[i]))
             json_array_append_new(links, describe_link(node->cluster, listed->pdata[i], work.peers));
     for (Refusal refusal = 0; refusal < REFUSAL_COUNT; refusal++)
         put_count(refused, refusal_name(refusal), cluster_refusals(node->cluster, refusal));
@@ -156,6 +174,7 @@ static void put_links(json_t *status, const Node *node)
 
     const char *last_refusal = mesh_last_refusal(node->mesh);
     json_object_set_new(status, "links", links);
+    json_object_set_new(status, "etcd", describe_etcd(node->cluster));
     json_object_set_new(status, "refused", refused);
     json_object_set_new(status, "last_refusal", last_refusal[0] ? json_text(last_refusal) : json_null());
 }
@@ -215,6 +234,8 @@ static json_t *describe_warnings(const Node *node)
     g_autoptr(GError) error = NULL;
     if (!cluster_may(node->cluster, 0, &error))
         json_array_append_new(list, json_text(error->message));
+    if (enrolment_failure(node->enrolment))
+        json_array_append_new(list, json_text(enrolment_failure(node->enrolment)));
     g_autoptr(GPtrArray) warnings = cluster_warnings(node->cluster);
     library_warn(node->library, warnings);
     warn_about_decrees(node->cluster, warnings);

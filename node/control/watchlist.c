@@ -6,7 +6,7 @@
 
 enum { DIAL_FIRST_WAIT_MS = 100, DIAL_LONGEST_WAIT_MS = 2000, RATE_PERIOD_MS = 1000 };
 
-/* Another current member. */
+/* Another current member, which this node has or wants a link to. */
 typedef struct {
     PublicKey key;
     char name[NAME_SIZE];
@@ -58,7 +58,7 @@ static void drop_former_members(Watchlist *watchlist)
     guint count = watchlist->members->len;
     for (guint i = count; i-- > 0;) {
         const Watched *watched = &g_array_index(watchlist->members, Watched, i);
-        if (!member_is_current(cluster_me(cluster)) ||
+        if (!member_is_current(cluster_me(cluster)) || !cluster_sighting(cluster, &watched->key).is_contact ||
             !member_is_current(ledger_member(cluster_ledger(cluster), &watched->key)))
             g_array_remove_index(watchlist->members, i);
     }
@@ -89,7 +89,7 @@ static void follow(Watchlist *watchlist, const Member *member, bool *has_changed
     Sighting seen = cluster_sighting(watchlist->node->cluster, &member->key);
     if (seen.health != watched->health)
         log_notice("%s is %s", watched->name, member_state(watchlist->node->cluster, member));
-    bool serves = may_serve(member) && seen.health != HEALTH_DEAD && member_address(member)[0];
+    bool serves = may_serve(member) && seen.is_helper && member_address(member)[0];
     *has_changed |= serves != watched->serves;
     watched->serves = serves;
     watched->health = seen.health;
@@ -99,13 +99,15 @@ static void follow_members(Watchlist *watchlist)
 {
     const Node *node = watchlist->node;
     const Member *me = cluster_me(node->cluster);
-    const GPtrArray *members = cluster_ledger(node->cluster)->members;
+    g_autoptr(GArray) contacts = cluster_contacts(node->cluster);
     bool is_serving = may_serve(me) && !node->stopping_since_ms,
          has_changed = is_serving != watchlist->is_serving;
     watchlist->is_serving = is_serving;
-    for (guint i = 0; i < members->len && member_is_current(me); i++)
-        if (members->pdata[i] != me && member_is_current(members->pdata[i]))
-            follow(watchlist, members->pdata[i], &has_changed);
+    for (guint i = 0; i < contacts->len && member_is_current(me); i++) {
+        const Member *member = ledger_member(cluster_ledger(node->cluster), &g_array_index(contacts, PublicKey, i));
+        if (member_is_current(member))
+            follow(watchlist, member, &has_changed);
+    }
     if (has_changed)
         publish(watchlist);
 }
@@ -161,8 +163,17 @@ static void take_vitals(Watchlist *watchlist)
     }
 }
 
+static bool has_work_for_others(const Node *node)
+{
+    bool sends_batches = dispatcher_uses_peers(node->dispatcher);
+    return jobs_count(node->jobs) > 0 ? sends_batches || node->config->scan.shards != SHARDS_NONE
+                                      : sends_batches && node->lookout;
+}
+
 void watchlist_step(Watchlist *watchlist)
 {
+    if (has_work_for_others(watchlist->node))
+        cluster_seek_workers(watchlist->node->cluster);
     drop_former_members(watchlist);
     follow_members(watchlist);
     for (guint i = 0; i < watchlist->members->len; i++)
@@ -173,6 +184,7 @@ void watchlist_step(Watchlist *watchlist)
 /* By key, or a member could pass for another of its name, and keep the link after its own removal. */
 void watchlist_adopt(Watchlist *watchlist, const PublicKey *key, Link *link, bool dialled)
 {
+    cluster_reach(watchlist->node->cluster, key); /* the control link may not be up yet */
     watchlist_step(watchlist);
     for (guint i = 0; i < watchlist->members->len; i++) {
         const Watched *watched = &g_array_index(watchlist->members, Watched, i);

@@ -1,5 +1,6 @@
 support_sources = files(
   'dialogue.c',
+  'etcd.c',
   'nodes.c',
   'rules.c',
   'scanning.c',

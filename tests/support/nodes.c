@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "net/socket.h"
+#include "tests/support/etcd.h"
 
 static const char *own(TestNode *node, char *text)
 {
@@ -101,6 +102,33 @@ static char *unused_address(void)
     return g_strdup_printf("127.%u.%u.%u:%u", 64 + (pid >> 16), pid >> 8 & 0xff, pid & 0xff, next_port++);
 }
 
+bool test_nodes_use_etcd(void)
+{
+    return g_getenv("PICKET_TEST_ETCD");
+}
+
+static TestEtcd *shared_etcd;
+
+static void stop_shared_etcd(void)
+{
+    test_etcd_free(shared_etcd);
+}
+
+/* One etcd serves the whole program, and starts when it is first needed. */
+static char *fleet_flags(const TestNode *node)
+{
+    if (!test_nodes_use_etcd())
+        return g_strdup("");
+    if (!shared_etcd) {
+        shared_etcd = test_etcd_running(1);
+        atexit(stop_shared_etcd);
+    }
+    return g_strdup_printf("--etcd %s --set cluster.etcd.prefix=%s", shared_etcd->urls, node->prefix);
+}
+
+/* Each cluster that is founded gets a prefix, which the nodes that are made after it share. */
+static unsigned clusters_founded;
+
 TestNode *test_node_new(const char *name)
 {
     TestNode *node = g_new(TestNode, 1);
@@ -108,6 +136,7 @@ TestNode *test_node_new(const char *name)
         .name = g_strdup(name),
         .folder = g_dir_make_tmp("picket-node-XXXXXX", NULL),
         .address = unused_address(),
+        .prefix = g_strdup_printf("%s/%u", g_test_get_path() ? g_test_get_path() : "", clusters_founded),
         .owned = g_ptr_array_new_with_free_func(g_free),
     };
     node->state_folder = g_build_filename(node->folder, "state", NULL);
@@ -126,6 +155,7 @@ void test_node_free(TestNode *node)
         g_error("%s did not stop cleanly:\n%s", node->name, test_node_read(node, "log"));
     nftw(node->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     g_ptr_array_unref(node->owned);
+    g_free(node->prefix);
     g_free(node->address);
     g_free(node->state_folder);
     g_free(node->folder);
@@ -145,6 +175,13 @@ static int open_log(TestNode *node)
     return open(test_node_path(node, "log"), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 }
 
+void test_node_spawn(TestNode *node, const char *line)
+{
+    int log = open_log(node);
+    node->pid = spawn_line(line, log, log);
+    close(log);
+}
+
 static bool answers(const TestNode *node)
 {
     int fd = socket_connect_local(node->state_folder, NULL);
@@ -153,8 +190,9 @@ static bool answers(const TestNode *node)
 
 bool test_node_start(TestNode *node, const char *flags)
 {
+    g_autofree char *fleet = fleet_flags(node);
     g_autofree char *words =
-        g_strdup_printf("--name %s %s%s %s", node->name, node->address ? "--listen " : "",
+        g_strdup_printf("--name %s %s %s%s %s", node->name, fleet, node->address ? "--listen " : "",
                         node->address ? node->address : "", flags);
     int log = open_log(node);
     node->pid = spawn("picket", node, words, log, log);
@@ -166,9 +204,7 @@ bool test_node_start(TestNode *node, const char *flags)
 bool test_node_start_alone(TestNode *node, const char *flags)
 {
     g_autofree char *line = g_strdup_printf("'%s/picket' %s", g_getenv("PICKET_BUILD"), flags);
-    int log = open_log(node);
-    node->pid = spawn_line(line, log, log);
-    close(log);
+    test_node_spawn(node, line);
     WAIT_UNTIL(has_exited(node) || strstr(test_node_read(node, "log"), "Engine started"));
     return node->pid != 0;
 }
@@ -185,9 +221,13 @@ int test_node_stop(TestNode *node, int signal_number)
     return status;
 }
 
-static TestNode *running_node(const char *name, const char *flags)
+static TestNode *running_node(const char *name, const TestNode *admin, const char *flags)
 {
     TestNode *node = test_node_new(name);
+    if (admin) {
+        g_free(node->prefix);
+        node->prefix = g_strdup(admin->prefix);
+    }
     if (!test_node_start(node, flags))
         g_error("%s did not start:\n%s", name, test_node_read(node, "log"));
     return node;
@@ -195,7 +235,8 @@ static TestNode *running_node(const char *name, const char *flags)
 
 TestNode *test_node_found(const char *name, const char *flags)
 {
-    TestNode *node = running_node(name, flags);
+    clusters_founded++;
+    TestNode *node = running_node(name, NULL, flags);
     ctl_succeeds(node, "init");
     return node;
 }
@@ -210,7 +251,7 @@ const char *test_node_invite(TestNode *admin, const char *flags)
 
 TestNode *test_node_join(TestNode *admin, const char *name, const char *role, const char *flags)
 {
-    TestNode *node = running_node(name, flags);
+    TestNode *node = running_node(name, admin, flags);
     g_autofree char *choice = g_strconcat("--role ", role, NULL);
     ctl_succeeds(node, "join %s", test_node_invite(admin, choice));
     WAIT_UNTIL(test_node_sees(admin, name, "state", "alive"));

@@ -1,5 +1,6 @@
 /*
  * Real nodes on loopback, driven through the built `picketctl`. They die with the test, even if it aborts.
+ * With PICKET_TEST_ETCD set they form fleets on a real etcd, and otherwise meshes.
  *
  *     g_autoptr(TestNode) admin = test_node_found("admin", "");
  *     g_autoptr(TestNode) worker = test_node_join(admin, "worker", "worker", "--engine cpu");
@@ -17,9 +18,12 @@ typedef struct {
     char *folder;       /* for the test's own files; deleted with the node */
     char *state_folder; /* within it */
     char *address;      /* where it listens; it keeps it across restarts. NULL for no port */
+    char *prefix;       /* its keys in etcd, if the suite runs on one */
     GPid pid;           /* 0 while it is not running */
     GPtrArray *owned;
 } TestNode;
+
+bool test_nodes_use_etcd(void);
 
 /* Not yet running. `flags` below are more of picket's, as a shell would split them. */
 TestNode *test_node_new(const char *name);
@@ -31,6 +35,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TestNode, test_node_free)
 bool test_node_start(TestNode *node, const char *flags);
 /* The same for a `picket` with no state folder, which is waited for until its engine has started. */
 bool test_node_start_alone(TestNode *node, const char *flags);
+/* Runs any command line as its process, with its log. */
+void test_node_spawn(TestNode *node, const char *line);
 /* Sends a signal that ends it, and returns its wait status. */
 int test_node_stop(TestNode *node, int signal_number);
 
