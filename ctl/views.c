@@ -192,7 +192,7 @@ void view_overrides(const json_t *result)
 void view_tokens(const json_t *result)
 {
     static const Column columns[] = {
-        { "ID", "id", AS_HASH }, { "ROLE", "role" }, { "USED", "used" }, { "USES", "uses" },
+        { "ID", "id", AS_HASH },  { "ROLE", "role" },   { "USED", "used" }, { "USES", "uses" },
         { "EXPIRES", "expires" }, { "STATE", "state" }, { NULL },
     };
     print_table(columns, result);

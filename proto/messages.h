@@ -55,7 +55,7 @@ typedef struct {
     Hash active;     /* its rule set */
     RuleUse use;
     char version[32];
-    uint64_t mismatches; /* how many members match nothing for it because of their release */
+    uint64_t mismatches;    /* how many members match nothing for it because of their release */
     uint64_t is_link_spare; /* the sender does not need the link, which is closed once neither end does */
     Vitals vitals;
     Hash proposal; /* a set that it is pushing and asks the receiver to stage */

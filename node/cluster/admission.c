@@ -23,7 +23,7 @@ static bool enter_with(Cluster *cluster, State **draft, GError **error)
 bool cluster_found(Cluster *cluster, GError **error)
 {
     if (!cluster_may_join(cluster, error) || !cluster_takes_changes(cluster, error) ||
- !cluster->fabric->is_vacant(cluster, error))
+        !cluster->fabric->is_vacant(cluster, error))
         return false;
     Claim claim = { .kind = RECORD_GRANT, .subject = cluster->self.key, .role = ROLE_ADMIN };
     g_strlcpy(claim.name, cluster->self.name, sizeof claim.name);
@@ -71,7 +71,8 @@ static bool may_return(const Member *known, GError **error)
            FAIL(error, "the key was a member's once, and cannot return: join from a new state folder");
 }
 
-/* A newcomer that is known has had its grant, and asks again because it was pending or the answer was lost. */
+/* A newcomer that is known has had its grant, and asks again because it was pending or the answer was lost.
+ */
 static Outcome grant_place(Cluster *cluster, const PublicKey *newcomer, const Join *join, guint place,
                            GError **error)
 {
@@ -82,9 +83,13 @@ static Outcome grant_place(Cluster *cluster, const PublicKey *newcomer, const Jo
         invitation->redeemer = *newcomer;
     const Member *known = ledger_member(draft->ledger, newcomer);
     if (known)
-        return may_return(known, error) && (was_used || draft_commit(cluster, &draft, error)) ? OUTCOME_DONE : OUTCOME_FAILED;
+        return may_return(known, error) && (was_used || draft_commit(cluster, &draft, error))
+                   ? OUTCOME_DONE
+                   : OUTCOME_FAILED;
 
-    Claim claim = { .kind = RECORD_GRANT, .subject = *newcomer, .role = invitation->role, .token = invitation->secret };
+    Claim claim = {
+        .kind = RECORD_GRANT, .subject = *newcomer, .role = invitation->role, .token = invitation->secret
+    };
     if (!choose_name(draft->ledger, join, claim.name, error) || !draft_sign(cluster, draft, claim, error))
         return OUTCOME_FAILED;
     return draft_offer(cluster, &draft, TURN_ADMISSION, error);
@@ -145,7 +150,8 @@ bool cluster_enter(Cluster *cluster, Bytes body, GError **error)
     if (!fields_decode(welcome_fields, body, &welcome) || !hash_is_set(&welcome.cluster))
         return FAIL(error, "the inviter's answer is malformed");
     /* A node that returns may have its grant from the store before it has the welcome. */
-    bool is_return = cluster_arrears(cluster).has_store && hash_equal(&welcome.cluster, &cluster_ledger(cluster)->cluster);
+    bool is_return =
+        cluster_arrears(cluster).has_store && hash_equal(&welcome.cluster, &cluster_ledger(cluster)->cluster);
     if (!is_return && !cluster_may_join(cluster, error))
         return false;
     g_autoptr(State) draft = state_after(cluster, &welcome);

@@ -145,8 +145,8 @@ typedef struct {
     bool is_linked;
     const Heartbeat *heard; /* the last; zeros if there was none */
     const char *last_error; /* of its control link, or "" */
-    bool is_heard; /* `heard` is kept up to date, by a link or through the store */
-    bool is_contact; /* see cluster_contacts() */
+    bool is_heard;          /* `heard` is kept up to date, by a link or through the store */
+    bool is_contact;        /* see cluster_contacts() */
     bool is_helper;         /* this node may send it work, if its role and standing allow that */
     bool is_out_of_sight;   /* this node does not follow it just now, so the rest may be old */
 } Sighting;

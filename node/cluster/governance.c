@@ -53,7 +53,7 @@ static bool another_admin_remains(const Cluster *cluster, GError **error)
     for (guint i = 0; i < cluster->peers->len; i++) {
         const Peer *peer = cluster->peers->pdata[i];
         if (cluster_sighting(cluster, &peer->key).is_heard &&
- member_has(ledger_member(cluster_ledger(cluster), &peer->key), RIGHT_GOVERN))
+            member_has(ledger_member(cluster_ledger(cluster), &peer->key), RIGHT_GOVERN))
             return true;
     }
     return FAIL(error, "that would leave no admin that can be reached: first make another one, with "

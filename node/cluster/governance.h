@@ -22,8 +22,9 @@ bool cluster_revoke_token(Cluster *cluster, const Invitation *invitation, GError
 /* Fails if this node is a member already. A key that was one must be replaced before it joins or founds. */
 bool cluster_may_join(const Cluster *cluster, GError **error);
 /*
- * The three steps of a join: the newcomer asks, the inviter answers with a welcome, the newcomer enters. While
- * the grant is pending in the store, cluster_redeem() gives NULL and no error, and is to be called again.
+ * The three steps of a join: the newcomer asks, the inviter answers with a welcome, the newcomer enters.
+ * While the grant is pending in the store, cluster_redeem() gives NULL and no error, and is to be called
+ * again.
  */
 GBytes *cluster_join_request(const Cluster *cluster, const Token *token);
 GBytes *cluster_redeem(Cluster *cluster, const PublicKey *newcomer, Bytes request, GError **error);

@@ -47,7 +47,9 @@ static void make_room(const Cluster *cluster, GArray *invitations)
     unsigned least_worth = UINT_MAX;
     for (guint i = 0; i < invitations->len && least_worth > 0; i++) {
         const Invitation *invitation = &g_array_index(invitations, Invitation, i);
-        unsigned worth = cluster_token_state(cluster, invitation) != TOKEN_OPEN ? 0 : invitation->more_uses ? 2 : 1;
+        unsigned worth = cluster_token_state(cluster, invitation) != TOKEN_OPEN ? 0
+                         : invitation->more_uses                                ? 2
+                                                                                : 1;
         victim = worth < least_worth ? i : victim;
         least_worth = MIN(least_worth, worth);
     }
@@ -73,8 +75,8 @@ bool cluster_invite_many(Cluster *cluster, Role role, uint64_t lifetime_s, uint6
         return false;
     g_autofree char *whom = uses == 1 ? g_strdup_printf("a new %s", role_name(role))
                                       : g_strdup_printf("%" PRIu64 " new %ss", uses, role_name(role));
-    audit(cluster, "%s invited %s, for %" PRIu64 " s, with token %.12s", member_name(cluster_me(cluster)), whom,
-          lifetime_s, hash_text(&invitation.secret).text);
+    audit(cluster, "%s invited %s, for %" PRIu64 " s, with token %.12s", member_name(cluster_me(cluster)),
+          whom, lifetime_s, hash_text(&invitation.secret).text);
     return true;
 }
 
@@ -123,7 +125,8 @@ const Invitation *cluster_find_token(const Cluster *cluster, const char *id, GEr
     const Invitation *found = NULL;
     unsigned count = 0;
     for (guint i = 0; i < cluster->state->invitations->len && strlen(start) >= MIN_ID_DIGITS; i++) {
-        if (g_ascii_strncasecmp(hash_text(&invitation_at(cluster, i)->secret).text, start, strlen(start)) == 0) {
+        if (g_ascii_strncasecmp(hash_text(&invitation_at(cluster, i)->secret).text, start, strlen(start)) ==
+            0) {
             found = invitation_at(cluster, i);
             count++;
         }
@@ -131,7 +134,8 @@ const Invitation *cluster_find_token(const Cluster *cluster, const char *id, GEr
     if (count == 1)
         return found;
     g_set_error(error, PICKET_ERROR, ERROR_FAILED,
-                "that is not one token of this node's: give an id from `picketctl tokens`, on the admin that made it");
+                "that is not one token of this node's: give an id from `picketctl tokens`, on the admin that "
+                "made it");
     return NULL;
 }
 

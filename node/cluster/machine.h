@@ -20,7 +20,7 @@ typedef struct {
     int64_t heard_ms, beat_due_ms;
     int64_t dial_due_ms, dial_wait_ms;
     int64_t sync_due_ms, sync_wait_ms;
-    int64_t not_dead_ms; /* when an admin last found it so */
+    int64_t not_dead_ms;            /* when an admin last found it so */
     bool has_beacon, has_lost_link; /* these and the next two matter only in a fleet */
     int64_t called_ms, helper_until_ms;
     Allowance presences;
@@ -41,7 +41,7 @@ typedef struct {
     GArray *asked; /* of PublicKey: the peers that were tried; the last is the source */
     GByteArray *received;
     uint64_t requested;
-    bool is_source_upstream; /* it is nearer to the pusher, so waiting for it makes no circle */
+    bool is_source_upstream;      /* it is nearer to the pusher, so waiting for it makes no circle */
     int64_t asked_ms, ask_due_ms; /* when the source was chosen, and when to ask it for the first chunk */
 } Holding;
 

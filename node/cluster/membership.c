@@ -29,7 +29,12 @@ static Health peer_health(const Cluster *cluster, const Peer *peer)
 
 Sighting sighting_by_link(const Cluster *cluster, const Peer *peer)
 {
-    return (Sighting){ peer_health(cluster, peer), peer->is_linked, &peer->heard, peer->last_error, .is_heard = peer->is_linked, .is_contact = peer->is_contact };
+    return (Sighting){ peer_health(cluster, peer),
+                       peer->is_linked,
+                       &peer->heard,
+                       peer->last_error,
+                       .is_heard = peer->is_linked,
+                       .is_contact = peer->is_contact };
 }
 
 /* Greetings */

@@ -249,9 +249,10 @@ static void commit(Cluster *cluster)
     } else if (outcome == OUTCOME_FAILED && !absence) {
         give_up(cluster, PUSH_FAILED, "%s", error->message);
     } else if (outcome == OUTCOME_FAILED && now_ms(cluster) - push->offered_ms > STORE_LIMIT_MS) {
-        give_up(cluster, PUSH_FAILED,
-                "etcd went away (%s). Should it have stored the push first, that takes effect when it is back",
-                absence);
+        give_up(
+            cluster, PUSH_FAILED,
+            "etcd went away (%s). Should it have stored the push first, that takes effect when it is back",
+            absence);
     }
 }
 

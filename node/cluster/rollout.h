@@ -69,8 +69,9 @@ typedef struct {
     PushPhase phase;
     uint64_t attempt;
     int64_t started_ms, signed_after_ms;
-    int64_t offered_ms; /* when it was first offered to the fabric, after which it cannot be abandoned; or 0 */
-    GArray *nodes;                /* of PushedNode; empty until the check has passed */
+    int64_t
+        offered_ms; /* when it was first offered to the fabric, after which it cannot be abandoned; or 0 */
+    GArray *nodes;  /* of PushedNode; empty until the check has passed */
     char reason[2 * REASON_SIZE]; /* for PUSH_FAILED and PUSH_LOST */
 } Push;
 

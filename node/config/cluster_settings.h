@@ -2,8 +2,8 @@
 #pragma once
 
 #include <glib.h>
-#include <stdint.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef struct {
     GPtrArray *urls; /* empty on a mesh */

@@ -119,7 +119,8 @@ static void start_cluster(Node *node, State *state)
     node->self.key = *identity_key(node->identity);
     node->cluster = cluster_new(&node->self, state, &host, node);
     const ClusterSettings *settings = &node->config->cluster;
-    FleetSettings fleet = { settings->etcd.prefix, settings->etcd.lease_s, settings->max_workers, send_to(settings) };
+    FleetSettings fleet = { settings->etcd.prefix, settings->etcd.lease_s, settings->max_workers,
+                            send_to(settings) };
     if (node->etcd)
         fleet_start(node->cluster, node->etcd, &fleet);
 }

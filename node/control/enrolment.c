@@ -38,14 +38,14 @@ static void on_join_ended(void *data, const char *cause)
     Enrolment *enrolment = data;
     g_autofree char *last = enrolment->failure;
     enrolment->is_joining = false;
-    enrolment->failure =
-        cause ? g_strdup_printf("cannot join yet with the token in %s: %s", enrolment->settings->token_file, cause)
-              : NULL;
+    enrolment->failure = cause ? g_strdup_printf("cannot join yet with the token in %s: %s",
+                                                 enrolment->settings->token_file, cause)
+                               : NULL;
     if (cause && g_strcmp0(last, enrolment->failure) != 0)
         log_warning("%s", enrolment->failure);
     enrolment->join_wait_ms = CLAMP(2 * enrolment->join_wait_ms, FIRST_WAIT_MS, LONGEST_WAIT_MS);
-    enrolment->join_due_ms =
-        steady_ms() + g_random_int_range((gint32)enrolment->join_wait_ms / 2, (gint32)enrolment->join_wait_ms);
+    enrolment->join_due_ms = steady_ms() + g_random_int_range((gint32)enrolment->join_wait_ms / 2,
+                                                              (gint32)enrolment->join_wait_ms);
 }
 
 /* A token that is still open must not undo what a person did with `remove` or `leave`. */

@@ -26,8 +26,8 @@ static bool needs_no_store(const Request *request)
 /* What every node of a fleet may be asked at once must not have each of them read every beacon. */
 static bool concerns_others(const Request *request)
 {
-    bool is_about_itself =
-        is_one_of(request, (const char *[]){ "drain", "resume", "leave", NULL }) && !request_argument(request, 0);
+    bool is_about_itself = is_one_of(request, (const char *[]){ "drain", "resume", "leave", NULL }) &&
+                           !request_argument(request, 0);
     return !is_about_itself && cluster_may(request->node->cluster, 0, NULL);
 }
 

@@ -1,6 +1,7 @@
 /*
- * Makes a command on a fleet mean what it does on a mesh. Before it is served, the node catches up with etcd, so
- * that it sees what was done on any other. If it changes something, it is answered once etcd has the change.
+ * Makes a command on a fleet mean what it does on a mesh. Before it is served, the node catches up with etcd,
+ * so that it sees what was done on any other. If it changes something, it is answered once etcd has the
+ * change.
  */
 #pragma once
 

@@ -19,14 +19,20 @@ struct Mesh {
     Node *node;
     Listener *listener;
     GQueue connections;        /* the oldest first */
-    GQueue newcomers; /* those of them that await a grant, which are made one at a time */
+    GQueue newcomers;          /* those of them that await a grant, which are made one at a time */
     GHashTable *control_links; /* from a member's key to its Connection */
     int cancel_fd;
     bool is_stopped;
     char last_refusal[2 * REASON_SIZE];
 };
 
-typedef enum { STAGE_CONNECTING, STAGE_GREETING, STAGE_ESTABLISHED, STAGE_AWAITING_GRANT, STAGE_WELCOMED } Stage;
+typedef enum {
+    STAGE_CONNECTING,
+    STAGE_GREETING,
+    STAGE_ESTABLISHED,
+    STAGE_AWAITING_GRANT,
+    STAGE_WELCOMED
+} Stage;
 
 typedef struct {
     Mesh *mesh;
@@ -176,8 +182,8 @@ static void receive_join(Connection *connection, Bytes body)
 static bool answer_join(Connection *connection)
 {
     g_autoptr(GError) error = NULL;
-    GBytes *welcome =
-        cluster_redeem(cluster_of(connection), &connection->key, bytes_of_block(connection->join_request), &error);
+    GBytes *welcome = cluster_redeem(cluster_of(connection), &connection->key,
+                                     bytes_of_block(connection->join_request), &error);
     if (welcome) {
         g_queue_remove(&connection->mesh->newcomers, connection);
         connection->stage = STAGE_WELCOMED;

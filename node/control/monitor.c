@@ -46,7 +46,8 @@ static json_t *describe_members(const Node *node, const GArray *overrides)
         json_object_set_new(member, "up", json_boolean(!is_in_state(member, "dead")));
         json_object_set_new(member, "lagging", json_boolean(known && member_lags(node->cluster, known)));
         json_object_set_new(member, "overrides_missing", json_boolean(gap));
-        if (!is_in_state(member, "left") && !(known && cluster_sighting(node->cluster, &known->key).is_out_of_sight))
+        if (!is_in_state(member, "left") &&
+            !(known && cluster_sighting(node->cluster, &known->key).is_out_of_sight))
             json_array_append(current, member);
     }
     return current;

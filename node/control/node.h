@@ -30,7 +30,7 @@ typedef struct {
     Identity *identity, *next_identity;
     Self self;
     Cluster *cluster; /* replaced when the key changes */
-    Gateway *etcd; /* NULL on a mesh */
+    Gateway *etcd;    /* NULL on a mesh */
     Dispatcher *dispatcher;
     Peers *peers;
     Web *web; /* NULL without --http */
@@ -45,7 +45,7 @@ typedef struct {
 
     int64_t started_ms;
     int64_t stopping_since_ms; /* 0 until it is told to stop */
-    int64_t idle_since_ms; /* 0 until its work has then ended */
+    int64_t idle_since_ms;     /* 0 until its work has then ended */
 } Node;
 
 static inline int64_t steady_ms(void)

@@ -154,8 +154,8 @@ static json_t *describe_etcd(const Cluster *cluster)
     Arrears arrears = cluster_arrears(cluster);
     if (!arrears.has_store)
         return json_null();
-    return json_pack("{sb sI so}", "connected", !arrears.failure, "unstored", (json_int_t)arrears.unstored, "error",
-                     arrears.failure ? json_text(arrears.failure) : json_null());
+    return json_pack("{sb sI so}", "connected", !arrears.failure, "unstored", (json_int_t)arrears.unstored,
+                     "error", arrears.failure ? json_text(arrears.failure) : json_null());
 }
 
 static void put_links(json_t *status, const Node *node)

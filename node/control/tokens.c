@@ -41,15 +41,16 @@ bool serve_invite(Request *request, GError **error)
         return false;
     g_autofree char *text = token_format(&token);
     Hash id = token_id(&token);
-    request->result = json_pack("{ss ss ss sI sI so}", "token", text, "role", role_name(role), "address",
-                                token.address, "ttl_seconds", (json_int_t)lifetime_s, "uses", (json_int_t)uses,
-                                "id", json_hash(&id));
+    request->result =
+        json_pack("{ss ss ss sI sI so}", "token", text, "role", role_name(role), "address", token.address,
+                  "ttl_seconds", (json_int_t)lifetime_s, "uses", (json_int_t)uses, "id", json_hash(&id));
     if (uses == 1)
         request_note(request, "Within %s, one new %s can join with `picketctl join TOKEN`. It will dial %s.",
                      lifetime_text ? lifetime_text : "1h", role_name(role), token.address);
     else
         request_note(request,
-                     "Within %s, %" PRIu64 " new %ss can join with `picket --token-file FILE` or `picketctl join "
+                     "Within %s, %" PRIu64
+                     " new %ss can join with `picket --token-file FILE` or `picketctl join "
                      "TOKEN`. They will dial %s.",
                      lifetime_text ? lifetime_text : "1h", uses, role_name(role), token.address);
     return true;
@@ -61,7 +62,8 @@ bool serve_tokens(Request *request, G_GNUC_UNUSED GError **error)
     const GArray *invitations = cluster_state(cluster)->invitations;
     request->result = json_array();
     for (guint i = 0; i < invitations->len; i++)
-        json_array_append_new(request->result, describe_token(cluster, &g_array_index(invitations, Invitation, i)));
+        json_array_append_new(request->result,
+                              describe_token(cluster, &g_array_index(invitations, Invitation, i)));
     if (invitations->len == 0)
         request_note(request, "This node has given out no token. Each admin lists its own.");
     return true;

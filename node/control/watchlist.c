@@ -104,7 +104,8 @@ static void follow_members(Watchlist *watchlist)
          has_changed = is_serving != watchlist->is_serving;
     watchlist->is_serving = is_serving;
     for (guint i = 0; i < contacts->len && member_is_current(me); i++) {
-        const Member *member = ledger_member(cluster_ledger(node->cluster), &g_array_index(contacts, PublicKey, i));
+        const Member *member =
+            ledger_member(cluster_ledger(node->cluster), &g_array_index(contacts, PublicKey, i));
         if (member_is_current(member))
             follow(watchlist, member, &has_changed);
     }

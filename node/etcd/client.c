@@ -66,7 +66,8 @@ static void end_call(const Client *client, Call *call, StatusCode code, const ch
 
 static void fail_call(const Client *client, Call *call, StatusCode code, const char *reason)
 {
-    g_autofree char *failure = g_strdup_printf("etcd at %s: %s", endpoint_at(client, call->turn)->url, reason);
+    g_autofree char *failure =
+        g_strdup_printf("etcd at %s: %s", endpoint_at(client, call->turn)->url, reason);
     end_call(client, call, code, failure);
 }
 
@@ -152,9 +153,9 @@ static void log_in(Client *client, Call *waiting)
     if (error)
         end_call(client, waiting, CODE_UNAUTHENTICATED, error->message);
     else if (password)
-        client->login = client->gateway.open(
-            &client->gateway, "auth/authenticate",
-            json_pack("{ss ss}", "name", client->settings->user, "password", password));
+        client->login =
+            client->gateway.open(&client->gateway, "auth/authenticate",
+                                 json_pack("{ss ss}", "name", client->settings->user, "password", password));
 }
 
 /* An etcd that has no passwords yet fails the precondition, and is used without a token. */
@@ -170,7 +171,8 @@ static void finish_login(Client *client)
     exchange_close(&client->gateway, &client->login);
 }
 
-/* Besides running out, a token is void once users or roles change. Those two errors have no code of their own. */
+/* Besides running out, a token is void once users or roles change. Those two errors have no code of their
+ * own. */
 static bool asks_for_new_token(StatusCode code, const char *text)
 {
     return code == CODE_UNAUTHENTICATED || strstr(text, "revision of auth store is old") ||
@@ -194,9 +196,9 @@ static void send_call(Client *client, Call *call)
         g_clear_pointer(&client->spare, etcd_disconnect);
     call->turn = client->turn;
     call->is_on_old_connection = client->spare != NULL;
-    call->connection = client->spare ? g_steal_pointer(&client->spare)
-                                     : etcd_connect(endpoint_at(client, call->turn), client->ip, client->tls,
-                                                    client->step);
+    call->connection =
+        client->spare ? g_steal_pointer(&client->spare)
+                      : etcd_connect(endpoint_at(client, call->turn), client->ip, client->tls, client->step);
     json_array_clear(call->exchange.replies);
     etcd_post(call->connection, call->method, call->body, is_login ? "" : client->token, is_watch(call));
 }

@@ -1,6 +1,6 @@
 /*
- * etcd's v3 JSON gateway, as a state machine sees it. An exchange is opened, and looked at again at each step,
- * so nothing is ever called back. client.h has the real gateway, and a test may bring its own.
+ * etcd's v3 JSON gateway, as a state machine sees it. An exchange is opened, and looked at again at each
+ * step, so nothing is ever called back. client.h has the real gateway, and a test may bring its own.
  */
 #pragma once
 
@@ -24,7 +24,8 @@ typedef enum {
 enum { ETCD_FAILURE_SIZE = 384 };
 
 typedef struct {
-    json_t *replies; /* an array. A watch adds to it until it ends; any other exchange that succeeds has one */
+    json_t
+        *replies; /* an array. A watch adds to it until it ends; any other exchange that succeeds has one */
     bool has_ended;
     StatusCode code;
     char failure[ETCD_FAILURE_SIZE]; /* names etcd, and is safe to print. Empty if `code` is CODE_OK */

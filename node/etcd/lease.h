@@ -1,6 +1,6 @@
 /*
- * Keys that etcd holds only while this process lives, as a state machine. It takes a lease and renews it, and if
- * that is lost, takes another and writes the keys again.
+ * Keys that etcd holds only while this process lives, as a state machine. It takes a lease and renews it, and
+ * if that is lost, takes another and writes the keys again.
  */
 #pragma once
 

@@ -255,7 +255,8 @@ static void take_events(Mirror *mirror, const json_t *events)
 {
     for (size_t i = 0; i < json_array_size(events); i++) {
         const json_t *event = json_array_get(events, i), *pair = json_object_get(event, "kv");
-        take_pair(mirror, pair, NULL, g_strcmp0(json_string_value(json_object_get(event, "type")), "DELETE") == 0);
+        take_pair(mirror, pair, NULL,
+                  g_strcmp0(json_string_value(json_object_get(event, "type")), "DELETE") == 0);
         mirror->status.revision = MAX(mirror->status.revision, etcd_read_number(pair, "mod_revision"));
     }
 }
@@ -263,7 +264,8 @@ static void take_events(Mirror *mirror, const json_t *events)
 static void explain_cancellation(const json_t *message, char failure[ETCD_FAILURE_SIZE])
 {
     const char *reason = json_string_value(json_object_get(message, "cancel_reason"));
-    g_autofree char *text = g_strconcat("etcd cancelled a watch: ", reason ? reason : "it was compacted", NULL);
+    g_autofree char *text =
+        g_strconcat("etcd cancelled a watch: ", reason ? reason : "it was compacted", NULL);
     text_copy_printable(failure, ETCD_FAILURE_SIZE, bytes_of_text(text));
 }
 

@@ -1,7 +1,8 @@
 /*
- * A copy of the keys under one prefix, as a state machine. It lists them at one revision, a page at a time, and
- * watches from the next. Whatever ends the watch, be it a lost member, a lost leader or a compaction, it lists
- * again: only what is new if etcd's history still leads up to the copy, and all if not, as after a restore.
+ * A copy of the keys under one prefix, as a state machine. It lists them at one revision, a page at a time,
+ * and watches from the next. Whatever ends the watch, be it a lost member, a lost leader or a compaction, it
+ * lists again: only what is new if etcd's history still leads up to the copy, and all if not, as after a
+ * restore.
  */
 #pragma once
 

@@ -42,7 +42,7 @@ static void on_written(void *data)
     Writing *writing = data;
     writing->line->unwritten_loads--;
     endpoint_wake(&writing->line->endpoint);
-    load_free(writing->load);
+    conduit_free_load(writing->load);
     g_free(writing);
 }
 

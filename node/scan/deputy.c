@@ -39,7 +39,7 @@ struct Deputy {
 static void consignment_free(void *data)
 {
     Consignment *frame = data;
-    g_clear_pointer(&frame->load, load_free);
+    g_clear_pointer(&frame->load, conduit_free_load);
     g_free(frame);
 }
 

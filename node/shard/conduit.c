@@ -145,7 +145,7 @@ Load *conduit_take_load(Conduit *conduit)
     return load;
 }
 
-void load_free(Load *load)
+void conduit_free_load(Load *load)
 {
     Conduit *conduit = load->conduit;
     drop_load(load);

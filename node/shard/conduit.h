@@ -17,7 +17,7 @@ void bell_wait(Bell *bell, int64_t limit_us);
 
 typedef struct Conduit Conduit;
 
-/* A frame of packets. Whoever takes it calls load_free() when it is written or dropped. */
+/* A frame of packets. Whoever takes it calls conduit_free_load() when it is written or dropped. */
 typedef struct {
     PoolBuffer *buffer;
     size_t size;
@@ -54,6 +54,6 @@ void arrived_free(Arrived *arrived);
 
 /* For the link. The oldest load, or NULL. */
 Load *conduit_take_load(Conduit *conduit);
-void load_free(Load *load);
+void conduit_free_load(Load *load);
 /* Takes the body. A conduit whose results pile up closes. */
 void conduit_put_result(Conduit *conduit, GBytes *body);

@@ -70,12 +70,12 @@ static bool run_etcdctl(TestEtcd *etcd, const char *urls, GBytes *input, const c
     const char *content = input ? g_bytes_get_data(input, &size) : "";
     g_assert_true(g_file_set_contents_full(test_node_path(home, "in"), content, (gssize)size, 0, 0600, NULL));
     g_autofree char *program = find_tool("etcdctl");
-    g_autofree char *line =
-        g_strdup_printf("cd '%s' && '%s' --endpoints %s --dial-timeout 20s --command-timeout 20s %s %s <in >out 2>err",
-                        home->folder, program, urls, etcd->ctl_flags, words);
+    g_autofree char *line = g_strdup_printf(
+        "cd '%s' && '%s' --endpoints %s --dial-timeout 20s --command-timeout 20s %s %s <in >out 2>err",
+        home->folder, program, urls, etcd->ctl_flags, words);
     int status;
-    g_assert_true(g_spawn_sync(NULL, (char *[]){ "/bin/sh", "-c", line, NULL }, NULL, 0, NULL, NULL, NULL, NULL,
-                               &status, NULL));
+    g_assert_true(g_spawn_sync(NULL, (char *[]){ "/bin/sh", "-c", line, NULL }, NULL, 0, NULL, NULL, NULL,
+                               NULL, &status, NULL));
     return status == 0;
 }
 
@@ -101,8 +101,8 @@ static void start_member(const TestEtcd *etcd, TestNode *member)
 {
     g_autofree char *program = find_tool("etcd"), *own = member_flags(etcd, member), *peer = peer_url(member);
     g_autofree char *line = g_strdup_printf(
-        "'%s' %s --listen-peer-urls %s --listen-client-urls %s://%s --advertise-client-urls %s://%s %s", program,
-        own, peer, etcd->scheme, member->address, etcd->scheme, member->address, etcd->flags);
+        "'%s' %s --listen-peer-urls %s --listen-client-urls %s://%s --advertise-client-urls %s://%s %s",
+        program, own, peer, etcd->scheme, member->address, etcd->scheme, member->address, etcd->flags);
     unlink(test_node_path(member, "log"));
     test_node_spawn(member, line);
 }

@@ -30,6 +30,7 @@ TestNode *test_etcd_leader(TestEtcd *etcd);
 /* Kills it, and starts it again from what `etcdctl snapshot save` wrote. */
 void test_etcd_restore(TestEtcd *etcd, const char *snapshot);
 
-/* Runs etcdctl with `input` as its standard input, and fails the test unless it succeeds. `etcd` owns the output. */
+/* Runs etcdctl with `input` as its standard input, and fails the test unless it succeeds. `etcd` owns the
+ * output. */
 G_GNUC_PRINTF(3, 4) const char *etcdctl_fed(TestEtcd *etcd, GBytes *input, const char *format, ...);
 #define etcdctl(etcd, ...) etcdctl_fed(etcd, NULL, __VA_ARGS__)

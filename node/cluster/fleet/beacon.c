@@ -1,4 +1,5 @@
-/* This node's beacon: its heartbeat, signed, and kept in etcd under a lease. It is written when it changes. */
+/* This node's beacon: its heartbeat, signed, and kept in etcd under a lease. It is written when it changes.
+ */
 #include "node/cluster/fleet/parts.h"
 
 enum {

@@ -10,7 +10,7 @@ enum { LINGER_MS = 30000 };
 struct Census {
     Mirror *alive; /* NULL while it is not wanted */
     int64_t wanted_until_ms;
-    GHashTable *noted;    /* the keys, in hex, whose beacon or notice has changed */
+    GHashTable *noted;     /* the keys, in hex, whose beacon or notice has changed */
     GHashTable *strangers; /* those of them that the ledger did not know */
 };
 
@@ -81,7 +81,8 @@ static bool read_beacon(Cluster *cluster, Peer *peer, GBytes *value)
     BeaconBody body = { 0 };
     if (!record || record->says.kind != RECORD_BEACON || !key_equal(&record->says.signer, &peer->key) ||
         !hash_equal(&record->says.cluster, &cluster_ledger(cluster)->cluster) ||
-        !record_is_genuine(record, cluster->host->verify) || !fields_decode(beacon_fields, record->says.body, &body))
+        !record_is_genuine(record, cluster->host->verify) ||
+        !fields_decode(beacon_fields, record->says.body, &body))
         return false;
     answer_call(cluster, peer, body.calls);
     if (!peer->is_linked)

@@ -100,7 +100,8 @@ static GPtrArray *missing_records(const Cluster *cluster)
         const Record *record = records->pdata[i];
         g_autofree char *name = name_in(RECORDS, record->id.bytes);
         const MirrorEntry *entry = mirror_find(cluster->fleet->shared, name);
-        bool is_superseded = record->says.kind == RECORD_PRESENCE && intake_is_rationing(cluster->fleet->intake);
+        bool is_superseded =
+            record->says.kind == RECORD_PRESENCE && intake_is_rationing(cluster->fleet->intake);
         bool is_ours = g_hash_table_contains(cluster->fleet->deposit->owed, name) ||
                        (member_is_current(cluster_me(cluster)) && !is_superseded) ||
                        key_equal(&record->says.signer, &cluster->self.key);
@@ -128,9 +129,10 @@ static void report_loss(Cluster *cluster, unsigned count)
         return;
     }
     g_free(deposit->loss);
-    deposit->loss = g_strdup_printf("etcd was rolled back or restored: it lacked %u of the records that this node "
-                                    "has seen, which stay in force and are stored again",
-                                    count);
+    deposit->loss =
+        g_strdup_printf("etcd was rolled back or restored: it lacked %u of the records that this node "
+                        "has seen, which stay in force and are stored again",
+                        count);
     deposit->lost_ms = now_ms(cluster);
     cluster->refusals[REFUSED_ROLLBACK] += count;
     audit(cluster, "%s", deposit->loss);
@@ -245,7 +247,8 @@ Outcome deposit_offer(Cluster *cluster, const State *draft, Turn turn)
     g_autofree char *key = g_strconcat(fleet->prefix, "turns/", names[turn], NULL);
     json_auto_t *operations = json_pack("[o]", etcd_put(key, NULL, 0));
     add_puts(fleet, operations, records);
-    begin_transaction(fleet, json_pack("[o]", etcd_unchanged_since(key, mirror_status(fleet->shared)->revision)),
+    begin_transaction(fleet,
+                      json_pack("[o]", etcd_unchanged_since(key, mirror_status(fleet->shared)->revision)),
                       operations);
     return OUTCOME_PENDING;
 }

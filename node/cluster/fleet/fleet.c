@@ -107,10 +107,10 @@ static bool takes_changes(const Cluster *cluster, GError **error)
 
 static bool is_vacant(const Cluster *cluster, GError **error)
 {
-    return mirror_is_empty(cluster->fleet->shared) ||
-           FAIL(error,
-                "etcd has a cluster under %s already: join it, or give this one a cluster.etcd.prefix of its own",
-                cluster->fleet->prefix);
+    return mirror_is_empty(cluster->fleet->shared) || FAIL(error,
+                                                           "etcd has a cluster under %s already: join it, or "
+                                                           "give this one a cluster.etcd.prefix of its own",
+                                                           cluster->fleet->prefix);
 }
 
 static Outcome offer(Cluster *cluster, State **draft, Turn turn, GError **error)

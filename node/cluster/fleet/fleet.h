@@ -1,6 +1,7 @@
 /*
- * The fabric of a fleet: records and signs of life go through etcd, and a node keeps only a few links. etcd is
- * trusted with nothing. What comes from it is checked as if a peer had sent it, and what it loses is put back.
+ * The fabric of a fleet: records and signs of life go through etcd, and a node keeps only a few links. etcd
+ * is trusted with nothing. What comes from it is checked as if a peer had sent it, and what it loses is put
+ * back.
  */
 #pragma once
 

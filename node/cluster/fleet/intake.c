@@ -110,8 +110,8 @@ static void merge_loose(Cluster *cluster)
 }
 
 /*
- * What is wrong with a genuine record that does not count, or NULL. One that was superseded, or made void by a
- * removal, is only waiting to be deleted.
+ * What is wrong with a genuine record that does not count, or NULL. One that was superseded, or made void by
+ * a removal, is only waiting to be deleted.
  */
 static const char *find_fault(const Ledger *ledger, const Claim *says)
 {

@@ -81,7 +81,8 @@ void topology_keep_neighbours(Cluster *cluster)
 
 /* Workers */
 
-/* Differs for each pair of nodes, so that origins spread over the workers, and stay put as others come and go. */
+/* Differs for each pair of nodes, so that origins spread over the workers, and stay put as others come and
+ * go. */
 static Hash affinity(const Member *origin, const Member *worker)
 {
     PublicKey pair[] = { origin->key, worker->key };
@@ -165,8 +166,8 @@ static void add_ancestors(GPtrArray *path, GPtrArray *tree, const Member *member
 }
 
 /*
- * A set flows down a tree from its root to the first member of each zone, and from that down a tree within the
- * zone. This is the way up from this node.
+ * A set flows down a tree from its root to the first member of each zone, and from that down a tree within
+ * the zone. This is the way up from this node.
  */
 static GPtrArray *path_to(const Cluster *cluster, const Member *root)
 {
