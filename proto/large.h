@@ -8,10 +8,11 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
+enum { HUGE_PAGE = 2 << 20 };
+
 /* Zeroed, on huge pages where the system has them, and freed with g_free(). */
 static inline void *large_alloc0(size_t size)
 {
-    enum { HUGE_PAGE = 2 << 20 };
     uint8_t *block = g_malloc0(size);
     size_t head = -(uintptr_t)block % HUGE_PAGE;
     if (size >= head + HUGE_PAGE)

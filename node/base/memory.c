@@ -4,15 +4,19 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "node/base/prefetch.h"
+#include "proto/large.h"
+
 /*
  * Blocks come in classes, four for each doubling of size, cut from slabs of one huge page. A released block
  * is the next to be handed out, while it is still in the cache. Larger blocks come from the C library, and so
  * do all under AddressSanitizer, which then sees each one.
  *
- * A block never leaves its class, so traffic whose sizes drift would fill the cap once for each class. The
- * slabs therefore stop at the cap, and a class that runs out after that borrows from the C library.
+ * A class that has none left cuts up a spare block of a larger one before it takes a new slab. Blocks never
+ * grow together again, so traffic whose sizes drift upwards would fill the cap once for each class. The slabs
+ * therefore stop at the cap, and a class that runs out after that borrows from the C library.
  */
-enum { SLAB_SIZE = 2 << 20, CACHE_LINE = 64, CLASS_COUNT = 80 };
+enum { SLAB_SIZE = HUGE_PAGE, SMALLEST_CUT_UP = 12 << 10, CLASS_COUNT = 80 };
 
 #ifdef __SANITIZE_ADDRESS__
 enum { LARGEST_POOLED = 0 };
@@ -27,8 +31,8 @@ typedef struct Link {
 struct Pool {
     Link *released[CLASS_COUNT];
     GHashTable *slabs; /* a set, which frees them */
-    uint8_t *slab;     /* the newest */
-    size_t slab_used;
+    uint8_t *uncut;    /* the rest of a slab or a spare block, from which new blocks come */
+    size_t uncut_size;
     size_t used, cap;
     size_t borrowed; /* how many blocks of a class are outside the slabs */
 };
@@ -45,6 +49,13 @@ static inline SizeClass size_class(size_t size)
     unsigned shift = g_bit_storage((size - 1) | (8 * CACHE_LINE - 1)) - 3; /* a step is a line or more */
     unsigned steps = (unsigned)((size - 1) >> shift) + 1;
     return (SizeClass){ 4 * (shift - g_bit_storage(CACHE_LINE - 1)) + steps, (size_t)steps << shift };
+}
+
+static size_t size_of_class(unsigned index)
+{
+    if (index <= 8)
+        return index ? index * CACHE_LINE : CACHE_LINE / 2;
+    return (size_t)((index - 1) % 4 + 5) * CACHE_LINE << ((index - 1) / 4 - 1);
 }
 
 static bool is_pooled(size_t size)
@@ -67,7 +78,6 @@ Pool *pool_new(size_t cap)
     Pool *pool = g_new0(Pool, 1);
     pool->slabs = g_hash_table_new_full(hash_slab, NULL, free, NULL);
     pool->cap = cap;
-    pool->slab_used = SLAB_SIZE;
     return pool;
 }
 
@@ -80,24 +90,80 @@ void pool_free(Pool *pool)
     g_free(pool);
 }
 
+static void *pop_released(Pool *pool, unsigned index)
+{
+    Link *block = pool->released[index];
+    if (block) {
+        pool->released[index] = block->next;
+        __builtin_prefetch(block->next);
+    }
+    return block;
+}
+
+static void push_released(Pool *pool, unsigned index, Link *block)
+{
+    block->next = pool->released[index];
+    pool->released[index] = block;
+}
+
+/* Blocks are cut from the start. Those of half a line come from the end, so that the others stay aligned. */
+static void *cut(Pool *pool, size_t size)
+{
+    pool->uncut_size -= size;
+    if (size < CACHE_LINE)
+        return pool->uncut + pool->uncut_size;
+    pool->uncut += size;
+    return pool->uncut - size;
+}
+
+/* What was left of the last memory becomes one more spare block. */
+static void cut_next_from(Pool *pool, uint8_t *memory, size_t size)
+{
+    if (pool->uncut_size >= CACHE_LINE) {
+        unsigned index = size_class(pool->uncut_size + 1).index - 1;
+        push_released(pool, index, cut(pool, size_of_class(index)));
+    }
+    pool->uncut = memory;
+    pool->uncut_size = size;
+}
+
+/* The last spare block of a class is left, as that one is in use all the time. */
+static bool take_up_spare(Pool *pool, size_t size)
+{
+    for (unsigned index = size_class(MAX(size, SMALLEST_CUT_UP)).index; index < CLASS_COUNT; index++) {
+        Link *first = pool->released[index], *spare = first ? first->next : NULL;
+        if (spare) {
+            first->next = spare->next;
+            cut_next_from(pool, (uint8_t *)spare, size_of_class(index));
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool add_slab(Pool *pool)
 {
-    bool is_at_cap = (size_t)g_hash_table_size(pool->slabs) * SLAB_SIZE >= pool->cap;
-    uint8_t *slab = is_at_cap ? NULL : aligned_alloc(SLAB_SIZE, SLAB_SIZE);
+    size_t count = g_hash_table_size(pool->slabs);
+    uint8_t *slab = count * SLAB_SIZE >= pool->cap ? NULL : aligned_alloc(SLAB_SIZE, SLAB_SIZE);
     if (!slab)
         return false;
-    if (pool->slab) /* a small scan should not pay for clearing a huge page */
+    if (count > 0) /* a small scan should not pay for clearing a huge page */
         madvise(slab, SLAB_SIZE, MADV_HUGEPAGE);
     g_hash_table_add(pool->slabs, slab);
-    pool->slab = slab;
-    pool->slab_used = 0;
+    cut_next_from(pool, slab, SLAB_SIZE);
     return true;
 }
 
+/* Whole huge pages are tables, which are read at random. */
 static void *take_from_library(size_t size)
 {
     void *block;
-    return posix_memalign(&block, CACHE_LINE, size) == 0 ? block : NULL;
+    bool is_huge = size % HUGE_PAGE == 0;
+    if (posix_memalign(&block, is_huge ? HUGE_PAGE : CACHE_LINE, size) != 0)
+        return NULL;
+    if (is_huge)
+        madvise(block, size, MADV_HUGEPAGE);
+    return block;
 }
 
 static void *borrow(Pool *pool, size_t size)
@@ -114,18 +180,12 @@ static bool is_borrowed(const Pool *pool, uint8_t *block)
 
 static void *take_pooled(Pool *pool, SizeClass class)
 {
-    Link *block = pool->released[class.index];
-    if (block) {
-        pool->released[class.index] = block->next;
-        __builtin_prefetch(block->next);
+    void *block = pop_released(pool, class.index);
+    if (block)
         return block;
-    }
-    if (class.size >= CACHE_LINE)
-        pool->slab_used = (pool->slab_used + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-    if (class.size > SLAB_SIZE - pool->slab_used && !add_slab(pool))
+    if (class.size > pool->uncut_size && !take_up_spare(pool, class.size) && !add_slab(pool))
         return borrow(pool, class.size);
-    pool->slab_used += class.size;
-    return pool->slab + pool->slab_used - class.size;
+    return cut(pool, class.size);
 }
 
 void *pool_alloc(Pool *pool, size_t size)
@@ -155,9 +215,7 @@ void pool_release(Pool *pool, void *block, size_t size)
         free(block);
         return;
     }
-    Link **list = &pool->released[size_class(size).index], *link = block;
-    link->next = *list;
-    *list = link;
+    push_released(pool, size_class(size).index, block);
 }
 
 size_t pool_used(const Pool *pool)

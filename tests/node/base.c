@@ -39,6 +39,34 @@ static void pool_stays_bounded_as_sizes_drift(void)
     pool_free(pool);
 }
 
+typedef struct {
+    uint8_t *at;
+    size_t size;
+} Block;
+
+/* Sizes fall from round to round, so that the small blocks are cut from the large ones. */
+static void pool_blocks_are_aligned_and_apart(void)
+{
+    enum { BLOCKS = 251 };
+    Pool *pool = pool_new(256 << 20);
+    Block blocks[BLOCKS] = { 0 };
+    for (int32_t largest = 300 << 10; largest > 0; largest = largest * 2 / 3) {
+        for (int turn = 0; turn < 2 * BLOCKS; turn++) {
+            uint8_t number = (uint8_t)g_test_rand_int_range(0, BLOCKS);
+            Block *block = &blocks[number];
+            g_assert_true(!block->at ||
+                          (block->at[0] == number && !memcmp(block->at, block->at + 1, block->size - 1)));
+            pool_release(pool, block->at, block->size);
+            block->size = 1 + (size_t)g_test_rand_int_range(0, largest);
+            block->at = memset(pool_alloc(pool, block->size), number, block->size);
+            g_assert_cmpuint((uintptr_t)block->at % (block->size < 64 ? 16 : 64), ==, 0);
+        }
+    }
+    for (int i = 0; i < BLOCKS; i++)
+        pool_release(pool, blocks[i].at, blocks[i].size);
+    pool_free(pool);
+}
+
 static void store_keeps_its_bytes_as_it_grows(void)
 {
     Pool *pool = pool_new(1 << 24);
@@ -70,6 +98,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/pool/keeps-to-its-cap", pool_keeps_to_its_cap);
     g_test_add_func("/pool/stays-bounded-as-sizes-drift", pool_stays_bounded_as_sizes_drift);
+    g_test_add_func("/pool/blocks-are-aligned-and-apart", pool_blocks_are_aligned_and_apart);
     g_test_add_func("/store/keeps-its-bytes-as-it-grows", store_keeps_its_bytes_as_it_grows);
     g_test_add_func("/json/is-valid-whatever-the-bytes", json_is_valid_whatever_the_bytes);
     return g_test_run();
