@@ -37,6 +37,15 @@ typedef struct {
     uint8_t flags; /* SPAN_* */
 } StepPart;
 
+/* Field by field: the copy of a whole part would have to wait for the narrow stores that made it. */
+static inline void step_part_set(StepPart *part, Buffer buffer, Bytes bytes, uint32_t base, uint8_t flags)
+{
+    part->bytes = bytes;
+    part->base = base;
+    part->buffer = (uint8_t)buffer;
+    part->flags = flags;
+}
+
 enum { STEP_MAX_PARTS = 512 };
 
 /*
@@ -50,6 +59,7 @@ typedef struct {
     const BufferSet *wanted_absent; /* for these, say so with step_add_absent() once they cannot come */
     uint32_t progress;              /* the parser's own note of how far it was, for describe() */
     uint32_t file;                  /* which file of the transaction the file buffers are from */
+    Bytes backdrop; /* optional: bytes that most parts lie in, which the batch had best take whole */
     uint32_t count;
     uint32_t dropped; /* parts that did not fit */
     StepPart parts[STEP_MAX_PARTS];
@@ -61,19 +71,20 @@ static inline bool step_wants(const Step *step, Buffer buffer)
     return buffer_set_has(step->wanted, buffer);
 }
 
-static inline void step_add_part(Step *step, StepPart part)
+static inline void step_add_window(Step *step, Buffer buffer, Bytes bytes, uint32_t base, uint8_t flags)
 {
-    if (!step_wants(step, part.buffer))
+    if (!step_wants(step, buffer))
         return;
-    if (step->count < STEP_MAX_PARTS)
-        step->parts[step->count++] = part;
-    else
+    if (step->count == STEP_MAX_PARTS) {
         step->dropped++;
+        return;
+    }
+    step_part_set(&step->parts[step->count++], buffer, bytes, base, flags);
 }
 
 static inline void step_add(Step *step, Buffer buffer, Bytes bytes, uint8_t flags)
 {
-    step_add_part(step, (StepPart){ .bytes = bytes, .buffer = buffer, .flags = flags });
+    step_add_window(step, buffer, bytes, 0, flags);
 }
 
 static inline void step_add_number(Step *step, Buffer buffer, uint64_t number, uint8_t flags)
@@ -160,6 +171,9 @@ struct Parser {
     void (*record)(Transaction *transaction, bool is_over, Scribe *scribe);
     /* Optional. The value of a field of the request, or nothing. */
     Bytes (*request_field)(const Transaction *transaction, Bytes name);
+    /* Optional. So much of a transaction is fetched ahead of a packet, and then what prefetch() asks for. */
+    size_t prefetched_size;
+    void (*prefetch)(const Transaction *transaction);
     /* A transaction outlives its conversation's state, so none from describe() to here may refer to that. */
     void (*free_transaction)(Transaction *transaction, Pool *pool);
     /* Optional. Releases what the state points to. */

@@ -184,6 +184,7 @@ static void take_step(Session *session, Transaction *transaction, Direction dire
 {
     step->transaction = transaction;
     step->progress = step->file = step->count = step->dropped = 0;
+    step->backdrop = (Bytes){ 0 };
     session->parser->take_step(&session->conversation, direction, recall, step);
 }
 

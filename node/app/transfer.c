@@ -45,13 +45,9 @@ void transfer_take_step(Transfer *transfer, Conversation *conversation, bool rec
     if (head)
         step_add(step, BUF_FILE_HEAD, store_bytes(&transfer->head), fresh_if(!transfer->head_shown));
     if (window)
-        step_add_part(
-            step, (StepPart){
-                      .bytes = store_bytes(&transfer->window),
-                      .base = (uint32_t)MIN(transfer->size - transfer->window.length, INT32_MAX),
-                      .buffer = BUF_FILE_DATA,
-                      .flags = fresh_if(!transfer->window_shown) | (transfer->closed ? 0 : SPAN_UNFINISHED),
-                  });
+        step_add_window(step, BUF_FILE_DATA, store_bytes(&transfer->window),
+                        (uint32_t)MIN(transfer->size - transfer->window.length, INT32_MAX),
+                        fresh_if(!transfer->window_shown) | (transfer->closed ? 0 : SPAN_UNFINISHED));
     if (transfer->closed)
         step_add_number(step, BUF_FILE_SIZE, transfer->size, fresh_if(!transfer->end_shown));
     if (!recall) {

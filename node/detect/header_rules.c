@@ -1,6 +1,7 @@
 /*
  * Rules that list a few addresses, as block lists do, are found by address. The others are narrowed down by
  * bit vectors: each value of each dimension has a row with a bit for every rule that the value might satisfy.
+ * The first bit stands for all the listed rules that are tried on every packet, and spares most the look-up.
  */
 #include "node/detect/header_rules.h"
 
@@ -24,6 +25,8 @@ enum {
     ROW_COUNT = ROWS_PAYLOAD_SIZE + FOLD,
 };
 
+enum { BIT_LISTED = 0 };
+
 typedef struct {
     AddressIndex sources, destinations;
 } Listed;
@@ -32,7 +35,7 @@ struct HeaderRules {
     const Ruleset *ruleset;
     const Program *program;
     Listed listed[2]; /* by RuleInfo.ip_only */
-    GArray *others;   /* of uint32_t: the rule of each bit */
+    GArray *others;   /* of uint32_t: the rule of each bit but BIT_LISTED */
     size_t words;     /* in a row */
     uint64_t *rows;
 };
@@ -119,15 +122,33 @@ static void add_bit(HeaderRules *rules, size_t bit, uint32_t index)
     }
 }
 
+/* So many rules would take long to add, and leave little out. */
+enum { MAX_LISTED_BITS = 1024 };
+
+static void add_listed_bit(HeaderRules *rules, const GArray *listed)
+{
+    for (size_t row = 0; row < ROW_COUNT && listed->len > MAX_LISTED_BITS; row++)
+        allow_if(rules, row, BIT_LISTED, true);
+    for (unsigned i = 0; i < listed->len && listed->len <= MAX_LISTED_BITS; i++)
+        add_bit(rules, BIT_LISTED, g_array_index(listed, uint32_t, i));
+}
+
 HeaderRules *header_rules_new(const Ruleset *ruleset)
 {
     HeaderRules *rules = g_new0(HeaderRules, 1);
     rules->ruleset = ruleset;
     rules->program = ruleset_program(ruleset);
     rules->others = g_array_new(false, false, sizeof(uint32_t));
-    for (uint32_t i = 0; i < ruleset->count; i++)
-        if (program_rules(rules->program)[i].sections.count == 0 && !add_listed(rules, i))
+    g_array_set_size(rules->others, BIT_LISTED + 1);
+    g_autoptr(GArray) listed = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t i = 0; i < ruleset->count; i++) {
+        if (program_rules(rules->program)[i].sections.count > 0)
+            continue;
+        if (!add_listed(rules, i))
             g_array_append_val(rules->others, i);
+        else if (!ruleset->rules[i].ip_only)
+            g_array_append_val(listed, i);
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(rules->listed); i++) {
         address_index_seal(&rules->listed[i].sources);
         address_index_seal(&rules->listed[i].destinations);
@@ -135,7 +156,8 @@ HeaderRules *header_rules_new(const Ruleset *ruleset)
 
     rules->words = (rules->others->len + 63) / 64;
     rules->rows = g_new0(uint64_t, ROW_COUNT * rules->words);
-    for (size_t bit = 0; bit < rules->others->len; bit++)
+    add_listed_bit(rules, listed);
+    for (size_t bit = BIT_LISTED + 1; bit < rules->others->len; bit++)
         add_bit(rules, bit, g_array_index(rules->others, uint32_t, bit));
     return rules;
 }
@@ -196,6 +218,22 @@ static inline void try_listed(const Search *search, const AddressIndex *index, c
     }
 }
 
+static void try_both_lists(const Search *search, bool ip_only)
+{
+    if (search->unit->flags & UNIT_IPV4) {
+        try_listed(search, &search->rules->listed[ip_only].sources, &search->unit->source);
+        try_listed(search, &search->rules->listed[ip_only].destinations, &search->unit->destination);
+    }
+}
+
+static void try_bit(const Search *search, size_t bit)
+{
+    if (bit == BIT_LISTED)
+        try_both_lists(search, false);
+    else
+        try_rule(search, g_array_index(search->rules->others, uint32_t, bit));
+}
+
 static void try_others(const Search *search, bool opening)
 {
     const HeaderRules *rules = search->rules;
@@ -217,7 +255,7 @@ static void try_others(const Search *search, bool opening)
         for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
             bits &= rules->rows[rows[i] * rules->words + word];
         for (; bits; bits &= bits - 1)
-            try_rule(search, g_array_index(rules->others, uint32_t, word * 64 + __builtin_ctzll(bits)));
+            try_bit(search, word * 64 + __builtin_ctzll(bits));
     }
 }
 
@@ -225,11 +263,7 @@ void header_rules_find(const HeaderRules *rules, const Unit *unit, const Occasio
                        GArray *found)
 {
     Search search = { rules, unit, occasion, found };
-    if (unit->flags & UNIT_IPV4) {
-        for (int ip_only = 0; ip_only <= opening; ip_only++) {
-            try_listed(&search, &rules->listed[ip_only].sources, &unit->source);
-            try_listed(&search, &rules->listed[ip_only].destinations, &unit->destination);
-        }
-    }
+    if (opening)
+        try_both_lists(&search, true);
     try_others(&search, opening);
 }

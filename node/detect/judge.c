@@ -27,6 +27,7 @@ struct Judge {
     GArray *candidates;
     GString *marks_json;
     Findings *findings;
+    bool has_passed_flow;
     const Occasion *occasion; /* this and the next are of the moment in hand */
     LineRun annex;
     Flow *flow; /* this and the next are of the candidate in hand */
@@ -86,19 +87,24 @@ static void write_mark(MarkKeeper *keeper, const MarkOp *op, Mark mark)
     }
 }
 
-Judge *judge_new(Plan *plan, Eve *eve, Pool *pool, Counters *counters)
+Judge *judge_new(Pool *pool, Counters *counters)
 {
     Judge *judge = g_new(Judge, 1);
     *judge = (Judge){
-        .keeper = { .plan = plan, .read = read_mark, .write = write_mark },
-        .ruleset = plan->ruleset,
-        .eve = eve,
+        .keeper = { .read = read_mark, .write = write_mark },
         .pool = pool,
         .counters = counters,
         .candidates = g_array_new(false, false, sizeof(Candidate)),
         .marks_json = g_string_new(NULL),
     };
     return judge;
+}
+
+void judge_follow(Judge *judge, Plan *plan, Eve *eve)
+{
+    judge->keeper.plan = plan;
+    judge->ruleset = plan->ruleset;
+    judge->eve = eve;
 }
 
 void judge_free(Judge *judge)
@@ -307,7 +313,7 @@ static void act_on_matches(Judge *judge, const Occasion *occasion)
         if (arbitrated || rule->action == ACTION_ALERT)
             continue;
         if (takes_flow(rule, occasion))
-            occasion->flow->passed = true;
+            occasion->flow->passed = judge->has_passed_flow = true;
         if (rule->action == ACTION_PASS)
             break;
     }
@@ -315,6 +321,9 @@ static void act_on_matches(Judge *judge, const Occasion *occasion)
 
 void judge_decide(Judge *judge, const Occasion *occasion, LineRun annex)
 {
+    /* Most moments have nothing to decide, and their flows have left the cache. */
+    if (judge->candidates->len == 0 && annex.first == annex.end && !judge->has_passed_flow)
+        return;
     judge->annex = annex;
     judge->occasion = occasion;
     judge->flow = occasion->flow;

@@ -11,8 +11,11 @@
 typedef struct Judge Judge;
 
 /* Borrows all its arguments. The marks of flows and transactions are kept in `pool`. */
-Judge *judge_new(Plan *plan, Eve *eve, Pool *pool, Counters *counters);
+Judge *judge_new(Pool *pool, Counters *counters);
 void judge_free(Judge *judge);
+
+/* Borrows the rules to judge by. Call it before the first moment, and later only with no findings left. */
+void judge_follow(Judge *judge, Plan *plan, Eve *eve);
 
 /* Adds a rule whose header, facts and sections hold at the moment in hand. */
 void judge_propose(Judge *judge, uint32_t rule, StepNote step);

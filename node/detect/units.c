@@ -54,7 +54,7 @@ Unit unit_of(const Moment *moment, const Occasion *occasion)
 static inline void add_raw(RawParts *raw, const BufferSet *wanted, Buffer buffer, Bytes bytes)
 {
     if (bytes.length > 0 && buffer_set_has(wanted, buffer))
-        raw->parts[raw->count++] = (StepPart){ .bytes = bytes, .buffer = buffer, .flags = SPAN_FRESH };
+        step_part_set(&raw->parts[raw->count++], buffer, bytes, 0, SPAN_FRESH);
 }
 
 static void add_headers(RawParts *raw, const BufferSet *wanted, const Packet *packet)
@@ -77,76 +77,103 @@ static void add_headers(RawParts *raw, const BufferSet *wanted, const Packet *pa
         add_raw(raw, wanted, BUF_ICMPV6_HEADER, transport);
 }
 
-void raw_parts_fill(RawParts *raw, const Moment *moment, const Unit *unit, const BufferSet *wanted)
+static void add_addresses(RawParts *raw, const BufferSet *wanted, const Unit *unit)
 {
-    raw->count = 0;
-    if (moment->packet && !moment->payload_hidden)
-        add_raw(raw, wanted, moment->streamed ? BUF_SEGMENT : BUF_PACKET, packet_payload(moment->packet));
-    if (moment->packet)
-        add_headers(raw, wanted, moment->packet);
-
     size_t width = unit->flags & UNIT_IPV6 ? 16 : unit->flags & UNIT_IPV4 ? 4 : 0;
     add_raw(raw, wanted, BUF_IP_SOURCE, (Bytes){ unit->source.bytes, width });
     add_raw(raw, wanted, BUF_IP_DESTINATION, (Bytes){ unit->destination.bytes, width });
+}
+
+void raw_parts_fill(RawParts *raw, const Moment *moment, const Unit *unit, const BufferSet *wanted)
+{
+    static const BufferSet of_headers = { { (1 << BUF_APP_EVENT) - (1 << BUF_IP_SOURCE) } };
+    raw->count = 0;
+    if (moment->packet && !moment->payload_hidden)
+        add_raw(raw, wanted, moment->streamed ? BUF_SEGMENT : BUF_PACKET, packet_payload(moment->packet));
+    if (buffer_sets_meet(wanted, &of_headers)) {
+        if (moment->packet)
+            add_headers(raw, wanted, moment->packet);
+        add_addresses(raw, wanted, unit);
+    }
 
     /* Last, so that they are next to any stream that a step recalls. */
     for (unsigned i = 0; i < moment->window_count; i++)
         add_raw(raw, wanted, BUF_STREAM, moment->windows[i]);
 }
 
+/* An empty batch has this much room beside the largest unit. */
+enum { MAX_BACKDROP = 16 << 10 };
+
+static Bytes backdrop_of(const UnitParts *parts)
+{
+    return parts->step && parts->step->backdrop.length <= MAX_BACKDROP ? parts->step->backdrop : (Bytes){ 0 };
+}
+
 size_t unit_parts_size(const UnitParts *parts)
 {
     size_t size = 0;
-    for (uint32_t i = 0; i < parts->raw_count; i++)
-        size += parts->raw[i].bytes.length;
-    for (uint32_t i = 0; i < parts->step_count; i++)
-        size += parts->step[i].bytes.length;
-    return MIN(size, UNIT_MAX_BYTES);
+    for (uint32_t i = 0; i < parts->raw->count; i++)
+        size += parts->raw->parts[i].bytes.length;
+    for (uint32_t i = 0; parts->step && i < parts->step->count; i++)
+        size += parts->step->parts[i].bytes.length;
+    return MIN(size, UNIT_MAX_BYTES) + backdrop_of(parts).length;
 }
 
 /* Copying a part this short costs less than looking for its bytes among the earlier ones. */
 enum { SHORT_PART = 64, REMEMBERED_COPIES = 8 };
 
 typedef struct {
+    uintptr_t from;
+    uint32_t length, offset;
+} Copy;
+
+typedef struct {
     BatchBuilder *builder;
     size_t room;
     unsigned cut_count, copy_count;
-    struct {
-        uintptr_t from;
-        uint32_t length, offset;
-    } copies[REMEMBERED_COPIES];
+    Copy backdrop, copies[REMEMBERED_COPIES];
 } Packer;
 
-/* Returns where the bytes are in the batch, having copied them unless an earlier part holds them. */
-static uint32_t place(Packer *packer, Bytes bytes)
+static Copy copy_in(BatchBuilder *builder, Bytes bytes)
 {
-    if (bytes.length <= SHORT_PART)
-        return batch_add_bytes(packer->builder, bytes);
-    for (unsigned i = 0; i < packer->copy_count; i++) {
-        uintptr_t skipped = (uintptr_t)bytes.at - packer->copies[i].from;
-        if (skipped < packer->copies[i].length && bytes.length <= packer->copies[i].length - skipped)
-            return packer->copies[i].offset + (uint32_t)skipped;
-    }
-    uint32_t offset = batch_add_bytes(packer->builder, bytes);
-    if (packer->copy_count < REMEMBERED_COPIES) {
-        packer->copies[packer->copy_count].from = (uintptr_t)bytes.at;
-        packer->copies[packer->copy_count].length = (uint32_t)bytes.length;
-        packer->copies[packer->copy_count++].offset = offset;
-    }
-    return offset;
+    return (Copy){ (uintptr_t)bytes.at, (uint32_t)bytes.length, batch_add_bytes(builder, bytes) };
 }
 
-static void pack(Packer *packer, const StepPart *parts, uint32_t count)
+static bool copy_holds(const Copy *copy, Bytes bytes, uint32_t *offset)
 {
-    for (uint32_t i = 0; i < count; i++) {
-        Bytes bytes = bytes_head(parts[i].bytes, packer->room);
+    uintptr_t skipped = (uintptr_t)bytes.at - copy->from;
+    *offset = copy->offset + (uint32_t)skipped;
+    return skipped < copy->length && bytes.length <= copy->length - skipped;
+}
+
+/* Returns where the bytes are in the batch, having copied them unless an earlier copy holds them. */
+static inline uint32_t place(Packer *packer, Bytes bytes)
+{
+    uint32_t offset;
+    if (copy_holds(&packer->backdrop, bytes, &offset))
+        return offset;
+    if (bytes.length <= SHORT_PART)
+        return batch_add_bytes(packer->builder, bytes);
+    for (unsigned i = 0; i < packer->copy_count; i++)
+        if (copy_holds(&packer->copies[i], bytes, &offset))
+            return offset;
+    Copy copy = copy_in(packer->builder, bytes);
+    if (packer->copy_count < REMEMBERED_COPIES)
+        packer->copies[packer->copy_count++] = copy;
+    return copy.offset;
+}
+
+static inline void pack(Packer *packer, const StepPart *parts, uint32_t count)
+{
+    for (const StepPart *part = parts; part < parts + count; part++) {
+        Bytes bytes = bytes_head(part->bytes, packer->room);
         packer->room -= bytes.length;
-        packer->cut_count += bytes.length < parts[i].bytes.length;
+        packer->cut_count += bytes.length < part->bytes.length;
         batch_add_span(packer->builder, (Span){ .offset = place(packer, bytes),
                                                 .length = (uint32_t)bytes.length,
-                                                .base = parts[i].base,
-                                                .buffer = parts[i].buffer,
-                                                .flags = parts[i].flags });
+                                                .base = part->base,
+                                                .buffer = part->buffer,
+                                                .flags = part->flags });
     }
 }
 
@@ -156,9 +183,11 @@ unsigned unit_add(BatchBuilder *builder, const Unit *unit, const UnitParts *part
     packer.builder = builder;
     packer.room = UNIT_MAX_BYTES;
     packer.cut_count = packer.copy_count = 0;
+    packer.backdrop = copy_in(builder, backdrop_of(parts));
 
     batch_add_unit(builder, unit);
-    pack(&packer, parts->raw, parts->raw_count);
-    pack(&packer, parts->step, parts->step_count);
+    pack(&packer, parts->raw->parts, parts->raw->count);
+    if (parts->step)
+        pack(&packer, parts->step->parts, parts->step->count);
     return packer.cut_count;
 }

@@ -24,8 +24,8 @@ void raw_parts_fill(RawParts *raw, const Moment *moment, const Unit *unit, const
 
 /* The parts of one unit, in two runs. */
 typedef struct {
-    const StepPart *raw, *step;
-    uint32_t raw_count, step_count;
+    const RawParts *raw;
+    const Step *step; /* or NULL */
 } UnitParts;
 
 /* The room that the parts take in a batch at most. */

@@ -113,9 +113,9 @@ static void continue_on_next_sheet(Worker *worker)
 
 static void add_unit(Worker *worker, const Unit *unit, const RawParts *raw, const Step *step)
 {
-    UnitParts parts = { raw->parts, step ? step->parts : NULL, raw->count, step ? step->count : 0 };
+    UnitParts parts = { raw, step };
     if (worker->open->has_batch &&
-        !batch_has_room(&worker->builder, parts.raw_count + parts.step_count, unit_parts_size(&parts)))
+        !batch_has_room(&worker->builder, raw->count + (step ? step->count : 0), unit_parts_size(&parts)))
         continue_on_next_sheet(worker);
     if (!worker->open->has_batch)
         open_batch(worker);
@@ -225,8 +225,7 @@ void worker_replan(Worker *worker, Plan *plan, Eve *eve)
     worker->setup.eve = eve;
     worker->annex_needs = annex_is_needed(eve_needs(eve)) ? eve_needs(eve) : NULL;
     worker->step.wanted_absent = &plan->wanted_absent;
-    g_clear_pointer(&worker->judge, judge_free);
-    worker->judge = judge_new(plan, eve, worker->pool, worker->setup.counters);
+    judge_follow(worker->judge, plan, eve);
 }
 
 Worker *worker_new(const WorkerSetup *setup)
@@ -234,6 +233,7 @@ Worker *worker_new(const WorkerSetup *setup)
     Worker *worker = g_new0(Worker, 1);
     worker->setup = *setup;
     worker->pool = pool_new(setup->memcap);
+    worker->judge = judge_new(worker->pool, setup->counters);
     worker_replan(worker, setup->plan, setup->eve);
     FlowTableSetup flows = {
         .settings = setup->flow_settings,

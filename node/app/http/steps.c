@@ -252,8 +252,8 @@ static void add_window(const Filling *filling, Buffer buffer, uint32_t offset, W
 {
     const Body *body = &filling->side->body;
     if (window.end > 0 && body_holds(body, offset + window.start, offset + window.end))
-        step_add_part(filling->step, (StepPart){ body_bytes(body, offset + window.start, offset + window.end),
-                                                 window.start, (uint8_t)buffer, flags });
+        step_add_window(filling->step, buffer, body_bytes(body, offset + window.start, offset + window.end),
+                        window.start, flags);
 }
 
 /* Whether the body's first window falls due now, after the raw stream has gone past the message's start. */
@@ -380,6 +380,8 @@ void steps_take(Conversation *conversation, Direction direction, bool recall, St
     if (side->known & NEWS_LINE)
         add_line(&filling);
     if (side->known & NEWS_FIELDS) {
+        if (step_wants(step, BUF_HTTP_HEADER) || step_wants(step, BUF_HTTP_HEADER_RAW))
+            step->backdrop = store_bytes(&side->message.text);
         add_single_fields(&filling);
         add_header(&filling);
     }
