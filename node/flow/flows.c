@@ -4,6 +4,7 @@
 #include "node/flow/agenda.h"
 #include "node/flow/index.h"
 #include "node/flow/inner.h"
+#include "node/flow/lookahead.h"
 #include "node/flow/moments.h"
 
 enum {
@@ -294,23 +295,15 @@ static void take_packet(FlowTable *table, Packet *packet, const FlowKey *key)
         inner_take(&visit);
     else
         moments_of_packet(&visit, key->kind == KEY_QUOTED);
+    visit.record->last_frame = (uint32_t)header->number;
     visit.record->deadline = deadline_of(table, visit.record);
-}
-
-static void take_vector(FlowTable *table, Packet *const *packets, size_t count)
-{
-    FlowKey keys[MAX_PREFETCHED] = { 0 };
-    for (size_t i = 0; i < count; i++)
-        flow_key_fill(&keys[i], packets[i], table->setup.settings->track_vlans, &table->seed);
-    flow_index_prefetch(&table->index, keys, count);
-    for (size_t i = 0; i < count; i++)
-        take_packet(table, packets[i], &keys[i]);
 }
 
 void flow_table_take(FlowTable *table, Packet *const *packets, size_t count)
 {
-    for (size_t done = 0; done < count; done += MAX_PREFETCHED)
-        take_vector(table, packets + done, MIN(count - done, MAX_PREFETCHED));
+    Lookahead lookahead = { &table->index, &table->seed, table->setup.settings->track_vlans, packets, count };
+    for (size_t i = 0; i < count; i++)
+        take_packet(table, packets[i], lookahead_key(&lookahead, i));
 }
 
 /* Memory */

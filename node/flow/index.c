@@ -1,6 +1,6 @@
 #include "node/flow/index.h"
 
-enum { FIRST_SIZE = 256, CACHE_LINE = 64 };
+enum { FIRST_SIZE = 256 };
 
 void flow_index_clear(FlowIndex *index, Pool *pool)
 {
@@ -77,39 +77,4 @@ void flow_index_remove(FlowIndex *index, const FlowRecord *record)
     }
     index->slots[freed].record = NULL;
     index->count--;
-}
-
-/* The flow that a key most likely names, found without reading it. */
-static const FlowRecord *guess(const FlowIndex *index, const FlowKey *key)
-{
-    size_t mask = index->size - 1, at = key->hash & mask;
-    while (index->slots[at].record && index->slots[at].hash != key->hash)
-        at = (at + 1) & mask;
-    return index->slots[at].record;
-}
-
-static inline __attribute__((always_inline)) void prefetch(const void *block, size_t size)
-{
-#pragma GCC unroll 8
-    for (size_t at = 0; at < size; at += CACHE_LINE)
-        __builtin_prefetch((const char *)block + at);
-}
-
-/* Each pass reads only what the one before it has asked for. */
-void flow_index_prefetch(const FlowIndex *index, const FlowKey *keys, size_t count)
-{
-    const FlowRecord *records[MAX_PREFETCHED];
-    size_t found = 0;
-    if (!index->slots)
-        return;
-    for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(&index->slots[keys[i].hash & (index->size - 1)]);
-    for (size_t i = 0; i < count; i++) {
-        records[found] = guess(index, &keys[i]);
-        if (records[found])
-            prefetch(records[found++], sizeof(FlowRecord) + sizeof(Tcp));
-    }
-    for (size_t i = 0; i < found; i++)
-        if (records[i]->content)
-            prefetch(records[i]->content, sizeof(Content));
 }

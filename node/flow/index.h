@@ -25,7 +25,20 @@ bool flow_index_reserve(FlowIndex *index, Pool *pool);
 void flow_index_insert(FlowIndex *index, FlowRecord *record);
 void flow_index_remove(FlowIndex *index, const FlowRecord *record);
 
-enum { MAX_PREFETCHED = 32 };
+static inline __attribute__((always_inline)) void flow_index_prefetch(const FlowIndex *index,
+                                                                      const FlowKey *key)
+{
+    if (index->slots)
+        __builtin_prefetch(&index->slots[key->hash & (index->size - 1)]);
+}
 
-/* Starts to bring the flows of these keys into the cache, so that the waits for them overlap. */
-void flow_index_prefetch(const FlowIndex *index, const FlowKey *keys, size_t count);
+/* The flow that a key most likely names, found without reading it; or NULL. */
+static inline const FlowRecord *flow_index_guess(const FlowIndex *index, const FlowKey *key)
+{
+    if (!index->slots)
+        return NULL;
+    size_t mask = index->size - 1, at = key->hash & mask;
+    while (index->slots[at].record && index->slots[at].hash != key->hash)
+        at = (at + 1) & mask;
+    return index->slots[at].record;
+}

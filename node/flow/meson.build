@@ -7,6 +7,7 @@ node_sources += files(
   'index.c',
   'inner.c',
   'key.c',
+  'lookahead.c',
   'moments.c',
   'record.c',
   'settings.c',

@@ -36,9 +36,10 @@ typedef struct FlowRecord {
     bool seen[2];            /* by Direction: a packet of its own has gone that way */
     bool just_recognised[2]; /* by Direction: no packet has gone that way since its protocol was settled */
     bool carried_payload;
-    bool had_bad_syn; /* so its handshake was captured, but left out for its checksum */
-    bool passed;      /* by `stream.midstream-policy`: its packets give no moments */
-    bool ended;       /* it is out of the index, and waits for its turn among the deadlines */
+    bool had_bad_syn;    /* so its handshake was captured, but left out for its checksum */
+    bool passed;         /* by `stream.midstream-policy`: its packets give no moments */
+    bool ended;          /* it is out of the index, and waits for its turn among the deadlines */
+    uint32_t last_frame; /* the low bits of its latest packet's number; a hint for the lookahead */
     Instant deadline;
     FlowHistory history;
     union {

@@ -9,6 +9,7 @@
 #include "node/app/http/head.h"
 #include "node/app/http/section.h"
 #include "node/app/http/steps.h"
+#include "node/base/prefetch.h"
 
 static void take_body(const Reader *reader, Bytes bytes, uint64_t expected)
 {
@@ -236,6 +237,19 @@ static void http_gap(Conversation *conversation, Direction direction, size_t mis
         reader_end_message(&reader, FILE_TRUNCATED);
 }
 
+/* What a step reads again, long after it was parsed. */
+static void http_prefetch(const Transaction *base)
+{
+    enum { USUAL_HEAD = 512, USUAL_FIELDS = 256, BODY_START = 256 };
+    const HttpTransaction *transaction = (const HttpTransaction *)base;
+    const HttpSide *side = &transaction->sides[base->due[TO_SERVER] ? TO_SERVER : TO_CLIENT];
+    prefetch_head(store_bytes(&side->message.text), USUAL_HEAD);
+    prefetch_head(store_bytes(&side->message.fields), USUAL_FIELDS);
+    prefetch_head(store_bytes(&side->body.bytes), BODY_START);
+    prefetch_head(store_bytes(&side->body.files), CACHE_LINE);
+    prefetch_head(store_bytes(&transaction->snapshots), CACHE_LINE);
+}
+
 void http_transaction_free(Transaction *base, Pool *pool)
 {
     HttpTransaction *transaction = (HttpTransaction *)base;
@@ -263,6 +277,8 @@ const Parser http_parser = {
     .describe = http_describe,
     .record = http_record,
     .request_field = http_request_field,
+    .prefetched_size = sizeof(HttpTransaction),
+    .prefetch = http_prefetch,
     .free_transaction = http_transaction_free,
     .free_state = http_free_state,
 };
