@@ -10,6 +10,19 @@
 
 enum { HUGE_PAGE = 2 << 20 };
 
+static inline size_t in_whole_huge_pages(size_t size)
+{
+    return (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+}
+
+/* For a buffer that is used over and over. `size` is whole huge pages. It is freed with g_aligned_free(). */
+static inline void *huge_alloc(size_t size)
+{
+    void *block = g_aligned_alloc(1, size, HUGE_PAGE);
+    madvise(block, size, MADV_HUGEPAGE);
+    return block;
+}
+
 /* Zeroed, on huge pages where the system has them, and freed with g_free(). */
 static inline void *large_alloc0(size_t size)
 {

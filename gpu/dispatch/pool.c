@@ -1,7 +1,8 @@
 #include "gpu/dispatch/pool.h"
 
 #include <stdatomic.h>
-#include <sys/mman.h>
+
+#include "proto/large.h"
 
 struct BufferPool {
     GMutex lock;
@@ -40,8 +41,7 @@ void buffer_pool_pin_for(BufferPool *pool, Engine *gpu)
 /* Huge pages spare misses of the TLB, and pinning takes a time for each page. */
 static PoolBuffer *buffer_new(BufferPool *pool)
 {
-    void *bytes = g_aligned_alloc(1, BATCH_MAX_SIZE, BATCH_MAX_SIZE / 2);
-    madvise(bytes, BATCH_MAX_SIZE, MADV_HUGEPAGE);
+    void *bytes = huge_alloc(BATCH_MAX_SIZE);
     PoolBuffer *buffer = g_new(PoolBuffer, 1);
     *buffer = (PoolBuffer){ .bytes = bytes, .pool = pool };
     return buffer;

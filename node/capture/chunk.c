@@ -1,6 +1,7 @@
 #include "node/capture/chunk.h"
 
 #include "node/capture/source.h"
+#include "proto/large.h"
 
 enum { READ_AHEAD = 4096 }; /* past the limit, so that the last record seldom takes a second read */
 
@@ -9,7 +10,9 @@ Chunk *chunk_new(size_t size, unsigned shard_count, const DecodeSettings *settin
 {
     Chunk *chunk = g_new0(Chunk, 1);
     chunk->capacity = size + MAX_RECORD_SIZE;
-    chunk->bytes = g_aligned_alloc(1, chunk->capacity, 4096);
+    size_t packets_at = (chunk->capacity + 63) / 64 * 64, memory = in_whole_huge_pages(packets_at);
+    chunk->bytes = huge_alloc(memory); /* each shard picks from all over it, and from its packets */
+    chunk->decoder.arena = arena_over(chunk->bytes + packets_at, memory - packets_at);
     chunk->decoder.settings = settings;
     chunk->secrets_blocks = g_array_new(false, false, sizeof(SecretsBlock));
     chunk->secrets_pieces = g_array_new(false, false, sizeof(SecretsPiece));

@@ -32,7 +32,9 @@ static void keep_blocks(Arena *arena, unsigned count)
         *link = spare->next;
         g_free(spare);
     }
-    *arena = (Arena){ .first = arena->first };
+    arena->current = NULL;
+    arena->at = arena->borrowed;
+    arena->left = arena->borrowed_size;
 }
 
 void arena_reset(Arena *arena)

@@ -13,7 +13,15 @@ typedef struct {
     ArenaBlock *first, *current;
     uint8_t *at;
     size_t left;
+    uint8_t *borrowed;
+    size_t borrowed_size;
 } Arena;
+
+/* An arena that first uses up this memory, which is aligned to 16. */
+static inline Arena arena_over(void *memory, size_t size)
+{
+    return (Arena){ .at = memory, .left = size, .borrowed = memory, .borrowed_size = size };
+}
 
 void arena_next_block(Arena *arena);
 
