@@ -27,9 +27,9 @@ Deferral *deferral_new(Dispatcher *dispatcher)
 
 void deferral_free(Deferral *deferral)
 {
-    g_queue_clear_full(&deferral->sent, (GDestroyNotify)load_free);
-    g_clear_pointer(&deferral->delivered, load_free);
-    load_free(deferral->open);
+    g_queue_clear_full(&deferral->sent, (GDestroyNotify)cipher_load_free);
+    g_clear_pointer(&deferral->delivered, cipher_load_free);
+    cipher_load_free(deferral->open);
     cipher_batch_free(deferral->late);
     g_free(deferral);
 }
@@ -84,7 +84,7 @@ bool deferral_deliver(Deferral *deferral, Delivery *delivery, PacketRun *run)
     if (!oldest || (is_out(oldest) && deferral->sent.length <= MAX_SENT && !deferral->is_paused))
         return false;
 
-    g_clear_pointer(&deferral->delivered, load_free);
+    g_clear_pointer(&deferral->delivered, cipher_load_free);
     deferral->delivered = g_queue_pop_head(&deferral->sent);
     load_deliver(oldest, delivery, deferral->is_paused && !deferral->late ? PATIENCE_US : 0);
     *run = oldest->run;

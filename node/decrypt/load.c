@@ -30,7 +30,7 @@ void load_reset(Load *load)
     *load = (Load){ .entries = load->entries, .arena = load->arena, .large = load->large };
 }
 
-void load_free(Load *load)
+void cipher_load_free(Load *load)
 {
     load_reset(load);
     g_array_unref(load->entries);

@@ -20,7 +20,7 @@ typedef struct {
 Load *load_new(void);
 /* Makes it empty. */
 void load_reset(Load *load);
-void load_free(Load *load);
+void cipher_load_free(Load *load);
 
 void load_add(Load *load, Dispatcher *dispatcher, const Item *item);
 void load_end_run(Load *load, const PacketRun *run);
