@@ -15,6 +15,7 @@ typedef struct {
 typedef bool Command(const Invocation *invocation, GError **error);
 
 Command command_check;   /* -T */
+Command command_decrypt; /* decrypt */
 Command command_explain; /* explain SID */
 Command command_live;    /* -i, and -r for a folder that is watched */
 Command command_node;    /* --state */

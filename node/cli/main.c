@@ -28,6 +28,7 @@ static Candidate choose_command(const Options *options)
         { command_list_keywords, KIND_FACT, options->list_keywords },
         { command_list_protocols, KIND_SETTING, options->list_protocols },
         { command_dump_config, KIND_SETTING, options->dump_config },
+        { command_decrypt, KIND_CHECK, options->decrypts },
         { command_explain, KIND_CHECK, options->explained != NULL },
         { command_check, KIND_CHECK, options->check },
         { command_scan, KIND_ENGINE, options->captures != NULL },

@@ -1,6 +1,7 @@
 node_sources += files(
   'check.c',
   'configure.c',
+  'decrypt.c',
   'explain.c',
   'facts.c',
   'live.c',

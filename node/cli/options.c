@@ -13,6 +13,7 @@ static const char usage[] = "picket inspects network traffic with Suricata rules
                             "  picket -r PATH -S RULES -l DIR         scan captures and write DIR/eve.json\n"
                             "  picket -i IFACE -S RULES -l DIR        inspect live traffic until stopped\n"
                             "  picket explain SID -r PATH -S RULES    say why a rule did or did not alert\n"
+                            "  picket decrypt -r PATH -w OUT          write a capture with TLS in clear text\n"
                             "  picket -T -S RULES                     check rules and configuration\n"
                             "  picket --state DIR --listen HOST:PORT  run a node of a cluster; see picketctl";
 
@@ -55,21 +56,32 @@ static bool validate(const Options *options, GError **error)
         return MISUSE(error, "--profile-rules is for a plain scan with -r");
     if (options->profile_rules && !is_one_of(options->engine, (const char *[]){ "auto", "cpu", NULL }))
         return MISUSE(error, "--profile-rules times rules on this host's CPU, so it takes no other --engine");
+    if (options->decrypts ? !options->captures || !options->output_file || options->continuous : options->output_file != NULL)
+        return MISUSE(error, "decrypt and -w go together: picket decrypt -r PATH --tls-keylog FILE -w OUT");
     if (options->filter_file && options->words)
         return MISUSE(error, "give a BPF filter with -F or after the flags, not both");
     return true;
 }
 
-/* Any words after `explain SID` are a BPF filter, as they are without it. */
+static void drop_words(Options *options, unsigned count)
+{
+    g_auto(GStrv) words = g_steal_pointer(&options->words);
+    options->words = words[count] ? g_strdupv(words + count) : NULL;
+}
+
+/* Any words after `decrypt` or `explain SID` are a BPF filter, as they are without those. */
 static bool take_command(Options *options, GError **error)
 {
-    if (!options->words || !g_str_equal(options->words[0], "explain"))
-        return true;
-    g_auto(GStrv) words = g_steal_pointer(&options->words);
-    if (!words[1] || !options->captures)
-        return MISUSE(error, "explain takes a sid and a capture: picket explain SID -r PATH -S RULES");
-    options->explained = g_strdup(words[1]);
-    options->words = words[2] ? g_strdupv(words + 2) : NULL;
+    const char *first = options->words ? options->words[0] : "";
+    if (g_str_equal(first, "decrypt")) {
+        options->decrypts = true;
+        drop_words(options, 1);
+    } else if (g_str_equal(first, "explain")) {
+        if (!options->words[1] || !options->captures)
+            return MISUSE(error, "explain takes a sid and a capture: picket explain SID -r PATH -S RULES");
+        options->explained = g_strdup(options->words[1]);
+        drop_words(options, 2);
+    }
     return true;
 }
 
@@ -84,7 +96,7 @@ static gboolean take_socket(G_GNUC_UNUSED const char *flag, const char *path, vo
 
 static bool takes_value(const char *flag)
 {
-    return flag[0] == '-' && flag[1] && strchr("rSslckFi", flag[1]);
+    return flag[0] == '-' && flag[1] && strchr("rSslckFiw", flag[1]);
 }
 
 /*
@@ -131,6 +143,7 @@ bool options_parse(Options *options, char **argv, GError **error)
         { "filter-file", 'F', 0, text, &options->filter_file, "Read the BPF filter from a file", "FILE" },
         { "tls-keylog", 0, 0, text, &options->keylog, "Decrypt TLS with the keys of this SSLKEYLOGFILE",
           "FILE" },
+        { "write", 'w', 0, text, &options->output_file, "decrypt: write this pcap file, or - for a pipe", "OUT" },
         { "test", 'T', 0, flag, &options->check, "Check the rules and the configuration, and exit", NULL },
         { "init-errors-fatal", 0, 0, flag, &options->strict, "Fail if a rule is invalid or unsupported",
           NULL },
@@ -190,6 +203,7 @@ void options_clear(Options *options)
     g_strfreev(options->includes);
     g_strfreev(options->words);
     g_free(options->keylog);
+    g_free(options->output_file);
     g_free(options->user);
     g_free(options->group);
     g_free(options->pid_file);

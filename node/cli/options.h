@@ -14,7 +14,7 @@ typedef struct {
     GStrv words;                          /* what follows the flags */
     char *config_file, *log_folder, *summary_file, *filter_file;
     char *explained; /* the word after `explain` */
-    char *keylog;
+    char *keylog, *output_file;
     char *checksums, *engine, *threads;
     char *state_folder, *listen, *advertise, *name, *http;
     char *etcd, *token_file;
@@ -23,6 +23,7 @@ typedef struct {
     char *command_socket; /* empty if --unix-socket came without a path */
     gboolean check, strict, verbose, detach, continuous, recursive, profile_rules;
     gboolean version, build_info, dump_config, list_keywords, list_protocols;
+    bool decrypts; /* the first word was `decrypt` */
     bool stands_in; /* the program's name is `suricata`, or starts so */
 } Options;
 

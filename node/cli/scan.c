@@ -115,6 +115,7 @@ bool command_scan(const Invocation *invocation, GError **error)
     ScanJob job = {
         .settings = &config->scan,
         .inputs = inputs,
+        .keylog = invocation->keylog,
         .ruleset = rules.ruleset,
         .matcher = rules.matcher,
         .dispatcher = dispatcher,

@@ -47,7 +47,7 @@ static json_t *sentences_part(const GPtrArray *sentences)
 
 json_t *summary_new(const Ruleset *ruleset, double load_seconds, const ScanResult *result)
 {
-    json_t *summary = json_pack("{so}", "rules", rules_part(ruleset));
+    json_t *summary = json_pack("{so*}", "rules", ruleset ? rules_part(ruleset) : NULL);
     if (!result)
         return summary;
     const Counters *counters = &result->counters;
@@ -101,6 +101,13 @@ static void describe_totals(const ScanResult *result, GString *out)
                            result->cancelled ? "Stopped after" : "Scanned", counts[COUNT_PACKETS],
                            plural(counts[COUNT_PACKETS]), size, result->seconds, counts[COUNT_ALERTS],
                            plural(counts[COUNT_ALERTS]));
+}
+
+static void describe_decryption(const Counters *counters, GString *out)
+{
+    uint64_t count = counters->of[COUNT_TLS_DECRYPTED];
+    g_autofree char *size = g_format_size(counters->of[COUNT_TLS_CLEAR_BYTES]);
+    g_string_append_printf(out, "Decrypted %" PRIu64 " TLS connection%s, with %s of clear text.\n", count, plural(count), size);
 }
 
 static void describe_batches(const BatchCounts *batches, GString *out)
@@ -161,6 +168,8 @@ static void describe_counts(const ScanResult *result, bool verbose, GString *out
 {
     const BatchCounts *batches = &result->batches;
     describe_totals(result, out);
+    if (result->counters.of[COUNT_TLS_DECRYPTED])
+        describe_decryption(&result->counters, out);
     if (verbose || batches->gpu || batches->peers || batches->retried)
         describe_batches(batches, out);
     if (result->shards.peers || result->shards.retried)
@@ -184,11 +193,26 @@ void summary_describe_scan(const ScanResult *result, GString *out)
     describe_sentences(result->faults, "Warning", out);
 }
 
+static void log_report(const ScanResult *result, const GString *counts)
+{
+    log_lines(LEVEL_NOTICE, counts->str);
+    log_sentences(LEVEL_NOTICE, result->notices);
+    log_sentences(LEVEL_WARNING, result->faults);
+}
+
+void summary_log_decryption(const ScanResult *result, bool verbose)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    describe_decryption(&result->counters, out);
+    if (verbose)
+        describe_counters(&result->counters, COUNTER_INFO, "Counted:\n", out);
+    describe_counters(&result->counters, COUNTER_BLIND, "Not in clear text:\n", out);
+    log_report(result, out);
+}
+
 void summary_log_scan(const ScanResult *result, bool verbose)
 {
     g_autoptr(GString) out = g_string_new(NULL);
     describe_counts(result, verbose, out);
-    log_lines(LEVEL_NOTICE, out->str);
-    log_sentences(LEVEL_NOTICE, result->notices);
-    log_sentences(LEVEL_WARNING, result->faults);
+    log_report(result, out);
 }

@@ -14,3 +14,5 @@ void summary_log_rules(const Ruleset *ruleset, double load_seconds);
 void summary_log_scan(const ScanResult *result, bool verbose);
 /* The same, appended as whole lines. */
 void summary_describe_scan(const ScanResult *result, GString *out);
+/* The same for `picket decrypt`, whose summary has no rule set. */
+void summary_log_decryption(const ScanResult *result, bool verbose);

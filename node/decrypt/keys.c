@@ -204,8 +204,11 @@ bool keys_find(Keys *keys, const SecretName *name, Position now, Secret *secret)
     return found != NULL;
 }
 
-void keys_add_notices(Keys *keys, GPtrArray *notices)
+GPtrArray *keys_notices(Keys *keys, const GPtrArray *others)
 {
+    GPtrArray *notices = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; i < others->len; i++)
+        g_ptr_array_add(notices, g_strdup(others->pdata[i]));
     g_mutex_lock(&keys->lock);
     for (unsigned i = 0; i < keys->complaints->len; i++)
         g_ptr_array_add(notices, g_strdup(keys->complaints->pdata[i]));
@@ -219,4 +222,5 @@ void keys_add_notices(Keys *keys, GPtrArray *notices)
                         g_strdup_printf("the first %" PRIu64 " keys were forgotten at decryption.max-keys",
                                         keyring_forgotten(keys->ring)));
     g_mutex_unlock(&keys->lock);
+    return notices;
 }

@@ -37,5 +37,5 @@ void keys_take_embedded(Keys *keys, const SecretsPiece *piece);
 /* The copy is the caller's to wipe. */
 bool keys_find(Keys *keys, const SecretName *name, Position now, Secret *secret);
 
-/* Adds a sentence for each fault that was not logged, such as a line that was skipped. */
-void keys_add_notices(Keys *keys, GPtrArray *notices);
+/* A new array of sentences: `others`, and one for each fault that was not logged, such as a skipped line. */
+GPtrArray *keys_notices(Keys *keys, const GPtrArray *others);

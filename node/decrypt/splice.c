@@ -9,13 +9,6 @@ enum {
     MAX_UNANSWERED = 1 << 20, /* of bytes that wait for the other side's */
 };
 
-static Direction direction_of(const Splice *splice, const Endpoints *ends)
-{
-    return ends->source_port == splice->ends.source_port && address_equal(&ends->source, &splice->ends.source)
-               ? TO_SERVER
-               : TO_CLIENT;
-}
-
 /* Negative for a byte before the first that was seen. */
 static int64_t offset_of(SpliceSide *side, uint32_t sequence)
 {
@@ -130,7 +123,7 @@ static void take_payload(Splice *splice, Front *front, Direction direction, uint
 static void take_segment(Splice *splice, Front *front)
 {
     const PacketHeader *header = &front->packet->header;
-    Direction direction = direction_of(splice, &header->ends);
+    Direction direction = ends_direction(&splice->ends, &header->ends);
     SpliceSide *side = &splice->sides[direction], *peer = &splice->sides[direction_opposite(direction)];
     int64_t offset = offset_of(side, header->tcp.sequence + (header->tcp.flags & TCP_SYN ? 1 : 0));
     if (header->tcp.flags & TCP_ACK) {
@@ -269,7 +262,7 @@ bool splice_take(Splice *splice, Front *front)
     if (!splice->channel)
         return true;
     const PacketHeader *header = &front->packet->header;
-    Direction direction = direction_of(splice, &header->ends);
+    Direction direction = ends_direction(&splice->ends, &header->ends);
     if (!read_both_sides(splice, direction))
         return false;
     if (signal_turn(splice, header, direction) || is_hopeless(splice->channel))

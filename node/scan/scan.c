@@ -156,7 +156,6 @@ Scan *scan_new(const ScanJob *job, GError **error)
     scan->job = *job;
     scan->feed = feed;
     scan->keys = g_steal_pointer(&keys);
-    scan->notices = g_ptr_array_new_with_free_func(g_free);
     scan->logs =
         job->logs ? job->logs : logs_on_descriptor(&settings->output, job->output_fd, job->output_name);
     scan->source = source_of(job);
@@ -194,7 +193,7 @@ void scan_free(Scan *scan)
         logs_free(scan->logs);
     feed_free(scan->feed);
     keys_free(scan->keys);
-    g_ptr_array_unref(scan->notices);
+    g_clear_pointer(&scan->notices, g_ptr_array_unref);
     g_free(scan);
 }
 
@@ -316,12 +315,9 @@ static bool run_lanes(Scan *scan, GError **error)
     return started == scan->lane_count;
 }
 
-static void sum_up(const Scan *scan, ScanResult *result)
+static void sum_up(Scan *scan, ScanResult *result)
 {
-    keys_add_notices(scan->keys, scan->notices);
-    const GPtrArray *notices = feed_notices(scan->feed);
-    for (unsigned i = 0; i < notices->len; i++)
-        g_ptr_array_add(scan->notices, g_strdup(notices->pdata[i]));
+    scan->notices = keys_notices(scan->keys, feed_notices(scan->feed));
     *result = (ScanResult){
         .counters = scan_counters(scan),
         .cancelled = scan->cancelled,

@@ -55,7 +55,7 @@ typedef struct {
     double seconds;
     bool cancelled;
     const GPtrArray *faults;  /* see feed_faults(); with any, the scan is done only in part */
-    const GPtrArray *notices; /* see feed_notices() and keys_add_notices() */
+    const GPtrArray *notices; /* see feed_notices() and keys_notices() */
 } ScanResult;
 
 typedef struct {
