@@ -78,7 +78,7 @@ bool command_decrypt(const Invocation *invocation, GError **error)
     ScanResult result = { 0 };
     const Rewrite rewrite = {
         inputs, &capture,
-        { keys, &settings->decrypt, &settings->flow, .memcap = settings->decrypt.memcap, .counters = &result.counters },
+        { .keys = keys, .settings = &settings->decrypt, .flow_settings = &settings->flow, .memcap = settings->decrypt.memcap, .counters = &result.counters },
         writer,
     };
     g_autoptr(Feed) feed = rewrite_run(&rewrite, error);

@@ -5,6 +5,7 @@ support_sources = files(
   'rules.c',
   'scanning.c',
   'script.c',
+  'tls.c',
   'traffic.c',
   'wire.c',
 )

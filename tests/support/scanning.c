@@ -26,22 +26,24 @@ static void remove_folder(const char *folder)
     g_assert_no_errno(g_rmdir(folder));
 }
 
-static void run_picket(const char *folder, const char *flags)
+/* Returns its messages. */
+static char *run_picket(const char *folder, const Scanning *scanning)
 {
     g_autofree char *program = g_build_filename(g_getenv("PICKET_BUILD"), "picket", NULL);
     g_autofree char *quoted = g_shell_quote(program);
     g_autofree char *command =
         g_strdup_printf("%s -r capture -S rules -l . --summary summary --init-errors-fatal "
-                        "--set threshold-file=thresholds %s",
-                        quoted, flags ? flags : "");
+                        "--set threshold-file=thresholds %s %s",
+                        quoted, scanning->keylog ? "--tls-keylog keys" : "", scanning->flags ? scanning->flags : "");
     g_auto(GStrv) argv = NULL;
-    g_autofree char *messages = NULL;
+    char *messages = NULL;
     int status;
     g_assert_true(g_shell_parse_argv(command, NULL, &argv, NULL));
     g_assert_true(
         g_spawn_sync(folder, argv, NULL, G_SPAWN_DEFAULT, NULL, NULL, NULL, &messages, &status, NULL));
     if (status != 0)
         g_error("picket failed: %s", messages);
+    return messages;
 }
 
 static void parse_alerts(Scanned *scanned)
@@ -64,12 +66,16 @@ Scanned *scan_traffic(const Traffic *traffic, Scanning scanning)
 {
     g_autofree char *folder = g_dir_make_tmp("picket-XXXXXX", NULL);
     g_autofree char *capture = g_build_filename(folder, "capture", NULL);
-    traffic_save(traffic, capture);
+    if (scanning.capture)
+        g_assert_true(g_file_set_contents(capture, g_bytes_get_data(scanning.capture, NULL), (gssize)g_bytes_get_size(scanning.capture), NULL));
+    else
+        traffic_save(traffic, capture);
+    write_file(folder, "keys", scanning.keylog ? scanning.keylog : "");
     write_file(folder, "rules", scanning.rules);
     write_file(folder, "thresholds", scanning.thresholds ? scanning.thresholds : "");
-    run_picket(folder, scanning.flags);
 
     Scanned *scanned = g_new0(Scanned, 1);
+    scanned->messages = run_picket(folder, &scanning);
     g_autofree char *summary = read_file(folder, "summary");
     scanned->summary = json_loads(summary, 0, NULL);
     scanned->eve = read_file(folder, "eve.json");
@@ -82,6 +88,7 @@ void scanned_free(Scanned *scanned)
 {
     g_free(scanned->eve);
     g_free(scanned->sids);
+    g_free(scanned->messages);
     json_decref(scanned->alerts);
     json_decref(scanned->summary);
     g_free(scanned);

@@ -9,6 +9,8 @@ typedef struct {
     const char *rules;
     const char *thresholds; /* the text of a threshold.config, or NULL */
     const char *flags;      /* more of picket's, as a shell would split them; or NULL */
+    const char *keylog; /* the text of one for --tls-keylog, or NULL */
+    GBytes *capture; /* a file to scan in place of the traffic, or NULL */
 } Scanning;
 
 typedef struct {
@@ -16,6 +18,7 @@ typedef struct {
     json_t *alerts; /* its records, as an array */
     char *sids;     /* theirs, in order: "1 2 2" */
     json_t *summary;
+    char *messages; /* on standard error */
 } Scanned;
 
 /* Fails the test unless every rule loads and picket exits 0. */

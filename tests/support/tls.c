@@ -105,7 +105,10 @@ static bool flush(Tls *tls, Direction direction)
 static void receive(Tls *tls, Direction direction)
 {
     uint8_t text[1 << 14];
-    for (int got; (got = SSL_read(tls->ends[direction_opposite(direction)], text, sizeof text)) > 0;)
+    SSL *end = tls->ends[direction_opposite(direction)];
+    if (!SSL_is_init_finished(end))
+        SSL_do_handshake(end);
+    for (int got; (got = SSL_read(end, text, sizeof text)) > 0;)
         g_byte_array_append(tls->received[direction], text, (unsigned)got);
 }
 
