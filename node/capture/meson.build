@@ -9,6 +9,7 @@ node_sources += files(
   'libpcap.c',
   'pcap.c',
   'pcapng.c',
+  'peek.c',
   'playlist.c',
   'port.c',
   'reader.c',

@@ -26,7 +26,8 @@ static bool check_inputs(const Invocation *invocation, const GArray *inputs, GEr
         if (exists && is_same_file(input->fd, &written))
             return FAIL(error, "-w %s would overwrite a capture that is to be read", output);
         if (fstat(input->fd, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
-            return FAIL(error, "decrypt reads a capture twice, so %s must be a file and not a pipe", input->name);
+            return FAIL(error, "decrypt reads a capture twice, so %s must be a file and not a pipe",
+                        input->name);
     }
     /* So that a mistaken -r does not cost the file that -w names. */
     g_autoptr(Feed) feed = feed_new((GArray *)inputs, &invocation->config->scan.capture, 1, error);
@@ -44,7 +45,8 @@ static FrameWriter *open_output(const char *path, GError **error)
     return NULL;
 }
 
-static bool conclude(const Invocation *invocation, const Feed *feed, Keys *keys, ScanResult *result, GError **error)
+static bool conclude(const Invocation *invocation, const Feed *feed, Keys *keys, ScanResult *result,
+                     GError **error)
 {
     const Options *options = invocation->options;
     g_autoptr(GPtrArray) notices = keys_notices(keys, feed_notices(feed));
@@ -64,7 +66,8 @@ bool command_decrypt(const Invocation *invocation, GError **error)
 {
     const Options *options = invocation->options;
     const ScanSettings *settings = &invocation->config->scan;
-    g_autoptr(GArray) inputs = inputs_open_all(options->captures, invocation->config->live.folder.recursive, error);
+    g_autoptr(GArray) inputs =
+        inputs_open_all(options->captures, invocation->config->live.folder.recursive, error);
     if (!inputs || !check_inputs(invocation, inputs, error))
         return false;
     g_autoptr(Keys) keys = keys_new(&settings->decrypt, invocation->keylog, false, error);
@@ -77,10 +80,16 @@ bool command_decrypt(const Invocation *invocation, GError **error)
     capture.decode.verify_checksums &= options->checksums != NULL;
     ScanResult result = { 0 };
     const Rewrite rewrite = {
-        inputs, &capture,
-        { .keys = keys, .settings = &settings->decrypt, .flow_settings = &settings->flow, .memcap = settings->decrypt.memcap, .counters = &result.counters },
+        inputs,
+        &capture,
+        { .keys = keys,
+          .settings = &settings->decrypt,
+          .flow_settings = &settings->flow,
+          .memcap = settings->decrypt.memcap,
+          .counters = &result.counters },
         writer,
     };
     g_autoptr(Feed) feed = rewrite_run(&rewrite, error);
-    return frame_writer_close(writer, feed ? error : NULL) && feed && conclude(invocation, feed, keys, &result, error);
+    return frame_writer_close(writer, feed ? error : NULL) && feed &&
+           conclude(invocation, feed, keys, &result, error);
 }

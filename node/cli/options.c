@@ -8,14 +8,15 @@
 
 enum { MAX_THREADS = 256 };
 
-static const char usage[] = "picket inspects network traffic with Suricata rules and writes EVE JSON.\n"
-                            "\n"
-                            "  picket -r PATH -S RULES -l DIR         scan captures and write DIR/eve.json\n"
-                            "  picket -i IFACE -S RULES -l DIR        inspect live traffic until stopped\n"
-                            "  picket explain SID -r PATH -S RULES    say why a rule did or did not alert\n"
-                            "  picket decrypt -r PATH -w OUT          write a capture with TLS in clear text\n"
-                            "  picket -T -S RULES                     check rules and configuration\n"
-                            "  picket --state DIR --listen HOST:PORT  run a node of a cluster; see picketctl";
+static const char usage[] =
+    "picket inspects network traffic with Suricata rules and writes EVE JSON.\n"
+    "\n"
+    "  picket -r PATH -S RULES -l DIR         scan captures and write DIR/eve.json\n"
+    "  picket -i IFACE -S RULES -l DIR        inspect live traffic until stopped\n"
+    "  picket explain SID -r PATH -S RULES    say why a rule did or did not alert\n"
+    "  picket decrypt -r PATH -w OUT          write a capture with TLS in clear text\n"
+    "  picket -T -S RULES                     check rules and configuration\n"
+    "  picket --state DIR --listen HOST:PORT  run a node of a cluster; see picketctl";
 
 static const char exit_statuses[] = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 done in part.";
 
@@ -56,7 +57,8 @@ static bool validate(const Options *options, GError **error)
         return MISUSE(error, "--profile-rules is for a plain scan with -r");
     if (options->profile_rules && !is_one_of(options->engine, (const char *[]){ "auto", "cpu", NULL }))
         return MISUSE(error, "--profile-rules times rules on this host's CPU, so it takes no other --engine");
-    if (options->decrypts ? !options->captures || !options->output_file || options->continuous : options->output_file != NULL)
+    if (options->decrypts ? !options->captures || !options->output_file || options->continuous
+                          : options->output_file != NULL)
         return MISUSE(error, "decrypt and -w go together: picket decrypt -r PATH --tls-keylog FILE -w OUT");
     if (options->filter_file && options->words)
         return MISUSE(error, "give a BPF filter with -F or after the flags, not both");
@@ -143,7 +145,8 @@ bool options_parse(Options *options, char **argv, GError **error)
         { "filter-file", 'F', 0, text, &options->filter_file, "Read the BPF filter from a file", "FILE" },
         { "tls-keylog", 0, 0, text, &options->keylog, "Decrypt TLS with the keys of this SSLKEYLOGFILE",
           "FILE" },
-        { "write", 'w', 0, text, &options->output_file, "decrypt: write this pcap file, or - for a pipe", "OUT" },
+        { "write", 'w', 0, text, &options->output_file, "decrypt: write this pcap file, or - for a pipe",
+          "OUT" },
         { "test", 'T', 0, flag, &options->check, "Check the rules and the configuration, and exit", NULL },
         { "init-errors-fatal", 0, 0, flag, &options->strict, "Fail if a rule is invalid or unsupported",
           NULL },

@@ -107,7 +107,8 @@ static void describe_decryption(const Counters *counters, GString *out)
 {
     uint64_t count = counters->of[COUNT_TLS_DECRYPTED];
     g_autofree char *size = g_format_size(counters->of[COUNT_TLS_CLEAR_BYTES]);
-    g_string_append_printf(out, "Decrypted %" PRIu64 " TLS connection%s, with %s of clear text.\n", count, plural(count), size);
+    g_string_append_printf(out, "Decrypted %" PRIu64 " TLS connection%s, with %s of clear text.\n", count,
+                           plural(count), size);
 }
 
 static void describe_batches(const BatchCounts *batches, GString *out)

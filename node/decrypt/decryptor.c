@@ -29,7 +29,7 @@ Decryptor *decryptor_new(const DecryptorSetup *setup)
     Decryptor *decryptor = g_new0(Decryptor, 1);
     Front *front = &decryptor->front;
     front->keys = setup->keys;
-    front->keys_may_come = keys_are_followed(setup->keys);
+    front->keys_may_come = keys_may_grow(setup->keys);
     front->schedule = schedule_new();
     front->pool = pool_new(setup->memcap);
     front->counters = setup->counters;
@@ -60,7 +60,7 @@ static void take_packet(Decryptor *decryptor, Packet *packet)
 {
     Front *front = &decryptor->front;
     front->keys_may_come |= !position_before(packet->header.position, decryptor->first_secrets);
-    if (front->keys_may_come || keys_have_log(front->keys))
+    if (front->keys_may_come || keys_come_first(front->keys))
         connections_take(decryptor->connections, packet);
     else
         front->emit(front->context, &(Item){ ITEM_PACKET, packet });

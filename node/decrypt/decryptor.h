@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct Decryptor Decryptor;
 
-/* Borrows all that `setup` points to. Without a key log, it must see every run that has `has_secrets`. */
+/* Borrows all that `setup` points to. It must see every run that has `has_secrets`. */
 Decryptor *decryptor_new(const DecryptorSetup *setup);
 void decryptor_free(Decryptor *decryptor);
 

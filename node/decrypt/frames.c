@@ -22,7 +22,8 @@ FrameWriter *frame_writer_new(int fd, const char *name, GError **error)
 {
     pcap_t *pcap = pcap_open_dead(DLT_EN10MB, SNAP_LENGTH);
     FILE *file = fdopen(fd, "w");
-    pcap_dumper_t *dumper = pcap && file ? pcap_dump_fopen(pcap, file) : NULL; /* which closes it if it fails */
+    pcap_dumper_t *dumper =
+        pcap && file ? pcap_dump_fopen(pcap, file) : NULL; /* which closes it if it fails */
     if (!dumper) {
         g_set_error(error, PICKET_ERROR, ERROR_FAILED, "cannot write %s: %s", name, g_strerror(errno));
         g_clear_pointer(&pcap, pcap_close);
@@ -37,7 +38,8 @@ bool frame_writer_close(FrameWriter *writer, GError **error)
 {
     if (writer->cause == 0 && pcap_dump_flush(writer->dumper) != 0)
         writer->cause = errno;
-    bool written = writer->cause == 0 || FAIL(error, "cannot write %s: %s", writer->name, g_strerror(writer->cause));
+    bool written =
+        writer->cause == 0 || FAIL(error, "cannot write %s: %s", writer->name, g_strerror(writer->cause));
     pcap_dump_close(writer->dumper);
     pcap_close(writer->pcap);
     g_byte_array_unref(writer->frame);
@@ -53,7 +55,9 @@ bool frame_writer_has_failed(const FrameWriter *writer)
 
 static void write_frame(FrameWriter *writer, Instant time, Bytes frame)
 {
-    struct pcap_pkthdr header = { { time / SECOND, time % SECOND }, MIN(frame.length, SNAP_LENGTH), frame.length };
+    struct pcap_pkthdr header = { { time / SECOND, time % SECOND },
+                                  MIN(frame.length, SNAP_LENGTH),
+                                  frame.length };
     pcap_dump((u_char *)writer->dumper, &header, frame.at);
     if (writer->cause == 0 && ferror(pcap_dump_file(writer->dumper)))
         writer->cause = errno;
@@ -96,7 +100,8 @@ void frame_writer_copy(FrameWriter *writer, const Packet *packet)
 /* Of the frame's bytes from `start` on, and of whatever `sum` has. */
 static void set_checksum(GByteArray *frame, size_t start, size_t field, uint64_t sum)
 {
-    uint16_t checksum = ~checksum_fold(sum + checksum_add((Bytes){ frame->data + start, frame->len - start }));
+    uint16_t checksum =
+        ~checksum_fold(sum + checksum_add((Bytes){ frame->data + start, frame->len - start }));
     memcpy(frame->data + start + field, &checksum, sizeof checksum);
 }
 
@@ -122,12 +127,14 @@ static Bytes put_ip_header(GByteArray *frame, const PacketHeader *header, size_t
     return (Bytes){ frame->data + frame->len - 2 * width, 2 * width };
 }
 
-void frame_writer_make(FrameWriter *writer, const Stations *stations, const PacketHeader *header, Bytes payload)
+void frame_writer_make(FrameWriter *writer, const Stations *stations, const PacketHeader *header,
+                       Bytes payload)
 {
     GByteArray *frame = writer->frame;
     size_t size = TCP_SIZE + payload.length;
     begin_frame(frame, stations, header);
-    uint64_t pseudo_header = checksum_add(put_ip_header(frame, header, size)) + g_htons(IPPROTO_TCP) + g_htons(size);
+    uint64_t pseudo_header =
+        checksum_add(put_ip_header(frame, header, size)) + g_htons(IPPROTO_TCP) + g_htons(size);
 
     size_t start = frame->len;
     put_number(frame, (uint32_t)header->ends.source_port << 16 | header->ends.destination_port, 4);

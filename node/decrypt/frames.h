@@ -22,4 +22,5 @@ typedef struct {
 } Stations;
 
 /* A segment with no options and good checksums, in the header's VLANs and in no tunnel. */
-void frame_writer_make(FrameWriter *writer, const Stations *stations, const PacketHeader *header, Bytes payload);
+void frame_writer_make(FrameWriter *writer, const Stations *stations, const PacketHeader *header,
+                       Bytes payload);

@@ -15,7 +15,7 @@ typedef struct {
     void *context;
 
     Packet *packet;     /* the one in hand */
-    bool keys_may_come; /* the key log is followed, or the capture has had a block of secrets */
+    bool keys_may_come; /* keys_may_grow(), or the capture has had a block of secrets */
     uint8_t text[LONGEST_RECORD];
     uint8_t revelation[REVELATION_MAX_SIZE];
 } Front;

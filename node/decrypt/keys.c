@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "net/log.h"
+#include "node/capture/peek.h"
 #include "node/decrypt/keylog.h"
 #include "proto/error.h"
 
@@ -13,7 +14,7 @@ enum { MAX_COMPLAINTS = 100, READ_SIZE = 64 << 10 };
 
 struct Keys {
     char *path; /* NULL with no key log */
-    bool followed;
+    bool followed, looked_ahead;
 
     GMutex lock; /* over what follows */
     Keyring *ring;
@@ -139,14 +140,33 @@ Keys *keys_new(const DecryptSettings *settings, const Input *keylog, bool follow
     return !keys->path || load(keys, keylog, error) ? g_steal_pointer(&keys) : NULL;
 }
 
-bool keys_have_log(const Keys *keys)
+/* A line's fault is told when its block is read in its place. */
+static void keep_quiet(G_GNUC_UNUSED void *context, G_GNUC_UNUSED uint64_t line_number,
+                       G_GNUC_UNUSED const char *reason)
 {
-    return keys->path != NULL;
 }
 
-bool keys_are_followed(const Keys *keys)
+static void read_ahead(void *log, Bytes text)
 {
-    return keys->followed;
+    text.length > 0 ? keylog_read(log, text) : keylog_end(log);
+}
+
+void keys_look_ahead(Keys *keys, const GArray *inputs)
+{
+    KeyLog log = { keys->ring, .complain = keep_quiet };
+    for (unsigned i = 0; i < inputs->len; i++)
+        peek_at_secrets(&g_array_index(inputs, Input, i), read_ahead, &log);
+    keys->looked_ahead = log.secret_count > 0;
+}
+
+bool keys_come_first(const Keys *keys)
+{
+    return keys->path || keys->looked_ahead;
+}
+
+bool keys_may_grow(const Keys *keys)
+{
+    return keys->followed || keys->looked_ahead;
 }
 
 /* Returns whether the log was emptied or replaced, and is now to be read from its start. */

@@ -1,6 +1,6 @@
 /*
  * Where a scan's secrets come from: a key log, read once or followed as it grows, and the blocks in its
- * captures. The workers share it, and every function but the first two is safe from any thread.
+ * captures. The workers share it, and the functions from keys_come_first() on are safe from any thread.
  */
 #pragma once
 
@@ -25,8 +25,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Keys, keys_free)
  */
 bool keys_open_log(const DecryptSettings *settings, bool follow, GArray *opened, GError **error);
 
-bool keys_have_log(const Keys *keys);
-bool keys_are_followed(const Keys *keys);
+/* Before any packet: takes the blocks that can be found ahead of their place. `inputs` is of Input. */
+void keys_look_ahead(Keys *keys, const GArray *inputs);
+
+/* Whether there is a log, or blocks were found ahead, so that decryption starts with the first packet. */
+bool keys_come_first(const Keys *keys);
+/* Whether a key that is missing may yet come, as far as that is known before the first packet. */
+bool keys_may_grow(const Keys *keys);
 
 /* Reads what the followed log has gained. */
 void keys_refresh(Keys *keys);

@@ -50,10 +50,12 @@ static void note_stations(Opened *opened, const Packet *packet, Direction direct
 }
 
 /* For a connection that was met at its hello, or at its SYN-ACK: what is missing of TCP's handshake. */
-static void make_up_handshake(FrameWriter *writer, const Opened *opened, const PacketHeader *first, Direction direction)
+static void make_up_handshake(FrameWriter *writer, const Opened *opened, const PacketHeader *first,
+                              Direction direction)
 {
     bool is_answer = first->tcp.flags & TCP_SYN;
-    Direction client = is_answer ? direction_opposite(direction) : direction, server = direction_opposite(client);
+    Direction client = is_answer ? direction_opposite(direction) : direction,
+              server = direction_opposite(client);
     uint32_t client_start = is_answer ? first->tcp.acknowledgement : first->tcp.sequence;
     PacketHeader header = *first;
     header.ends = ends_toward(&opened->ends, client);
@@ -79,9 +81,11 @@ static bool precedes_tls(const Opened *opened, const PacketHeader *header, Direc
 {
     if (header->tcp.flags & TCP_SYN)
         return true;
-    if (header->tcp.flags & (TCP_FIN | TCP_RST) || is_after(header->tcp.sequence + header->payload_size, opened->starts[direction]))
+    if (header->tcp.flags & (TCP_FIN | TCP_RST) ||
+        is_after(header->tcp.sequence + header->payload_size, opened->starts[direction]))
         return false;
-    return header->payload_size > 0 || !is_after(header->tcp.acknowledgement, opened->starts[direction_opposite(direction)]);
+    return header->payload_size > 0 ||
+           !is_after(header->tcp.acknowledgement, opened->starts[direction_opposite(direction)]);
 }
 
 static void replace(FrameWriter *writer, Opened *opened, const Packet *packet, Direction direction)
@@ -96,7 +100,8 @@ static void replace(FrameWriter *writer, Opened *opened, const Packet *packet, D
     uint32_t peer_start = opened->starts[direction_opposite(direction)];
     if (header.tcp.flags & TCP_ACK && is_after(header.tcp.acknowledgement, peer_start))
         header.tcp.acknowledgement = peer_start;
-    frame_writer_make(writer, &opened->stations[direction], &header, header.tcp.flags & TCP_SYN ? BYTES("") : packet_payload(packet));
+    frame_writer_make(writer, &opened->stations[direction], &header,
+                      header.tcp.flags & TCP_SYN ? BYTES("") : packet_payload(packet));
 }
 
 /* The second pass. Of a frame's packets the outermost comes last. */
@@ -106,7 +111,8 @@ static void transcribe(Rewriter *rewriter, const Packet *packet, uint64_t connec
     FrameWriter *writer = rewriter->rewrite->writer;
     Opened *opened = connection ? g_hash_table_lookup(rewriter->opened, &connection) : NULL;
     if (!opened || !opened->has_text) {
-        if (!(header->flags & (PACKET_DECRYPTED | PACKET_TUNNELLED | PACKET_REASSEMBLED)) && header->number != rewriter->replaced_frame)
+        if (!(header->flags & (PACKET_DECRYPTED | PACKET_TUNNELLED | PACKET_REASSEMBLED)) &&
+            header->number != rewriter->replaced_frame)
             frame_writer_copy(writer, packet);
         return;
     }
@@ -150,6 +156,7 @@ Feed *rewrite_run(const Rewrite *rewrite, GError **error)
 {
     g_autoptr(GHashTable) opened = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     Rewriter rewriter = { rewrite, opened };
+    keys_look_ahead(rewrite->decryption.keys, rewrite->inputs);
     g_autoptr(Feed) surveyed = read_through(&rewriter, survey, &(Counters){ 0 }, error);
     return surveyed ? read_through(&rewriter, transcribe, rewrite->decryption.counters, error) : NULL;
 }

@@ -1,6 +1,6 @@
 /*
- * Writes captures again, with the clear text of each TLS connection in the place of its records. It reads them
- * twice, since a connection's first packets do not show whether it can be decrypted.
+ * Writes captures again, with the clear text of each TLS connection in the place of its records. It reads
+ * them twice, since a connection's first packets do not show whether it can be decrypted.
  */
 #pragma once
 

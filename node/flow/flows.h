@@ -50,7 +50,9 @@ static inline Endpoints ends_toward(const Endpoints *ends, Direction direction)
 /* The direction of a packet with the ends `packet`, in the connection that has `ends`. */
 static inline Direction ends_direction(const Endpoints *ends, const Endpoints *packet)
 {
-    return packet->source_port == ends->source_port && address_equal(&packet->source, &ends->source) ? TO_SERVER : TO_CLIENT;
+    return packet->source_port == ends->source_port && address_equal(&packet->source, &ends->source)
+               ? TO_SERVER
+               : TO_CLIENT;
 }
 
 /* From the client to the server, as they were at the time of `state`. */

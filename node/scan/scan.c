@@ -106,7 +106,7 @@ static bool may_share(const Scan *scan)
     const ScanJob *job = &scan->job;
     ShardPolicy policy = job->settings->shards;
     uint64_t size = job->supply ? 0 : feed_size(scan->feed);
-    return job->helpers && job->binding && policy != SHARDS_NONE && !keys_have_log(scan->keys) &&
+    return job->helpers && job->binding && policy != SHARDS_NONE && !keys_come_first(scan->keys) &&
            size > (policy == SHARDS_ALL ? 0 : LEAST_SHARED_SIZE) && zone_local();
 }
 
@@ -150,6 +150,8 @@ Scan *scan_new(const ScanJob *job, GError **error)
                              : feed_new(job->inputs, &settings->capture, lane_count, error);
     if (!feed)
         return NULL;
+    if (!job->supply)
+        keys_look_ahead(keys, job->inputs);
     dispatcher_expect(job->dispatcher, feed_size(feed), lane_count);
 
     Scan *scan = g_new0(Scan, 1);
@@ -262,7 +264,7 @@ static void take_run(Lane *lane, Worker *worker, const PacketRun *run)
 {
     if (lane->edition != lane->scan->edition)
         take_up_edition(lane, worker);
-    if (!lane->decryptor && (run->has_secrets || keys_have_log(lane->scan->keys)))
+    if (!lane->decryptor && (run->has_secrets || keys_come_first(lane->scan->keys)))
         start_decrypting(lane, worker);
     if (lane->decryptor) {
         decryptor_take(lane->decryptor, run);

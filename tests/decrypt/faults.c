@@ -28,7 +28,8 @@ static void send_damaged(TrafficTcp *tcp, Bytes sealed, Damage damage)
     if (damage != HEADER_LOST)
         traffic_segment(tcp, TO_SERVER, (TrafficSegment){ .payload = bytes_head(record, cut) });
     if (damage != TAIL_LOST)
-        traffic_segment(tcp, TO_SERVER, (TrafficSegment){ .shift = (int32_t)cut, .payload = bytes_after(record, cut) });
+        traffic_segment(tcp, TO_SERVER,
+                        (TrafficSegment){ .shift = (int32_t)cut, .payload = bytes_after(record, cut) });
     tcp->next[TO_SERVER] += record.length;
     traffic_ack(tcp, TO_CLIENT);
 }
@@ -63,11 +64,16 @@ static void only_its_own_reason_is_counted(const void *data)
     for (Counter counter = COUNT_TLS_NO_KEY; counter <= COUNT_TLS_MEMCAP; counter++) {
         const CounterInfo *info = counter_info(counter);
         g_assert_cmpint(scanned_blind(scanned, info->name), ==, g_str_equal(info->name, row->reason));
-        g_assert_cmpint(strstr(scanned->messages, info->meaning) != NULL, ==, g_str_equal(info->name, row->reason));
+        g_assert_cmpint(strstr(scanned->messages, info->meaning) != NULL, ==,
+                        g_str_equal(info->name, row->reason));
     }
 }
 
-#define BOTH(name, ...) { "tls12/" name, TLS12_SUITE, __VA_ARGS__ }, { "tls13/" name, TLS13_SUITE, __VA_ARGS__ }
+#define BOTH(name, ...)                          \
+    { "tls12/" name, TLS12_SUITE, __VA_ARGS__ }, \
+    {                                            \
+        "tls13/" name, TLS13_SUITE, __VA_ARGS__  \
+    }
 
 static const Row rows[] = {
     BOTH("sound", SOUND, RIGHT_KEYS, "", "3 1 2"),
@@ -77,7 +83,8 @@ static const Row rows[] = {
     BOTH("gap-within-a-record", TAIL_LOST, RIGHT_KEYS, "tls_gap", "3 2"),
     BOTH("gap-over-a-header", HEADER_LOST, RIGHT_KEYS, "tls_gap", "3"),
     BOTH("no-record", NO_RECORD, RIGHT_KEYS, "tls_malformed", "3"),
-    { "tls12/unsupported-suite", "ECDHE-ECDSA-AES128-SHA256", SOUND, RIGHT_KEYS, "tls_unsupported_suite", "3" },
+    { "tls12/unsupported-suite", "ECDHE-ECDSA-AES128-SHA256", SOUND, RIGHT_KEYS, "tls_unsupported_suite",
+      "3" },
     { "tls13/unsupported-suite", "TLS_AES_128_CCM_SHA256", SOUND, RIGHT_KEYS, "tls_unsupported_suite", "3" },
     { "tls13/only-handshake-keys", TLS13_SUITE, SOUND, NO_TRAFFIC_KEYS, "tls_missing_key", "3" },
     { "tls13/only-traffic-keys", TLS13_SUITE, SOUND, ONLY_TRAFFIC_KEYS, "", "3 1 2" },
@@ -96,7 +103,8 @@ static void at_the_memory_cap_the_longest_idle_make_room(void)
     g_autoptr(Tls) tls = trial_connect(trial, (TlsOptions){ 0 });
     tls_say(tls, TO_SERVER, BYTES(REQUEST("/last")));
     g_autoptr(Decrypted) decrypted = trial_decrypt(trial, trial->site->keylog->str, 256 << 10);
-    g_assert_cmpmem(decrypted->text[TO_SERVER]->data, decrypted->text[TO_SERVER]->len, REQUEST("/last"), strlen(REQUEST("/last")));
+    g_assert_cmpmem(decrypted->text[TO_SERVER]->data, decrypted->text[TO_SERVER]->len, REQUEST("/last"),
+                    strlen(REQUEST("/last")));
     g_assert_cmpint(decrypted->counters.of[COUNT_TLS_MEMCAP], >, 0);
 }
 
@@ -106,7 +114,8 @@ static void damage_makes_up_no_text(void)
     g_autoptr(Trial) trial = trial_new();
     trial->traffic->decoder.settings = &(DecodeSettings){ 0 };
     for (unsigned i = 0; i < 8; i++) {
-        g_autoptr(Tls) tls = trial_connect(trial, (TlsOptions){ i % 2 ? TLS12_SUITE : TLS13_SUITE, .retries = i == 2 });
+        g_autoptr(Tls) tls =
+            trial_connect(trial, (TlsOptions){ i % 2 ? TLS12_SUITE : TLS13_SUITE, .retries = i == 2 });
         tls_say(tls, TO_SERVER, BYTES("aaaaaaaaaaaaaaaa"));
         tls_change_keys(tls, TO_SERVER);
         tls_say(tls, TO_SERVER, BYTES("aaaaaaaaaaaaaaaa"));
@@ -118,11 +127,13 @@ static void damage_makes_up_no_text(void)
     for (unsigned round = 0; round < 1000; round++) {
         uint8_t *spots[4], mask = (uint8_t)g_rand_int_range(random, 1, 256);
         for (size_t i = 0; i < G_N_ELEMENTS(spots); i++) {
-            const GByteArray *frame = g_array_index(frames, TrafficFrame, g_rand_int(random) % frames->len).bytes;
+            const GByteArray *frame =
+                g_array_index(frames, TrafficFrame, g_rand_int(random) % frames->len).bytes;
             spots[i] = frame->data + 38 + g_rand_int(random) % MIN(frame->len - 38, round % 2 ? 32 : 1500);
             *spots[i] ^= mask;
         }
-        g_autoptr(Decrypted) decrypted = trial_decrypt(trial, trial->site->keylog->str, round % 4 ? 1 << 20 : 8 * round);
+        g_autoptr(Decrypted) decrypted =
+            trial_decrypt(trial, trial->site->keylog->str, round % 4 ? 1 << 20 : 8 * round);
         for (unsigned i = 0; i < decrypted->text[TO_SERVER]->len; i++, total++)
             g_assert_cmpint(decrypted->text[TO_SERVER]->data[i], ==, 'a');
         for (size_t i = 0; i < G_N_ELEMENTS(spots); i++)
@@ -147,7 +158,12 @@ static size_t pack(unsigned algorithm, Bytes whole, uint8_t *out, size_t room)
 
 static void compressed_certificates_are_read(void)
 {
-    const Bytes sent = BYTES("\0\0\0\x10" "\0\0\3one\0\0" "\0\0\1x\0\2ee"), told = BYTES("\x0b\0\0\x0d\0\0\x0a" "\0\0\3one" "\0\0\1x");
+    const Bytes sent = BYTES("\0\0\0\x10"
+                             "\0\0\3one\0\0"
+                             "\0\0\1x\0\2ee"),
+                told = BYTES("\x0b\0\0\x0d\0\0\x0a"
+                             "\0\0\3one"
+                             "\0\0\1x");
     static uint8_t out[REVELATION_MAX_SIZE];
     for (uint8_t algorithm = 1; algorithm <= 3; algorithm++) {
         uint8_t message[100] = { 0, algorithm, 0, 0, (uint8_t)sent.length };
@@ -166,7 +182,8 @@ int main(int argc, char **argv)
         g_autofree char *name = g_strconcat("/decrypt/", rows[i].name, NULL);
         g_test_add_data_func(name, &rows[i], only_its_own_reason_is_counted);
     }
-    g_test_add_func("/decrypt/at-the-memory-cap-the-longest-idle-make-room", at_the_memory_cap_the_longest_idle_make_room);
+    g_test_add_func("/decrypt/at-the-memory-cap-the-longest-idle-make-room",
+                    at_the_memory_cap_the_longest_idle_make_room);
     g_test_add_func("/decrypt/damage-makes-up-no-text", damage_makes_up_no_text);
     g_test_add_func("/decrypt/compressed-certificates-are-read", compressed_certificates_are_read);
     return g_test_run();

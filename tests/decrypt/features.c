@@ -16,7 +16,9 @@ static void send_backwards(TrafficTcp *tcp, Direction direction, Bytes bytes)
     for (; bytes.length > 0; bytes = bytes_after(bytes, FLIGHT)) {
         Bytes flight = bytes_head(bytes, FLIGHT);
         for (int32_t at = (int32_t)(flight.length - 1) / SEGMENT * SEGMENT; at >= 0; at -= SEGMENT / 2)
-            traffic_segment(tcp, direction, (TrafficSegment){ .shift = at, .payload = bytes_head(bytes_after(flight, at), SEGMENT) });
+            traffic_segment(
+                tcp, direction,
+                (TrafficSegment){ .shift = at, .payload = bytes_head(bytes_after(flight, at), SEGMENT) });
         tcp->next[direction] += flight.length;
         traffic_ack(tcp, direction_opposite(direction));
     }
@@ -68,7 +70,8 @@ typedef struct {
 /* Its packets are left out, so that only the resumed connection is in the capture. */
 static void earn_session(Trial *trial, const TlsOptions *options)
 {
-    g_autoptr(Tls) first = trial_connect(trial, (TlsOptions){ options->suite, .without_ticket = options->without_ticket });
+    g_autoptr(Tls) first =
+        trial_connect(trial, (TlsOptions){ options->suite, .without_ticket = options->without_ticket });
     tls_close(first);
     g_array_set_size(trial->traffic->frames, 0);
 }
@@ -87,7 +90,8 @@ static Tls *converse(Trial *trial, const Case *test)
     }
     if (!options.early_data || options.refuses_early_data)
         tls_say(tls, TO_SERVER, BYTES(REQUEST("/hidden")));
-    g_autofree char *response = g_strdup_printf("HTTP/1.1 200 OK\r\nContent-Length: 40000\r\n\r\n%40000s", "loot");
+    g_autofree char *response =
+        g_strdup_printf("HTTP/1.1 200 OK\r\nContent-Length: 40000\r\n\r\n%40000s", "loot");
     tls_say(tls, TO_CLIENT, bytes_of_text(response));
     tls_close(tls);
     return tls;
@@ -104,9 +108,11 @@ static void assert_clear_text(const Trial *trial, const Tls *tls, const TlsOptio
 {
     g_autoptr(Decrypted) decrypted = trial_decrypt(trial, trial->site->keylog->str, AMPLE_MEMORY);
     for (Direction side = TO_SERVER; side <= TO_CLIENT; side++)
-        g_assert_cmpmem(decrypted->text[side]->data, decrypted->text[side]->len, tls->received[side]->data, tls->received[side]->len);
+        g_assert_cmpmem(decrypted->text[side]->data, decrypted->text[side]->len, tls->received[side]->data,
+                        tls->received[side]->len);
     for (Counter counter = COUNT_TLS_NO_KEY; counter <= COUNT_TLS_MEMCAP; counter++)
-        g_assert_cmpint(decrypted->counters.of[counter], ==, counter == COUNT_TLS_EARLY_REFUSED && options->refuses_early_data);
+        g_assert_cmpint(decrypted->counters.of[counter], ==,
+                        counter == COUNT_TLS_EARLY_REFUSED && options->refuses_early_data);
 }
 
 static void http_rules_fire_only_with_the_keys(const void *data)
@@ -121,7 +127,8 @@ static void http_rules_fire_only_with_the_keys(const void *data)
     g_autoptr(Scanned) without = trial_scan(trial, NULL, scanning);
     assert_sids(with, "1 2", "3");
     assert_sids(without, "", "3");
-    g_assert_cmpint(scanned_blind(with, "encrypted_bytes"), <, 100); /* those of the first record to be opened */
+    g_assert_cmpint(scanned_blind(with, "encrypted_bytes"), <,
+                    100); /* those of the first record to be opened */
     g_assert_cmpint(scanned_blind(without, "encrypted_bytes"), >, 40000);
 }
 
@@ -141,9 +148,10 @@ static void expect(const Trial *trial, const char *rules, const char *inside, co
 
 static void certificate_rules_work_on_tls13(void)
 {
-    static const char rules[] = SUBJECT_RULE(1, TLS_SERVER_NAME) SUBJECT_RULE(2, TLS_CLIENT_NAME)
-        "alert tls any any -> any any (flow:to_client; tls.cert_subject; absent; sid:3;)\n"
-        "alert tls any any -> any any (flow:to_client; tls.version:1.3; sid:4;)\n";
+    static const char rules[] = SUBJECT_RULE(1, TLS_SERVER_NAME) SUBJECT_RULE(
+        2,
+        TLS_CLIENT_NAME) "alert tls any any -> any any (flow:to_client; tls.cert_subject; absent; sid:3;)\n"
+                         "alert tls any any -> any any (flow:to_client; tls.version:1.3; sid:4;)\n";
     g_autoptr(Trial) trial = trial_new();
     exchange(trial_connect(trial, (TlsOptions){ .has_client_certificate = true }));
     g_autoptr(Scanned) with = trial_scan(trial, trial->site->keylog->str, (Scanning){ rules });
@@ -157,9 +165,11 @@ static void the_inside_is_part_of_its_flow(void)
 {
     g_autoptr(Trial) trial = trial_new();
     exchange(trial_connect(trial, (TlsOptions){ 0 }));
-    g_autoptr(Scanned) scanned = trial_scan(trial, trial->site->keylog->str, (Scanning){
-        "alert tls any any -> any any (tls.sni; content:\"secret\"; flowbits:set,named; sid:1;)\n"
-        "alert http any any -> any any (flowbits:isset,named; http.uri; content:\"/hidden\"; sid:2;)\n" });
+    g_autoptr(Scanned) scanned = trial_scan(
+        trial, trial->site->keylog->str,
+        (Scanning){ "alert tls any any -> any any (tls.sni; content:\"secret\"; flowbits:set,named; sid:1;)\n"
+                    "alert http any any -> any any (flowbits:isset,named; http.uri; content:\"/hidden\"; "
+                    "sid:2;)\n" });
     assert_sids(scanned, "2", "1");
     g_assert_true(json_equal(json_object_get(json_array_get(scanned->alerts, 0), "flow_id"),
                              json_object_get(json_array_get(scanned->alerts, 1), "flow_id")));
@@ -180,10 +190,20 @@ static void raw_rules_see_the_clear_text_and_header_rules_alert_once(void)
 
 static void smtp_is_read_after_starttls(const void *suite)
 {
-    static const char *const before[] = { "220 mx ESMTP\r\n", "EHLO a\r\n", "250-mx\r\n250 STARTTLS\r\n", "STARTTLS\r\n", "220 go\r\n" };
-    static const char *const after[] = { "EHLO a\r\n", "250 mx\r\n", "MAIL FROM:<thief@a.example>\r\n", "250 ok\r\n",
-                                         "RCPT TO:<fence@b.example>\r\n", "250 ok\r\n", "DATA\r\n", "354 go\r\n",
-                                         "Subject: x\r\n\r\nloot\r\n.\r\n", "250 ok\r\n", "QUIT\r\n", "221 bye\r\n" };
+    static const char *const before[] = { "220 mx ESMTP\r\n", "EHLO a\r\n", "250-mx\r\n250 STARTTLS\r\n",
+                                          "STARTTLS\r\n", "220 go\r\n" };
+    static const char *const after[] = { "EHLO a\r\n",
+                                         "250 mx\r\n",
+                                         "MAIL FROM:<thief@a.example>\r\n",
+                                         "250 ok\r\n",
+                                         "RCPT TO:<fence@b.example>\r\n",
+                                         "250 ok\r\n",
+                                         "DATA\r\n",
+                                         "354 go\r\n",
+                                         "Subject: x\r\n\r\nloot\r\n.\r\n",
+                                         "250 ok\r\n",
+                                         "QUIT\r\n",
+                                         "221 bye\r\n" };
     g_autoptr(Trial) trial = trial_new();
     TrafficTcp *tcp = traffic_connect(trial->traffic, "10.0.0.1:40000", "192.0.2.1:587");
     for (size_t i = 0; i < G_N_ELEMENTS(before); i++)
@@ -202,10 +222,14 @@ static void http_is_read_through_connect(const void *suite)
 {
     g_autoptr(Trial) trial = trial_new();
     TrafficTcp *tcp = traffic_connect(trial->traffic, "[2001:db8::1]:40000", "[2001:db8::2]:3128");
-    traffic_say(tcp, TO_SERVER, BYTES("CONNECT secret.example:443 HTTP/1.1\r\nHost: secret.example:443\r\n\r\n"));
+    traffic_say(tcp, TO_SERVER,
+                BYTES("CONNECT secret.example:443 HTTP/1.1\r\nHost: secret.example:443\r\n\r\n"));
     traffic_say(tcp, TO_CLIENT, BYTES("HTTP/1.1 200 Connection established\r\n\r\n"));
     exchange(tls_connect(trial->site, tcp, (TlsOptions){ suite }));
-    expect(trial, HTTP_RULES SNI_RULE(3) "alert http any any -> any any (http.method; content:\"CONNECT\"; sid:4;)\n", "1 2", "3 4");
+    expect(
+        trial,
+        HTTP_RULES SNI_RULE(3) "alert http any any -> any any (http.method; content:\"CONNECT\"; sid:4;)\n",
+        "1 2", "3 4");
 }
 
 static void http2_is_read(const void *suite)
@@ -213,7 +237,8 @@ static void http2_is_read(const void *suite)
 #define SETTINGS "\0\0\0\4\0\0\0\0\0"
     g_autoptr(Trial) trial = trial_new();
     g_autoptr(Tls) tls = trial_connect(trial, (TlsOptions){ suite });
-    tls_say(tls, TO_SERVER, BYTES("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" SETTINGS "\0\0\x0b\1\5\0\0\0\1\x82\x87\4\7/hidden"));
+    tls_say(tls, TO_SERVER,
+            BYTES("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" SETTINGS "\0\0\x0b\1\5\0\0\0\1\x82\x87\4\7/hidden"));
     tls_say(tls, TO_CLIENT, BYTES(SETTINGS "\0\0\1\1\4\0\0\0\1\x88\0\0\4\0\1\0\0\0\1loot"));
     tls_close(tls);
     expect(trial, HTTP_RULES SNI_RULE(3), "1 2", "3");
@@ -234,7 +259,8 @@ static void a_port_may_be_used_again(const void *suite)
 
 static void add_for_both_versions(const char *name, GTestDataFunc test)
 {
-    g_autofree char *older = g_strconcat("/decrypt/tls12/", name, NULL), *newer = g_strconcat("/decrypt/tls13/", name, NULL);
+    g_autofree char *older = g_strconcat("/decrypt/tls12/", name, NULL),
+                    *newer = g_strconcat("/decrypt/tls13/", name, NULL);
     g_test_add_data_func(older, TLS12_SUITE, test);
     g_test_add_data_func(newer, TLS13_SUITE, test);
 }
@@ -246,12 +272,14 @@ int main(int argc, char **argv)
         for (size_t i = 0; i < G_N_ELEMENTS(suites); i++) {
             g_autofree char *name = g_strdup_printf("/decrypt/%s/%s", feature->name, suites[i]);
             if (feature->versions != (g_str_has_prefix(suites[i], "TLS_") ? ONLY_12 : ONLY_13))
-                g_test_add_data_func_full(name, g_memdup2(&(Case){ feature, suites[i] }, sizeof(Case)), http_rules_fire_only_with_the_keys, g_free);
+                g_test_add_data_func_full(name, g_memdup2(&(Case){ feature, suites[i] }, sizeof(Case)),
+                                          http_rules_fire_only_with_the_keys, g_free);
         }
     }
     g_test_add_func("/decrypt/certificate-rules-work-on-tls13", certificate_rules_work_on_tls13);
     g_test_add_func("/decrypt/the-inside-is-part-of-its-flow", the_inside_is_part_of_its_flow);
-    g_test_add_func("/decrypt/raw-rules-see-the-clear-text", raw_rules_see_the_clear_text_and_header_rules_alert_once);
+    g_test_add_func("/decrypt/raw-rules-see-the-clear-text",
+                    raw_rules_see_the_clear_text_and_header_rules_alert_once);
     add_for_both_versions("smtp-is-read-after-starttls", smtp_is_read_after_starttls);
     add_for_both_versions("http-is-read-through-connect", http_is_read_through_connect);
     add_for_both_versions("http2-is-read", http2_is_read);

@@ -22,12 +22,14 @@ static const Row rows[] = {
     { "no-last-newline", LINE, true, "" },
     { "crlf", "# made by a browser\r\n\r\n" LINE "\r\n", true, "" },
     { "bom", "\xef\xbb\xbf" LINE "\n", true, "" },
-    { "capitals", "client_random " HEX32("AB") HEX32("aB") " " HEX32("CD") HEX32("Cd") HEX32("cd") "\n", true, "" },
+    { "capitals", "client_random " HEX32("AB") HEX32("aB") " " HEX32("CD") HEX32("Cd") HEX32("cd") "\n", true,
+      "" },
     { "blanks", " \t\n  CLIENT_RANDOM\t" RANDOM "  " SECRET " # mine\n", true, "" },
     { "repeated", LINE "\n" LINE "\n", true, "" },
     { "half-written", LINE "\nCLIENT_RANDOM " RANDOM " cdc", true, "" },
     { "other-secrets", "EXPORTER_SECRET " RANDOM " " SECRET "\nRSA 0011 " SECRET "\n", false, "" },
-    { "malformed", "nonsense\n" LINE "\nCLIENT_RANDOM ab " SECRET "\nCLIENT_RANDOM\n" LINE " more\n", true, "1 3 4 5 " },
+    { "malformed", "nonsense\n" LINE "\nCLIENT_RANDOM ab " SECRET "\nCLIENT_RANDOM\n" LINE " more\n", true,
+      "1 3 4 5 " },
     { "not-hex", "CLIENT_RANDOM " RANDOM " " HEX32("cd") HEX32("cg") HEX32("cd") "\n", false, "1 " },
     { "short-master", "\nCLIENT_RANDOM " RANDOM " " RANDOM "\n", false, "2 " },
     { "contradicted", LINE "\nCLIENT_RANDOM " RANDOM " " HEX32("00") RANDOM "\n", true, "2 " },
@@ -101,7 +103,8 @@ static bool knows(Keys *keys, uint8_t filler)
 
 static void a_followed_log_may_appear_grow_shrink_and_be_replaced(void)
 {
-    g_autofree char *folder = g_dir_make_tmp("picket-XXXXXX", NULL), *path = g_build_filename(folder, "keys", NULL);
+    g_autofree char *folder = g_dir_make_tmp("picket-XXXXXX", NULL),
+                    *path = g_build_filename(folder, "keys", NULL);
     g_autoptr(Keys) keys = keys_new(&(DecryptSettings){ path, .max_keys = 100 }, NULL, true, NULL);
     g_assert_false(knows(keys, 0xab));
     write_text(path, "w", LINE_OF("01") LINE);
@@ -126,6 +129,7 @@ int main(int argc, char **argv)
         g_test_add_data_func(name, &rows[i], is_read_wherever_it_is_cut);
     }
     g_test_add_func("/keylog/the-oldest-keys-make-room", the_oldest_keys_make_room);
-    g_test_add_func("/keylog/a-followed-log-may-appear-grow-shrink-and-be-replaced", a_followed_log_may_appear_grow_shrink_and_be_replaced);
+    g_test_add_func("/keylog/a-followed-log-may-appear-grow-shrink-and-be-replaced",
+                    a_followed_log_may_appear_grow_shrink_and_be_replaced);
     return g_test_run();
 }

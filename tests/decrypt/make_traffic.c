@@ -2,8 +2,8 @@
  * make-tls-traffic CONNECTIONS MEGABYTES PREFIX [CONTENT]
  *
  * Writes PREFIX.pcap with HTTP inside TLS, its key log PREFIX.keys, and the same exchanges without TLS as
- * PREFIX-clear.pcap. The connections take turns at the six pairs of version and cipher, and run a hundred at a
- * time. Bodies are cut from the file CONTENT, or else are made-up HTML.
+ * PREFIX-clear.pcap. The connections take turns at the six pairs of version and cipher, and run a hundred at
+ * a time. Bodies are cut from the file CONTENT, or else are made-up HTML.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,14 +45,16 @@ static void capture_flush(const Capture *capture)
     g_autoptr(GBytes) pcap = traffic_pcap(capture->traffic);
     size_t size, skipped = ftell(capture->file) > 0 ? PCAP_HEADER_SIZE : 0;
     const uint8_t *bytes = g_bytes_get_data(pcap, &size);
-    if (fwrite(bytes + skipped, 1, size - skipped, capture->file) != size - skipped || fflush(capture->file) != 0)
+    if (fwrite(bytes + skipped, 1, size - skipped, capture->file) != size - skipped ||
+        fflush(capture->file) != 0)
         g_error("cannot write a capture");
     g_array_set_size(capture->traffic->frames, 0);
 }
 
 static GString *made_up_html(GRand *random)
 {
-    static const char *const words[] = { "<div class=\"", "\">", "</div>\n", "<a href=\"/", "function(", "){ return ", "; }\n", " the ", " ", " " };
+    static const char *const words[] = { "<div class=\"", "\">",   "</div>\n", "<a href=\"/", "function(",
+                                         "){ return ",    "; }\n", " the ",    " ",           " " };
     GString *text = g_string_new(NULL);
     while (text->len < MADE_UP_SIZE) {
         g_string_append(text, words[g_rand_int_range(random, 0, G_N_ELEMENTS(words))]);
@@ -75,13 +77,15 @@ static GString *new_message(const Maker *maker, Direction direction)
 {
     GString *message = g_string_new(NULL);
     if (direction == TO_SERVER) {
-        g_string_printf(message,
-                        "GET /articles/%u.html HTTP/1.1\r\nHost: " TLS_SERVER_NAME "\r\nAccept: text/html\r\n"
-                        "User-Agent: Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0\r\n\r\n",
-                        g_rand_int(maker->random));
+        g_string_printf(
+            message,
+            "GET /articles/%u.html HTTP/1.1\r\nHost: " TLS_SERVER_NAME "\r\nAccept: text/html\r\n"
+            "User-Agent: Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0\r\n\r\n",
+            g_rand_int(maker->random));
         return message;
     }
-    g_string_printf(message, "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: %zu\r\n\r\n", maker->body_size);
+    g_string_printf(message, "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: %zu\r\n\r\n",
+                    maker->body_size);
     for (size_t left = maker->body_size, size; left > 0; left -= size) {
         size_t start = g_rand_int(maker->random) % maker->content->len;
         size = MIN(left, maker->content->len - start);
@@ -95,7 +99,8 @@ static void add_connections(const Maker *maker, unsigned first, unsigned count)
     Tls *sealed[AT_A_TIME];
     TrafficTcp *clear[AT_A_TIME];
     for (unsigned i = 0, number = first; i < count; i++, number++) {
-        g_autofree char *client = g_strdup_printf("10.%u.%u.%u:40000", number >> 16 & 255, number >> 8 & 255, number & 255);
+        g_autofree char *client =
+            g_strdup_printf("10.%u.%u.%u:40000", number >> 16 & 255, number >> 8 & 255, number & 255);
         sealed[i] = tls_connect(maker->site, traffic_connect(maker->sealed.traffic, client, "192.0.2.1:443"),
                                 (TlsOptions){ suites[number % G_N_ELEMENTS(suites)] });
         clear[i] = traffic_connect(maker->clear.traffic, client, "192.0.2.1:443");
@@ -124,8 +129,12 @@ int main(int argc, char **argv)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     g_autoptr(TlsSite) site = tls_site_new();
     g_autoptr(GString) content = argv[4] ? content_of(argv[4]) : made_up_html(random);
-    const Maker maker = { site, capture_open(argv[3], ".pcap"), capture_open(argv[3], "-clear.pcap"), content,
-                          megabytes * 1000000 / connections / EXCHANGES, random };
+    const Maker maker = { site,
+                          capture_open(argv[3], ".pcap"),
+                          capture_open(argv[3], "-clear.pcap"),
+                          content,
+                          megabytes * 1000000 / connections / EXCHANGES,
+                          random };
     for (unsigned done = 0; done < connections; done += AT_A_TIME) {
         add_connections(&maker, done, MIN(connections - done, AT_A_TIME));
         capture_flush(&maker.sealed);

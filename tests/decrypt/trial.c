@@ -14,8 +14,20 @@ Trial *trial_new(void)
     return trial;
 }
 
+/* For compare-with-tshark. */
+static void keep_capture(const Trial *trial, const char *folder)
+{
+    g_autofree char *name = g_strdelimit(g_strdup(g_test_get_path() + 1), "/", '-');
+    g_autofree char *capture = g_strdup_printf("%s/%s.pcap", folder, name),
+                    *keys = g_strdup_printf("%s/%s.keys", folder, name);
+    traffic_save(trial->traffic, capture);
+    g_assert_true(g_file_set_contents(keys, trial->site->keylog->str, -1, NULL));
+}
+
 void trial_free(Trial *trial)
 {
+    if (g_getenv("PICKET_CAPTURES"))
+        keep_capture(trial, g_getenv("PICKET_CAPTURES"));
     tls_site_free(trial->site);
     traffic_free(trial->traffic);
     g_free(trial);
@@ -87,12 +99,14 @@ GBytes *trial_pcapng(const Trial *trial, const Embedding *embeddings)
     put_block(out, INTERFACE, (uint32_t[]){ LINK_ETHERNET, 0 }, 2, BYTES(""));
     for (unsigned i = 0; i <= frames->len; i++) {
         for (; embeddings->text && embeddings->before == i; embeddings++)
-            put_block(out, SECRETS, (uint32_t[]){ TLS_KEY_LOG, strlen(embeddings->text) }, 2, bytes_of_text(embeddings->text));
+            put_block(out, SECRETS, (uint32_t[]){ TLS_KEY_LOG, strlen(embeddings->text) }, 2,
+                      bytes_of_text(embeddings->text));
         if (i == frames->len)
             break;
         const TrafficFrame *frame = &g_array_index(frames, TrafficFrame, i);
         uint32_t size = frame->bytes->len;
-        put_block(out, PACKET, (uint32_t[]){ 0, frame->time >> 32, frame->time, size, size }, 5, (Bytes){ frame->bytes->data, size });
+        put_block(out, PACKET, (uint32_t[]){ 0, frame->time >> 32, frame->time, size, size }, 5,
+                  (Bytes){ frame->bytes->data, size });
     }
     return g_byte_array_free_to_bytes(out);
 }
@@ -118,8 +132,11 @@ Decrypted *trial_decrypt(const Trial *trial, const char *keylog, size_t memcap)
     g_autoptr(Keys) keys = keys_new(&settings, &file, false, NULL);
     close(file.fd);
 
-    Decryptor *decryptor = decryptor_new(&(DecryptorSetup){
-        .keys = keys, .settings = &settings, .flow_settings = &flow_defaults, .memcap = memcap, .counters = &decrypted->counters });
+    Decryptor *decryptor = decryptor_new(&(DecryptorSetup){ .keys = keys,
+                                                            .settings = &settings,
+                                                            .flow_settings = &flow_defaults,
+                                                            .memcap = memcap,
+                                                            .counters = &decrypted->counters });
     PacketRun run = { .reached.clock = trial->traffic->now };
     run.packets = traffic_packets(trial->traffic, &run.count);
     decryptor_take(decryptor, &run);

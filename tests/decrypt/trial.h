@@ -9,9 +9,12 @@
 #define RESPONSE(four_bytes) "HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\n" four_bytes
 
 #define URI_RULE(sid, text) "alert http any any -> any any (http.uri; content:\"" text "\"; sid:" #sid ";)\n"
-#define BODY_RULE(sid, text) "alert http any any -> any any (file.data; content:\"" text "\"; sid:" #sid ";)\n"
-#define SNI_RULE(sid) "alert tls any any -> any any (tls.sni; content:\"" TLS_SERVER_NAME "\"; sid:" #sid ";)\n"
-#define SUBJECT_RULE(sid, name) "alert tls any any -> any any (tls.cert_subject; content:\"CN=" name "\"; sid:" #sid ";)\n"
+#define BODY_RULE(sid, text) \
+    "alert http any any -> any any (file.data; content:\"" text "\"; sid:" #sid ";)\n"
+#define SNI_RULE(sid) \
+    "alert tls any any -> any any (tls.sni; content:\"" TLS_SERVER_NAME "\"; sid:" #sid ";)\n"
+#define SUBJECT_RULE(sid, name) \
+    "alert tls any any -> any any (tls.cert_subject; content:\"CN=" name "\"; sid:" #sid ";)\n"
 
 #define TLS12_SUITE "ECDHE-ECDSA-AES128-GCM-SHA256"
 #define TLS13_SUITE "TLS_AES_128_GCM_SHA256"

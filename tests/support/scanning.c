@@ -31,10 +31,10 @@ static char *run_picket(const char *folder, const Scanning *scanning)
 {
     g_autofree char *program = g_build_filename(g_getenv("PICKET_BUILD"), "picket", NULL);
     g_autofree char *quoted = g_shell_quote(program);
-    g_autofree char *command =
-        g_strdup_printf("%s -r capture -S rules -l . --summary summary --init-errors-fatal "
-                        "--set threshold-file=thresholds %s %s",
-                        quoted, scanning->keylog ? "--tls-keylog keys" : "", scanning->flags ? scanning->flags : "");
+    g_autofree char *command = g_strdup_printf(
+        "%s -r capture -S rules -l . --summary summary --init-errors-fatal "
+        "--set threshold-file=thresholds %s %s",
+        quoted, scanning->keylog ? "--tls-keylog keys" : "", scanning->flags ? scanning->flags : "");
     g_auto(GStrv) argv = NULL;
     char *messages = NULL;
     int status;
@@ -67,7 +67,8 @@ Scanned *scan_traffic(const Traffic *traffic, Scanning scanning)
     g_autofree char *folder = g_dir_make_tmp("picket-XXXXXX", NULL);
     g_autofree char *capture = g_build_filename(folder, "capture", NULL);
     if (scanning.capture)
-        g_assert_true(g_file_set_contents(capture, g_bytes_get_data(scanning.capture, NULL), (gssize)g_bytes_get_size(scanning.capture), NULL));
+        g_assert_true(g_file_set_contents(capture, g_bytes_get_data(scanning.capture, NULL),
+                                          (gssize)g_bytes_get_size(scanning.capture), NULL));
     else
         traffic_save(traffic, capture);
     write_file(folder, "keys", scanning.keylog ? scanning.keylog : "");

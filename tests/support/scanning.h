@@ -9,8 +9,8 @@ typedef struct {
     const char *rules;
     const char *thresholds; /* the text of a threshold.config, or NULL */
     const char *flags;      /* more of picket's, as a shell would split them; or NULL */
-    const char *keylog; /* the text of one for --tls-keylog, or NULL */
-    GBytes *capture; /* a file to scan in place of the traffic, or NULL */
+    const char *keylog;     /* the text of one for --tls-keylog, or NULL */
+    GBytes *capture;        /* a file to scan in place of the traffic, or NULL */
 } Scanning;
 
 typedef struct {

@@ -13,8 +13,8 @@ static void give_certificate(SSL_CTX *context, const char *name)
     ASN1_TIME_set(X509_getm_notBefore(certificate), TRAFFIC_START / SECOND - 1000);
     ASN1_TIME_set(X509_getm_notAfter(certificate), TRAFFIC_START / SECOND + 1000000);
     X509_set_pubkey(certificate, key);
-    g_assert_true(X509_sign(certificate, key, EVP_sha256()) && SSL_CTX_use_certificate(context, certificate) &&
-                  SSL_CTX_use_PrivateKey(context, key));
+    g_assert_true(X509_sign(certificate, key, EVP_sha256()) &&
+                  SSL_CTX_use_certificate(context, certificate) && SSL_CTX_use_PrivateKey(context, key));
     X509_free(certificate);
     EVP_PKEY_free(key);
 }
@@ -89,7 +89,8 @@ static Bytes carry(Tls *tls, Direction direction)
     g_byte_array_set_size(tls->wire, (unsigned)BIO_ctrl_pending(out));
     if (tls->wire->len > 0) {
         BIO_read(out, tls->wire->data, (int)tls->wire->len);
-        BIO_write(SSL_get_rbio(tls->ends[direction_opposite(direction)]), tls->wire->data, (int)tls->wire->len);
+        BIO_write(SSL_get_rbio(tls->ends[direction_opposite(direction)]), tls->wire->data,
+                  (int)tls->wire->len);
     }
     return (Bytes){ tls->wire->data, tls->wire->len };
 }
@@ -125,7 +126,8 @@ static void exchange_early_data(Tls *tls, const TlsOptions *options)
 {
     uint8_t text[MAX_EARLY_DATA];
     size_t size;
-    g_assert_true(SSL_write_early_data(tls->ends[TO_SERVER], options->early_data, strlen(options->early_data), &size));
+    g_assert_true(
+        SSL_write_early_data(tls->ends[TO_SERVER], options->early_data, strlen(options->early_data), &size));
     flush(tls, TO_SERVER);
     if (options->refuses_early_data) {
         receive(tls, TO_SERVER);
@@ -157,9 +159,13 @@ static void check_handshake(const Tls *tls, const TlsOptions *options)
 Tls *tls_connect(TlsSite *site, TrafficTcp *tcp, TlsOptions options)
 {
     Tls *tls = g_new(Tls, 1);
-    SSL *client = new_end(site->contexts[TO_SERVER], &options), *server = new_end(site->contexts[TO_CLIENT], &options);
-    *tls = (Tls){ { [TO_SERVER] = client, [TO_CLIENT] = server }, { g_byte_array_new(), g_byte_array_new() },
-                  g_byte_array_new(), tcp, options.send ? options.send : traffic_say };
+    SSL *client = new_end(site->contexts[TO_SERVER], &options),
+        *server = new_end(site->contexts[TO_CLIENT], &options);
+    *tls = (Tls){ { [TO_SERVER] = client, [TO_CLIENT] = server },
+                  { g_byte_array_new(), g_byte_array_new() },
+                  g_byte_array_new(),
+                  tcp,
+                  options.send ? options.send : traffic_say };
     SSL_set_connect_state(client);
     SSL_set_accept_state(server);
     SSL_set_tlsext_host_name(client, TLS_SERVER_NAME);
@@ -204,7 +210,8 @@ void tls_say(Tls *tls, Direction direction, Bytes text)
 void tls_change_keys(Tls *tls, Direction direction)
 {
     SSL *end = tls->ends[direction];
-    g_assert_true(SSL_version(end) == TLS1_3_VERSION ? SSL_key_update(end, SSL_KEY_UPDATE_REQUESTED) : SSL_renegotiate(end));
+    g_assert_true(SSL_version(end) == TLS1_3_VERSION ? SSL_key_update(end, SSL_KEY_UPDATE_REQUESTED)
+                                                     : SSL_renegotiate(end));
     SSL_do_handshake(end);
     settle(tls, direction);
     g_assert_false(SSL_renegotiate_pending(end));

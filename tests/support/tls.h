@@ -42,7 +42,7 @@ typedef struct {
 } TlsOptions;
 
 typedef struct {
-    SSL *ends[2]; /* by Direction, as the next */
+    SSL *ends[2];            /* by Direction, as the next */
     GByteArray *received[2]; /* the clear text that went that way */
     GByteArray *wire;
     TrafficTcp *tcp;
