@@ -60,6 +60,9 @@ struct Engine {
 
     /* Called when it has no attempt left; perhaps on the thread of its last attempt_finish(), if a peer. */
     void (*free)(Engine *engine);
+
+    /* Peers only, and set by `state`: this host's microseconds to send a byte there, or 0. */
+    double send_pace;
 };
 
 /*

@@ -7,7 +7,7 @@
 
 #include "proto/error.h"
 
-enum { MAX_CERTIFICATE_SIZE = 4 << 10, READ_AHEAD_SIZE = 64 << 10 };
+enum { MAX_CERTIFICATE_SIZE = 4 << 10, READ_AHEAD_SIZE = 256 << 10 };
 
 struct Identity {
     EVP_PKEY *pair;

@@ -124,14 +124,19 @@ static void dequeue(Link *link)
     g_free(parcel);
 }
 
+static bool settle_write(Link *link, Io io)
+{
+    link->is_mute = io.status == IO_LOST;
+    return !link->is_mute && settle(link, io);
+}
+
 static void write_turn(Link *link)
 {
     for (size_t moved = 0; link->parcels.length > 0 && !link->is_mute;) {
         Parcel *parcel = g_queue_peek_head(&link->parcels);
         Bytes *unsent = &parcel->unsent[parcel->unsent[0].length == 0];
         Io io = transport_write(&link->transport, *unsent, parcel->descriptor);
-        link->is_mute = io.status == IO_LOST;
-        if (link->is_mute || !settle(link, io))
+        if (!settle_write(link, io))
             return;
         link->effort.bytes += (double)io.count;
         parcel->descriptor = -1;
@@ -144,6 +149,8 @@ static void write_turn(Link *link)
             return;
         }
     }
+    if (!link->is_mute)
+        settle_write(link, transport_flush(&link->transport));
 }
 
 static double thread_time_us(void)
@@ -421,6 +428,8 @@ void link_hand_over(Link *link, struct event_base *loop, const LinkHandlers *han
 
 void link_set_channel(Link *link, Channel channel)
 {
+    if (channel == CHANNEL_WORK && link->channel != CHANNEL_WORK)
+        transport_gather(&link->transport);
     link->channel = channel;
 }
 

@@ -133,3 +133,22 @@ Io transport_write(Transport *transport, Bytes bytes, int descriptor)
     int result = SSL_write_ex(transport->tls, bytes.at, bytes.length, &count);
     return tls_outcome(transport, result, count);
 }
+
+/* A call for each record of 16 KiB would cost more than the cipher, and wake the other end as often. */
+void transport_gather(Transport *transport)
+{
+    enum { GATHERED_SIZE = 288 << 10 }; /* a frame of packets, and still within a core's cache */
+    BIO *socket = SSL_get_wbio(transport->tls), *buffer = BIO_new(BIO_f_buffer());
+    if (!buffer || BIO_set_write_buffer_size(buffer, GATHERED_SIZE) != 1 || !BIO_up_ref(socket))
+        g_error("out of memory for a link's buffer");
+    SSL_set0_wbio(transport->tls, BIO_push(buffer, socket));
+}
+
+Io transport_flush(Transport *transport)
+{
+    BIO *out = transport->tls ? SSL_get_wbio(transport->tls) : NULL;
+    forget_errors();
+    if (!out || BIO_flush(out) > 0)
+        return (Io){ .status = IO_DONE };
+    return BIO_should_retry(out) ? (Io){ .status = IO_WANTS_WRITE } : socket_outcome(-1, IO_WANTS_WRITE);
+}

@@ -26,4 +26,8 @@ Io transport_read(Transport *transport, uint8_t *room, size_t size);
 /* After IO_WANTS_*, repeat it with the same bytes. `descriptor` goes with the first byte, unless it is -1. */
 Io transport_write(Transport *transport, Bytes bytes, int descriptor);
 
+/* From now on TLS records gather, and reach the socket many to a call, or with transport_flush(). */
+void transport_gather(Transport *transport);
+Io transport_flush(Transport *transport);
+
 void transport_drop_descriptor(Transport *transport);

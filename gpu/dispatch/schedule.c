@@ -71,6 +71,13 @@ static bool is_promising(const Station *station, const Ticket *ticket, int64_t n
     return station->state == ENGINE_PREPARING || (station->state == ENGINE_READY && station->credits > 0);
 }
 
+/* A batch that takes longer to send than to match goes only as a probe, which keeps both measures fresh. */
+static bool is_too_dear(const Schedule *schedule, const Station *station, int64_t now_us)
+{
+    return schedule->cpu_pace > 0 && station->send_pace >= schedule->cpu_pace &&
+           (station->in_flight > 0 || now_us < station->probe_us);
+}
+
 /* When to stop counting on the attempt that is out. */
 static int64_t give_up_us(const Schedule *schedule, const Ticket *ticket, bool idle, int64_t now_us)
 {
@@ -100,7 +107,8 @@ static Move decide_at_leisure(const Schedule *schedule, const Ticket *ticket, bo
     int64_t best_us = choice == ENGINE_AUTO ? RUN_AHEAD * cpu_time_us(schedule, ticket) : SCHEDULE_NEVER;
     for (size_t i = 0; i < schedule->station_count; i++) {
         Station *station = schedule->stations[i];
-        if (!is_allowed(choice, station, ticket) || !is_promising(station, ticket, now_us))
+        if (!is_allowed(choice, station, ticket) || !is_promising(station, ticket, now_us) ||
+            (choice == ENGINE_AUTO && is_too_dear(schedule, station, now_us)))
             continue;
         int64_t answer_us =
             answer_time_us(station, ticket, now_us) - (station->kind == ENGINE_IS_GPU ? GPU_LEEWAY_US : 0);

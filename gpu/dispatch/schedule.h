@@ -9,12 +9,13 @@
 
 #define SCHEDULE_NEVER INT64_MAX
 
-/* An engine as the schedule sees it. The driver sets the first four members, and zeroes the rest. */
+/* An engine as the schedule sees it. The driver sets the first five members, and zeroes the rest. */
 typedef struct {
     EngineKind kind;
     EngineState state; /* for the batch that is about to be decided */
     unsigned credits;
     bool broken;
+    double send_pace; /* see Engine */
 
     unsigned in_flight;
     uint64_t load;       /* the weight of the batches in flight */

@@ -41,6 +41,7 @@ Move work_decide(Work *work, void *binding, bool idle)
         Post *post = (Post *)schedule->stations[i];
         if (post->engine->state && !post->station.broken)
             post->station.state = post->engine->state(post->engine, binding, &post->station.credits);
+        post->station.send_pace = post->engine->send_pace;
     }
     return schedule_decide(schedule, &work->ticket, idle, g_get_monotonic_time());
 }

@@ -57,7 +57,7 @@ struct Sender {
     bool is_dismissed;         /* for a bad result */
     unsigned threads;          /* the peer's; 0 if it takes no shards from this release */
     bool has_gpu;
-    double wire_pace; /* see Helper */
+    double wire_pace; /* see Helper; 0 until it is measured */
 };
 
 Sender *sender_ref(Sender *sender);

@@ -176,6 +176,7 @@ static EngineState state(Engine *engine, void *data, unsigned *credits)
     Binding *binding = data;
     g_mutex_lock(&sender->lock);
     EngineState found = is_taken_up_by_shards(sender) ? ENGINE_UNAVAILABLE : prepare(sender, binding);
+    engine->send_pace = sender->wire_pace;
     *credits = found == ENGINE_READY ? credits_for(sender, &binding->id) : 0;
     g_mutex_unlock(&sender->lock);
     return found;
@@ -196,7 +197,7 @@ bool sender_offers_help(Sender *sender, Binding *binding, Helper *helper)
         return g_get_monotonic_time() < sender->expected_until_us;
     helper->threads = sender->threads;
     helper->workers = count_workers(sender);
-    helper->wire_pace = sender->wire_pace;
+    helper->wire_pace = sender->wire_pace > 0 ? sender->wire_pace : FIRST_WIRE_PACE;
     if (!binding)
         return !sender->is_dismissed && sender->lines->len > 0;
     EngineState found = prepare(sender, binding);
@@ -235,7 +236,6 @@ Sender *sender_new(Dispatcher *dispatcher, Tally *tally)
         .lines = g_ptr_array_new(),
         .expected_until_us = g_get_monotonic_time() + FIRST_CREDIT_US,
         .is_engine = dispatcher_uses_peers(dispatcher),
-        .wire_pace = FIRST_WIRE_PACE,
     };
     g_strlcpy(sender->engine.name, tally->name, sizeof sender->engine.name);
     g_mutex_init(&sender->lock);

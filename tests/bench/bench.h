@@ -32,11 +32,19 @@ void workload_write(const char *capture_path, const char *rules_path);
 /* Times a live sensor in a process and a network namespace of its own. No other thread may exist yet. */
 void time_alert_latency(const Bench *bench);
 
+/* Scans the capture with the rules, as the rest of `job` says, and drops the alerts. */
+ScanResult time_scan(const Bench *bench, ScanJob job);
+/* Does so on one core, and records the batches. */
+ScanResult time_without_matcher(Bench *bench);
+
+void time_sending_shards(Bench *bench);
+
 /* Times each stage of a scan on one core, and records the batches. */
 void time_stages(Bench *bench);
 
 /* Each of these times the recorded batches. */
 void time_cpu_matchers(const Bench *bench);
+void time_sending_batches(const Bench *bench);
 void time_hyperscan(const Bench *bench);
 void time_gpu_matchers(const Bench *bench);
 

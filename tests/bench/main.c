@@ -21,7 +21,32 @@ void check_report(const Bench *bench, unsigned batch, const Report *report, cons
     exit(EXIT_FAILURE);
 }
 
-static bool run(const char *settings, const char *capture, const char *rules, GError **error)
+static void time_all(Bench *bench)
+{
+    time_alert_latency(bench);
+    time_stages(bench);
+    printf("\nThe matcher alone, on the first %zu MB of batches\n", bench->batch_bytes / 1000000);
+    time_cpu_matchers(bench);
+#ifdef WITH_CUDA
+    time_gpu_matchers(bench);
+#endif
+#ifdef WITH_HYPERSCAN
+    time_hyperscan(bench);
+#endif
+    time_sending_batches(bench);
+    time_sending_shards(bench);
+    time_ciphers();
+}
+
+static void time_only_batches(Bench *bench)
+{
+    time_without_matcher(bench);
+    time_sending_batches(bench);
+}
+
+typedef void Timing(Bench *bench);
+
+static bool run(Timing *timing, const char *settings, const char *capture, const char *rules, GError **error)
 {
     g_autoptr(Config) config = config_load(settings, NULL, error);
     if (!config)
@@ -40,22 +65,14 @@ static bool run(const char *settings, const char *capture, const char *rules, GE
         rules_load(config, &bench.rules, error) && rules_are_usable(bench.rules.ruleset, config, error);
     if (loaded) {
         printf("Loaded %u rules in %.3f s on one core.\n", bench.rules.ruleset->count, seconds_now() - start);
-        time_alert_latency(&bench);
-        time_stages(&bench);
-        printf("\nThe matcher alone, on the first %zu MB of batches\n", bench.batch_bytes / 1000000);
-        time_cpu_matchers(&bench);
-#ifdef WITH_CUDA
-        time_gpu_matchers(&bench);
-#endif
-#ifdef WITH_HYPERSCAN
-        time_hyperscan(&bench);
-#endif
+        timing(&bench);
     }
     loaded_rules_clear(&bench.rules);
     return loaded;
 }
 
-static bool run_own_workload(const char *settings, const char *capture, const char *rules, GError **error)
+static bool run_own_workload(Timing *timing, const char *settings, const char *capture, const char *rules,
+                             GError **error)
 {
     g_autofree char *folder = g_dir_make_tmp("picket-bench-XXXXXX", error);
     if (!folder)
@@ -63,7 +80,7 @@ static bool run_own_workload(const char *settings, const char *capture, const ch
     g_autofree char *own_capture = g_build_filename(folder, "traffic.pcap", NULL);
     g_autofree char *own_rules = g_build_filename(folder, "bench.rules", NULL);
     workload_write(own_capture, own_rules);
-    bool ran = run(settings, capture ? capture : own_capture, rules ? rules : own_rules, error);
+    bool ran = run(timing, settings, capture ? capture : own_capture, rules ? rules : own_rules, error);
     g_remove(own_capture);
     g_remove(own_rules);
     g_rmdir(folder);
@@ -73,24 +90,30 @@ static bool run_own_workload(const char *settings, const char *capture, const ch
 int main(int argc, char **argv)
 {
     g_autofree char *capture = NULL, *rules = NULL, *settings = NULL;
-    gboolean only_ciphers = false;
+    gboolean only_ciphers = false, only_batches = false, only_shards = false;
     const GOptionEntry options[] = {
         { "capture", 'r', 0, G_OPTION_ARG_FILENAME, (void *)&capture, "A capture, in place of our own",
           "FILE" },
         { "rules", 'S', 0, G_OPTION_ARG_FILENAME, (void *)&rules, "Rules, in place of our own", "PATH" },
         { "config", 'c', 0, G_OPTION_ARG_FILENAME, (void *)&settings, "A configuration", "FILE" },
         { "ciphers", 0, 0, G_OPTION_ARG_NONE, &only_ciphers, "Time only the ciphers", NULL },
+        { "send-batches", 0, 0, G_OPTION_ARG_NONE, &only_batches, "Time only the sending of batches", NULL },
+        { "send-shards", 0, 0, G_OPTION_ARG_NONE, &only_shards, "Time only the sending of shards", NULL },
         { NULL },
     };
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_add_main_entries(context, options, NULL);
 
     g_autoptr(GError) error = NULL;
-    if (g_option_context_parse(context, &argc, &argv, &error) &&
-        (only_ciphers || (capture && rules ? run : run_own_workload)(settings, capture, rules, &error))) {
+    bool is_understood = g_option_context_parse(context, &argc, &argv, &error);
+    if (is_understood && only_ciphers) {
         time_ciphers();
         return EXIT_SUCCESS;
     }
+    Timing *timing = only_batches ? time_only_batches : only_shards ? time_sending_shards : time_all;
+    if (is_understood &&
+        (capture && rules ? run : run_own_workload)(timing, settings, capture, rules, &error))
+        return EXIT_SUCCESS;
     fprintf(stderr, "picket-bench: %s\n", error->message);
     return EXIT_FAILURE;
 }

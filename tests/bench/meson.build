@@ -1,4 +1,5 @@
-bench_sources = files('ciphers.c', 'cpu.c', 'latency.c', 'main.c', 'stages.c', 'workload.c')
+bench_sources = files('ciphers.c', 'cpu.c', 'latency.c', 'main.c', 'send_batches.c', 'send_shards.c', 'stages.c',
+                      'wire.c', 'workload.c')
 bench_args = []
 
 hyperscan = dependency('libhs', required: false)

@@ -75,19 +75,15 @@ static double time_flows(const Bench *bench)
     return seconds;
 }
 
-static ScanResult time_scan(const Bench *bench, Dispatcher *dispatcher)
+ScanResult time_scan(const Bench *bench, ScanJob job)
 {
     GError *error = NULL;
     g_autoptr(GArray) inputs = open_capture(bench);
-    ScanJob job = {
-        .settings = &bench->config->scan,
-        .inputs = inputs,
-        .ruleset = bench->rules.ruleset,
-        .matcher = bench->rules.matcher,
-        .dispatcher = dispatcher,
-        .output_fd = open("/dev/null", O_WRONLY | O_CLOEXEC),
-        .output_name = "/dev/null",
-    };
+    job.inputs = inputs;
+    job.ruleset = bench->rules.ruleset;
+    job.matcher = bench->rules.matcher;
+    job.output_name = "/dev/null";
+    job.output_fd = open(job.output_name, O_WRONLY | O_CLOEXEC);
     g_autoptr(Scan) scan = scan_new(&job, &error);
     ScanResult result = { 0 };
     require(scan && scan_run(scan, &result, &error), &error);
@@ -135,7 +131,7 @@ static void recorder_free(Engine *engine)
     matcher_scratch_free(((Recorder *)engine)->scratch);
 }
 
-static ScanResult time_without_matcher(Bench *bench)
+ScanResult time_without_matcher(Bench *bench)
 {
     Recorder recorder = {
         .engine = { "recorder", .credits = 1, .start = recorder_start, .pin = recorder_pin,
@@ -145,7 +141,7 @@ static ScanResult time_without_matcher(Bench *bench)
     };
     Dispatcher *dispatcher = dispatcher_new_bare(ENGINE_GPU);
     dispatcher_add_engine(dispatcher, &recorder.engine, ENGINE_IS_GPU);
-    ScanResult result = time_scan(bench, dispatcher);
+    ScanResult result = time_scan(bench, (ScanJob){ &bench->config->scan, .dispatcher = dispatcher });
     dispatcher_free(dispatcher);
     result.seconds -= recorder.seconds;
     return result;
@@ -159,7 +155,7 @@ void time_stages(Bench *bench)
     double reading = time_feed(bench, NULL, &counters), parsing = time_flows(bench);
     ScanResult unmatched = time_without_matcher(bench);
     g_autoptr(Dispatcher) dispatcher = dispatcher_new(ENGINE_CPU, NULL);
-    ScanResult whole = time_scan(bench, dispatcher);
+    ScanResult whole = time_scan(bench, (ScanJob){ &bench->config->scan, .dispatcher = dispatcher });
     g_assert_cmpuint(whole.counters.of[COUNT_ALERTS], ==, unmatched.counters.of[COUNT_ALERTS]);
 
     printf("\nOne core, on %.0f MB of packets that give %" G_GUINT64_FORMAT " alerts\n", bytes / 1e6,
