@@ -36,6 +36,12 @@ bool dispatcher_complete(Dispatcher *dispatcher, Matcher *matcher, GError **erro
 void dispatcher_free(Dispatcher *dispatcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dispatcher, dispatcher_free)
 
+/*
+ * Whether this process has opened a GPU, or is at it. Letting go of one in order takes a tenth of a second,
+ * so a process that is about to end does better to keep its dispatcher and call _exit().
+ */
+bool gpus_are_held(void);
+
 /* Says how much input is coming, so that a GPU that would pay starts in the background. */
 void dispatcher_expect(Dispatcher *dispatcher, uint64_t input_bytes, unsigned threads);
 

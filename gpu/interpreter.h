@@ -122,14 +122,29 @@ PORTABLE bool machine_run_span(Machine *machine, const BatchHeader *batch, const
     return machine_run_ops(machine, &subject, section->ops.first, section->ops.first + section->ops.count);
 }
 
+/* The first span from `span` on that the section reads, or `end`. A unit may have dozens. */
+PORTABLE const Span *section_next_span(const Section *section, const Span *span, const Span *end)
+{
+#if defined(__CUDA_ARCH__) || defined(SEARCH_AS_A_WARP)
+    for (uint32_t i = 0, count = (uint32_t)(end - span), readers; i < count; i += WARP_LANES) {
+        WARP_VOTE(readers, lane, i + lane < count && section_reads(section, span + i + lane));
+        if (readers)
+            return span + i + lowest_bit(readers);
+    }
+    return end;
+#else
+    while (span < end && !section_reads(section, span))
+        span++;
+    return span;
+#endif
+}
+
 /* Whether the section matches one of the unit's spans. */
 PORTABLE bool machine_run_section(Machine *machine, const BatchHeader *batch, const Unit *unit,
                                   const Section *section)
 {
-    const Span *spans = batch_spans(batch) + unit->first_span;
-    for (const Span *span = spans, *end = spans + unit->span_count; span < end; span++) {
-        if (!section_reads(section, span))
-            continue;
+    const Span *span = batch_spans(batch) + unit->first_span, *end = span + unit->span_count;
+    for (; (span = section_next_span(section, span, end)) < end; span++) {
         if (machine_run_span(machine, batch, section, span))
             return true;
         if (section->first_buffer == section->last_buffer && span + 1 < end && span[1].buffer != span->buffer)

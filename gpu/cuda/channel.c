@@ -19,6 +19,12 @@ typedef struct {
     Pair results[ANSWER_RESULTS];
 } Answer;
 
+typedef struct {
+    Layout layout;
+    Tile tiles[JOB_MAX_TILES];
+    Mark marks[JOB_MAX_MARKS];
+} Tiling;
+
 bool group_add(Group *group, Attempt *attempt)
 {
     uint32_t size = attempt->chore ? 0 : batch_footprint(attempt->batch);
@@ -60,7 +66,7 @@ cudaError_t channel_open(Channel *channel, const DeviceShape *shape)
     CUDA_TRY(cudaStreamCreateWithFlags(&channel->stream, cudaStreamNonBlocking));
     CUDA_TRY(cudaEventCreateWithFlags(&channel->done, cudaEventBlockingSync | cudaEventDisableTiming));
     CUDA_TRY(cudaMalloc(&channel->memory, JOB_MEMORY_SIZE));
-    CUDA_TRY(cudaMalloc(&channel->tiles, JOB_MAX_TILES * (sizeof(Tile) + sizeof(Marks))));
+    CUDA_TRY(cudaMalloc(&channel->tiling, sizeof(Tiling)));
     CUDA_TRY(cudaMallocHost(&channel->answer, sizeof(Answer)));
     return make_room(channel, capacity_for(JOB_MEMORY_SIZE, 0));
 }
@@ -68,7 +74,7 @@ cudaError_t channel_open(Channel *channel, const DeviceShape *shape)
 void channel_close(Channel *channel)
 {
     cudaFree(channel->lists);
-    cudaFree(channel->tiles);
+    cudaFree(channel->tiling);
     cudaFree(channel->memory);
     if (channel->answer)
         cudaFreeHost(channel->answer);
@@ -93,40 +99,49 @@ static cudaError_t settle(const Channel *channel, cudaError_t error)
     return error;
 }
 
+/* `*copy` is set even if the copying fails. */
 static cudaError_t upload(const Channel *channel, const void *block, size_t size, void **copy)
 {
     CUDA_TRY(cudaMalloc(copy, size));
-    CUDA_TRY(cudaMemcpyAsync(*copy, block, size, cudaMemcpyHostToDevice, channel->stream));
-    return wait_for_stream(channel);
+    CUDA_TRY(settle(channel, cudaMemcpyAsync(*copy, block, size, cudaMemcpyHostToDevice, channel->stream)));
+    return settle(channel, wait_for_stream(channel));
 }
 
 cudaError_t channel_upload(Channel *channel, Matcher *matcher, DeviceTables *tables)
 {
     const Program *program = matcher_program(matcher);
     const Index *index = matcher_index(matcher);
-    void *program_copy = NULL, *index_copy = NULL;
-    cudaError_t error = upload(channel, program, program->size, &program_copy);
-    if (error == cudaSuccess)
-        error = upload(channel, index, index->size, &index_copy);
-    *tables = (DeviceTables){ program_copy, index_copy };
-    shelves_choose(index, tables->shelves);
-    return settle(channel, error);
+    const Shelves shelves = shelves_for(index);
+    const struct {
+        const void *at;
+        size_t size;
+    } blocks[] = { { program, program->size }, { index, index->size }, { &shelves, sizeof shelves } };
+
+    void *copies[G_N_ELEMENTS(blocks)] = { NULL };
+    cudaError_t error = cudaSuccess;
+    for (size_t i = 0; i < G_N_ELEMENTS(blocks) && error == cudaSuccess; i++)
+        error = upload(channel, blocks[i].at, blocks[i].size, &copies[i]);
+    *tables = (DeviceTables){ copies[0], copies[1], copies[2] };
+    return error;
 }
 
 void device_tables_free(DeviceTables *tables)
 {
     cudaFree((void *)tables->program);
     cudaFree((void *)tables->index);
+    cudaFree((void *)tables->shelves);
 }
 
 /* The totals follow the set, so that one call zeroes both. */
 static Job job_for(const Channel *channel, const DeviceTables *tables, const Group *group)
 {
+    Tiling *tiling = channel->tiling;
     Job job = {
         .tables = *tables,
         .memory = channel->memory,
-        .tiles = channel->tiles,
-        .marks = (Marks *)((Tile *)channel->tiles + JOB_MAX_TILES),
+        .layout = &tiling->layout,
+        .tiles = tiling->tiles,
+        .marks = tiling->marks,
         .listed = channel->lists,
         .capacity = capacity_for(group->size, channel->growth),
         .batch_count = group->count,
@@ -180,7 +195,8 @@ static cudaError_t match(Channel *channel, const DeviceTables *tables, const Gro
         CUDA_TRY(make_room(channel, capacity_for(group->size, channel->growth)));
         Job job = job_for(channel, tables, group);
         CUDA_TRY(run_job(channel, &job));
-        if (totals->tiles > JOB_MAX_TILES || (totals->overflowed && job.capacity == MAX_CAPACITY))
+        if (totals->tiles > JOB_MAX_TILES || totals->marks > JOB_MAX_MARKS ||
+            (totals->overflowed && job.capacity == MAX_CAPACITY))
             return cudaErrorMemoryAllocation;
         if (totals->overflowed)
             continue;

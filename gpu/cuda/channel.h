@@ -33,10 +33,10 @@ typedef struct {
     DeviceShape shape;
     cudaStream_t stream;
     cudaEvent_t done;
-    void *memory, *tiles, *lists; /* on the device */
-    void *answer;                 /* pinned, on the host */
-    uint32_t room;                /* the capacity that `lists` was made for */
-    uint32_t growth;              /* how often the usual capacity is grown for the next job */
+    void *memory, *tiling, *lists; /* on the device */
+    void *answer;                  /* pinned, on the host */
+    uint32_t room;                 /* the capacity that `lists` was made for */
+    uint32_t growth;               /* how often the usual capacity is grown for the next job */
 } Channel;
 
 /* Whether or not this succeeds, channel_close() must follow. */
@@ -49,8 +49,8 @@ void device_tables_free(DeviceTables *tables);
 
 /*
  * Sets the report and the undecided candidates of each attempt. Whatever the outcome, nothing reads the
- * batches afterwards. cudaErrorMemoryAllocation means only that together they have too many candidates or
- * tiles.
+ * batches afterwards. cudaErrorMemoryAllocation means only that together they have too many candidates, tiles
+ * or marks.
  */
 cudaError_t channel_match(Channel *channel, const DeviceTables *tables, const Group *group);
 

@@ -13,11 +13,14 @@ enum {
     LANE_BYTES = 32, /* the part of a tile that one thread takes */
     TILE_LANES = TILE_SIZE / LANE_BYTES,
     JOB_MAX_TILES = 3 << 19,
+    JOB_MAX_MARKS = JOB_MAX_TILES * TILE_LANES,
 
     /* Tiles are sorted by filter, so that a block can keep one filter's table in shared memory. */
-    SHELF_COUNT = 32,
-    SHELF_MIXED = 0, /* for the filters that read too little, or whose table is too large */
+    SHELF_COUNT = 256,
+    SHELF_MIXED = 0, /* for the filters that have no such table, or one that is too large */
     SHELF_TABLE_SIZE = 32 << 10,
+    RUN_TILES = 1024,      /* the most that a block takes at once: enough to pay for copying the table */
+    MIXED_RUN_TILES = 256, /* where nothing is copied, and a look-up takes longer */
 
     SLOTS_PER_PAIR = 4, /* the set holds two lists, and stays half empty */
 };
@@ -31,10 +34,11 @@ static_assert(JOB_MAX_TILES >= PLAN_FILTERS * (2 * BATCH_MAX_SPANS + BATCH_MAX_S
  */
 /* clang-format off */
 #define STAGES(ROW) \
-    ROW(STAGE_SURVEY, survey, SurveyRoom, SURVEY_THREADS, 32 << 10) \
-    ROW(STAGE_SHELVE, shelve, ShelveRoom, SURVEY_THREADS, 32 << 10) \
-    ROW(STAGE_MARK, mark, MarkRoom, MARK_THREADS, 32 << 10) \
-    ROW(STAGE_FOLLOW, follow, FollowRoom, FOLLOW_THREADS, 8 << 10) \
+    ROW(STAGE_SURVEY, survey, SurveyRoom, SPAN_THREADS, 32 << 10) \
+    ROW(STAGE_LAY_OUT, lay_out, LayoutRoom, SHELF_COUNT, JOB_MEMORY_SIZE) \
+    ROW(STAGE_SHELVE, shelve, NoRoom, SPAN_THREADS, 32 << 10) \
+    ROW(STAGE_MARK, mark, MarkRoom, MARK_THREADS, 16 << 10) \
+    ROW(STAGE_FOLLOW, follow, FollowRoom, FOLLOW_THREADS, 16 << 10) \
     ROW(STAGE_EXPAND, expand, NoRoom, EXPAND_THREADS, 16 << 10) \
     ROW(STAGE_EVALUATE, evaluate, NoRoom, WARP_LANES, 2 << 10)
 /* clang-format on */
@@ -43,10 +47,15 @@ static_assert(JOB_MAX_TILES >= PLAN_FILTERS * (2 * BATCH_MAX_SPANS + BATCH_MAX_S
 typedef enum { STAGES(AS_ENUMERATOR) STAGE_COUNT } Stage;
 #undef AS_ENUMERATOR
 
+typedef struct {
+    char unused;
+} NoRoom;
+
 /* What the survey leaves of a span. */
 typedef struct {
     uint32_t plan;                /* its offset in the index, or 0 */
     uint32_t ranks[PLAN_FILTERS]; /* of its first tile on each filter's shelf */
+    uint8_t shelves[PLAN_FILTERS];
 } SpanNote;
 
 /* Part of a span, for one filter. */
@@ -59,10 +68,22 @@ typedef struct {
     uint8_t unused;
 } Tile;
 
-/* A bit for each place of a tile that its filter could not rule out. */
+/* Tiles from one shelf, which one block marks. */
 typedef struct {
-    alignas(sizeof(Wide)) uint32_t of[TILE_LANES];
-} Marks;
+    alignas(sizeof(Wide)) uint32_t first;
+    uint32_t count;
+    uint32_t filter; /* its offset in the index; 0 for SHELF_MIXED */
+} TileRun;
+
+/* Where the tiles go. If they do not fit, there is no run, and the host matches the batches one by one. */
+typedef struct {
+    uint32_t starts[SHELF_COUNT];
+    uint32_t run_count;
+    TileRun runs[JOB_MAX_TILES / MIXED_RUN_TILES + SHELF_COUNT];
+} Layout;
+
+/* A place that its filter could not rule out, counted through all the job's tiles. */
+typedef uint32_t Mark;
 
 /* A unit with a key that is in it (a hit), or with a rule (a candidate or a result). */
 typedef struct {
@@ -74,18 +95,23 @@ typedef struct {
 
 /* Zero at the start. */
 typedef struct {
-    uint32_t shelved[SHELF_COUNT]; /* tiles */
     uint32_t taken[STAGE_COUNT];   /* items, beyond each block's first */
-    uint32_t tiles, hits, candidates, results;
+    uint32_t shelved[SHELF_COUNT]; /* tiles */
+    uint32_t tiles, marks, hits, candidates, results;
     uint64_t overflowed; /* the results are incomplete: run the job again with more capacity */
 } Totals;
+
+/* Which shelf each of an index's filters has. */
+typedef struct {
+    uint32_t filters[SHELF_COUNT]; /* offsets in the index; 0 for SHELF_MIXED */
+    uint8_t of[VIEW_COUNT][BUFFER_COUNT][PLAN_FILTERS];
+} Shelves;
 
 /* A matcher's tables on a device. */
 typedef struct {
     const Program *program;
     const Index *index;
-    uint32_t
-        shelves[SHELF_COUNT]; /* the offset of each one's filter; 0 for SHELF_MIXED, and after the last */
+    const Shelves *shelves;
 } DeviceTables;
 
 /* Every pointer is to the device's memory. */
@@ -93,8 +119,9 @@ typedef struct {
     DeviceTables tables;
     uint8_t *memory;
     Totals *totals;
+    Layout *layout;
     Tile *tiles;
-    Marks *marks;
+    Mark *marks;
     uint64_t *listed; /* the set of pairs that are in a list; zero at the start */
     Pair *hits, *candidates, *results;
     uint32_t capacity; /* of each of the last three: a power of two */
@@ -104,9 +131,9 @@ typedef struct {
     uint32_t batches[JOB_MAX_BATCHES]; /* offsets in the memory */
 } Job;
 
-static_assert(sizeof(Job) == 352 && offsetof(Job, capacity) == 208 && sizeof(Totals) == 176 &&
-                  sizeof(Tile) == sizeof(Wide) && sizeof(Marks) == sizeof(Wide) && sizeof(Pair) == 8 &&
-                  sizeof(SpanNote) == 12,
+static_assert(sizeof(Job) == 240 && offsetof(Job, capacity) == 96 && sizeof(Totals) == 1080 &&
+                  offsetof(Layout, runs) == 1040 && sizeof(Tile) == sizeof(Wide) &&
+                  sizeof(TileRun) == sizeof(Wide) && sizeof(Pair) == 8 && sizeof(SpanNote) == 16,
               "the layout is the same on host and device");
 
 /* In a job's memory a batch is followed by a UnitBuffers for each unit, and a SpanNote for each span. */

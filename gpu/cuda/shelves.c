@@ -1,24 +1,31 @@
 #include "gpu/cuda/shelves.h"
 
-#include "gpu/filter/keys.h"
-
-static void add_plan(const Index *index, uint32_t plan, uint32_t shelves[SHELF_COUNT])
+static uint8_t shelf_for(Shelves *shelves, const Index *index, const Filter *filter)
 {
-    const Filter *filter = &INDEX_TABLE(index, KeyPlan, plan)->filters[FILTER_WHOLE];
     if (filter->reach == 0 || filter->algorithm != FILTER_QGRAM ||
         qgram_table_size(filter) > SHELF_TABLE_SIZE)
-        return;
-    uint32_t offset = (uint32_t)((const uint8_t *)filter - (const uint8_t *)index), shelf = SHELF_MIXED + 1;
-    while (shelf < SHELF_COUNT && shelves[shelf] && shelves[shelf] != offset)
-        shelf++;
-    if (shelf < SHELF_COUNT)
-        shelves[shelf] = offset;
+        return SHELF_MIXED;
+    uint32_t offset = (uint32_t)((const uint8_t *)filter - (const uint8_t *)index);
+    for (uint32_t shelf = SHELF_MIXED + 1; shelf < SHELF_COUNT; shelf++) {
+        if (shelves->filters[shelf] == 0 || shelves->filters[shelf] == offset) {
+            shelves->filters[shelf] = offset;
+            return (uint8_t)shelf;
+        }
+    }
+    return SHELF_MIXED;
 }
 
-void shelves_choose(const Index *index, uint32_t shelves[SHELF_COUNT])
+/* The long buffers are among the first, so they are not the ones to go without. */
+Shelves shelves_for(const Index *index)
 {
-    for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++)
-        for (uint32_t view = 0; view < VIEW_COUNT && buffer_is_long(buffer); view++)
-            if (index->plans[view][buffer])
-                add_plan(index, index->plans[view][buffer], shelves);
+    Shelves shelves = { 0 };
+    for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++) {
+        for (uint32_t view = 0; view < VIEW_COUNT; view++) {
+            uint32_t plan = index->plans[view][buffer];
+            for (uint32_t which = 0; which < PLAN_FILTERS && plan; which++)
+                shelves.of[view][buffer][which] =
+                    shelf_for(&shelves, index, &INDEX_TABLE(index, KeyPlan, plan)->filters[which]);
+        }
+    }
+    return shelves;
 }

@@ -3,8 +3,7 @@
 
 #include "gpu/cuda/job.h"
 
-/* Fills in DeviceTables.shelves, which is zero. */
-void shelves_choose(const Index *index, uint32_t shelves[SHELF_COUNT]);
+Shelves shelves_for(const Index *index);
 
 PORTABLE uint32_t qgram_table_size(const Filter *filter)
 {

@@ -40,6 +40,7 @@ typedef struct {
 
 #define UNROLLED
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a name and a statement */
 #define EACH_THREAD(thread, count, statement)        \
     do {                                             \
         for (uint32_t thread = count; thread-- > 0;) \
@@ -52,6 +53,7 @@ typedef struct {
         for (uint32_t lane = WARP_LANES; lane-- > 0;)       \
             (votes) |= (uint32_t)(bool)(condition) << lane; \
     } while (0)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif
 
@@ -118,6 +120,15 @@ PORTABLE uint64_t atomic_claim(uint64_t *slot, uint64_t value)
     return atomicCAS((unsigned long long *)slot, 0, value);
 #else
     return __sync_val_compare_and_swap(slot, 0, value);
+#endif
+}
+
+PORTABLE uint32_t count_bits(uint32_t bits)
+{
+#ifdef __CUDA_ARCH__
+    return (uint32_t)__popc(bits);
+#else
+    return (uint32_t)__builtin_popcount(bits);
 #endif
 }
 

@@ -1,8 +1,15 @@
 /* The dispatcher's engines: how they come, change and go. */
 #include "gpu/dispatch/work.h"
 
-/* With less for each worker, a scan is nearly over before a GPU's context is made. */
-enum { GPU_PAYS_FROM_BYTES = 192 << 20 };
+/* With less for each worker, a GPU saves less time than it takes to start and to let go of. */
+enum { GPU_PAYS_FROM_BYTES = 48 << 20 };
+
+static atomic_int gpu_holders; /* the dispatchers that are opening GPUs, or have done so */
+
+bool gpus_are_held(void)
+{
+    return gpu_holders > 0;
+}
 
 Post *post_ref(Post *post)
 {
@@ -34,7 +41,9 @@ Dispatcher *dispatcher_new_bare(EngineChoice choice)
 static void *start_gpus(void *data)
 {
     Dispatcher *dispatcher = data;
+    gpu_holders++;
     g_autoptr(GPtrArray) gpus = gpu_engines_open(&dispatcher->gpu_lack);
+    gpu_holders -= !gpus;
     for (unsigned i = 0; gpus && i < gpus->len; i++)
         dispatcher_add_engine(dispatcher, gpus->pdata[i], ENGINE_IS_GPU);
     if (!gpus && dispatcher->schedule.choice != ENGINE_GPU)
@@ -213,5 +222,7 @@ DispatcherStatus dispatcher_status(Dispatcher *dispatcher)
 
 PoolBuffer *dispatcher_take_buffer(Dispatcher *dispatcher)
 {
-    return buffer_pool_take(dispatcher->pool);
+    PoolBuffer *buffer = buffer_pool_take(dispatcher->pool);
+    buffer_pool_pin(buffer);
+    return buffer;
 }

@@ -19,11 +19,13 @@ BufferPool *buffer_pool_new(void);
 /* Every buffer must be back. */
 void buffer_pool_free(BufferPool *pool);
 
-/* From now on each buffer is pinned when it is taken. The GPU outlives the pool. */
+/* From now on a thread of the pool's own pins the buffers that come back. The GPU outlives the pool. */
 void buffer_pool_pin_for(BufferPool *pool, Engine *gpu);
 
-/* The buffer that was used last, which is the likeliest to be in a cache. */
+/* Never waits for pinning. Gives the pinned buffer that was used last, which may be in a cache, or else
+ * another. */
 PoolBuffer *buffer_pool_take(BufferPool *pool);
-/* Pins a buffer that was kept since before a GPU started. */
-void buffer_pool_refresh(PoolBuffer *buffer);
+/* Pins a buffer that was just taken, if there is a GPU. The first time that takes milliseconds, and spoils
+ * its bytes. */
+void buffer_pool_pin(PoolBuffer *buffer);
 void buffer_pool_give_back(PoolBuffer *buffer);

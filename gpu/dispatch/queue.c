@@ -146,9 +146,7 @@ static int64_t advance(Queue *queue, bool idle)
 
 BatchBuffer queue_open(Queue *queue)
 {
-    if (queue->open)
-        buffer_pool_refresh(queue->open);
-    else
+    if (!queue->open)
         queue->open = buffer_pool_take(queue->dispatcher->pool);
     return (BatchBuffer){ queue->open->bytes, queue->target };
 }

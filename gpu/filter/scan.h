@@ -57,14 +57,26 @@ PORTABLE bool range16_has(Range16 range, uint16_t value)
     return (uint16_t)(value - range.low) <= (uint16_t)(range.high - range.low);
 }
 
-PORTABLE void scan_gates(const SpanScan *scan, const KeyPlan *plan, const Unit *unit)
+PORTABLE bool gate_admits(const Gate *gate, const Unit *unit)
+{
+    return range16_has(gate->destination_ports, unit->destination_port) &&
+           range16_has(gate->source_ports, unit->source_port) && (gate->app_protos >> unit->app_proto & 1) &&
+           range16_has(gate->payload_size, unit->payload_size);
+}
+
+/* Tries gate `first` and every `step`-th after it, so that threads can share a span. */
+PORTABLE void scan_some_gates(const SpanScan *scan, const KeyPlan *plan, const Unit *unit, uint32_t first,
+                              uint32_t step)
 {
     const Gate *gates = INDEX_TABLE(scan->index, Gate, plan->gates);
-    for (const Gate *gate = gates, *end = gates + plan->gate_count; gate < end; gate++)
-        if (range16_has(gate->destination_ports, unit->destination_port) &&
-            range16_has(gate->source_ports, unit->source_port) && (gate->app_protos >> unit->app_proto & 1) &&
-            range16_has(gate->payload_size, unit->payload_size))
-            scan_tell(scan, gate->key);
+    for (size_t i = first, count = plan->gate_count; i < count; i += step)
+        if (gate_admits(&gates[i], unit))
+            scan_tell(scan, gates[i].key);
+}
+
+PORTABLE void scan_gates(const SpanScan *scan, const KeyPlan *plan, const Unit *unit)
+{
+    scan_some_gates(scan, plan, unit, 0, 1);
 }
 
 /* The hash of the first and the last word of the probe's bytes from `at`. */
@@ -100,17 +112,23 @@ PORTABLE void scan_probed_keys(const SpanScan *scan, const Probes *probes, uint3
     }
 }
 
-PORTABLE void scan_probes(const SpanScan *scan, const KeyPlan *plan)
+/* See scan_some_gates(). */
+PORTABLE void scan_some_probes(const SpanScan *scan, const KeyPlan *plan, uint32_t first, uint32_t step)
 {
     const Probes *probes = &plan->probes;
     const Probe *list = INDEX_TABLE(scan->index, Probe, probes->list);
     const uint32_t *words = INDEX_TABLE(scan->index, uint32_t, probes->words);
     const uint32_t length = scan->length, shift = probes->shift;
-    for (const Probe *probe = list, *end = list + probes->count;
-         probe < end && (uint32_t)probe->offset + probe->width <= length; probe++) {
+    for (const Probe *probe = list + first, *end = list + probes->count;
+         probe < end && (uint32_t)probe->offset + probe->width <= length; probe += step) {
         uint32_t hash =
             probe_hash(probe, scan->text + (probe->at_end ? length - probe->width : probe->offset));
         if (bucket_may_have(words, shift, hash))
             scan_probed_keys(scan, probes, hash >> shift);
     }
+}
+
+PORTABLE void scan_probes(const SpanScan *scan, const KeyPlan *plan)
+{
+    scan_some_probes(scan, plan, 0, 1);
 }

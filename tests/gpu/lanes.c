@@ -38,8 +38,10 @@ static void test_marks_alike(void)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
     g_autofree uint16_t *table = g_new(uint16_t, 1 << 16);
-    for (uint32_t i = 0; i < 1 << 16; i++)
-        table[i] = (uint16_t)(g_rand_int(random) | g_rand_int(random));
+    for (uint32_t i = 0; i < 1 << 16; i++) {
+        uint32_t bits = g_rand_int(random);
+        table[i] = (uint16_t)(bits | bits >> 16);
+    }
     for (uint32_t round = 0; round < 20000; round++) {
         alignas(sizeof(Wide)) uint32_t block[QGRAM_BLOCK / 2];
         for (size_t i = 0; i < G_N_ELEMENTS(block); i++)

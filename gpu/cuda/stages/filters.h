@@ -1,6 +1,6 @@
 /*
- * The two stages that run the filters. The first reads every tile and marks places, with no branch that
- * depends on the text. The second gathers the marks, which are few, so that each thread has one to follow.
+ * The two stages that run the filters. The first reads every tile, and lists the few places that it cannot
+ * rule out. In the second each thread follows one of those, however they are spread over the spans.
  */
 #pragma once
 
@@ -9,113 +9,17 @@
 #include "gpu/cuda/stages/lists.h"
 #include "gpu/filter/filter.h"
 
-enum {
-    MARK_THREADS = 512,
-    MARK_TILES = 1024,      /* in one item: enough to pay for copying the table */
-    MARK_MIXED_TILES = 256, /* from SHELF_MIXED, where a look-up takes longer and nothing is copied */
-    FOLLOW_THREADS = 128,
-    FOLLOW_QUEUE_SIZE = 8 * FOLLOW_THREADS,
-};
+enum { MARK_THREADS = 512, MARK_QUEUE_SIZE = 2048, FOLLOW_THREADS = 256 };
 
 static_assert(QGRAM_BLOCK == (int)LANE_BYTES, "a thread's marks are those of one block");
 
-/* The tiles of one item, all from one shelf. */
-typedef struct {
-    uint32_t shelf, first, count;
-} TileRun;
-
-typedef struct {
-    alignas(sizeof(Wide)) uint16_t table[SHELF_TABLE_SIZE / sizeof(uint16_t)];
-    TileRun run;
-} MarkRoom;
-
-/* Empty if the item is beyond the job's. */
-PORTABLE TileRun job_tile_run(const Job *job, uint32_t item)
+PORTABLE Tile job_tile(const Job *job, uint32_t number)
 {
-    TileRun run = { 0, 0, 0 };
-    uint32_t start = 0;
-    for (uint32_t shelf = 0; shelf < SHELF_COUNT; shelf++) {
-        uint32_t tiles = job->totals->shelved[shelf],
-                 size = shelf == SHELF_MIXED ? MARK_MIXED_TILES : MARK_TILES;
-        uint32_t items = parts_of(tiles, size);
-        if (item < items) {
-            run.shelf = shelf;
-            run.first = start + item * size;
-            run.count = least(tiles - item * size, size);
-        }
-        item -= items; /* past its own shelf it wraps around, and is in no other */
-        start += tiles;
-    }
-    return run;
+    Wide wide = load_wide(job->tiles + number);
+    Tile tile;
+    memcpy(&tile, &wide, sizeof tile);
+    return tile;
 }
-
-PORTABLE void mark_copy_table(const Job *job, MarkRoom *room, const Filter *filter, uint32_t thread)
-{
-    const Wide *table = INDEX_TABLE(job->tables.index, Wide, filter->qgram.words);
-    for (uint32_t i = thread; i < qgram_table_size(filter) / sizeof(Wide); i += MARK_THREADS)
-        store_wide((Wide *)room->table + i, load_wide(table + i));
-}
-
-/* A bit for each place of a lane's block that belongs to the span. */
-PORTABLE uint32_t tile_places(const Tile *tile, uint32_t lane)
-{
-    uint32_t from = lane * LANE_BYTES;
-    if (tile->end <= from)
-        return 0;
-    return UINT32_MAX >> (LANE_BYTES - least(tile->end - from, LANE_BYTES)) &
-           UINT32_MAX << (lane == 0 ? tile->first : 0);
-}
-
-PORTABLE void mark_shelved(const Job *job, const MarkRoom *room, uint32_t shift, uint32_t thread)
-{
-    const uint32_t lane = thread % TILE_LANES, end = room->run.first + room->run.count;
-    for (uint32_t i = room->run.first + thread / TILE_LANES; i < end; i += MARK_THREADS / TILE_LANES) {
-        Tile tile = job->tiles[i];
-        uint32_t marks = tile_places(&tile, lane);
-        if (marks)
-            marks &= mark_block(room->table, shift, job->memory + tile.at + lane * LANE_BYTES);
-        job->marks[i].of[lane] = marks;
-    }
-}
-
-/* The other filters have no first step, so each of their blocks gets one mark. */
-PORTABLE void mark_mixed(const Job *job, TileRun run, uint32_t thread)
-{
-    const uint32_t lane = thread % TILE_LANES, end = run.first + run.count;
-    for (uint32_t i = run.first + thread / TILE_LANES; i < end; i += MARK_THREADS / TILE_LANES) {
-        Tile tile = job->tiles[i];
-        const Filter *filter = INDEX_TABLE(job->tables.index, Filter, tile.filter);
-        uint32_t marks = tile_places(&tile, lane);
-        if (marks && filter->algorithm == FILTER_QGRAM)
-            marks &= mark_block(INDEX_TABLE(job->tables.index, uint16_t, filter->qgram.words),
-                                filter->qgram.shift, job->memory + tile.at + lane * LANE_BYTES);
-        else
-            marks &= 1;
-        job->marks[i].of[lane] = marks;
-    }
-}
-
-PORTABLE bool stage_mark(const Job *job, MarkRoom *room, uint32_t item)
-{
-    EACH_THREAD(thread, MARK_THREADS, if (thread == 0) room->run = job_tile_run(job, item));
-    if (room->run.count == 0 || job_tile_count(job) == 0)
-        return false;
-    if (room->run.shelf == SHELF_MIXED) {
-        EACH_THREAD(thread, MARK_THREADS, mark_mixed(job, room->run, thread));
-        return true;
-    }
-    const Filter *filter = INDEX_TABLE(job->tables.index, Filter, job->tables.shelves[room->run.shelf]);
-    EACH_THREAD(thread, MARK_THREADS, mark_copy_table(job, room, filter, thread));
-    EACH_THREAD(thread, MARK_THREADS, mark_shelved(job, room, filter->qgram.shift, thread));
-    return true;
-}
-
-/* A place is counted from the item's first tile. */
-typedef struct {
-    uint32_t count; /* of places, also those that did not fit */
-    uint16_t places[FOLLOW_QUEUE_SIZE];
-    Marks left[FOLLOW_THREADS]; /* what did not fit stays with its tile */
-} FollowRoom;
 
 PORTABLE SpanScan tile_scan(const Job *job, const Tile *tile)
 {
@@ -136,66 +40,172 @@ PORTABLE bool tile_block_repeats(const Job *job, const Tile *tile, uint32_t lane
     return offset > 0 && qgram_block_repeats(&scan, (uint32_t)offset);
 }
 
-PORTABLE void follow_gather(const Job *job, FollowRoom *room, uint32_t first, uint32_t thread)
+/* A bit for each place of a lane's block that belongs to the span. */
+PORTABLE uint32_t tile_places(const Tile *tile, uint32_t lane)
 {
-    Marks all = job->marks[first + thread];
-    UNROLLED
-    for (uint32_t lane = 0; lane < TILE_LANES; lane++) {
-        uint32_t marks = all.of[lane];
-        if (marks == QGRAM_EVERY_PLACE && tile_block_repeats(job, &job->tiles[first + thread], lane))
-            marks = 0;
-        for (uint32_t at; marks && (at = atomic_add(&room->count, 1)) < FOLLOW_QUEUE_SIZE; marks &= marks - 1)
-            room->places[at] = (uint16_t)(thread * TILE_SIZE + lane * LANE_BYTES + lowest_bit(marks));
-        room->left[thread].of[lane] = marks;
-    }
+    uint32_t from = lane * LANE_BYTES;
+    if (tile->end <= from)
+        return 0;
+    return UINT32_MAX >> (LANE_BYTES - least(tile->end - from, LANE_BYTES)) &
+           UINT32_MAX << (lane == 0 ? tile->first : 0);
 }
 
-PORTABLE void follow_place(const Job *job, Tile tile, uint32_t place)
+/* Marks are queued here, so that a block takes its place in the job's list only once. */
+typedef struct {
+    alignas(sizeof(Wide)) uint16_t table[SHELF_TABLE_SIZE / sizeof(uint16_t)];
+    Mark queue[MARK_QUEUE_SIZE];
+    uint32_t count; /* also of those that did not fit */
+    uint32_t listed_at;
+} MarkRoom;
+
+PORTABLE void job_list_mark(const Job *job, uint32_t at, Mark mark)
 {
-    const Filter *filter = INDEX_TABLE(job->tables.index, Filter, tile.filter);
-    SpanScan scan = tile_scan(job, &tile);
-    int32_t from = tile_place(job, &tile, &scan, place);
-    if (filter->algorithm == FILTER_QGRAM)
-        qgram_follow(&scan, filter, from);
-    else if (filter->algorithm == FILTER_AC)
-        ac_scan(&scan, filter, from, from + least(tile.end - place, LANE_BYTES));
+    if (at < JOB_MAX_MARKS)
+        job->marks[at] = mark;
+}
+
+/* `marks` has a bit for each place from `first`. */
+PORTABLE void mark_queue(const Job *job, MarkRoom *room, Mark first, uint32_t marks)
+{
+    for (uint32_t at = atomic_add(&room->count, count_bits(marks)); marks && at < MARK_QUEUE_SIZE;
+         marks &= marks - 1)
+        room->queue[at++] = first + lowest_bit(marks);
+    for (uint32_t at = marks ? atomic_add(&job->totals->marks, count_bits(marks)) : 0; marks;
+         marks &= marks - 1)
+        job_list_mark(job, at++, first + lowest_bit(marks));
+}
+
+/* `table` is the filter's in shared memory, or NULL for SHELF_MIXED. */
+PORTABLE uint32_t mark_lane(const Job *job, const Tile *tile, uint32_t lane, const uint16_t *table,
+                            uint32_t shift)
+{
+    const uint8_t *block = job->memory + tile->at + lane * LANE_BYTES;
+    const Filter *filter = INDEX_TABLE(job->tables.index, Filter, tile->filter);
+    uint32_t marks = tile_places(tile, lane);
+    if (!marks)
+        return 0;
+    if (table)
+        marks &= mark_block(table, shift, block);
+    else if (filter->algorithm == FILTER_QGRAM)
+        marks &= mark_block(INDEX_TABLE(job->tables.index, uint16_t, filter->qgram.words),
+                            filter->qgram.shift, block);
     else
-        b2g_scan(&scan, filter, from, from + least(tile.end - place, LANE_BYTES));
+        return 1; /* the other filters have no first step, and follow the whole block */
+    return marks == QGRAM_EVERY_PLACE && tile_block_repeats(job, tile, lane) ? 0 : marks;
 }
 
-/* The next place that a thread follows: from the queue at `*next`, and then from its own tile. */
-PORTABLE bool follow_take(FollowRoom *room, uint32_t thread, bool has_tile, uint32_t *next, uint32_t *place)
+/* Each tile is fetched a step ahead, so that a step waits only for its text. */
+PORTABLE void mark_run(const Job *job, MarkRoom *room, TileRun run, const uint16_t *table, uint32_t shift,
+                       uint32_t thread)
 {
-    if (*next < least(room->count, FOLLOW_QUEUE_SIZE)) {
-        *place = room->places[*next];
-        *next += FOLLOW_THREADS;
-        return true;
+    const uint32_t lane = thread % TILE_LANES, end = run.first + run.count, step = MARK_THREADS / TILE_LANES;
+    uint32_t number = run.first + thread / TILE_LANES;
+    for (Tile tile = job_tile(job, least(number, end - 1)); number < end; number += step) {
+        Tile next = job_tile(job, least(number + step, end - 1));
+        uint32_t marks = mark_lane(job, &tile, lane, table, shift);
+        if (marks)
+            mark_queue(job, room, number * TILE_SIZE + lane * LANE_BYTES, marks);
+        tile = next;
     }
-    for (uint32_t lane = 0; lane < TILE_LANES && has_tile && room->count > FOLLOW_QUEUE_SIZE; lane++) {
-        uint32_t *marks = &room->left[thread].of[lane];
-        if (*marks) {
-            *place = thread * TILE_SIZE + lane * LANE_BYTES + lowest_bit(*marks);
-            *marks &= *marks - 1;
-            return true;
-        }
-    }
-    return false;
 }
 
-PORTABLE void follow_places(const Job *job, FollowRoom *room, TileRun run, uint32_t thread)
+PORTABLE void mark_prepare(const Job *job, MarkRoom *room, const Filter *filter, uint32_t thread)
 {
-    for (uint32_t next = thread, place; follow_take(room, thread, thread < run.count, &next, &place);)
-        follow_place(job, job->tiles[run.first + place / TILE_SIZE], place % TILE_SIZE);
+    if (thread == 0)
+        room->count = 0;
+    for (uint32_t i = thread; filter && i < qgram_table_size(filter) / sizeof(Wide); i += MARK_THREADS)
+        store_wide((Wide *)room->table + i,
+                   load_wide(INDEX_TABLE(job->tables.index, Wide, filter->qgram.words) + i));
+}
+
+PORTABLE void mark_flush(const Job *job, const MarkRoom *room, uint32_t count, uint32_t thread)
+{
+    for (uint32_t i = thread; i < count; i += MARK_THREADS)
+        job_list_mark(job, room->listed_at + i, room->queue[i]);
+}
+
+PORTABLE bool stage_mark(const Job *job, MarkRoom *room, uint32_t item)
+{
+    if (item >= job->layout->run_count)
+        return false;
+    const TileRun run = job->layout->runs[item];
+    const Filter *filter = run.filter ? INDEX_TABLE(job->tables.index, Filter, run.filter) : NULL;
+    EACH_THREAD(thread, MARK_THREADS, mark_prepare(job, room, filter, thread));
+    if (filter)
+        EACH_THREAD(thread, MARK_THREADS, mark_run(job, room, run, room->table, filter->qgram.shift, thread));
+    else
+        EACH_THREAD(thread, MARK_THREADS, mark_run(job, room, run, NULL, 0, thread));
+    const uint32_t count = least(room->count, MARK_QUEUE_SIZE);
+    EACH_THREAD(thread, MARK_THREADS,
+                if (thread == 0) room->listed_at = atomic_add(&job->totals->marks, count));
+    EACH_THREAD(thread, MARK_THREADS, mark_flush(job, room, count, thread));
+    return true;
+}
+
+/* A mark that passed the q-gram filter's second test, for one bucket of clues. */
+typedef struct {
+    Mark mark;
+    uint32_t bucket;
+} Lead;
+
+/* Most marks fail that test, so the rest are gathered again before their keys are compared. */
+typedef struct {
+    Lead leads[FOLLOW_THREADS * FORM_COUNT];
+    uint32_t count;
+} FollowRoom;
+
+/* With `ac` or `b2g`, a mark stands for the lane's block that begins there. */
+PORTABLE void follow_block(const Job *job, const Tile *tile, const Filter *filter, uint32_t place)
+{
+    SpanScan scan = tile_scan(job, tile);
+    uint32_t from = (uint32_t)tile_place(job, tile, &scan, place),
+             to = from + least(tile->end - place, LANE_BYTES);
+    if (filter->algorithm == FILTER_AC)
+        ac_scan(&scan, filter, from, to);
+    else
+        b2g_scan(&scan, filter, from, to);
+}
+
+PORTABLE void follow_mark(const Job *job, FollowRoom *room, Mark mark)
+{
+    const Tile tile = job_tile(job, mark / TILE_SIZE);
+    const Filter *filter = INDEX_TABLE(job->tables.index, Filter, tile.filter);
+    if (filter->algorithm != FILTER_QGRAM) {
+        follow_block(job, &tile, filter, mark % TILE_SIZE);
+        return;
+    }
+    const uint32_t *words = INDEX_TABLE(job->tables.index, uint32_t, filter->qgram.bucket_words);
+    const uint32_t shift = filter->qgram.bucket_shift;
+    const uint64_t bytes = load_u64(job->memory + tile.at + mark % TILE_SIZE);
+    uint32_t forms = 0;
+    UNROLLED
+    for (int form = 0; form < FORM_COUNT; form++)
+        forms |= (uint32_t)bucket_may_have(words, shift, qgram_form_hash(bytes, (Form)form)) << form;
+    for (; forms; forms &= forms - 1) {
+        Lead lead = { mark, qgram_form_hash(bytes, (Form)lowest_bit(forms)) >> shift };
+        room->leads[atomic_add(&room->count, 1)] = lead;
+    }
+}
+
+PORTABLE void follow_leads(const Job *job, const FollowRoom *room, uint32_t thread)
+{
+    for (uint32_t i = thread; i < room->count; i += FOLLOW_THREADS) {
+        const Lead lead = room->leads[i];
+        const Tile tile = job_tile(job, lead.mark / TILE_SIZE);
+        SpanScan scan = tile_scan(job, &tile);
+        scan_follow(&scan, INDEX_TABLE(job->tables.index, Filter, tile.filter), lead.bucket,
+                    tile_place(job, &tile, &scan, lead.mark % TILE_SIZE));
+    }
 }
 
 PORTABLE bool stage_follow(const Job *job, FollowRoom *room, uint32_t item)
 {
-    TileRun run = { SHELF_MIXED, item * FOLLOW_THREADS, 0 };
-    if (run.first >= job_tile_count(job))
+    const uint32_t first = item * FOLLOW_THREADS, count = job->totals->marks;
+    if (first >= count || count > JOB_MAX_MARKS)
         return false;
-    run.count = least(job_tile_count(job) - run.first, FOLLOW_THREADS);
     EACH_THREAD(thread, FOLLOW_THREADS, if (thread == 0) room->count = 0);
-    EACH_THREAD(thread, FOLLOW_THREADS, if (thread < run.count) follow_gather(job, room, run.first, thread));
-    EACH_THREAD(thread, FOLLOW_THREADS, follow_places(job, room, run, thread));
+    EACH_THREAD(thread, FOLLOW_THREADS,
+                if (first + thread < count) follow_mark(job, room, job->marks[first + thread]));
+    EACH_THREAD(thread, FOLLOW_THREADS, follow_leads(job, room, thread));
     return true;
 }

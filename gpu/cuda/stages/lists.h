@@ -43,12 +43,6 @@ PORTABLE uint32_t job_list_length(const Job *job, PairList list)
     return length <= job->capacity ? length : 0;
 }
 
-/* If they do not fit, the host runs the batches one by one. */
-PORTABLE uint32_t job_tile_count(const Job *job)
-{
-    return job->totals->tiles <= JOB_MAX_TILES ? job->totals->tiles : 0;
-}
-
 /* The SpanScan.unit of a job's scans holds the batch too. */
 PORTABLE void job_note_key(void *job, uint32_t unit, uint32_t key)
 {

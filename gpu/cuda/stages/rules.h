@@ -10,10 +10,6 @@ enum {
     STEP_BUDGET = 100, /* a job waits for its slowest candidate, and a CPU takes a step far sooner */
 };
 
-typedef struct {
-    char unused;
-} NoRoom;
-
 PORTABLE void expand_hit(const Job *job, Pair hit, uint32_t thread)
 {
     const Program *program = job->tables.program;

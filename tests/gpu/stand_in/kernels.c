@@ -33,12 +33,13 @@ cudaError_t kernels_load(DeviceShape *shape)
 
 cudaError_t kernels_launch(const Job *job, Stage stage, const DeviceShape *shape, cudaStream_t stream)
 {
-    const void *pointers[] = { job->tables.program, job->tables.index, job->totals, job->tiles,
+    const void *pointers[] = { job->tables.program, job->tables.index, job->tables.shelves,
+                               job->layout,         job->totals,       job->tiles,
                                job->listed,         job->hits,         job->results };
     for (size_t i = 0; i < G_N_ELEMENTS(pointers); i++)
         stand_in_assert_reaches(stream, pointers[i], 1);
     stand_in_assert_reaches(stream, job->memory, job->size);
-    stand_in_assert_reaches(stream, job->marks, JOB_MAX_TILES * sizeof(Marks));
+    stand_in_assert_reaches(stream, job->marks, JOB_MAX_MARKS * sizeof(Mark));
     stand_in_assert_reaches(stream, job->candidates, job->capacity * sizeof(Pair));
     g_assert_cmpuint(job->batch_count, >, 0);
     g_assert_cmpuint(shape->blocks[stage], >, 0);
