@@ -9,6 +9,8 @@ namespace
 
 constexpr unsigned BLOCK_THREADS = AES_TABLE_ROWS, BLOCK_STREAMS = BLOCK_THREADS / CIPHER_LANES;
 constexpr unsigned ALL_LANES = 0xffffffff;
+constexpr unsigned RESIDENT_BLOCKS =
+    3; /* with more, registers spill, and leave keys in memory that is not wiped */
 
 /* NULL if the warp has none of this kind. */
 __device__ CipherStream *own_stream(const CipherJob &job, CipherKind kind)
@@ -35,7 +37,8 @@ __device__ void conclude(const CipherJob &job, CipherStream *stream, Block tag, 
     }
 }
 
-template <CipherKind kind> __global__ void __launch_bounds__(BLOCK_THREADS, 2) run_gcm(CipherJob job)
+template <CipherKind kind>
+__global__ void __launch_bounds__(BLOCK_THREADS, RESIDENT_BLOCKS) run_gcm(CipherJob job)
 {
     __shared__ AesTable table;
     aes_table_fill_row(&table, threadIdx.x);
@@ -50,7 +53,7 @@ template <CipherKind kind> __global__ void __launch_bounds__(BLOCK_THREADS, 2) r
     conclude(job, stream, tag, lane);
 }
 
-__global__ void __launch_bounds__(BLOCK_THREADS, 2) run_chacha(CipherJob job)
+__global__ void __launch_bounds__(BLOCK_THREADS, RESIDENT_BLOCKS) run_chacha(CipherJob job)
 {
     CipherStream *stream = own_stream(job, CIPHER_CHACHA20_POLY1305);
     if (!stream)

@@ -1,4 +1,5 @@
 node_sources += files(
+  'cargo.c',
   'channel.c',
   'connections.c',
   'decryptor.c',
@@ -9,7 +10,6 @@ node_sources += files(
   'keylog.c',
   'keyring.c',
   'keys.c',
-  'load.c',
   'revelation.c',
   'rewrite.c',
   'schedule.c',

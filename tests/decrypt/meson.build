@@ -3,3 +3,7 @@ executable('make-tls-traffic', 'make_traffic.c', dependencies: support)
 programs += {'keylog': files('keylog.c')}
 programs += {'tls-features': files('features.c', 'trial.c')}
 programs += {'tls-faults': files('faults.c', 'trial.c')}
+
+program = executable('test-tls-engines', 'engines.c', 'trial.c', objects: stand_in_objects,
+                     include_directories: '../gpu/stand_in', dependencies: support)
+test('tls-engines', program, protocol: 'tap', timeout: 600)

@@ -92,6 +92,17 @@ static unsigned turn_over(Dispatcher *dispatcher, Specimens **specimens)
     return specimens_check(full);
 }
 
+/* Small enough for compute-sanitizer's racecheck. */
+static void mixes_kinds_in_one_batch(Dispatcher *dispatcher)
+{
+    g_autoptr(Specimens) specimens = specimens_new(dispatcher);
+    for (size_t i = 0; i < 45; i++) {
+        g_autoptr(CipherKey) key = random_key(i % CIPHER_KIND_COUNT);
+        g_assert_true(specimens_add(specimens, key, i, 101 * i));
+    }
+    turn_over(dispatcher, &specimens);
+}
+
 /* The lanes' shares change with each block, and repeat after 2048 bytes. */
 static void equals_openssl_at_each_border(Dispatcher *dispatcher)
 {
@@ -174,6 +185,7 @@ typedef struct {
 static const Case cases[] = {
     { "passes-the-published-vectors", passes_the_published_vectors },
     { "hides-text-that-fails-its-tag", hides_text_that_fails_its_tag },
+    { "mixes-kinds-in-one-batch", mixes_kinds_in_one_batch },
     { "equals-openssl-at-each-border", equals_openssl_at_each_border },
     { "equals-openssl-on-random-streams", equals_openssl_on_random_streams },
     { "refuses-what-has-no-room", refuses_what_has_no_room },

@@ -15,18 +15,18 @@ typedef struct {
     GPtrArray *large;       /* copies that are too long for the arena */
     const Packet *captured; /* the latest ITEM_PACKET of the present run, and then its copy */
     Packet *captured_copy;
-} Load;
+} Cargo;
 
-Load *load_new(void);
+Cargo *cargo_new(void);
 /* Makes it empty. */
-void load_reset(Load *load);
-void cipher_load_free(Load *load);
+void cargo_reset(Cargo *cargo);
+void cargo_free(Cargo *cargo);
 
-void load_add(Load *load, Dispatcher *dispatcher, const Item *item);
-void load_end_run(Load *load, const PacketRun *run);
+void cargo_add(Cargo *cargo, Dispatcher *dispatcher, const Item *item);
+void cargo_end_run(Cargo *cargo, const PacketRun *run);
 
 /*
- * Makes `delivery` list the items, whose packets and texts last until the load is reset. If a GPU has not
+ * Makes `delivery` list the items, whose packets and texts last until the cargo is reset. If a GPU has not
  * opened the records after so long, the CPU does.
  */
-void load_deliver(Load *load, Delivery *delivery, int64_t patience_us);
+void cargo_deliver(Cargo *cargo, Delivery *delivery, int64_t patience_us);
