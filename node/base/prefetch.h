@@ -6,14 +6,16 @@
 enum { CACHE_LINE = 64 };
 
 /* GCC takes a function that only prefetches for one with no effect, and drops its calls unless inlined. */
-static inline __attribute__((always_inline)) void prefetch(const void *block, size_t size)
+#define PREFETCHER static inline __attribute__((always_inline)) void
+
+PREFETCHER prefetch(const void *block, size_t size)
 {
 #pragma GCC unroll 8
     for (size_t at = 0; at < size; at += CACHE_LINE)
         __builtin_prefetch((const char *)block + at);
 }
 
-static inline __attribute__((always_inline)) void prefetch_head(Bytes bytes, size_t most)
+PREFETCHER prefetch_head(Bytes bytes, size_t most)
 {
     prefetch(bytes.at, bytes.length < most ? bytes.length : most);
 }

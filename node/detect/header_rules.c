@@ -245,15 +245,17 @@ static void try_others(const Search *search, bool opening)
         ROWS_APP_PROTO + unit->app_proto,
         ROWS_UNIT_FLAGS + unit->flags,
         ROWS_TCP_FLAGS + (unit->ip_proto == IPPROTO_TCP ? packet->tcp.flags : 0),
-        ROWS_SOURCE_PORT + unit->source_port % FOLD,
-        ROWS_DESTINATION_PORT + unit->destination_port % FOLD,
         ROWS_PAYLOAD_SIZE + MIN(unit->payload_size, FOLD - 1),
     };
     for (size_t word = 0; word < rules->words; word++) {
+        const uint64_t *column = rules->rows + word;
         uint64_t bits = UINT64_MAX;
 #pragma GCC unroll 8
         for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
-            bits &= rules->rows[rows[i] * rules->words + word];
+            bits &= column[rows[i] * rules->words];
+        if (bits) /* the rows of ports are too many to stay in the cache */
+            bits &= column[(ROWS_SOURCE_PORT + unit->source_port % FOLD) * rules->words] &
+                    column[(ROWS_DESTINATION_PORT + unit->destination_port % FOLD) * rules->words];
         for (; bits; bits &= bits - 1)
             try_bit(search, word * 64 + __builtin_ctzll(bits));
     }

@@ -25,11 +25,10 @@ bool flow_index_reserve(FlowIndex *index, Pool *pool);
 void flow_index_insert(FlowIndex *index, FlowRecord *record);
 void flow_index_remove(FlowIndex *index, const FlowRecord *record);
 
-static inline __attribute__((always_inline)) void flow_index_prefetch(const FlowIndex *index,
-                                                                      const FlowKey *key)
+/* Where the search for a key begins, or NULL. */
+static inline const IndexSlot *flow_index_home(const FlowIndex *index, const FlowKey *key)
 {
-    if (index->slots)
-        __builtin_prefetch(&index->slots[key->hash & (index->size - 1)]);
+    return index->slots ? &index->slots[key->hash & (index->size - 1)] : NULL;
 }
 
 /* The flow that a key most likely names, found without reading it; or NULL. */

@@ -2,10 +2,16 @@
 
 #include "node/base/prefetch.h"
 
-/* How many packets each stage is behind the first. */
-enum { AT_KEY = 2, AT_FLOW = 4, AT_CONTENT = 6, AT_PARSER = 7, AT_TRANSACTION = 8, AT_USE = 9 };
+/*
+ * A stage takes a group of packets at a time. Even a prefetch waits for its address to be translated, and
+ * such waits overlap only if they follow each other closely.
+ */
+enum { GROUP = 8 };
 
-static_assert((int)AT_USE < LOOKAHEAD_RING, "a key lasts until its packet's turn");
+/* How many groups each stage is behind the first. */
+enum { AT_PACKET, AT_KEY, AT_FLOW, AT_CONTENT, AT_PARSER, AT_TRANSACTION };
+
+static_assert((AT_TRANSACTION + 1) * GROUP <= LOOKAHEAD_RING, "a key lasts until its packet's turn");
 
 /* A flow that had a packet within so many frames of the input is taken to be in the cache still. */
 enum { RECENT_FRAMES = 256 };
@@ -13,13 +19,13 @@ enum { RECENT_FRAMES = 256 };
 /* Of a payload or a window. The processor follows a longer one by itself. */
 enum { HEAD_START = 256 };
 
-static void fetch_slot(Lookahead *lookahead, Upcoming *upcoming, const Packet *packet)
+PREFETCHER fetch_slot(const Lookahead *lookahead, Upcoming *upcoming, const Packet *packet)
 {
     flow_key_fill(&upcoming->key, packet, lookahead->with_vlans, lookahead->seed);
-    flow_index_prefetch(lookahead->index, &upcoming->key);
+    prefetch(flow_index_home(lookahead->index, &upcoming->key), sizeof(IndexSlot));
 }
 
-static void fetch_flow(const Lookahead *lookahead, Upcoming *upcoming)
+PREFETCHER fetch_flow(const Lookahead *lookahead, Upcoming *upcoming)
 {
     upcoming->guess = flow_index_guess(lookahead->index, &upcoming->key);
     if (upcoming->guess)
@@ -32,7 +38,7 @@ static const Content *content_of(const Upcoming *upcoming)
     return upcoming->guess && !upcoming->guess->ended ? upcoming->guess->content : NULL;
 }
 
-static void fetch_content(Upcoming *upcoming, const Packet *packet)
+PREFETCHER fetch_content(Upcoming *upcoming, const Packet *packet)
 {
     const Content *content = content_of(upcoming);
     if (content && (uint32_t)packet->header.number - upcoming->guess->last_frame > RECENT_FRAMES)
@@ -41,63 +47,54 @@ static void fetch_content(Upcoming *upcoming, const Packet *packet)
         upcoming->guess = NULL;
 }
 
-static void fetch_parser(const Content *content)
+PREFETCHER fetch_parser(const Content *content)
 {
-    const Session *session = &content->session;
+    if (!content)
+        return;
     for (Direction side = TO_SERVER; side <= TO_CLIENT; side++)
         prefetch_head(store_bytes(&content->halves[side].stream.block), HEAD_START);
-    if (!session->parser)
-        return;
-    prefetch(session->conversation.state, MIN(session->parser->state_size, HEAD_START));
-    if (session->conversation.first)
-        prefetch(session->conversation.first, session->parser->prefetched_size);
+    const Parser *parser = content->session.parser;
+    const Conversation *conversation = &content->session.conversation;
+    if (parser)
+        prefetch(conversation->state, MIN(parser->state_size, HEAD_START));
+    if (parser && conversation->first)
+        prefetch(conversation->first, parser->prefetched_size);
 }
 
-static void fetch_transaction(const Content *content)
+PREFETCHER fetch_transaction(const Content *content, const Packet *packet)
 {
-    const Transaction *transaction = content->session.conversation.first;
+    prefetch_head(packet_payload(packet), HEAD_START);
+    const Transaction *transaction = content ? content->session.conversation.first : NULL;
     if (transaction && content->session.parser->prefetch)
         content->session.parser->prefetch(transaction);
 }
 
-/* NULL if no packet is at that stage. */
-static Upcoming *at_stage(Lookahead *lookahead, size_t stage)
+PREFETCHER run_stage(Lookahead *lookahead, size_t stage)
 {
-    size_t number = lookahead->steps - stage;
-    return number < lookahead->count ? &lookahead->ring[number % LOOKAHEAD_RING] : NULL;
-}
-
-static const Content *content_at_stage(Lookahead *lookahead, size_t stage)
-{
-    const Upcoming *upcoming = at_stage(lookahead, stage);
-    return upcoming ? content_of(upcoming) : NULL;
-}
-
-static void step(Lookahead *lookahead)
-{
-    Packet *const *packets = lookahead->packets;
-    Upcoming *upcoming;
-    const Content *content;
-    if (at_stage(lookahead, 0))
-        prefetch(packets[lookahead->steps], sizeof(Packet));
-    if ((upcoming = at_stage(lookahead, AT_KEY)))
-        fetch_slot(lookahead, upcoming, packets[lookahead->steps - AT_KEY]);
-    if ((upcoming = at_stage(lookahead, AT_FLOW)))
-        fetch_flow(lookahead, upcoming);
-    if ((upcoming = at_stage(lookahead, AT_CONTENT)))
-        fetch_content(upcoming, packets[lookahead->steps - AT_CONTENT]);
-    if ((content = content_at_stage(lookahead, AT_PARSER)))
-        fetch_parser(content);
-    if ((content = content_at_stage(lookahead, AT_TRANSACTION)))
-        fetch_transaction(content);
-    if (at_stage(lookahead, AT_TRANSACTION))
-        prefetch_head(packet_payload(packets[lookahead->steps - AT_TRANSACTION]), HEAD_START);
-    lookahead->steps++;
+    size_t first = (lookahead->steps - stage) * GROUP; /* beyond all packets until the stage has begun */
+    for (size_t i = first; i < lookahead->count && i < first + GROUP; i++) {
+        Upcoming *upcoming = &lookahead->ring[i % LOOKAHEAD_RING];
+        const Packet *packet = lookahead->packets[i];
+        if (stage == AT_PACKET)
+            prefetch(packet, sizeof *packet);
+        else if (stage == AT_KEY)
+            fetch_slot(lookahead, upcoming, packet);
+        else if (stage == AT_FLOW)
+            fetch_flow(lookahead, upcoming);
+        else if (stage == AT_CONTENT)
+            fetch_content(upcoming, packet);
+        else if (stage == AT_PARSER)
+            fetch_parser(content_of(upcoming));
+        else
+            fetch_transaction(content_of(upcoming), packet);
+    }
 }
 
 const FlowKey *lookahead_key(Lookahead *lookahead, size_t number)
 {
-    while (lookahead->steps <= number + AT_USE)
-        step(lookahead);
+    for (; lookahead->steps <= number / GROUP + AT_TRANSACTION; lookahead->steps++)
+#pragma GCC unroll 6
+        for (size_t stage = AT_PACKET; stage <= AT_TRANSACTION; stage++)
+            run_stage(lookahead, stage);
     return &lookahead->ring[number % LOOKAHEAD_RING].key;
 }

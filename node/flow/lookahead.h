@@ -6,7 +6,7 @@
 
 #include "node/flow/index.h"
 
-enum { LOOKAHEAD_RING = 16 };
+enum { LOOKAHEAD_RING = 64 };
 
 typedef struct {
     FlowKey key;
