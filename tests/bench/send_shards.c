@@ -107,9 +107,10 @@ void time_sending_shards(Bench *bench)
     g_autofree ScanSettings *settings = g_memdup2(&bench->config->scan, sizeof *settings);
     settings->threads = sinks.threads;
     settings->shards = SHARDS_ALL;
-    ScanResult result =
-        time_scan(bench, (ScanJob){ settings, .dispatcher = origin.dispatcher, .binding = origin.binding,
-                                    .helpers = peers_helpers(origin.peers) });
+    ScanJob job = { settings, .dispatcher = origin.dispatcher, .binding = origin.binding,
+                    .helpers = peers_helpers(origin.peers) };
+    time_scan(bench, job); /* brings the file into the page cache, and opens TCP's windows */
+    ScanResult result = time_scan(bench, job);
     g_assert_cmpuint(result.shards.local, ==, 0);
     printf("\nShards to three peers that only decrypt them, over loopback TLS\n");
     g_autofree char *what = g_strdup_printf("read, deal and send; cores: %u", sinks.threads);

@@ -6,5 +6,6 @@ programs += {'upkeep': files('upkeep.c', 'operator.c')}
 programs += {'formats': files('formats.c', 'operator.c')}
 programs += {'operation': files('operation.c', 'operator.c')}
 programs += {'refusals': files('refusals.c', 'probe.c')}
-programs += {'work': files('work.c', 'probe.c')}
+programs += {'work': files('work.c', 'mock.c', 'probe.c')}
+programs += {'shards': files('shards.c', 'mock.c', 'probe.c')}
 programs += {'crashes': files('crashes.c')}

@@ -5,12 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "net/socket.h"
-#include "node/cluster/store.h"
-#include "node/peers/binding.h"
 #include "proto/batch_builder.h"
-#include "proto/work.h"
-#include "tests/cluster/probe.h"
+#include "tests/cluster/mock.h"
 #include "tests/support/rules.h"
 #include "tests/support/scanning.h"
 
@@ -174,67 +170,7 @@ static void test_send_to(Fixture *f, G_GNUC_UNUSED const void *row)
     g_assert_cmpint(served(f->workers[0]), ==, 0);
 }
 
-/* A member whose node was stopped, so that the test can speak with its key. */
-typedef struct {
-    Identity *identity;
-    Hash cluster;
-} Proxy;
-
-static Proxy proxy_for(TestNode *node)
-{
-    test_node_stop(node, SIGKILL);
-    StateStore *store = store_open(node->state_folder, NULL);
-    State *state = store_load_state(store, NULL);
-    Proxy proxy = { store_load_identity(store, NULL), state->ledger->cluster };
-    state_free(state);
-    store_close(store);
-    return proxy;
-}
-
-static void send_fields(SSL *probe, FrameType type, uint64_t id, const Field *schema, const void *message)
-{
-    g_autoptr(GBytes) body = fields_encode(schema, message);
-    probe_send(probe, type, id, bytes_of_block(body));
-}
-
-static void greet(SSL *probe, const Proxy *proxy, Purpose purpose)
-{
-    send_fields(probe, FRAME_HELLO, 0, hello_fields, &(Hello){ PROTOCOL_NEWEST, proxy->cluster, purpose });
-}
-
-static void assert_goodbye(TestNode *node, SSL *probe, const char *reason)
-{
-    probe_await(probe, FRAME_GOODBYE, reason);
-    probe_close(probe);
-    g_assert_cmpint(test_node_count(node, "refused.bad_work"), >, 0);
-    g_assert_nonnull(strstr(test_node_read(node, "log"), reason));
-}
-
 /* The test as an origin */
-
-static SSL *open_work_link(TestNode *server, const Proxy *proxy)
-{
-    SSL *probe = probe_open(server, proxy->identity);
-    greet(probe, proxy, PURPOSE_WORK);
-    probe_await(probe, FRAME_CREDIT, "");
-    return probe;
-}
-
-static Binding *test_binding(const char *rules)
-{
-    g_autoptr(Bundle) source = bundle_of_files((const char *[]){ "test.rules", rules, NULL });
-    g_autoptr(GBytes) terms = g_bytes_new_static("", 0);
-    return binding_compile(source, terms, &(MatcherSettings){ 0 }, NULL);
-}
-
-/* Offers the binding for slot 0 under that digest, and sends `source` when it is asked for. */
-static void offer(SSL *probe, const Binding *binding, Hash digest, Bytes source)
-{
-    send_fields(probe, FRAME_BIND, 0, bind_schema,
-                &(BindMessage){ MATCHER_VERSION, binding->source->hash, digest });
-    probe_await(probe, FRAME_WANT_SOURCE, "");
-    probe_send(probe, FRAME_SOURCE, 0, source);
-}
 
 /* Each unit is a UDP packet whose span begins with the same six bytes. */
 static void send_batch(SSL *probe, unsigned units, uint32_t span_length)
@@ -399,74 +335,17 @@ static void test_refusals_are_logged_sparingly(Fixture *f, G_GNUC_UNUSED const v
 
 /* The test as a worker */
 
-typedef struct {
-    SSL *control, *work;
-    GThread *pulse;
-    gint has_ended;
-} StandIn;
-
-static void *send_heartbeats(void *data)
-{
-    StandIn *worker = data;
-    for (; !g_atomic_int_get(&worker->has_ended); g_usleep(100000))
-        probe_send(worker->control, FRAME_HEARTBEAT, 0, BYTES(""));
-    return NULL;
-}
-
-static bool has_work_link(TestNode *origin)
-{
-    g_autoptr(CtlRun) run = ctl(origin, "--json status");
-    const json_t *peer = json_array_get(json_object_get(run->json, "links"), 0);
-    return json_integer_value(json_object_get(peer, "work_links")) > 0;
-}
-
-/* Answers at the worker's address until the origin has both its links there, and begins a scan. */
-static void stand_in_begin(StandIn *worker, Fixture *f)
-{
-    Proxy proxy = proxy_for(f->workers[0]);
-    int listener = socket_listen(f->workers[0]->address, NULL);
-    while (!worker->control || !worker->work) {
-        SSL *probe = probe_accept(listener, proxy.identity);
-        FrameHeader header;
-        g_autoptr(GBytes) body = probe_receive(probe, &header);
-        Hello hello = { 0 };
-        g_assert_true(fields_decode(hello_fields, bytes_of_block(body), &hello));
-        greet(probe, &proxy, hello.purpose);
-        *(hello.purpose == PURPOSE_WORK ? &worker->work : &worker->control) = probe;
-        if (hello.purpose == PURPOSE_CONTROL)
-            worker->pulse = g_thread_new("pulse", send_heartbeats, worker);
-    }
-    close(listener);
-    identity_free(proxy.identity);
-    send_fields(worker->work, FRAME_CREDIT, 0, credit_schema, &(CreditMessage){ 1 });
-    WAIT_UNTIL(has_work_link(f->origin));
-    begin_scan(f);
-}
-
-static void stand_in_end(StandIn *worker)
-{
-    g_atomic_int_set(&worker->has_ended, true);
-    g_thread_join(worker->pulse);
-    probe_close(worker->control);
-    g_clear_pointer(&worker->work, probe_close);
-}
-
 static uint64_t accept_rules_and_batch(SSL *work)
 {
     probe_send(work, FRAME_BOUND, probe_await(work, FRAME_BIND, ""), BYTES(""));
     return probe_await(work, FRAME_BATCH, "");
 }
 
-static void assert_status_says(TestNode *node, const char *words)
-{
-    g_autoptr(CtlRun) run = ctl(node, "status");
-    g_assert_nonnull(strstr(run->out, words));
-}
-
 static void test_malformed_report(Fixture *f, G_GNUC_UNUSED const void *row)
 {
     StandIn worker = { 0 };
-    stand_in_begin(&worker, f);
+    stand_in_begin(&worker, f->origin, f->workers[0], (CreditMessage){ 1 });
+    begin_scan(f);
     GThread *feeder = g_thread_new("feeder", feed_the_rest, f);
     probe_send(worker.work, FRAME_REPORT, accept_rules_and_batch(worker.work),
                BYTES("\0\0\0\0\0\0\0\0\0\0\0\0\xff\xff\xff\xff"));
@@ -479,7 +358,8 @@ static void test_malformed_report(Fixture *f, G_GNUC_UNUSED const void *row)
 static void test_wrong_report(Fixture *f, G_GNUC_UNUSED const void *row)
 {
     StandIn worker = { 0 };
-    stand_in_begin(&worker, f);
+    stand_in_begin(&worker, f->origin, f->workers[0], (CreditMessage){ 1 });
+    begin_scan(f);
     GThread *feeder = g_thread_new("feeder", feed_the_rest, f);
     probe_send(worker.work, FRAME_REPORT, accept_rules_and_batch(worker.work), BYTES("\0\0\0\0\0\0\0\1"));
     g_thread_join(feeder);
@@ -491,7 +371,8 @@ static void test_wrong_report(Fixture *f, G_GNUC_UNUSED const void *row)
 static void test_refused_rules(Fixture *f, G_GNUC_UNUSED const void *row)
 {
     StandIn worker = { 0 };
-    stand_in_begin(&worker, f);
+    stand_in_begin(&worker, f->origin, f->workers[0], (CreditMessage){ 1 });
+    begin_scan(f);
     GThread *feeder = g_thread_new("feeder", feed_the_rest, f);
     probe_send(worker.work, FRAME_REFUSAL, probe_await(worker.work, FRAME_BIND, ""), BYTES("not \x1b today"));
     g_thread_join(feeder);
@@ -503,7 +384,8 @@ static void test_refused_rules(Fixture *f, G_GNUC_UNUSED const void *row)
 static void test_cancel_reaches_the_peer(Fixture *f, G_GNUC_UNUSED const void *row)
 {
     StandIn worker = { 0 };
-    stand_in_begin(&worker, f);
+    stand_in_begin(&worker, f->origin, f->workers[0], (CreditMessage){ 1 });
+    begin_scan(f);
     Bytes few_packets = bytes_head(bytes_of_block(capture), 32 << 10);
     g_assert_cmpint(write(f->pipe, few_packets.at, few_packets.length), ==, few_packets.length);
     close(f->pipe);

@@ -248,6 +248,17 @@ static void test_first_move(void)
     }
 }
 
+static void test_dear_batches(void)
+{
+    Station peer = { ENGINE_IS_PEER, ENGINE_READY, 4, .send_pace = 0.002, .pace = 0.001, .probe_us = 1000 };
+    Schedule schedule = { ENGINE_AUTO, (Station *[]){ &peer }, 1, .cpu_pace = 0.001 };
+    Ticket ticket = { SIZE, true };
+    g_assert_cmpint(schedule_decide(&schedule, &ticket, false, 1).kind, ==, MOVE_MATCH_HERE);
+    g_assert_cmpint(schedule_decide(&schedule, &ticket, false, 1000).kind, ==, MOVE_SEND);
+    schedule.cpu_pace = 0.003;
+    g_assert_cmpint(schedule_decide(&schedule, &ticket, false, 1).kind, ==, MOVE_SEND);
+}
+
 static void test_hurried_batches(void)
 {
     Station peer = { ENGINE_IS_PEER, ENGINE_READY, 4 };
@@ -269,6 +280,7 @@ int main(int argc, char **argv)
     g_test_add_func("/schedule/every-batch-is-applied-exactly-once", test_exactly_once);
     g_test_add_func("/schedule/auto/keeps-up-with-the-cpu", test_auto_keeps_up_with_the_cpu);
     g_test_add_func("/schedule/slow-peer-gets-less", test_slow_peer_gets_less);
+    g_test_add_func("/schedule/auto/keeps-a-batch-that-is-dearer-to-send", test_dear_batches);
     g_test_add_func("/schedule/peers/waits-for-a-slow-peer", test_peers_waits_for_a_slow_peer);
     g_test_add_func("/schedule/peers/frozen-peer-costs-one-wait", test_frozen_peer_costs_one_wait);
     g_test_add_func("/schedule/first-move-follows-the-choice", test_first_move);

@@ -11,3 +11,4 @@ programs += {'http2': files('http2.c')}
 programs += {'crew': files('crew.c')}
 programs += {'logs': files('logs.c')}
 programs += {'web': files('web.c')}
+programs += {'shard-frames': files('shard_frames.c'), 'share': files('share.c')}
