@@ -16,6 +16,7 @@ struct Client {
     uint64_t id;
     ProgressFunction *show_progress;
     unsigned interrupts;
+    struct event *pause; /* while it waits for no reply */
     json_t *reply;
     GError *failure;
 };
@@ -30,7 +31,7 @@ static void on_frame(Link *link, const FrameHeader *header, Bytes body, void *da
 {
     Client *client = data;
     json_auto_t *content = json_loadb((const char *)body.at, body.length, 0, NULL);
-    link_set_deadline(link, SILENCE_MS);
+    link_set_deadline(link, header->type == FRAME_REPLY ? 0 : SILENCE_MS);
     if (!json_is_object(content))
         give_up(client, "it did not understand picketctl " PICKET_VERSION);
     else if (header->type == FRAME_REPLY && !client->reply)
@@ -94,7 +95,14 @@ void client_attach_file(Client *client, char purpose, const char *name, int fd)
     link_send_descriptor(client->link, 0, bytes_of_text(body), fd);
 }
 
-static void await_reply(Client *client)
+static bool is_waiting(const Client *client)
+{
+    if (client->pause)
+        return client->interrupts == 0 && evtimer_pending(client->pause, NULL);
+    return !client->reply && !client->failure;
+}
+
+static void run_loop(Client *client)
 {
     struct event *signals[] = {
         evsignal_new(client->loop, SIGINT, on_signal, client),
@@ -102,7 +110,7 @@ static void await_reply(Client *client)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
         event_add(signals[i], NULL);
-    while (!client->reply && !client->failure)
+    while (is_waiting(client))
         event_base_loop(client->loop, EVLOOP_ONCE);
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
         event_free(signals[i]);
@@ -115,9 +123,27 @@ json_t *client_ask(Client *client, const json_t *request, ProgressFunction *show
     if (client->link) {
         link_send(client->link, FRAME_REQUEST, ++client->id, bytes_of_text(text));
         link_set_deadline(client->link, SILENCE_MS);
-        await_reply(client);
+        run_loop(client);
     }
     if (!client->reply)
         g_propagate_error(error, g_error_copy(client->failure));
     return g_steal_pointer(&client->reply);
+}
+
+static void on_paused(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, G_GNUC_UNUSED void *data)
+{
+}
+
+bool client_pause(Client *client, unsigned ms)
+{
+    client->pause = evtimer_new(client->loop, on_paused, NULL);
+    timer_start(client->pause, ms);
+    run_loop(client);
+    g_clear_pointer(&client->pause, event_free);
+    return !client_was_interrupted(client);
+}
+
+bool client_was_interrupted(const Client *client)
+{
+    return client->interrupts > 0;
 }

@@ -22,3 +22,7 @@ typedef void ProgressFunction(const json_t *progress);
  * the node to stop the work, and the second ends the wait. `show_progress` may be NULL.
  */
 json_t *client_ask(Client *client, const json_t *request, ProgressFunction *show_progress, GError **error);
+
+/* Waits between two requests. Returns false, at once, after SIGINT or SIGTERM. */
+bool client_pause(Client *client, unsigned ms);
+bool client_was_interrupted(const Client *client);

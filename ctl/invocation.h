@@ -33,7 +33,15 @@ Runner run_init;
 Runner run_make_recovery_key;
 Runner run_recover;
 Runner run_scan;
+Runner run_alerts; /* prints by itself, and says so with "is_printed" in its reply */
 Runner run_watch;
+
+/* The command with its flags, and with up to `most` of `arguments`. The caller owns it. */
+json_t *request_new(const Invocation *invocation, const char *const *arguments, size_t most);
+/* Gathers the files into a bundle, which goes with the next request. */
+bool attach_rules(const Invocation *invocation, const char *const *paths, GError **error);
+/* A file's name need not be UTF-8. */
+json_t *text_or_null(const char *text);
 
 /* False for NULL. */
 static inline bool reply_is_success(const json_t *reply)

@@ -181,7 +181,7 @@ static int show(const json_t *reply, View *view, bool as_json)
     const json_t *result = json_object_get(reply, "result"), *notes = json_object_get(reply, "notes");
     json_t *error = json_object_get(reply, "error");
     int status = (int)json_integer_value(json_object_get(reply, "status"));
-    if (as_json)
+    if (as_json && !json_object_get(reply, "is_printed"))
         print_json(result, error);
     else if (result)
         view(result);

@@ -1,20 +1,15 @@
 #include "ctl/invocation.h"
 
-#include <errno.h>
 #include <unistd.h>
 
-#include "ctl/table.h"
 #include "net/gather.h"
-#include "net/inputs.h"
 #include "proto/error.h"
 
-#define CLEAR_LINE "\r\033[K"
 #define CLEAR_SCREEN "\033[H\033[J"
 
 enum { MAX_TOKEN_INPUT = 4096, MAX_ARGUMENTS_SENT = 2 };
 
-/* A file's name need not be UTF-8. */
-static json_t *text_or_null(const char *text)
+json_t *text_or_null(const char *text)
 {
     g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
     return valid ? json_string(valid) : NULL;
@@ -31,21 +26,25 @@ static json_t *options_given(const Options *options)
     return given;
 }
 
-/* No command reads more than two arguments; further ones are files, which are attached. */
-static json_t *ask(const Invocation *invocation, const char *const *arguments, ProgressFunction *show,
-                   GError **error)
+json_t *request_new(const Invocation *invocation, const char *const *arguments, size_t most)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < MAX_ARGUMENTS_SENT && arguments[i]; i++)
+    for (size_t i = 0; i < most && arguments[i]; i++)
         json_array_append_new(list, text_or_null(arguments[i]));
-    json_auto_t *request = json_pack("{ss so so}", "command", invocation->command, "arguments", list,
-                                     "options", options_given(invocation->options));
-    return client_ask(invocation->client, request, show, error);
+    return json_pack("{ss so so}", "command", invocation->command, "arguments", list, "options",
+                     options_given(invocation->options));
+}
+
+/* No command reads more than two arguments; further ones are files, which are attached. */
+static json_t *ask(const Invocation *invocation, const char *const *arguments, GError **error)
+{
+    json_auto_t *request = request_new(invocation, arguments, MAX_ARGUMENTS_SENT);
+    return client_ask(invocation->client, request, NULL, error);
 }
 
 json_t *run_ask(const Invocation *invocation, GError **error)
 {
-    return ask(invocation, invocation->arguments, NULL, error);
+    return ask(invocation, invocation->arguments, error);
 }
 
 json_t *run_join(const Invocation *invocation, GError **error)
@@ -60,10 +59,10 @@ json_t *run_join(const Invocation *invocation, GError **error)
     } else {
         token[fread(token, 1, sizeof token - 1, stdin)] = '\0';
     }
-    return ask(invocation, (const char *[]){ token, NULL }, NULL, error);
+    return ask(invocation, (const char *[]){ token, NULL }, error);
 }
 
-static bool attach_rules(const Invocation *invocation, const char *const *paths, GError **error)
+bool attach_rules(const Invocation *invocation, const char *const *paths, GError **error)
 {
     g_autoptr(Bundle) bundle = bundle_gather(&(RulePaths){ .paths = paths }, error);
     if (bundle)
@@ -95,63 +94,6 @@ json_t *run_compare_rules(const Invocation *invocation, GError **error)
     bool are_hashes = !first || (!first[strspn(first, G_CSET_DIGITS "abcdefABCDEF")] &&
                                  !g_file_test(first, G_FILE_TEST_EXISTS));
     return (are_hashes ? run_ask : run_send_rules)(invocation, error);
-}
-
-static void show_scan(const json_t *progress)
-{
-    double total = json_number_value(json_object_get(progress, "total_bytes"));
-    const json_t *bytes = json_object_get(progress, "bytes");
-    g_autofree char *state = format_value(json_object_get(progress, "state"), AS_TEXT);
-    g_autofree char *size = format_value(bytes, AS_SIZE);
-    g_autofree char *share =
-        total > 0 ? g_strdup_printf(" (%.0f%%)", 100 * json_number_value(bytes) / total) : g_strdup("");
-    if (bytes)
-        fprintf(stderr, CLEAR_LINE "Job %.0f, %s: %s%s, %.0f alerts",
-                json_number_value(json_object_get(progress, "id")), state, size, share,
-                json_number_value(json_object_get(progress, "alerts")));
-}
-
-static bool open_scan_files(const Invocation *invocation, GArray *files, GError **error)
-{
-    const Options *options = invocation->options;
-    for (const char *const *path = invocation->arguments; *path; path++)
-        if (!inputs_open(files, *path, error))
-            return false;
-    return (!options->rules || attach_rules(invocation, (const char *const *)options->rules, error)) &&
-           log_open(files, options->flags[FLAG_LOG_DIR], "eve.json", error);
-}
-
-static bool write_summary(const json_t *summary, const char *path, GError **error)
-{
-    g_autofree char *text = json_dumps(summary, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
-    FILE *file = fopen(path, "we");
-    bool is_written = file && fprintf(file, "%s\n", text) > 0;
-    return (file && fclose(file) == 0 && is_written) ||
-           FAIL(error, "cannot write %s: %s", path, g_strerror(errno));
-}
-
-json_t *run_scan(const Invocation *invocation, GError **error)
-{
-    g_autoptr(GArray) files = inputs_new();
-    if (!open_scan_files(invocation, files, error))
-        return NULL;
-    for (guint i = 0; i < files->len; i++) {
-        const Input *file = &g_array_index(files, Input, i);
-        client_attach_file(invocation->client, i + 1 < files->len ? DESCRIPTOR_CAPTURE : DESCRIPTOR_LOG,
-                           file->name, file->fd);
-    }
-    bool is_attended = isatty(STDERR_FILENO);
-    json_auto_t *reply = ask(invocation, invocation->arguments, is_attended ? show_scan : NULL, error);
-    if (is_attended)
-        fputs(CLEAR_LINE, stderr);
-    const json_t *summary = json_object_get(reply, "result");
-    const char *path = invocation->options->flags[FLAG_SUMMARY];
-    g_autoptr(GError) failure = NULL;
-    if (summary && path && !write_summary(summary, path, &failure)) {
-        json_object_set_new(reply, "status", json_integer(ERROR_FAILED));
-        json_object_set_new(reply, "error", text_or_null(failure->message));
-    }
-    return json_incref(reply);
 }
 
 static void add_rate(json_t *now, const json_t *before, const char *key, double seconds)

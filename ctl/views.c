@@ -124,6 +124,21 @@ void view_jobs(const json_t *result)
     print_table(columns, result);
 }
 
+void view_scan(const json_t *result)
+{
+    static const Column columns[] = {
+        { "NODE", "name" },
+        { "RESULT", "result" },
+        { "READ", "bytes", AS_SIZE },
+        { "ALERTS", "alerts" },
+        { "TIME", "scan_seconds", AS_SECONDS },
+        { "RULES", "rules", AS_HASH },
+        { NULL },
+    };
+    if (json_object_get(result, "nodes"))
+        print_table(columns, json_object_get(result, "nodes"));
+}
+
 void view_push(const json_t *result)
 {
     static const Column columns[] = {

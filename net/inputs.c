@@ -123,15 +123,27 @@ GArray *inputs_open_all(char *const *paths, bool recursive, GError **error)
     return g_steal_pointer(&inputs);
 }
 
-bool log_open(GArray *files, const char *folder, const char *name, GError **error)
+static bool open_to_append(GArray *files, const char *folder, const char *name, int access, GError **error)
 {
     if (folder && g_mkdir_with_parents(folder, 0777) != 0)
         return FAIL(error, "cannot make the folder %s: %s", folder, g_strerror(errno));
     g_autofree char *path =
         folder && !g_path_is_absolute(name) ? g_build_filename(folder, name, NULL) : g_strdup(name);
-    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+    if (name[0] != '.' && g_file_test(path, G_FILE_TEST_IS_REGULAR))
         log_notice("%s exists; appending to it.", path);
-    return add_input(files, path, open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666), error);
+    return add_input(files, path, open(path, access | O_CREAT | O_APPEND | O_CLOEXEC, 0666), error);
+}
+
+bool log_open(GArray *files, const char *folder, const char *name, GError **error)
+{
+    return open_to_append(files, folder, name, O_WRONLY, error);
+}
+
+bool journal_files_open(GArray *files, const char *folder, GError **error)
+{
+    return open_to_append(files, folder, "eve.json", O_RDWR, error) &&
+           open_to_append(files, folder, ".eve.journal", O_RDWR, error) &&
+           open_to_append(files, folder, ".eve.pending", O_RDWR, error);
 }
 
 void remove_own_file(const char *path, const struct stat *made)

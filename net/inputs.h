@@ -32,6 +32,12 @@ GPtrArray *folder_list(const char *path, bool recursive, GError **error);
 /* Opens a log to append to, and adds it to such an array. Makes `folder`, which may be NULL, if need be. */
 bool log_open(GArray *files, const char *folder, const char *name, GError **error);
 
+/* The places of a resumable job's files in such an array. */
+enum { JOURNAL_LOG, JOURNAL_STEPS, JOURNAL_PENDING, JOURNAL_FILE_COUNT };
+
+/* As log_open(), and then the job's journal and its pending records, which lie hidden beside the log. */
+bool journal_files_open(GArray *files, const char *folder, GError **error);
+
 /* All of a folder's files are open at once, and a sensor's folder holds thousands. */
 void raise_descriptor_limit(void);
 

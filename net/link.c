@@ -41,7 +41,8 @@ struct Link {
     Channel channel;
     PublicKey peer_key;
     Owner owner, next_owner;
-    struct event *readable, *writable, *deadline;
+    struct event *readable, *writable, *deadline, *unthrottled;
+    Throttle *throttle; /* or NULL */
     Arrival arrival;
     GQueue parcels;
     size_t backlog;
@@ -130,12 +131,34 @@ static bool settle_write(Link *link, Io io)
     return !link->is_mute && settle(link, io);
 }
 
+static void on_unthrottled(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *link)
+{
+    wake(link);
+}
+
+static bool must_wait(Link *link)
+{
+    unsigned delay_ms = link->throttle ? throttle_delay_ms(link->throttle, g_get_monotonic_time()) : 0;
+    if (delay_ms > 0)
+        timer_start(link->unthrottled, delay_ms);
+    return delay_ms > 0;
+}
+
+static Io write_some(Link *link, Bytes bytes, int descriptor)
+{
+    if (!link->throttle)
+        return transport_write(&link->transport, bytes, descriptor);
+    Io io = transport_write(&link->transport, bytes_head(bytes, THROTTLE_SLICE), descriptor);
+    throttle_charge(link->throttle, io.count, g_get_monotonic_time());
+    return io;
+}
+
 static void write_turn(Link *link)
 {
-    for (size_t moved = 0; link->parcels.length > 0 && !link->is_mute;) {
+    for (size_t moved = 0; link->parcels.length > 0 && !link->is_mute && !must_wait(link);) {
         Parcel *parcel = g_queue_peek_head(&link->parcels);
         Bytes *unsent = &parcel->unsent[parcel->unsent[0].length == 0];
-        Io io = transport_write(&link->transport, *unsent, parcel->descriptor);
+        Io io = write_some(link, *unsent, parcel->descriptor);
         if (!settle_write(link, io))
             return;
         link->effort.bytes += (double)io.count;
@@ -312,6 +335,7 @@ static void attach(Link *link, Owner owner)
     link->readable = event_new(owner.loop, link->transport.fd, EV_READ, on_event, link);
     link->writable = event_new(owner.loop, link->transport.fd, EV_WRITE, on_event, link);
     link->deadline = evtimer_new(owner.loop, on_event, link);
+    link->unthrottled = evtimer_new(owner.loop, on_unthrottled, link);
     wake(link); /* last, because another thread may take the link from here on */
 }
 
@@ -320,6 +344,7 @@ static void detach(Link *link)
     event_free(link->readable);
     event_free(link->writable);
     event_free(link->deadline);
+    event_free(link->unthrottled);
 }
 
 /* Sends what it can, and lets go of every borrowed buffer. */
@@ -431,6 +456,11 @@ void link_set_channel(Link *link, Channel channel)
     if (channel == CHANNEL_WORK && link->channel != CHANNEL_WORK)
         transport_gather(&link->transport);
     link->channel = channel;
+}
+
+void link_set_throttle(Link *link, Throttle *throttle)
+{
+    link->throttle = throttle;
 }
 
 void link_set_deadline(Link *link, unsigned ms)

@@ -9,6 +9,7 @@
 #include <event2/event.h>
 
 #include "net/identity.h"
+#include "net/throttle.h"
 #include "proto/frame.h"
 
 typedef struct Link Link;
@@ -55,6 +56,8 @@ void link_close(Link *link, const char *reason);
 void link_hand_over(Link *link, struct event_base *loop, const LinkHandlers *handlers, void *context);
 
 void link_set_channel(Link *link, Channel channel);
+/* From now on it sends no faster than `throttle` allows, which must outlive it. */
+void link_set_throttle(Link *link, Throttle *throttle);
 /* Ends the link as LINK_STALLED after this long, unless 0 is set first. */
 void link_set_deadline(Link *link, unsigned ms);
 /* Of a TLS link that is ready. */

@@ -8,6 +8,7 @@ net_sources = files(
   'log.c',
   'loop.c',
   'socket.c',
+  'throttle.c',
   'transport.c',
 )
 net_deps = [proto, archive, event, openssl]

@@ -55,6 +55,18 @@ static AddressList *resolve(const char *address, GError **error)
     return list;
 }
 
+GArray *socket_places(const char *address)
+{
+    GArray *places = g_array_new(false, true, sizeof(struct sockaddr_storage));
+    g_autoptr(AddressList) list = resolve(address, NULL);
+    for (const AddressList *item = list; item; item = item->ai_next) {
+        struct sockaddr_storage place = { 0 };
+        memcpy(&place, item->ai_addr, item->ai_addrlen);
+        g_array_append_val(places, place);
+    }
+    return places;
+}
+
 static int open_stream(int family)
 {
     return socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);

@@ -10,6 +10,9 @@
 
 bool address_is_well_formed(const char *address, GError **error);
 
+/* Blocks. An array of `struct sockaddr_storage`, which is empty if the address does not resolve. */
+GArray *socket_places(const char *address);
+
 /* Each of these returns a descriptor, or -1. */
 int socket_listen(const char *address, GError **error);
 /* Blocks, trying each address of the host for up to `timeout_ms`. Gives up once `cancel_fd` can be read. */

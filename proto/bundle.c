@@ -26,6 +26,15 @@ HashText hash_text(const Hash *hash)
     return hex;
 }
 
+bool hash_parse(const char *text, Hash *hash)
+{
+    if (strlen(text) != 2 * sizeof *hash || text[strspn(text, G_CSET_DIGITS "abcdefABCDEF")])
+        return false;
+    for (size_t i = 0; i < sizeof *hash; i++)
+        hash->bytes[i] = g_ascii_xdigit_value(text[2 * i]) * 16 + g_ascii_xdigit_value(text[2 * i + 1]);
+    return true;
+}
+
 static void append_printable(GString *out, const char *text)
 {
     for (; *text; text = g_utf8_next_char(text)) {

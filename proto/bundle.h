@@ -22,6 +22,8 @@ typedef struct {
 
 Hash hash_of(const void *bytes, size_t length);
 HashText hash_text(const Hash *hash);
+/* From 64 hex digits. */
+bool hash_parse(const char *text, Hash *hash);
 
 typedef enum { ENTRY_RULES, ENTRY_LIST, ENTRY_CLASSIFICATION, ENTRY_REFERENCE, ENTRY_THRESHOLD } EntryKind;
 

@@ -28,8 +28,13 @@
     ROW(FOR, "for", 0, "TIME", "rules disable, suppress: end by itself after this time") \
     ROW(REASON, "reason", 0, "TEXT", "rules disable, suppress: why, for the list and the audit log") \
     ROW(LOG_DIR, "log-dir", 'l', "DIR", "scan: write eve.json here (default: .)") \
+    ROW(INDEPENDENT, "independent", 0, NULL, "scan: each file is a capture of its own; resumes an earlier run") \
     ROW(CHECKSUMS, "checksums", 'k', "all|none", "scan: verify checksums, or not") \
-    ROW(SUMMARY, "summary", 0, "FILE", "scan: write the summary as JSON")
+    ROW(SUMMARY, "summary", 0, "FILE", "scan: write the summary as JSON") \
+    ROW(FOLLOW, "follow", 'f', NULL, "alerts: go on printing new ones") \
+    ROW(SINCE, "since", 0, "TIME", "alerts: only those of the last 15m, 8h or 7d, or since that time") \
+    ROW(SID, "sid", 0, "N", "alerts: only those of that rule") \
+    ROW(EVE, "eve", 0, NULL, "alerts: print lines of EVE")
 /* clang-format on */
 
 #define AS_FLAG(id, ...) FLAG_##id,
@@ -44,7 +49,9 @@ typedef enum {
 #undef AS_OPTION
 
 #define OPTION_OVERRIDE (OPTION_ON | OPTION_FOR | OPTION_REASON)
-#define OPTION_SCAN (OPTION_LOG_DIR | OPTION_RULES | OPTION_CHECKSUMS | OPTION_SUMMARY)
+#define OPTION_SCAN \
+    (OPTION_LOG_DIR | OPTION_RULES | OPTION_CHECKSUMS | OPTION_SUMMARY | OPTION_ON | OPTION_INDEPENDENT)
+#define OPTION_ALERTS (OPTION_ON | OPTION_FOLLOW | OPTION_SINCE | OPTION_SID | OPTION_EVE)
 
 /* clang-format off */
 /* id, name, arguments, fewest, most, options, how picketctl runs it, its view, help */
@@ -110,8 +117,10 @@ typedef enum {
         "Show which nodes have the active set") \
     ROW(rules_history, "rules history", "", 0, 0, 0, ask, history, \
         "List the latest pushes") \
-    ROW(scan, "scan", "PATH... -l DIR [-S RULES]", 1, INT_MAX, OPTION_SCAN, scan, nothing, \
-        "Scan captures on this node, with the cluster's help") \
+    ROW(scan, "scan", "PATH... -l DIR [-S RULES]", 1, INT_MAX, OPTION_SCAN, scan, scan, \
+        "Scan captures here, or with --on where they lie") \
+    ROW(alerts, "alerts", "[-f] [--since T] [--sid N]", 0, 0, OPTION_ALERTS, alerts, nothing, \
+        "Show the members' recent alerts") \
     ROW(jobs, "jobs", "", 0, 0, 0, ask, jobs, \
         "List this node's scans") \
     ROW(cancel, "cancel", "ID", 1, 1, 0, ask, nothing, \

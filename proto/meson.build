@@ -4,6 +4,8 @@ proto_sources = files(
   'buffers.c',
   'bundle.c',
   'duration.c',
+  'errand.c',
+  'eve_line.c',
   'fields.c',
   'frame.c',
   'messages.c',

@@ -18,6 +18,7 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     ROW(REASSEMBLED, INFO, "reassembled", "datagrams reassembled from fragments") \
     ROW(KERNEL_DROPS, BLIND, "kernel_drops", "packets that came too fast, and found no room in a capture ring") \
     ROW(FILTERED, BLIND, "filtered", "packets that the BPF filter left out") \
+    ROW(CLUSTER_LINKS, BLIND, "cluster_links", "packets of the cluster's own encrypted links") \
     ROW(DAMAGED_BYTES, BLIND, "damaged_bytes", "bytes of a capture after a cut or damage") \
     ROW(SHARD_LOST, BLIND, "shard_lost", "packets of a lost peer's shards that the capture no longer had") \
     ROW(LINK_TYPE, BLIND, "link_type", "packets of a link type that is not decoded") \

@@ -55,6 +55,8 @@ static bool validate(const Options *options, GError **error)
                       "--http is for a node or a live run, which need --state, -i or --pcap-file-continuous");
     if (options->profile_rules && (!options->captures || options->continuous || options->explained))
         return MISUSE(error, "--profile-rules is for a plain scan with -r");
+    if (options->independent && (!options->captures || options->continuous || options->explained))
+        return MISUSE(error, "--independent is for a plain scan with -r");
     if (options->profile_rules && !is_one_of(options->engine, (const char *[]){ "auto", "cpu", NULL }))
         return MISUSE(error, "--profile-rules times rules on this host's CPU, so it takes no other --engine");
     if (options->decrypts ? !options->captures || !options->output_file || options->continuous
@@ -130,6 +132,8 @@ bool options_parse(Options *options, char **argv, GError **error)
         { "pcap-file-recursive", 0, 0, flag, &options->recursive, "Enter the folders in a folder", NULL },
         { "pcap-file-continuous", 0, 0, flag, &options->continuous, "Watch the folder for new captures",
           NULL },
+        { "independent", 0, 0, flag, &options->independent,
+          "Scan each file by itself; resumes an earlier run", NULL },
         { "af-packet", 'i', 0, list, &options->interfaces,
           "Inspect an interface; a bare --af-packet takes those of -c", "IFACE" },
         { "pcap", 0, 0, list, &options->libpcap_interfaces, "The same through libpcap", "IFACE" },

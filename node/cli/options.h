@@ -21,7 +21,7 @@ typedef struct {
     char *user, *group;
     char *pid_file, *runmode;
     char *command_socket; /* empty if --unix-socket came without a path */
-    gboolean check, strict, verbose, detach, continuous, recursive, profile_rules;
+    gboolean check, strict, verbose, detach, continuous, recursive, independent, profile_rules;
     gboolean version, build_info, dump_config, list_keywords, list_protocols;
     bool decrypts;  /* the first word was `decrypt` */
     bool stands_in; /* the program's name is `suricata`, or starts so */

@@ -7,6 +7,7 @@
 #include "node/config/loading.h"
 #include "node/config/summary.h"
 #include "node/live/privileges.h"
+#include "node/series/journal.h"
 #include "node/service/signals.h"
 #include "proto/error.h"
 
@@ -22,16 +23,34 @@ static uint64_t total_size(const GArray *inputs)
     return total;
 }
 
-static bool conclude(const Options *options, const ScanJob *job, double load_seconds,
-                     const ScanResult *result, GError **error)
+/* A scan, or with --independent a series, and what the signals need to reach it. */
+typedef struct {
+    const Invocation *invocation;
+    const ScanJob *job;
+    Scan *scan;
+    Series *series;
+    const char *alert_log; /* for messages; may be NULL */
+    GTimer *timer;
+    bool has_drawn;
+} Attended;
+
+static bool conclude(const Attended *run, double load_seconds, const ScanResult *result, GError **error)
 {
+    const Options *options = run->invocation->options;
+    const ScanJob *job = run->job;
+    json_auto_t *files = run->series ? series_describe_files(run->series) : NULL;
+    g_autofree char *sentence = files ? files_sentence(files) : NULL;
     summary_log_scan(result, options->verbose);
-    if (result->counters.of[COUNT_ALERTS] && logs_alert_name(job->logs))
-        log_notice("The alerts are in %s", logs_alert_name(job->logs));
+    if (sentence)
+        log_notice("%s", sentence);
+    if (result->counters.of[COUNT_ALERTS] && run->alert_log)
+        log_notice("The alerts are in %s", run->alert_log);
     if (options->profile_rules)
         profile_print(job->ruleset, matcher_costs(job->matcher));
 
     json_auto_t *summary = summary_new(job->ruleset, load_seconds, result);
+    if (files)
+        json_object_set(summary, "files", files);
     if (options->summary_file && !summary_write(summary, options->summary_file, error))
         return false;
     /* What wraps Suricata throws the alerts away unless it exits 0. */
@@ -43,58 +62,77 @@ static bool conclude(const Options *options, const ScanJob *job, double load_sec
     return true;
 }
 
-typedef struct {
-    Scan *scan;
-    Logs *logs;
-    Service *service;
-    GTimer *timer;
-    bool has_drawn;
-} Attended;
-
-static void cancel(void *run)
+static void cancel(void *data)
 {
-    scan_cancel(((Attended *)run)->scan);
+    const Attended *run = data;
+    if (run->series)
+        series_cancel(run->series);
+    else
+        scan_cancel(run->scan);
 }
 
 static void reopen_logs(void *data)
 {
     const Attended *run = data;
-    logs_reopen(run->logs);
-    service_reopen_logs(run->service);
+    if (run->job->logs)
+        logs_reopen(run->job->logs);
+    service_reopen_logs(run->invocation->service);
 }
 
 static void draw(void *data)
 {
     Attended *run = data;
-    progress_draw(scan_progress(run->scan), g_timer_elapsed(run->timer, NULL));
+    progress_draw(run->series ? series_progress(run->series) : scan_progress(run->scan),
+                  g_timer_elapsed(run->timer, NULL));
     run->has_drawn = true;
 }
 
-static bool run_job(const Invocation *invocation, const ScanJob *job, GError **error)
+static bool attend(Attended run, GError **error)
 {
-    g_autoptr(Scan) scan = scan_new(job, error);
-    if (!scan)
-        return false;
-    g_autoptr(GTimer) timer = g_timer_new();
-    Attended run = { scan, job->logs, invocation->service, timer };
+    g_autoptr(GTimer) timer = run.timer = g_timer_new();
     Signals *signals = signals_attend(
         (Reactions){ &run, cancel, .reopen = reopen_logs, .tick = progress_is_shown() ? draw : NULL });
-    double load_seconds = g_timer_elapsed(invocation->timer, NULL);
-    summary_log_rules(job->ruleset, load_seconds);
-    service_ready(invocation->service);
+    double load_seconds = g_timer_elapsed(run.invocation->timer, NULL);
+    summary_log_rules(run.job->ruleset, load_seconds);
+    service_ready(run.invocation->service);
     ScanResult result;
-    bool done = scan_run(scan, &result, error);
+    bool done = run.series ? series_run(run.series, &result, error) : scan_run(run.scan, &result, error);
     signals_leave(signals);
     if (run.has_drawn)
         progress_wipe();
-    return done && conclude(invocation->options, job, load_seconds, &result, error);
+    return done && conclude(&run, load_seconds, &result, error);
+}
+
+static bool scan_as_one(const Invocation *invocation, ScanJob *job, GError **error)
+{
+    const Config *config = invocation->config;
+    g_autoptr(Logs) logs = job->logs =
+        logs_open(&config->scan.output, config->log_folder, LOGS_PATIENT, error);
+    g_autoptr(Scan) scan = logs ? scan_new(job, error) : NULL;
+    return scan && attend((Attended){ invocation, job, scan, .alert_log = logs_alert_name(logs) }, error);
+}
+
+static bool scan_one_by_one(const Invocation *invocation, const ScanJob *job, GError **error)
+{
+    const OutputSettings *output = &job->settings->output;
+    const char *folder = invocation->config->log_folder;
+    if (output->log_count != 1 || g_strcmp0(output->logs[0].destination.filename, "eve.json") != 0)
+        log_warning("--independent writes eve.json alone, as the first EVE log with alerts is set up");
+    g_autoptr(GArray) files = inputs_new();
+    g_autoptr(Journal) journal =
+        journal_files_open(files, folder, error) ? journal_open(files, &(atomic_bool){ false }, error) : NULL;
+    if (!journal)
+        return false;
+    g_autoptr(Series) series = series_new(job, journal_keeper(journal), folder ? folder : ".");
+    const char *log = g_array_index(files, Input, JOURNAL_LOG).name;
+    return attend((Attended){ invocation, job, .series = series, .alert_log = log }, error);
 }
 
 bool command_scan(const Invocation *invocation, GError **error)
 {
     const Options *options = invocation->options;
     const Config *config = invocation->config;
-    if (config->live.watches_folder && !options->captures[1] &&
+    if (config->live.watches_folder && !options->independent && !options->captures[1] &&
         g_file_test(options->captures[0], G_FILE_TEST_IS_DIR))
         return command_live(invocation, error);
     g_autoptr(GArray) inputs = inputs_open_all(options->captures, config->live.folder.recursive, error);
@@ -109,9 +147,6 @@ bool command_scan(const Invocation *invocation, GError **error)
         !dispatcher_complete(dispatcher, rules.matcher, error))
         return false;
 
-    g_autoptr(Logs) logs = logs_open(&config->scan.output, config->log_folder, LOGS_PATIENT, error);
-    if (!logs)
-        return false;
     ScanJob job = {
         .settings = &config->scan,
         .inputs = inputs,
@@ -119,7 +154,7 @@ bool command_scan(const Invocation *invocation, GError **error)
         .ruleset = rules.ruleset,
         .matcher = rules.matcher,
         .dispatcher = dispatcher,
-        .logs = logs,
     };
-    return run_job(invocation, &job, error);
+    return options->independent ? scan_one_by_one(invocation, &job, error)
+                                : scan_as_one(invocation, &job, error);
 }

@@ -260,15 +260,6 @@ void store_delete_set(const StateStore *store, const Hash *set)
     unlinkat(store->fd, name, 0);
 }
 
-bool hash_parse(const char *text, Hash *hash)
-{
-    if (strlen(text) != 2 * sizeof *hash || text[strspn(text, G_CSET_DIGITS "abcdefABCDEF")])
-        return false;
-    for (size_t i = 0; i < sizeof *hash; i++)
-        hash->bytes[i] = g_ascii_xdigit_value(text[2 * i]) * 16 + g_ascii_xdigit_value(text[2 * i + 1]);
-    return true;
-}
-
 GArray *store_list_sets(const StateStore *store)
 {
     GArray *sets = g_array_new(false, false, sizeof(Hash));

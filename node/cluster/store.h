@@ -39,6 +39,3 @@ bool store_save_set(const StateStore *store, const Hash *set, GBytes *source, GE
 void store_delete_set(const StateStore *store, const Hash *set);
 /* An array of Hash, which the caller frees. */
 GArray *store_list_sets(const StateStore *store);
-
-/* From 64 hex digits. */
-bool hash_parse(const char *text, Hash *hash);

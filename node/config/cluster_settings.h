@@ -23,4 +23,7 @@ typedef struct {
     const char *prune_after; /* a time */
     bool resumes_at_start;
     EtcdSettings etcd;
+    uint64_t max_send_rate; /* in bytes a second; 0 for no limit */
+    GPtrArray *scan_roots;  /* the folders whose files an admin may have this node scan */
+    uint32_t recent_alerts; /* how many it keeps for `picketctl alerts` */
 } ClusterSettings;

@@ -57,6 +57,8 @@ static Config *config_new(Document *document)
         .matcher = matcher_defaults,
         .live = live_defaults,
         .cluster = { .send_to = g_ptr_array_new_null_terminated(1, g_free, true),
+                     .scan_roots = g_ptr_array_new_with_free_func(g_free),
+                     .recent_alerts = 10000,
                      .max_workers = 3,
                      .shard_memcap = UINT64_C(4) << 30,
                      .etcd = { .urls = g_ptr_array_new_with_free_func(g_free),
@@ -79,6 +81,7 @@ void config_free(Config *config)
     g_hash_table_unref(config->rules.port_groups);
     g_ptr_array_unref(config->cluster.send_to);
     g_ptr_array_unref(config->cluster.etcd.urls);
+    g_ptr_array_unref(config->cluster.scan_roots);
     g_ptr_array_unref(config->monitoring.hosts);
     g_ptr_array_unref(config->rule_files);
     g_ptr_array_unref(config->unused);

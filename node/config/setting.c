@@ -1,6 +1,7 @@
 #include "node/config/setting.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <syslog.h>
 
 #include "proto/error.h"
@@ -76,6 +77,25 @@ bool read_size(Value *value, GError **error)
         return FAIL(error, "expected at most %" PRIu64 " bytes", field_maximum(value));
     store_number(value, (uint64_t)(count * unit->number));
     return true;
+}
+
+bool read_rate(Value *value, GError **error)
+{
+    static const Choice bit_units[] = {
+        { "kbit", 1000 }, { "mbit", 1000000 }, { "gbit", 1000000000 },
+        { "kbps", 1000 }, { "mbps", 1000000 }, { "gbps", 1000000000 },
+        { NULL },
+    };
+    g_autofree char *amount =
+        g_strndup(value->text, strlen(value->text) - 2 * g_str_has_suffix(value->text, "/s"));
+    char *rest;
+    double count = g_ascii_strtod(amount, &rest);
+    const Choice *unit = find_choice(bit_units, rest + strspn(rest, " \t"));
+    g_autofree char *size =
+        unit && rest > amount ? g_strdup_printf("%.0f", ceil(count * unit->number / 8)) : NULL;
+    Value per_second = *value;
+    per_second.text = size ? size : amount;
+    return read_size(&per_second, NULL) || FAIL(error, "expected a rate, such as 100 Mbit or 10 MiB/s");
 }
 
 bool read_choice(Value *value, GError **error)

@@ -41,6 +41,7 @@ extern const Choice syslog_facilities[];
 Reader read_bool;   /* yes, no, true, false, on, off, 1 or 0 */
 Reader read_number; /* an unsigned integer of any width */
 Reader read_size;   /* the same with a unit: "100 KiB", "1.5mb" */
+Reader read_rate;   /* bytes a second, from a size or from bits: "10 MiB/s", "100 Mbit" */
 Reader read_choice; /* an enumeration */
 Reader read_text;   /* a `const char *` */
 Reader read_list;   /* adds a copy to a GPtrArray of texts */

@@ -187,9 +187,13 @@ static void describe_sentences(const GPtrArray *sentences, const char *label, GS
         g_string_append_printf(out, "%s: %s\n", label, (const char *)sentences->pdata[i]);
 }
 
-void summary_describe_scan(const ScanResult *result, GString *out)
+void summary_describe_counts(const ScanResult *result, GString *out)
 {
     describe_counts(result, false, out);
+}
+
+void summary_describe_inputs(const ScanResult *result, GString *out)
+{
     describe_sentences(result->notices, "Note", out);
     describe_sentences(result->faults, "Warning", out);
 }

@@ -48,6 +48,16 @@ static bool read_urls(Value *value, G_GNUC_UNUSED GError **error)
     return true;
 }
 
+/* As `--set` gives a list: "[/a, /b]" or "/a,/b". A path may hold spaces. */
+static bool read_paths(Value *value, G_GNUC_UNUSED GError **error)
+{
+    g_auto(GStrv) paths = g_strsplit_set(value->text, value->text[0] == '[' ? "[]," : ",", -1);
+    for (char **path = paths; *path; path++)
+        if (*g_strstrip(*path))
+            g_ptr_array_add(*(GPtrArray **)value->field, g_strdup(*path));
+    return true;
+}
+
 /* The protocol that the key names, unless it sets `unused`. */
 static AppProto protocol_of(Value *value)
 {
@@ -398,6 +408,10 @@ const Setting config_settings[] = {
     { SETTING("cluster.etcd.user", read_text, cluster.etcd.user) },
     { SETTING("cluster.etcd.password-file", read_text, cluster.etcd.password_file) },
     { SETTING("cluster.etcd.lease", read_number, cluster.etcd.lease_s) },
+    { SETTING("cluster.max-send-rate", read_rate, cluster.max_send_rate) },
+    { SETTING("cluster.scan-roots", read_paths, cluster.scan_roots) },
+    { SETTING("cluster.scan-roots.*", read_list, cluster.scan_roots) },
+    { SETTING("cluster.recent-alerts", read_number, cluster.recent_alerts) },
 
     /* monitoring */
     { SETTING("monitoring.listen", read_text, monitoring.listen) },

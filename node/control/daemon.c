@@ -25,6 +25,14 @@ void node_wake(Node *node)
     timer_start(node->step, 0);
 }
 
+void node_audit(Node *node, const char *sentence)
+{
+    g_autoptr(GError) error = NULL;
+    log_notice("%s", sentence);
+    if (!store_audit(node->store, sentence, &error))
+        log_warning("%s", error->message);
+}
+
 /* The host */
 
 static Clock host_now(G_GNUC_UNUSED void *node)
@@ -49,10 +57,7 @@ static bool host_save(void *node, Bytes state, GError **error)
 
 static void host_audit(void *node, const char *sentence)
 {
-    g_autoptr(GError) error = NULL;
-    log_notice("%s", sentence);
-    if (!store_audit(((Node *)node)->store, sentence, &error))
-        log_warning("%s", error->message);
+    node_audit(node, sentence);
 }
 
 static void host_dial(void *node, const PublicKey *peer, const char *address)
@@ -368,6 +373,7 @@ static void node_clear(Node *node)
     mesh_free(node->mesh);
     watchlist_free(node->watchlist);
     jobs_free(node->jobs);
+    recent_free(node->recent);
     g_clear_pointer(&node->web, web_free);
     g_clear_pointer(&node->peers, peers_free);
     library_free(node->library);
@@ -387,9 +393,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Node, node_clear)
 bool daemon_run(const char *state_folder, const Config *config, Service *service, const SensorSetup *sensor,
                 GError **error)
 {
-    g_auto(Node) node = { .config = config, .loop = loop_new(), .started_ms = steady_ms() };
+    g_auto(Node) node = {
+        .config = config, .state_folder = state_folder, .loop = loop_new(), .started_ms = steady_ms()
+    };
     node.step = evtimer_new(node.loop, on_step, &node);
     node.background = background_new(node.loop);
+    node.throttle.bytes_per_second = config->cluster.max_send_rate;
+    node.recent = recent_new(config->cluster.recent_alerts);
     node.mesh = mesh_new(&node);
     node.desk = desk_new(&node);
     node.library = library_new(&node);

@@ -5,9 +5,10 @@
 #include "net/inputs.h"
 #include "net/listener.h"
 #include "net/socket.h"
-#include "node/control/mesh.h"
+#include "node/control/calls.h"
+#include "proto/fields.h"
 
-enum { PROGRESS_MS = 200, FORWARD_MS = 8000 };
+enum { PROGRESS_MS = 200 };
 
 typedef struct {
     const char *name;
@@ -26,6 +27,8 @@ static const struct {
     { { "status", serve_status }, 0 },
     { { "drain", serve_drain }, RIGHT_GOVERN },
     { { "resume", serve_resume }, RIGHT_GOVERN },
+    { { "errand", serve_errand }, RIGHT_GOVERN },
+    { { "recent-alerts", serve_recent_alerts }, RIGHT_GOVERN },
     { { "replace-key", serve_replace_key }, 0 },
 };
 
@@ -34,7 +37,6 @@ struct Desk {
     Listener *listener;
     char *socket_path;
     GQueue callers, tickets;
-    uint64_t last_forward_id;
 };
 
 /* A connection to the control socket. */
@@ -45,19 +47,21 @@ typedef struct {
     uint8_t *bundle_room;
 } Caller;
 
-typedef enum { TICKET_RUNNING, TICKET_WAITING, TICKET_WORKING, TICKET_FORWARDED } TicketState;
+typedef enum { TICKET_RUNNING, TICKET_WAITING, TICKET_WORKING } TicketState;
 
 /* A request, with what only the desk needs to know of it. */
 typedef struct {
     Request request;
     Caller *caller; /* NULL if it is remote, or the caller is gone */
     uint64_t id;
+    bool is_detached;
     TicketState state;
     Answerer *work, *next;
     GError *work_error;
     int64_t progress_due_ms;
-    PublicKey forwarded_to;
-    uint64_t forward_id;
+    PublicKey forwarded_to; /* this and the next two are of a request that was forwarded */
+    Call *call;
+    Answerer *unanswered;
 } Ticket;
 
 json_t *json_hash(const Hash *hash)
@@ -96,6 +100,13 @@ const char *request_option(const Request *request, const char *name)
     return json_string_value(json_object_get(json_object_get(request->body, "options"), name));
 }
 
+bool request_may_see_clear_text(const Request *request)
+{
+    const Node *node = request->node;
+    return !request->is_remote || key_equal(&request->asker, &node->self.key) ||
+           node->config->scan.decrypt.send_to_peers;
+}
+
 void request_note(Request *request, const char *format, ...)
 {
     va_list arguments;
@@ -105,28 +116,49 @@ void request_note(Request *request, const char *format, ...)
     json_array_append_new(request->notes, json_text(note));
 }
 
+void request_note_lines(Request *request, const char *lines)
+{
+    g_auto(GStrv) list = g_strsplit(lines, "\n", -1);
+    for (char **line = list; *line; line++)
+        if (**line)
+            request_note(request, "%s", *line);
+}
+
 static void send_to_asker(const Ticket *ticket, FrameType type, const json_t *body)
 {
-    g_autofree char *text = json_dumps(body, JSON_COMPACT);
-    if (ticket->request.is_remote)
-        mesh_send(ticket->request.node->mesh, &ticket->request.asker, type, ticket->id, bytes_of_text(text));
-    else if (ticket->caller)
+    const Request *request = &ticket->request;
+    if (request->is_remote && !ticket->is_detached) {
+        letter_send(request->node, &request->asker, type, ticket->id, body,
+                    request->enclosure ? bytes_of_block(request->enclosure) : BYTES(""));
+    } else if (ticket->caller) {
+        g_autofree char *text = json_dumps(body, JSON_COMPACT);
         link_send(ticket->caller->link, type, ticket->id, bytes_of_text(text));
+    }
+}
+
+json_t *request_reply(const Request *request, const GError *error)
+{
+    int status = !error ? 0 : error->domain == PICKET_ERROR ? error->code : ERROR_FAILED;
+    return json_pack("{si sO* sO so*}", "status", status, "result", request->result, "notes", request->notes,
+                     "error", error ? json_text(error->message) : NULL);
 }
 
 static void answer(Ticket *ticket, const GError *error)
 {
     Request *request = &ticket->request;
-    int status = !error ? 0 : error->domain == PICKET_ERROR ? error->code : ERROR_FAILED;
-    json_auto_t *reply = json_pack("{si so* so so*}", "status", status, "result", request->result, "notes",
-                                   request->notes, "error", error ? json_text(error->message) : NULL);
+    json_auto_t *reply = request_reply(request, error);
     if (request->free_data)
         request->free_data(request->data);
     attachments_clear(&request->attached);
     send_to_asker(ticket, FRAME_REPLY, reply);
 
     g_queue_remove(&request->node->desk->tickets, ticket);
+    call_free(ticket->call);
+    g_bytes_unref(request->enclosed);
+    g_bytes_unref(request->enclosure);
     json_decref(request->body);
+    json_decref(request->result);
+    json_decref(request->notes);
     json_decref(request->progress);
     g_free(ticket);
 }
@@ -183,43 +215,64 @@ bool request_work(Request *request, Answerer *work, Answerer *next)
     return true;
 }
 
+static bool await_forwarded(Request *request, GError **error)
+{
+    const Ticket *ticket = (Ticket *)request;
+    if (!call_has_ended(ticket->call))
+        return request_wait(request, await_forwarded);
+    if (!call_reply(ticket->call))
+        return ticket->unanswered(request, error);
+    const json_t *reply = call_reply(ticket->call)->json, *status = json_object_get(reply, "status");
+    const char *message = json_string_value(json_object_get(reply, "error"));
+    json_array_extend(request->notes, json_object_get(reply, "notes"));
+    request->result = json_incref(json_object_get(reply, "result"));
+    return (json_is_integer(status) && json_integer_value(status) == 0) ||
+           FAIL(error, "%s", message ? message : "the other node did not understand the request");
+}
+
 bool request_forward(Request *request, const Member *member, Answerer *unanswered)
 {
     Ticket *ticket = (Ticket *)request;
-    g_autofree char *text = json_dumps(request->body, JSON_COMPACT);
-    ticket->state = TICKET_FORWARDED;
-    ticket->next = unanswered;
     ticket->forwarded_to = member->key;
-    ticket->forward_id = ++request->node->desk->last_forward_id;
-    mesh_send(request->node->mesh, &member->key, FRAME_REQUEST, ticket->forward_id, bytes_of_text(text));
-    return true;
+    ticket->unanswered = unanswered;
+    ticket->call = call_new(request->node, &member->key, request->body, BYTES(""));
+    return request_wait(request, await_forwarded);
 }
 
 bool request_unanswered(Request *request, GError **error)
 {
-    const PublicKey *key = &((const Ticket *)request)->forwarded_to;
-    const Member *member = ledger_member(cluster_ledger(request->node->cluster), key);
-    Sighting seen = cluster_sighting(request->node->cluster, key);
-    if (seen.is_linked)
-        return FAIL(error, "%s did not answer in time", member_name(member));
-    return FAIL(error, "%s cannot be reached: %s", member_name(member),
-                seen.last_error[0] ? seen.last_error
-                                   : "there has been no link to it since this node started");
+    const Ticket *ticket = (const Ticket *)request;
+    call_result(ticket->call, error);
+    g_prefix_error(error, "%s ",
+                   member_name(ledger_member(cluster_ledger(request->node->cluster), &ticket->forwarded_to)));
+    return false;
 }
 
-static Ticket *ticket_new(Desk *desk, const FrameHeader *header, Bytes body, Attachments attached)
+static Ticket *ticket_new(Desk *desk, uint64_t id, Bytes body, Attachments attached)
 {
+    Letter letter = letter_decode(body);
     Ticket *ticket = g_new(Ticket, 1);
     *ticket = (Ticket){
         .request = { .node = desk->node,
-                     .body = json_loadb((const char *)body.at, body.length, 0, NULL),
+                     .body = letter.json,
+                     .enclosed = letter.enclosure,
                      .attached = attached,
                      .received_ms = steady_ms(),
                      .notes = json_array() },
-        .id = header->id,
+        .id = id,
     };
     g_queue_push_tail(&desk->tickets, ticket);
     return ticket;
+}
+
+Request *request_detach(const Request *request, Answerer *serve)
+{
+    Ticket *ticket = ticket_new(request->node->desk, 0, BYTES("{}"), attachments_new());
+    ticket->is_detached = true;
+    ticket->request.is_remote = request->is_remote;
+    ticket->request.asker = request->asker;
+    request_wait(&ticket->request, serve);
+    return &ticket->request;
 }
 
 static bool asks_for(const Ticket *ticket, const Command *command)
@@ -236,12 +289,6 @@ static void refuse_unknown(Ticket *ticket)
                 "the node, which is picket " PICKET_VERSION ", does not know that request");
 }
 
-static bool may_be_answered(const Ticket *ticket)
-{
-    return cluster_sighting(ticket->request.node->cluster, &ticket->forwarded_to).is_linked &&
-           steady_ms() < ticket->request.received_ms + FORWARD_MS;
-}
-
 static void step_ticket(Ticket *ticket)
 {
     Request *request = &ticket->request;
@@ -250,7 +297,7 @@ static void step_ticket(Ticket *ticket)
         send_to_asker(ticket, FRAME_PROGRESS, request->progress ? request->progress : nothing);
         ticket->progress_due_ms = steady_ms() + PROGRESS_MS;
     }
-    if (ticket->state == TICKET_WAITING || (ticket->state == TICKET_FORWARDED && !may_be_answered(ticket)))
+    if (ticket->state == TICKET_WAITING)
         proceed(ticket, ticket->next);
 }
 
@@ -265,7 +312,7 @@ void desk_step(Desk *desk)
 
 static void serve_member(Desk *desk, const PublicKey *peer, const FrameHeader *header, Bytes body)
 {
-    Ticket *ticket = ticket_new(desk, header, body, attachments_new());
+    Ticket *ticket = ticket_new(desk, header->id, body, attachments_new());
     ticket->request.is_remote = true;
     ticket->request.asker = *peer;
     size_t row = 0;
@@ -273,7 +320,8 @@ static void serve_member(Desk *desk, const PublicKey *peer, const FrameHeader *h
         row++;
     if (row == G_N_ELEMENTS(remote_commands)) {
         refuse_unknown(ticket);
-    } else if (member_has(ledger_member(cluster_ledger(desk->node->cluster), peer),
+    } else if (key_equal(peer, &desk->node->self.key) ||
+               member_has(ledger_member(cluster_ledger(desk->node->cluster), peer),
                           remote_commands[row].right)) {
         proceed(ticket, remote_commands[row].command.serve);
     } else {
@@ -282,41 +330,19 @@ static void serve_member(Desk *desk, const PublicKey *peer, const FrameHeader *h
     }
 }
 
-static void take_reply(Ticket *ticket, Bytes body)
-{
-    json_auto_t *reply = json_loadb((const char *)body.at, body.length, 0, NULL);
-    const json_t *status = json_object_get(reply, "status");
-    const char *message = json_string_value(json_object_get(reply, "error"));
-    json_array_extend(ticket->request.notes, json_object_get(reply, "notes"));
-    ticket->request.result = json_incref(json_object_get(reply, "result"));
-    if (!json_is_integer(status) || json_integer_value(status) != 0)
-        answer_with(ticket, ERROR_FAILED,
-                    message ? message : "the other node did not understand the request");
-    else
-        answer(ticket, NULL);
-}
-
 void desk_receive(Desk *desk, const PublicKey *peer, const FrameHeader *header, Bytes body)
 {
-    if (header->type == FRAME_REQUEST) {
+    if (header->type == FRAME_REQUEST)
         serve_member(desk, peer, header, body);
-        return;
-    }
-    for (const GList *item = desk->tickets.head; item; item = item->next) {
-        Ticket *ticket = item->data;
-        if (ticket->state == TICKET_FORWARDED && ticket->forward_id == header->id &&
-            key_equal(&ticket->forwarded_to, peer)) {
-            take_reply(ticket, body);
-            return;
-        }
-    }
+    else
+        calls_receive(desk->node, peer, header->id, body);
 }
 
 /* The control socket */
 
 static void serve_caller(Caller *caller, const FrameHeader *header, Bytes body)
 {
-    Ticket *ticket = ticket_new(caller->desk, header, body, caller->attached);
+    Ticket *ticket = ticket_new(caller->desk, header->id, body, caller->attached);
     ticket->caller = caller;
     caller->attached = attachments_new();
     const Command *command = local_commands;

@@ -27,7 +27,8 @@ typedef bool Answerer(Request *request, GError **error);
 #define AS_DECLARATION(id, ...) Answerer serve_##id;
 COMMANDS(AS_DECLARATION)
 #undef AS_DECLARATION
-Answerer serve_replace_key; /* asked only by a member, of an admin */
+Answerer serve_errand, serve_recent_alerts; /* asked only by an admin, of a member */
+Answerer serve_replace_key;                 /* asked only by a member, of an admin */
 
 /* What `picketctl` sent ahead of a request. */
 typedef struct {
@@ -40,6 +41,7 @@ typedef struct {
 struct Request {
     Node *node;
     json_t *body;
+    GBytes *enclosed; /* what followed the body; see calls.h */
     Attachments attached;
     bool is_remote;
     PublicKey asker;     /* if it is remote */
@@ -48,8 +50,9 @@ struct Request {
     Gate gate;
 
     json_t *result, *notes;
-    json_t *progress; /* sent to the caller now and then while it waits; may be NULL */
-    void *data;       /* a service's own, freed with the request by `free_data` */
+    GBytes *enclosure; /* of the reply to a member; may be NULL */
+    json_t *progress;  /* sent to the caller now and then while it waits; may be NULL */
+    void *data;        /* a service's own, freed with the request by `free_data` */
     GDestroyNotify free_data;
 };
 
@@ -57,8 +60,13 @@ struct Request {
 const char *request_argument(const Request *request, size_t index);
 const char *request_option(const Request *request, const char *name);
 
+/* Whether the answer may show what was inside TLS. */
+bool request_may_see_clear_text(const Request *request);
+
 G_GNUC_PRINTF(2, 3) void request_note(Request *request, const char *format, ...);
 
+/* A note for each line of a report. */
+void request_note_lines(Request *request, const char *lines);
 /* A note for each rule that did not load. */
 void request_note_problems(Request *request, const CompiledSet *compiled);
 
@@ -72,6 +80,14 @@ bool request_work(Request *request, Answerer *work, Answerer *next);
 bool request_forward(Request *request, const Member *member, Answerer *unanswered);
 /* Fails a forwarded request, and says why it had no answer. */
 Answerer request_unanswered;
+
+/*
+ * A new request by the same asker, for work that outlasts this one. It begins with `serve` at the node's next
+ * step, and its answer goes nowhere.
+ */
+Request *request_detach(const Request *request, Answerer *serve);
+/* The reply that the request would get now. `error` may be NULL. The caller owns it. */
+json_t *request_reply(const Request *request, const GError *error);
 
 /* A hash as a JSON string, or as null. */
 json_t *json_hash(const Hash *hash);

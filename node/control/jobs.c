@@ -5,8 +5,6 @@
 #include "node/base/heap.h"
 #include "node/config/loading.h"
 #include "node/config/summary.h"
-#include "node/control/desk.h"
-#include "node/control/library.h"
 
 enum { MAX_RUNNING = 4, RULES_PATIENCE_MS = 5000 };
 
@@ -17,21 +15,26 @@ struct Jobs {
     Counters counters;
 };
 
-typedef struct {
+struct Job {
     Request *request;
     uint64_t id;
     char *name;
-    bool is_started, is_cancelled, has_ended;
+    JobPlanner *planner;
+    void *context;
+    ScanProgress reported; /* if it has no planner */
+    bool is_started, has_ended;
+    atomic_bool is_cancelled;
 
     /* From here on it is the job's thread's, until that has ended. */
-    ScanSettings settings;
+    JobPlan plan;
     CompiledSet *own_rules; /* of -S */
     Binding *binding;
     double load_seconds;
     ScanResult result;
     GError *error;
-    _Atomic(Scan *) scan; /* set once */
-} Job;
+    _Atomic(Scan *) scan; /* this or the next is set once */
+    _Atomic(Series *) series;
+};
 
 Jobs *jobs_new(void)
 {
@@ -48,10 +51,12 @@ unsigned jobs_count(const Jobs *jobs)
     return jobs->all.length;
 }
 
+/* Of what is scanned on this node. */
 static ScanProgress job_progress(const Job *job)
 {
-    const Scan *scan = job->scan;
-    return scan ? scan_progress(scan) : (ScanProgress){ 0 };
+    if (job->series)
+        return series_progress(job->series);
+    return job->scan ? scan_progress(job->scan) : (ScanProgress){ 0 };
 }
 
 static void add_progress(ScanProgress *sum, const Job *job)
@@ -71,8 +76,9 @@ ScanProgress jobs_progress(const Jobs *jobs)
 
 static void add_counters(Counters *sum, const Job *job)
 {
-    const Scan *scan = job->scan;
-    Counters part = scan ? scan_counters(scan) : (Counters){ 0 };
+    Counters part = job->series ? series_counters(job->series)
+                    : job->scan ? scan_counters(job->scan)
+                                : (Counters){ 0 };
     counters_add(sum, &part);
 }
 
@@ -90,15 +96,28 @@ void jobs_cancel_all(Jobs *jobs)
         ((Job *)item->data)->is_cancelled = true;
 }
 
-static void job_free(void *data)
+char *job_name_for(const char *first, size_t count)
 {
-    Job *job = data;
+    return count > 1 ? g_strdup_printf("%s and %zu more", first, count - 1) : g_strdup(first);
+}
+
+Job *job_new(Request *request, const char *name, JobPlanner *planner, void *context)
+{
+    Jobs *jobs = request->node->jobs;
+    Job *job = g_new(Job, 1);
+    *job = (Job){ request, ++jobs->last_id, g_strdup(name), planner, context };
+    g_queue_push_tail(&jobs->all, job);
+    return job;
+}
+
+void job_free(Job *job)
+{
     Jobs *jobs = job->request->node->jobs;
     add_progress(&jobs->ended, job);
     add_counters(&jobs->counters, job);
     g_queue_remove(&jobs->all, job);
-    if (job->scan)
-        scan_free(job->scan);
+    scan_free(job->scan);
+    series_free(job->series);
     g_clear_pointer(&job->binding, binding_unref);
     compiled_set_free(job->own_rules);
     g_clear_error(&job->error);
@@ -110,11 +129,11 @@ static void job_free(void *data)
 
 static json_t *describe(const Job *job)
 {
-    ScanProgress progress = job_progress(job);
-    const char *state = job->is_cancelled ? "cancelling"
-                        : job->scan       ? "running"
-                        : job->is_started ? "loading"
-                                          : "queued";
+    ScanProgress progress = job->planner ? job_progress(job) : job->reported;
+    const char *state = job->is_cancelled                           ? "cancelling"
+                        : job->scan || job->series || !job->planner ? "running"
+                        : job->is_started                           ? "loading"
+                                                                    : "queued";
     json_t *total = progress.bytes_total ? json_integer((json_int_t)progress.bytes_total) : json_null();
     return json_pack("{sI ss so sI so sI sf}", "id", (json_int_t)job->id, "state", state, "input",
                      json_text(job->name), "bytes", (json_int_t)progress.bytes_read, "total_bytes", total,
@@ -132,6 +151,28 @@ static bool load_own_rules(Job *job, GError **error)
     return job->own_rules != NULL;
 }
 
+static bool make_plan(Job *job, GError **error)
+{
+    const Request *request = job->request;
+    const Node *node = request->node;
+    const char *checksums = request_option(request, "checksums");
+    JobPlan *plan = &job->plan;
+    plan->settings = node->config->scan;
+    if (checksums)
+        plan->settings.capture.decode.verify_checksums = g_str_equal(checksums, "all");
+    plan->scan = (ScanJob){
+        .settings = &plan->settings,
+        .ruleset = job->binding->ruleset,
+        .matcher = job->binding->matcher,
+        .dispatcher = node->dispatcher,
+        .binding = job->binding,
+        .helpers = peers_helpers(node->peers),
+        .ranking = web_ranking(node->web),
+        .recent = node->recent,
+    };
+    return job->planner(job->context, plan, error);
+}
+
 static void run_job(void *data)
 {
     Job *job = data;
@@ -140,22 +181,16 @@ static void run_job(void *data)
     if ((!job->binding && !load_own_rules(job, &job->error)) ||
         !(is_all_disabled || rules_are_usable(job->binding->ruleset, request->node->config, &job->error)))
         return;
-    const Input *log = &g_array_index(request->attached.logs, Input, 0);
-    ScanJob plan = {
-        .settings = &job->settings,
-        .inputs = request->attached.captures,
-        .ruleset = job->binding->ruleset,
-        .matcher = job->binding->matcher,
-        .dispatcher = request->node->dispatcher,
-        .binding = job->binding,
-        .helpers = peers_helpers(request->node->peers),
-        .output_fd = log->fd,
-        .output_name = log->name,
-        .ranking = web_ranking(request->node->web),
-    };
-    job->scan = scan_new(&plan, &job->error);
+    if (!make_plan(job, &job->error))
+        return;
+    if (job->plan.keeper)
+        job->series = series_new(&job->plan.scan, job->plan.keeper, request->node->state_folder);
+    else
+        job->scan = scan_new(&job->plan.scan, &job->error);
     job->load_seconds = (double)(steady_ms() - request->received_ms) / 1000;
-    if (job->scan)
+    if (job->series)
+        series_run(job->series, &job->result, &job->error);
+    else if (job->scan)
         scan_run(job->scan, &job->result, &job->error);
 }
 
@@ -168,8 +203,19 @@ static void note_end(void *data)
     node_wake(job->request->node);
 }
 
-static bool conclude(Request *request, Job *job, GError **error)
+void request_note_output(Request *request)
 {
+    const json_t *files = json_object_get(request->result, "files");
+    g_autofree char *sentence = files ? files_sentence(files) : NULL;
+    if (sentence)
+        request_note(request, "%s", sentence);
+    if (json_integer_value(json_object_get(request->result, "alerts")) > 0)
+        request_note(request, "The alerts are in %s", g_array_index(request->attached.logs, Input, 0).name);
+}
+
+bool job_conclude(Job *job, GError **error)
+{
+    Request *request = job->request;
     if (job->own_rules)
         request_note_problems(request, job->own_rules);
     if (job->error) {
@@ -178,14 +224,13 @@ static bool conclude(Request *request, Job *job, GError **error)
     }
     const ScanResult *result = &job->result;
     g_autoptr(GString) report = g_string_new(NULL);
-    summary_describe_scan(result, report);
-    if (result->counters.of[COUNT_ALERTS])
-        g_string_append_printf(report, "The alerts are in %s",
-                               g_array_index(request->attached.logs, Input, 0).name);
-    g_auto(GStrv) lines = g_strsplit(g_strchomp(report->str), "\n", -1);
-    for (char **line = lines; *line; line++)
-        request_note(request, "%s", *line);
+    if (!request->is_remote)
+        summary_describe_counts(result, report);
+    summary_describe_inputs(result, report);
+    request_note_lines(request, report->str);
     request->result = summary_new(job->binding->ruleset, job->load_seconds, result);
+    if (job->series)
+        json_object_set_new(request->result, "files", series_describe_files(job->series));
     if (!result->cancelled && result->faults->len == 0)
         return true;
     g_set_error(error, PICKET_ERROR, ERROR_PARTIAL, "done in part: %s",
@@ -193,22 +238,24 @@ static bool conclude(Request *request, Job *job, GError **error)
     return false;
 }
 
-static void refresh(Request *request, Job *job)
+static void refresh(Job *job)
 {
-    job->is_cancelled |= request->is_interrupted;
+    Request *request = job->request;
+    if (request->is_interrupted)
+        job->is_cancelled = true;
     json_decref(request->progress);
     request->progress = describe(job);
 }
 
-static bool attend(Request *request, GError **error)
+void job_report(Job *job, ScanProgress progress)
 {
-    Job *job = request->data;
-    if (job->has_ended)
-        return conclude(request, job, error);
-    refresh(request, job);
-    if (job->is_cancelled && job->scan)
-        scan_cancel(job->scan);
-    return request_wait(request, attend);
+    job->reported = progress;
+    refresh(job);
+}
+
+const atomic_bool *job_cancelled(const Job *job)
+{
+    return &job->is_cancelled;
 }
 
 static bool rules_are_coming(const Request *request)
@@ -218,12 +265,20 @@ static bool rules_are_coming(const Request *request)
                                            steady_ms() < request->received_ms + RULES_PATIENCE_MS);
 }
 
-static bool start_when_ready(Request *request, GError **error)
+static bool has_its_turn(const Job *job)
 {
-    Job *job = request->data;
+    unsigned ahead = 0;
+    for (const GList *item = job->request->node->jobs->all.head; item->data != job; item = item->next)
+        ahead += ((const Job *)item->data)->planner != NULL;
+    return ahead < MAX_RUNNING;
+}
+
+/* Fails if the job will never start. */
+static bool start_if_ready(Job *job, GError **error)
+{
+    const Request *request = job->request;
     const CompiledSet *active = library_active(request->node->library);
     bool lacks_rules = !request->attached.bundle && !active;
-    refresh(request, job);
     if (job->is_cancelled) {
         g_set_error(error, PICKET_ERROR, ERROR_PARTIAL, "the scan was cancelled before it began");
         return false;
@@ -231,37 +286,25 @@ static bool start_when_ready(Request *request, GError **error)
     if (lacks_rules && !rules_are_coming(request))
         return FAIL(error,
                     "this node has no rules yet: push some with `picketctl rules push`, or give -S RULES");
-    if (lacks_rules || g_queue_index(&request->node->jobs->all, job) >= MAX_RUNNING)
-        return request_wait(request, start_when_ready);
+    if (lacks_rules || !has_its_turn(job))
+        return true;
 
     job->is_started = true;
     job->binding = request->attached.bundle ? NULL : binding_ref(active->binding);
     background_run(request->node->background, run_job, note_end, job);
-    return request_wait(request, attend);
+    return true;
 }
 
-bool serve_scan(Request *request, GError **error)
+bool job_has_ended(Job *job)
 {
-    const GArray *captures = request->attached.captures;
-    if (captures->len == 0 || request->attached.logs->len != 1)
-        return FAIL(error, "a scan needs the descriptors of its captures and of one log");
-    if (request->node->stopping_since_ms)
-        return FAIL(error, "the node is stopping");
-
-    Jobs *jobs = request->node->jobs;
-    const char *first = g_array_index(captures, Input, 0).name,
-               *checksums = request_option(request, "checksums");
-    Job *job = request->data = g_new0(Job, 1);
-    request->free_data = job_free;
-    job->request = request;
-    job->id = ++jobs->last_id;
-    job->name =
-        captures->len > 1 ? g_strdup_printf("%s and %u more", first, captures->len - 1) : g_strdup(first);
-    job->settings = request->node->config->scan;
-    if (checksums)
-        job->settings.capture.decode.verify_checksums = g_str_equal(checksums, "all");
-    g_queue_push_tail(&jobs->all, job);
-    return request_wait(request, start_when_ready);
+    refresh(job);
+    if (!job->is_started && !job->has_ended)
+        job->has_ended = !start_if_ready(job, &job->error);
+    if (job->is_cancelled && job->series)
+        series_cancel(job->series);
+    if (job->is_cancelled && job->scan)
+        scan_cancel(job->scan);
+    return job->has_ended;
 }
 
 bool serve_jobs(Request *request, G_GNUC_UNUSED GError **error)

@@ -7,11 +7,13 @@
 #include "node/command/server.h"
 #include "node/config/summary.h"
 #include "node/control/library.h"
+#include "node/control/member_ports.h"
 
 struct Lookout {
     Node *node;
     char *name;
     bool has_own_rules;
+    MemberPorts *ports;
     Sensor *sensor;
     CommandTarget target;
     Signals *signals;
@@ -27,12 +29,17 @@ Lookout *lookout_new(Node *node, const SensorSetup *setup, GError **error)
     own.name = name;
     own.dispatcher = node->dispatcher;
     own.ranking = web_ranking(node->web);
+    own.recent = node->recent;
+    MemberPorts *ports = member_ports_new(node);
+    own.own_links = member_ports_links(ports);
     Sensor *sensor = sensor_new(&own, error);
-    if (!sensor)
+    if (!sensor) {
+        member_ports_free(ports);
         return NULL;
+    }
     Lookout *lookout = g_new(Lookout, 1);
-    *lookout =
-        (Lookout){ node, g_steal_pointer(&name), setup->has_own_rules, sensor, { node->config, sensor } };
+    *lookout = (Lookout){ node,   g_steal_pointer(&name),  setup->has_own_rules, ports,
+                          sensor, { node->config, sensor } };
     Reactions reactions = target_reactions(&lookout->target);
     reactions.stop = NULL; /* the node's loop sees to that */
     lookout->signals = signals_attend(reactions);
@@ -55,6 +62,8 @@ static void *inspect(void *sensor)
 
 void lookout_step(Lookout *lookout)
 {
+    if (lookout)
+        member_ports_step(lookout->ports);
     if (!lookout || lookout->thread)
         return;
     const Node *node = lookout->node;
@@ -96,6 +105,7 @@ void lookout_free(Lookout *lookout)
         g_thread_join(lookout->thread);
     signals_leave(lookout->signals);
     sensor_free(lookout->sensor);
+    member_ports_free(lookout->ports);
     g_free(lookout->name);
     g_free(lookout);
 }

@@ -23,6 +23,7 @@ typedef struct Watchlist Watchlist;
 
 typedef struct {
     const Config *config;
+    const char *state_folder;
     struct event_base *loop;
     struct event *step;
     Background *background;
@@ -33,6 +34,8 @@ typedef struct {
     Gateway *etcd;    /* NULL on a mesh */
     Dispatcher *dispatcher;
     Peers *peers;
+    Throttle throttle; /* of all work links, if it has a rate */
+    Recent *recent;
     Web *web; /* NULL without --http */
 
     Mesh *mesh;
@@ -42,6 +45,8 @@ typedef struct {
     Jobs *jobs;
     Lookout *lookout; /* NULL unless it watches interfaces */
     Watchlist *watchlist;
+    GQueue calls, commissions; /* of calls.c and commissions.c */
+    uint64_t last_call_id;
 
     int64_t started_ms;
     int64_t stopping_since_ms; /* 0 until it is told to stop */
@@ -60,6 +65,9 @@ static inline uint64_t wall_seconds(void)
 
 /* Has the cluster and the waiting requests look at what has changed, once the loop is free. */
 void node_wake(Node *node);
+
+/* Logs a sentence, and adds it to the audit log. */
+void node_audit(Node *node, const char *sentence);
 
 /* A key to replace the node's own. The node takes it up as soon as a grant names it. */
 const PublicKey *node_next_key(Node *node, GError **error);

@@ -190,6 +190,8 @@ void watchlist_adopt(Watchlist *watchlist, const PublicKey *key, Link *link, boo
     for (guint i = 0; i < watchlist->members->len; i++) {
         const Watched *watched = &g_array_index(watchlist->members, Watched, i);
         if (key_equal(&watched->key, key)) {
+            if (watchlist->node->throttle.bytes_per_second > 0)
+                link_set_throttle(link, &watchlist->node->throttle);
             peers_adopt(watchlist->node->peers, watched->name, link, dialled);
             return;
         }

@@ -45,7 +45,8 @@ static bool run_witnessed(const ScanJob *job, Trials *trials, GString *out, GErr
         return false;
     account_write(trials, job->settings, out);
     g_string_append_c(out, '\n');
-    summary_describe_scan(&result, out);
+    summary_describe_counts(&result, out);
+    summary_describe_inputs(&result, out);
     if (result.faults->len > 0)
         g_set_error(error, PICKET_ERROR, ERROR_PARTIAL, "done in part: not all of the input could be read");
     return result.faults->len == 0;

@@ -76,6 +76,8 @@ static bool make_scan(Sensor *sensor, GError **error)
         .dispatcher = setup->dispatcher,
         .logs = sensor->logs,
         .ranking = setup->ranking,
+        .recent = setup->recent,
+        .own_links = setup->own_links,
     };
     sensor->scan = scan_new(&job, error);
     return sensor->scan != NULL;

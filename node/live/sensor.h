@@ -17,7 +17,9 @@ typedef struct {
     Service *service;    /* whose messages are among the logs */
     const char *name;    /* EVE's "host" unless `sensor-name` is set; may be NULL */
     Dispatcher *dispatcher;
-    Ranking *ranking;   /* may be NULL */
+    Ranking *ranking; /* this and the next two may be NULL */
+    Recent *recent;
+    OwnLinks *own_links;
     bool has_own_rules; /* they are the configuration's files; otherwise they come by sensor_use() */
 } SensorSetup;
 

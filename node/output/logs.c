@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "net/log.h"
+#include "node/output/redaction.h"
 #include "node/output/sink.h"
 #include "node/output/stats.h"
 #include "proto/error.h"
@@ -10,6 +11,8 @@
 struct Logs {
     OutputSettings settings;
     LogsPace pace;
+    Recent *recent; /* or NULL */
+    unsigned remembered_log;
     int64_t opened_us;
     _Atomic int64_t stats_due_us;
     atomic_bool waits, is_to_reopen;
@@ -111,12 +114,23 @@ static GMutexLocker *lock(Logs *logs)
     return locker;
 }
 
+void logs_remember(Logs *logs, Recent *recent)
+{
+    logs->recent = recent;
+    logs->remembered_log = output_first_alert_log(&logs->settings);
+}
+
 void logs_write(Logs *logs, LineRun run)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = lock(logs);
     for (uint32_t i = run.first; i < run.end; i++) {
         const LogLine *line = log_lines_at(run.lines, i);
-        sink_put(logs->sinks[line->log], line_bytes(run.lines, line));
+        Bytes text = line_bytes(run.lines, line);
+        g_autofree char *redacted = logs->settings.redacts ? record_redact(text) : NULL;
+        sink_put(logs->sinks[line->log], redacted ? bytes_of_text(redacted) : text);
+        if (logs->recent && line->log == logs->remembered_log)
+            recent_offer(logs->recent, logs->pace == LOGS_LIVE ? RECENT_LIVE : RECENT_SCANNED, text,
+                         logs->settings.sensor_name != NULL);
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include "node/base/counters.h"
 #include "node/output/lines.h"
+#include "node/output/recent.h"
 #include "node/output/settings.h"
 
 typedef enum {
@@ -23,6 +24,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Logs, logs_free)
 const OutputSettings *logs_settings(const Logs *logs);
 /* For messages: where the alerts go, or NULL. */
 const char *logs_alert_name(const Logs *logs);
+
+/* Before the first write: `recent`, which may be NULL, gets the alerts of the first EVE log that has any. */
+void logs_remember(Logs *logs, Recent *recent);
 
 void logs_write(Logs *logs, LineRun run);
 /* No more lines are at hand, so live logs pass on what they hold. Returns false once a patient one failed. */

@@ -10,6 +10,8 @@ node_sources += files(
   'logs.c',
   'members.c',
   'outlet.c',
+  'recent.c',
+  'redaction.c',
   'rule_members.c',
   'settings.c',
   'sink.c',

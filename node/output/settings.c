@@ -36,13 +36,19 @@ LogSettings log_defaults(LogFormat format)
     return log;
 }
 
-OutputSettings output_alert_log_only(const OutputSettings *settings)
+unsigned output_first_alert_log(const OutputSettings *settings)
 {
     const LogSettings *log = settings->logs, *end = log + settings->log_count;
     while (log < end && (log->format != FORMAT_EVE || !log_has(log, RECORD_ALERT)))
         log++;
+    return (unsigned)(log - settings->logs);
+}
+
+OutputSettings output_alert_log_only(const OutputSettings *settings)
+{
+    unsigned first = output_first_alert_log(settings);
     OutputSettings only = *settings;
-    only.logs[0] = log < end ? *log : log_defaults(FORMAT_EVE);
+    only.logs[0] = first < settings->log_count ? settings->logs[first] : log_defaults(FORMAT_EVE);
     only.logs[0].destination = log_defaults(FORMAT_EVE).destination;
     only.log_count = 1;
     return only;

@@ -57,6 +57,7 @@ typedef struct {
     LogSettings logs[MAX_LOGS]; /* those that are enabled */
     unsigned log_count;
     const char *sensor_name; /* EVE's "host", or NULL */
+    bool redacts;            /* see redaction.h */
     bool stats_enabled;
     uint32_t stats_interval_s;
     const char
@@ -73,5 +74,7 @@ static inline bool log_has(const LogSettings *log, RecordType type)
     return log->types >> type & 1;
 }
 
-/* The same settings, with only the first EVE log that has alerts. */
+/* The place of the first EVE log that has alerts, or `log_count`. */
+unsigned output_first_alert_log(const OutputSettings *settings);
+/* The same settings, with only that log. */
 OutputSettings output_alert_log_only(const OutputSettings *settings);

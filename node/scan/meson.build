@@ -4,6 +4,7 @@ node_sources += files(
   'edition.c',
   'foreman.c',
   'merge.c',
+  'own_links.c',
   'scan.c',
   'staff.c',
   'understudy.c',

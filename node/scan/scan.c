@@ -10,10 +10,7 @@
 #include "node/scan/foreman.h"
 #include "node/shard/charter.h"
 
-enum {
-    LIVE_PATIENCE_US = 200000,   /* with a GPU or a peer, after which a batch is matched here */
-    LEAST_SHARED_SIZE = 8 << 20, /* a smaller input is done before a peer could be of use */
-};
+enum { LIVE_PATIENCE_US = 200000 }; /* with a GPU or a peer, after which a batch is matched here */
 
 /* The way of one of the feed's shards through the scan, on one thread. */
 typedef struct {
@@ -160,6 +157,7 @@ Scan *scan_new(const ScanJob *job, GError **error)
     scan->keys = g_steal_pointer(&keys);
     scan->logs =
         job->logs ? job->logs : logs_on_descriptor(&settings->output, job->output_fd, job->output_name);
+    logs_remember(scan->logs, job->recent);
     scan->source = source_of(job);
     Edition *edition = edition_new((ScanRules){ job->ruleset, job->matcher, job->binding },
                                    logs_settings(scan->logs), scan->source);
@@ -282,8 +280,12 @@ static void *run_lane(void *context)
     Scan *scan = lane->scan;
     WorkerSetup setup = worker_setup(lane);
     Worker *worker = worker_new(&setup);
-    for (PacketRun run; feed_next(scan->feed, lane->shard, &lane->counters, &run);)
+    g_autoptr(GPtrArray) sifted = g_ptr_array_new();
+    for (PacketRun run; feed_next(scan->feed, lane->shard, &lane->counters, &run);) {
+        if (scan->job.own_links)
+            run = own_links_sift(scan->job.own_links, &run, sifted, &lane->counters);
         take_run(lane, worker, &run);
+    }
     if (lane->decryptor && !scan->cancelled) {
         decryptor_finish(lane->decryptor);
         take_decrypted(lane, worker);
@@ -315,6 +317,13 @@ static bool run_lanes(Scan *scan, GError **error)
     for (unsigned i = 1; i < started; i++)
         g_thread_join(scan->lanes[i].thread);
     return started == scan->lane_count;
+}
+
+void scan_result_add(ScanResult *sum, const ScanResult *part)
+{
+    counters_add(&sum->counters, &part->counters);
+    batch_counts_add(&sum->batches, part->batches);
+    shard_counts_add(&sum->shards, &part->shards);
 }
 
 static void sum_up(Scan *scan, ScanResult *result)

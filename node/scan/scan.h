@@ -11,6 +11,7 @@
 #include "node/output/logs.h"
 #include "node/rules/ruleset.h"
 #include "node/scan/helpers.h"
+#include "node/scan/own_links.h"
 
 typedef struct {
     CaptureSettings capture;
@@ -44,7 +45,9 @@ typedef struct {
     Logs *logs;       /* or NULL, and then only EVE's alerts are written, to the descriptor */
     int output_fd;
     const char *output_name; /* for messages */
-    Ranking *ranking;        /* may be NULL */
+    Ranking *ranking;        /* this and the next two may be NULL */
+    Recent *recent;
+    OwnLinks *own_links;
     struct Witness *witness; /* usually NULL; with one, `threads` must be 1 */
 } ScanJob;
 
@@ -57,6 +60,9 @@ typedef struct {
     const GPtrArray *faults;  /* see feed_faults(); with any, the scan is done only in part */
     const GPtrArray *notices; /* see feed_notices() and keys_notices() */
 } ScanResult;
+
+/* Adds the counts, and leaves the rest. */
+void scan_result_add(ScanResult *sum, const ScanResult *part);
 
 typedef struct {
     uint64_t bytes_read, bytes_total; /* the total is 0 if it is unknown */

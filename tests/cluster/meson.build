@@ -9,3 +9,4 @@ programs += {'refusals': files('refusals.c', 'probe.c')}
 programs += {'work': files('work.c', 'mock.c', 'probe.c')}
 programs += {'shards': files('shards.c', 'mock.c', 'probe.c')}
 programs += {'crashes': files('crashes.c')}
+programs += {'hunts': files('hunts.c')}

@@ -5,3 +5,4 @@ programs += {'tools': files('tools.c')}
 programs += {'records': files('records.c')}
 programs += {'live': files('live.c')}
 programs += {'agreement': files('agreement.c')}
+programs += {'independent': files('independent.c')}

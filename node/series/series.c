@@ -1,0 +1,407 @@
+#include "node/series/series.h"
+
+#include <math.h>
+
+#include "proto/error.h"
+
+enum { MAX_AWAY_PER_THREAD = 4, LOOK_AGAIN_US = 20000 };
+
+typedef enum { FILE_TO_SCAN, FILE_SCANNED, FILE_RESUMED, FILE_PASSED_OVER } FileState;
+
+typedef struct {
+    const Input *input;
+    Hash key;
+    uint64_t size;
+    FileState state;
+    unsigned threads;
+    bool is_away; /* all of its shards go to peers, so it takes none of this host's threads */
+    GPtrArray *faults, *notices;
+} File;
+
+struct Series {
+    ScanJob job;
+    Keeper *keeper;
+    const char *spool_folder;
+    File *files;
+    unsigned count;
+    GPtrArray *faults, *notices; /* of all files, in their order */
+
+    GMutex keeping; /* for the keeper, the files' states and `released`. It comes before `lock` */
+    unsigned released;
+
+    GMutex lock; /* for the rest; never held for long */
+    GCond changed;
+    unsigned next, free_threads;
+    unsigned away;               /* files that peers have now */
+    double home_pace, away_pace; /* seconds of one thread for a byte of the latest such file, or 0 */
+    uint64_t bytes_total, bytes_taken, bytes_ended;
+    GPtrArray *running; /* of Scan */
+    ScanResult ended;
+    GError *error;
+};
+
+Series *series_new(const ScanJob *job, Keeper *keeper, const char *spool_folder)
+{
+    Series *series = g_new(Series, 1);
+    *series = (Series){
+        .job = *job,
+        .keeper = keeper,
+        .spool_folder = spool_folder,
+        .files = g_new(File, job->inputs->len),
+        .count = job->inputs->len,
+        .faults = g_ptr_array_new(),
+        .notices = g_ptr_array_new(),
+        .free_threads = MAX(job->settings->threads, 1),
+        .running = g_ptr_array_new(),
+    };
+    for (unsigned i = 0; i < series->count; i++)
+        series->files[i] =
+            (File){ &g_array_index(job->inputs, Input, i), .faults = g_ptr_array_new_with_free_func(g_free),
+                    .notices = g_ptr_array_new_with_free_func(g_free) };
+    g_mutex_init(&series->keeping);
+    g_mutex_init(&series->lock);
+    g_cond_init(&series->changed);
+    return series;
+}
+
+void series_free(Series *series)
+{
+    if (!series)
+        return;
+    for (unsigned i = 0; i < series->count; i++) {
+        g_ptr_array_unref(series->files[i].faults);
+        g_ptr_array_unref(series->files[i].notices);
+    }
+    g_free(series->files);
+    g_ptr_array_unref(series->faults);
+    g_ptr_array_unref(series->notices);
+    g_ptr_array_unref(series->running);
+    g_mutex_clear(&series->keeping);
+    g_mutex_clear(&series->lock);
+    g_cond_clear(&series->changed);
+    g_free(series);
+}
+
+/* Which files are left to do */
+
+/*
+ * The same file under the same rules has the same key, by whatever path it is reached. A pipe never has. A
+ * file that is given twice is scanned twice, so `seen` counts each.
+ */
+static Hash key_of(const ScanJob *job, const Input *input, const struct stat *status, GHashTable *seen)
+{
+    const CaptureSettings *capture = &job->settings->capture;
+    g_autofree char *base =
+        S_ISREG(status->st_mode) ? g_path_get_basename(input->name) : g_uuid_string_random();
+    char *file = g_strdup_printf("%ju %jd %jd.%ld %s", (uintmax_t)status->st_ino, (intmax_t)status->st_size,
+                                 (intmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec, base);
+    unsigned repeats = GPOINTER_TO_UINT(g_hash_table_lookup(seen, file));
+    g_autofree char *text =
+        g_strdup_printf("%s/%u/%s %s %d %d %s", file, repeats, hash_text(&job->ruleset->hash).text,
+                        hash_text(&job->ruleset->digest).text, capture->decode.verify_checksums,
+                        job->keylog || job->settings->decrypt.keylog, capture->filter ? capture->filter : "");
+    g_hash_table_replace(seen, file, GUINT_TO_POINTER(repeats + 1));
+    return hash_of(text, strlen(text));
+}
+
+static void survey_file(Series *series, File *file, GHashTable *seen)
+{
+    struct stat status = { 0 };
+    if (fstat(file->input->fd, &status) == 0 && S_ISDIR(status.st_mode)) {
+        g_ptr_array_add(file->notices,
+                        g_strdup_printf("%s is a folder, and was not entered", file->input->name));
+        file->state = FILE_PASSED_OVER;
+        return;
+    }
+    file->key = key_of(&series->job, file->input, &status, seen);
+    Part part = { file->key, file->input->name };
+    file->state = series->keeper->has(series->keeper, &part) ? FILE_RESUMED : FILE_TO_SCAN;
+    file->size = file->state == FILE_TO_SCAN ? file_size(file->input->fd) : 0;
+    if (part.fault)
+        g_ptr_array_add(file->faults, g_strdup(part.fault));
+}
+
+/*
+ * Files that are scanned side by side share nothing, which is faster than sharing each among all threads. So
+ * a file gets only its part of the threads, among the files from it on: one at first, and all for the last.
+ */
+static uint64_t share_out_threads(Series *series)
+{
+    uint64_t rest = 0;
+    for (unsigned i = series->count; i-- > 0;) {
+        File *file = &series->files[i];
+        rest += file->size;
+        file->threads =
+            MAX((unsigned)round((double)file->size / (double)MAX(rest, 1) * series->free_threads), 1);
+    }
+    return rest;
+}
+
+static void survey(Series *series)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (unsigned i = 0; i < series->count; i++)
+        survey_file(series, &series->files[i], seen);
+    uint64_t total = share_out_threads(series);
+    g_mutex_lock(&series->lock);
+    series->bytes_total = total;
+    g_mutex_unlock(&series->lock);
+}
+
+/* One file */
+
+static void enrol(Series *series, Scan *scan)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&series->lock);
+    g_ptr_array_add(series->running, scan);
+    if (series->ended.cancelled)
+        scan_cancel(scan);
+}
+
+static void discharge(Series *series, Scan *scan, const ScanResult *result)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&series->lock);
+    g_ptr_array_remove(series->running, scan);
+    series->bytes_ended += scan_progress(scan).bytes_read;
+    if (!result->cancelled)
+        scan_result_add(&series->ended, result);
+}
+
+static void *copy_text(const void *text, G_GNUC_UNUSED void *context)
+{
+    return g_strdup(text);
+}
+
+/* Leaves the file's state at FILE_TO_SCAN if it was cancelled. */
+static bool scan_file(Series *series, File *file, const Spool *spool, FileState *state, GError **error)
+{
+    ScanSettings settings = *series->job.settings;
+    settings.threads = file->is_away ? 1 : file->threads;
+    settings.shards = file->is_away ? SHARDS_ALL : settings.shards;
+    g_autoptr(GArray) inputs = g_array_append_vals(g_array_new(false, false, sizeof(Input)), file->input, 1);
+    ScanJob job = series->job;
+    job.settings = &settings;
+    job.inputs = inputs;
+    job.output_fd = spool_extent(spool).fd;
+    job.output_name = spool_name(spool);
+
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Scan) scan = scan_new(&job, &cause);
+    if (!scan) {
+        g_ptr_array_add(file->faults, g_strdup_printf("%s; it was skipped", cause->message));
+        *state = FILE_PASSED_OVER;
+        return true;
+    }
+    ScanResult result;
+    enrol(series, scan);
+    bool ran = scan_run(scan, &result, error);
+    discharge(series, scan, &result);
+    g_ptr_array_extend(file->faults, (GPtrArray *)result.faults, copy_text, NULL);
+    g_ptr_array_extend(file->notices, (GPtrArray *)result.notices, copy_text, NULL);
+    *state = result.cancelled ? FILE_TO_SCAN : FILE_SCANNED;
+    return ran;
+}
+
+static bool release_in_order(Series *series, GError **error)
+{
+    Keeper *keeper = series->keeper;
+    for (; keeper->release && series->released < series->count; series->released++) {
+        const File *file = &series->files[series->released];
+        if (file->state == FILE_TO_SCAN)
+            return true;
+        if (file->state != FILE_PASSED_OVER && !keeper->release(keeper, &file->key, error))
+            return false;
+    }
+    return !keeper->release || keeper->release(keeper, NULL, error);
+}
+
+static bool do_file(Series *series, File *file, GError **error)
+{
+    FileState state;
+    g_autoptr(Spool) spool = spool_new(series->spool_folder, error);
+    if (!spool || !scan_file(series, file, spool, &state, error))
+        return false;
+    Part part = { file->key, file->input->name, file->faults->len > 0 ? file->faults->pdata[0] : NULL,
+                  spool_extent(spool) };
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&series->keeping);
+    if (state == FILE_SCANNED && !series->keeper->keep(series->keeper, &part, error))
+        return false;
+    file->state = state;
+    return release_in_order(series, error);
+}
+
+/* All files */
+
+static bool may_use_peers(const ScanJob *job)
+{
+    return job->helpers && job->binding && job->settings->shards != SHARDS_NONE;
+}
+
+static unsigned threads_of_peers(const ScanJob *job)
+{
+    g_autoptr(GArray) helpers = job->helpers->list(job->helpers, job->binding);
+    unsigned threads = 0;
+    for (guint i = 0; i < helpers->len; i++)
+        threads += g_array_index(helpers, Helper, i).is_ready ? g_array_index(helpers, Helper, i).threads : 0;
+    return threads;
+}
+
+/*
+ * The scan of a large file shares out its shards by itself. A small one goes to a peer whole, if one has a
+ * thread free and should be done before this host is done with the rest.
+ */
+static bool is_better_away(const Series *series, const File *file)
+{
+    double rest = (double)(series->bytes_total - series->bytes_taken) / MAX(series->job.settings->threads, 1);
+    return may_use_peers(&series->job) && file->size > 0 && file->size <= LEAST_SHARED_SIZE &&
+           series->away_pace * (double)file->size <= series->home_pace * rest &&
+           series->away < threads_of_peers(&series->job);
+}
+
+/* Waits until the next file has a place. NULL if there is none. */
+static File *take_file(Series *series)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&series->lock);
+    while (series->next < series->count && !series->ended.cancelled) {
+        File *file = &series->files[series->next];
+        if (file->state != FILE_TO_SCAN) {
+            series->next++;
+        } else if (file->threads <= series->free_threads || (file->is_away = is_better_away(series, file))) {
+            series->next++;
+            series->bytes_taken += file->size;
+            series->away += file->is_away;
+            series->free_threads -= file->is_away ? 0 : file->threads;
+            return file;
+        } else {
+            g_cond_wait_until(&series->changed, &series->lock, g_get_monotonic_time() + LOOK_AGAIN_US);
+        }
+    }
+    return NULL;
+}
+
+/* Takes over `error`. */
+static void give_back_place(Series *series, const File *file, double seconds, GError *error)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&series->lock);
+    double pace = seconds / (double)MAX(file->size, 1);
+    if (file->is_away) {
+        series->away--;
+        series->away_pace = pace;
+    } else {
+        series->free_threads += file->threads;
+        series->home_pace = pace * file->threads;
+    }
+    if (error)
+        g_propagate_error(series->error ? NULL : &series->error, error);
+    g_cond_broadcast(&series->changed);
+}
+
+static void *work_through_files(void *context)
+{
+    Series *series = context;
+    for (File *file; (file = take_file(series));) {
+        g_autoptr(GTimer) timer = g_timer_new();
+        GError *error = NULL;
+        if (!do_file(series, file, &error))
+            series_cancel(series);
+        give_back_place(series, file, g_timer_elapsed(timer, NULL), error);
+    }
+    return NULL;
+}
+
+static void run_side_by_side(Series *series)
+{
+    g_autoptr(GPtrArray) threads = g_ptr_array_new();
+    unsigned places = series->free_threads * (may_use_peers(&series->job) ? 1 + MAX_AWAY_PER_THREAD : 1);
+    for (unsigned more = MIN(places, series->count); more > 1; more--) {
+        GThread *thread = g_thread_try_new("worker", work_through_files, series, NULL);
+        if (thread)
+            g_ptr_array_add(threads, thread);
+    }
+    work_through_files(series);
+    for (guint i = 0; i < threads->len; i++)
+        g_thread_join(threads->pdata[i]);
+}
+
+static unsigned count_files(const Series *series, FileState state)
+{
+    unsigned count = 0;
+    for (unsigned i = 0; i < series->count; i++)
+        count += series->files[i].state == state;
+    return count;
+}
+
+static void sum_up(Series *series, ScanResult *result)
+{
+    for (unsigned i = 0; i < series->count; i++) {
+        g_ptr_array_extend(series->faults, series->files[i].faults, NULL, NULL);
+        g_ptr_array_extend(series->notices, series->files[i].notices, NULL, NULL);
+    }
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&series->lock);
+    *result = series->ended;
+    result->cancelled = count_files(series, FILE_TO_SCAN) > 0;
+    result->faults = series->faults;
+    result->notices = series->notices;
+}
+
+bool series_run(Series *series, ScanResult *result, GError **error)
+{
+    g_autoptr(GTimer) timer = g_timer_new();
+    survey(series);
+    if (release_in_order(series, &series->error))
+        run_side_by_side(series);
+    sum_up(series, result);
+    result->seconds = g_timer_elapsed(timer, NULL);
+    if (series->error) {
+        g_propagate_error(error, g_steal_pointer(&series->error));
+        return false;
+    }
+    return count_files(series, FILE_PASSED_OVER) < series->count ||
+           FAIL(error, "no input is a capture%s%s", series->faults->len > 0 ? ": " : "",
+                series->faults->len > 0 ? (const char *)series->faults->pdata[0] : "");
+}
+
+void series_cancel(Series *series)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&series->lock);
+    series->ended.cancelled = true;
+    for (guint i = 0; i < series->running->len; i++)
+        scan_cancel(series->running->pdata[i]);
+}
+
+ScanProgress series_progress(Series *series)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&series->lock);
+    ScanProgress sum = { series->bytes_ended, series->bytes_total, series->ended.counters.of[COUNT_ALERTS] };
+    for (guint i = 0; i < series->running->len; i++) {
+        ScanProgress part = scan_progress(series->running->pdata[i]);
+        sum.bytes_read += part.bytes_read;
+        sum.alerts += part.alerts;
+    }
+    return sum;
+}
+
+Counters series_counters(Series *series)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&series->lock);
+    return series->ended.counters;
+}
+
+json_t *series_describe_files(const Series *series)
+{
+    return json_pack("{si si si}", "scanned", count_files(series, FILE_SCANNED), "resumed",
+                     count_files(series, FILE_RESUMED), "left", count_files(series, FILE_TO_SCAN));
+}
+
+char *files_sentence(const json_t *files)
+{
+    json_int_t resumed = json_integer_value(json_object_get(files, "resumed"));
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "Files: %lld scanned", json_integer_value(json_object_get(files, "scanned")));
+    if (resumed > 0)
+        g_string_append_printf(text, ", and %lld that an earlier run had finished", resumed);
+    g_string_append(text, json_integer_value(json_object_get(files, "left")) > 0
+                              ? ". The same command goes on from here."
+                              : ".");
+    return g_string_free(text, false);
+}
