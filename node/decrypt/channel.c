@@ -3,10 +3,7 @@
 #include "node/app/tls/hello.h"
 #include "node/decrypt/delivery.h"
 
-enum {
-    MAX_DOUBTS = 16,   /* so many records may fail before the keys count as wrong */
-    MAX_REFUSED = 256, /* and so many count as early data that was refused */
-};
+enum { MAX_DOUBTS = 16 }; /* so many records may fail before the keys count as wrong */
 
 static void emit(const Channel *channel, Item item)
 {
@@ -172,7 +169,7 @@ static bool choose_suite(Channel *channel, const Hello *hello)
 
 static void begin_tls13(Channel *channel)
 {
-    enter(channel, TO_SERVER, channel->early_data == EARLY_OFFERED ? EPOCH_EARLY : EPOCH_HANDSHAKE);
+    enter(channel, TO_SERVER, channel->early_data == EARLY_NONE ? EPOCH_HANDSHAKE : EPOCH_EARLY);
     enter(channel, TO_CLIENT, EPOCH_HANDSHAKE);
     if (!may_wait(channel) && !key_of(channel, TO_CLIENT, EPOCH_HANDSHAKE))
         return;
@@ -184,8 +181,7 @@ static void read_server_hello(Channel *channel, const Hello *hello)
 {
     bool is_first = !channel->sides[TO_CLIENT].has_hello;
     if (asks_for_retry(hello)) {
-        channel->retried = true;
-        channel->early_data = EARLY_NONE;
+        channel->early_data = channel->early_data == EARLY_NONE ? EARLY_NONE : EARLY_REFUSED;
         return;
     }
     channel->sides[TO_CLIENT].has_hello = true;
@@ -328,12 +324,16 @@ static void take_opened(Channel *channel, Direction side, Bytes record)
 }
 
 /* The message that ends an epoch may be damaged, or lack its key, so the later epochs' keys are tried too. */
-static bool open_in_any_epoch(Channel *channel, Direction side, Epoch first, Bytes record)
+static bool open_in_any_epoch(Channel *channel, Direction side, Bytes record)
 {
     ChannelSide *own = &channel->sides[side];
-    for (Epoch epoch = first; epoch <= EPOCH_DATA; epoch++) {
+    for (Epoch epoch = own->epoch; epoch <= EPOCH_DATA; epoch++) {
         if (!try_key(channel, key_of(channel, side, epoch), epoch == own->epoch ? own->sequence : 0, record))
             continue;
+        /* The server never saw refused data, so it is not to be read as the start of what follows. */
+        if (epoch != own->epoch && own->epoch == EPOCH_EARLY && own->sequence > 0 &&
+            channel->early_data == EARLY_REFUSED)
+            channel_signal(channel, side, ITEM_RESTART);
         if (epoch != own->epoch)
             enter(channel, side, epoch);
         take_opened(channel, side, record);
@@ -347,9 +347,12 @@ static void explain_failure(Channel *channel, Direction side)
 {
     ChannelSide *own = &channel->sides[side];
     own->sequence++;
-    if (own->keys[own->epoch])
+    if (own->epoch == EPOCH_EARLY && channel->early_data == EARLY_REFUSED && own->keys[EPOCH_HANDSHAKE] &&
+        channel->proven)
+        channel->front->counters->of[COUNT_TLS_EARLY_REFUSED]++; /* it may be under another suite */
+    else if (own->keys[own->epoch])
         note_failure(channel);
-    else if (own->epoch == EPOCH_EARLY)
+    else if (own->epoch == EPOCH_EARLY && own->keys[EPOCH_HANDSHAKE])
         channel_count(channel, COUNT_TLS_NO_KEY);
     else if (!own->keys[EPOCH_DATA] || own->sequence == MAX_DOUBTS)
         channel_lose(channel, side, COUNT_TLS_NO_KEY);
@@ -358,27 +361,17 @@ static void explain_failure(Channel *channel, Direction side)
 static Uptake take_tls13(Channel *channel, Direction side, Bytes record)
 {
     ChannelSide *own = &channel->sides[side];
-    uint8_t type = record_header(record).type;
-    channel->retried &= !(side == TO_SERVER && type == HANDSHAKE);
-    if (type != APPLICATION_DATA)
+    if (record_header(record).type != APPLICATION_DATA)
         return RECORD_TAKEN;
     if (own->epoch == EPOCH_DATA && own->keys[EPOCH_DATA] && channel->proven) {
         pass_on(channel, side, ITEM_RECORD, record);
         return RECORD_TAKEN;
     }
-
-    /* The client sends refused data again, and the same bytes twice would derail the parser inside. */
-    bool may_be_refused =
-        side == TO_SERVER &&
-        (channel->retried || (own->epoch == EPOCH_EARLY && channel->early_data == EARLY_REFUSED));
-    Epoch epoch = may_be_refused ? EPOCH_HANDSHAKE : own->epoch;
-    if (!key_of(channel, side, epoch) && may_wait(channel) && !channel_is_lost(channel, side))
+    /* A log that has the early secret has it before the handshake's. */
+    if (!key_of(channel, side, MAX(own->epoch, EPOCH_HANDSHAKE)) && may_wait(channel) &&
+        !channel_is_lost(channel, side))
         return RECORD_AWAITS_KEY;
-    if (open_in_any_epoch(channel, side, epoch, record) || channel_is_lost(channel, side))
-        return RECORD_TAKEN;
-    if (may_be_refused && (channel->retried || own->sequence++ < MAX_REFUSED))
-        channel->front->counters->of[COUNT_TLS_EARLY_REFUSED]++;
-    else
+    if (!open_in_any_epoch(channel, side, record) && !channel_is_lost(channel, side))
         explain_failure(channel, side);
     return RECORD_TAKEN;
 }

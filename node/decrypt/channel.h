@@ -36,7 +36,6 @@ typedef struct {
     Suite suite;
     Randoms randoms;
     EarlyData early_data;
-    bool retried;     /* the server has asked for another hello, which has not been read yet */
     unsigned doubts;  /* records that failed before any was opened */
     uint32_t counted; /* a bit for each reason that was counted, from COUNT_TLS_NO_KEY on */
     ChannelSide sides[2];
@@ -60,7 +59,7 @@ void channel_abandon(Channel *channel, Counter reason);
 /* Counts, if that has not been done for this connection. */
 void channel_count(Channel *channel, Counter reason);
 
-/* Tells the back of a side's turn, FIN or RST, if there is clear text for that to be part of. */
+/* Tells the back of a side's turn, FIN, RST or restart, if there is clear text for that to be part of. */
 void channel_signal(Channel *channel, Direction side, ItemKind kind);
 
 static inline bool channel_is_lost(const Channel *channel, Direction side)

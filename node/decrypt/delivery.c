@@ -121,6 +121,19 @@ static void deliver_text(Delivery *delivery, const Item *item, Bytes text)
     delivery->counters->of[COUNT_TLS_CLEAR_BYTES] += text.length;
 }
 
+/* The sequence numbers go on, as if each SYN had come just before the side's next byte. */
+static void restart(Delivery *delivery, const Item *item)
+{
+    const ClearSide *client = &item->flow->sides[TO_SERVER], *server = &item->flow->sides[TO_CLIENT];
+    add_segment(delivery, item, TO_CLIENT, 0, BYTES(""));
+    add_segment(delivery, item, TO_SERVER, TCP_RST, BYTES(""));
+    add_packet(delivery, item, TO_SERVER, BYTES(""))->header.tcp =
+        (TcpFields){ client->next - 1, .flags = TCP_SYN };
+    add_packet(delivery, item, TO_CLIENT, BYTES(""))->header.tcp =
+        (TcpFields){ server->next - 1, client->next, .flags = TCP_SYN | TCP_ACK };
+    add_segment(delivery, item, TO_SERVER, 0, BYTES(""));
+}
+
 /* What a record may have held becomes a gap, so that the bytes around it are not read as neighbours. */
 static void leave_gap(const Item *item)
 {
@@ -195,6 +208,9 @@ void delivery_take(Delivery *delivery, const Item *item)
     case ITEM_TURN:
         if (item->flow->sides[item->side].owes_packet)
             add_segment(delivery, item, item->side, 0, BYTES(""));
+        break;
+    case ITEM_RESTART:
+        restart(delivery, item);
         break;
     case ITEM_FIN:
     case ITEM_RESET:

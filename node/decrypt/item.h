@@ -19,6 +19,7 @@ typedef enum {
     ITEM_TURN,       /* the side has sent a packet, so it may acknowledge */
     ITEM_FIN,
     ITEM_RESET,
+    ITEM_RESTART, /* the clear text so far was a connection of its own, and another begins */
 } ItemKind;
 
 typedef enum { TAG_UNTRIED, TAG_GOOD, TAG_BAD } TagVerdict;

@@ -267,7 +267,7 @@ static FlowRecord *flow_of(FlowTable *table, const FlowKey *key, const PacketHea
         /* As in Suricata, the carriers of a tunnel have no direction, and so are never established. */
         if (header->ends.ip_proto == IPPROTO_IPIP || header->ends.ip_proto == IPPROTO_IPV6)
             *direction = TO_SERVER;
-        if (!record_is_tcp(record) || !(header->tcp.flags & TCP_SYN) ||
+        if (!record_is_tcp(record) || !(header->tcp.flags & TCP_SYN) || header->flags & PACKET_DECRYPTED ||
             !tcp_is_superseded(record->tcp, table->setup.settings, header, *direction))
             return record;
         end_flow(table, record, header->position, ENDING_REUSE);

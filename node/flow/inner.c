@@ -60,6 +60,9 @@ void inner_take(const Visit *outer)
     if (packet_is_revelation(outer->packet)) {
         if (record->content)
             session_reveal(&record->content->session, outer->direction, packet_payload(outer->packet));
+    } else if (outer->packet->header.tcp.flags & TCP_SYN) {
+        if (record->flow.counterpart)
+            inner_end(outer, outer->packet->header.position, outer->packet->header.time);
     } else if (record->flow.counterpart || open_inner(outer)) {
         Visit visit = visit_inside(outer);
         take_over_counts(&visit, &record->state);
@@ -70,6 +73,7 @@ void inner_take(const Visit *outer)
 void inner_end(const Visit *outer, Position position, Instant time)
 {
     Visit visit = visit_inside(outer);
+    visit.packet = NULL;
     take_over_counts(&visit, &outer->record->state);
     moments_of_end(&visit, position, time);
     inner_drop(outer);

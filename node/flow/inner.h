@@ -1,6 +1,6 @@
 /*
  * The clear text of a TLS connection is a flow of its own inside the captured one, with its own streams and
- * parser. It is in no table: it begins with its first packet, and ends with the flow around it.
+ * parser. It is in no table: it begins with its first packet, and ends with the flow around it, or at a SYN.
  */
 #pragma once
 

@@ -40,6 +40,10 @@ typedef struct {
 } Feature;
 
 #define EARLY .resumes = true, .early_data = REQUEST("/hidden")
+/* If this were read as the start of what follows, it would hide the next request in its body. */
+#define REFUSED                                  \
+    .resumes = true, .refuses_early_data = true, \
+    .early_data = "POST /decoy HTTP/1.1\r\nContent-Length: 9999\r\n\r\n"
 
 static const Feature features[] = {
     { "plain" },
@@ -48,8 +52,8 @@ static const Feature features[] = {
     { "client-certificate", .options.has_client_certificate = true },
     { "retry", ONLY_13, { .retries = true } },
     { "early-data", ONLY_13, { EARLY } },
-    { "early-data-refused", ONLY_13, { EARLY, .refuses_early_data = true } },
-    { "early-data-and-retry", ONLY_13, { EARLY, .refuses_early_data = true, .retries = true } },
+    { "early-data-refused", ONLY_13, { REFUSED } },
+    { "early-data-and-retry", ONLY_13, { REFUSED, .retries = true } },
     { "key-changes", .key_changes = 3 },
     { "padding", ONLY_13, { .padding = 4096 }, .key_changes = 2 },
     { "split-records", .options.send = send_byte_by_byte },
@@ -107,12 +111,14 @@ static void assert_sids(const Scanned *scanned, const char *inside, const char *
 static void assert_clear_text(const Trial *trial, const Tls *tls, const TlsOptions *options)
 {
     g_autoptr(Decrypted) decrypted = trial_decrypt(trial, trial->site->keylog->str, AMPLE_MEMORY);
+    if (options->refuses_early_data)
+        g_byte_array_prepend(tls->received[TO_SERVER], (const uint8_t *)options->early_data,
+                             strlen(options->early_data));
     for (Direction side = TO_SERVER; side <= TO_CLIENT; side++)
         g_assert_cmpmem(decrypted->text[side]->data, decrypted->text[side]->len, tls->received[side]->data,
                         tls->received[side]->len);
     for (Counter counter = COUNT_TLS_NO_KEY; counter <= COUNT_TLS_MEMCAP; counter++)
-        g_assert_cmpint(decrypted->counters.of[counter], ==,
-                        counter == COUNT_TLS_EARLY_REFUSED && options->refuses_early_data);
+        g_assert_cmpint(decrypted->counters.of[counter], ==, 0);
 }
 
 static void http_rules_fire_only_with_the_keys(const void *data)
@@ -122,10 +128,10 @@ static void http_rules_fire_only_with_the_keys(const void *data)
     g_autoptr(Tls) tls = converse(trial, test);
     assert_clear_text(trial, tls, &test->feature->options);
 
-    const Scanning scanning = { HTTP_RULES SNI_RULE(3) };
+    const Scanning scanning = { HTTP_RULES SNI_RULE(3) URI_RULE(4, "/decoy") };
     g_autoptr(Scanned) with = trial_scan(trial, trial->site->keylog->str, scanning);
     g_autoptr(Scanned) without = trial_scan(trial, NULL, scanning);
-    assert_sids(with, "1 2", "3");
+    assert_sids(with, test->feature->options.refuses_early_data ? "1 2 4" : "1 2", "3");
     assert_sids(without, "", "3");
     g_assert_cmpint(scanned_blind(with, "encrypted_bytes"), <,
                     100); /* those of the first record to be opened */
