@@ -14,7 +14,10 @@ foreach name, sources : programs
   program = executable('test-' + name, sources, dependencies: support)
   test(name, program, protocol: 'tap', env: test_environment, depends: under_test, timeout: 600)
 endforeach
-test('partition', files('cluster/partition'), env: test_environment, depends: under_test, timeout: 600)
+foreach name : ['partition', 'rolling-upgrade']
+  test(name, files('cluster' / name), env: test_environment, depends: under_test, timeout: 600)
+endforeach
+test('full-disk', files('cluster/full-disk'), protocol: 'tap', env: test_environment, depends: under_test, timeout: 600)
 foreach name : ['monitoring', 'package']
   test(name, files('end_to_end' / name), protocol: 'tap', env: test_environment, depends: under_test, timeout: 600)
 endforeach

@@ -68,24 +68,6 @@ bool draft_decree(const Cluster *cluster, State *draft, Topic topic, const Hash 
     return draft_sign(cluster, draft, claim, error);
 }
 
-static bool save(Cluster *cluster, const State *state, GError **error)
-{
-    g_autoptr(GBytes) encoded = state_encode(state);
-    if (!cluster->host->save(cluster->context, bytes_of_block(encoded), error))
-        return false;
-    g_clear_pointer(&cluster->save_error, g_free);
-    return true;
-}
-
-static void save_or_owe(Cluster *cluster, const State *state)
-{
-    g_autoptr(GError) error = NULL;
-    if (!save(cluster, state, &error)) {
-        g_free(cluster->save_error);
-        cluster->save_error = g_strdup(error->message);
-    }
-}
-
 /* A recovery key signs on whichever node it is brought to. */
 static bool may_be_signed_here(const Cluster *cluster, const Ledger *ledger, const PublicKey *signer)
 {
@@ -140,7 +122,7 @@ bool draft_commit(Cluster *cluster, State **draft, GError **error)
     g_autoptr(GPtrArray) added = records_added(cluster_ledger(cluster), (*draft)->ledger);
     if (added->len > 0 && !cluster_takes_changes(cluster, error))
         return false;
-    if (!save(cluster, *draft, error))
+    if (!save_now(cluster, *draft, error))
         return false;
     adopt(cluster, g_steal_pointer(draft));
     return true;
@@ -233,6 +215,17 @@ static bool merge_record(Cluster *cluster, State **draft, const Record *record, 
     return true;
 }
 
+/* A key that was shut out must not get back in through a crash. */
+static bool has_new_removal(const Ledger *before, const Ledger *after)
+{
+    for (guint i = 0; i < after->rulings->len; i++) {
+        const Record *ruling = after->rulings->pdata[i];
+        if (ruling->says.kind == RECORD_REMOVAL && !ledger_record(before, &ruling->id))
+            return true;
+    }
+    return false;
+}
+
 /* What others signed takes effect even if the disk is full, because a removal cannot wait for room. */
 static void conclude_merge(Cluster *cluster, State *draft)
 {
@@ -240,7 +233,10 @@ static void conclude_merge(Cluster *cluster, State *draft)
         return;
     uphold_removals(cluster, draft);
     chase_successors(cluster, draft);
-    save_or_owe(cluster, draft);
+    if (has_new_removal(cluster_ledger(cluster), draft->ledger))
+        save_now_or_later(cluster, draft);
+    else
+        cluster->saving.is_owed = true;
     adopt(cluster, draft);
 }
 
@@ -285,12 +281,11 @@ static bool presence_is_stale(const Cluster *cluster)
 
 void do_chores(Cluster *cluster)
 {
-    if (now_ms(cluster) < cluster->chores_due_ms || !(cluster->save_error || presence_is_stale(cluster)))
+    if (now_ms(cluster) < cluster->chores_due_ms || !presence_is_stale(cluster))
         return;
     cluster->chores_due_ms = now_ms(cluster) + CHORE_RETRY_MS;
     State *draft = state_copy(cluster->state);
-    if (presence_is_stale(cluster))
-        draft_presence(cluster, draft, member_standing(cluster_me(cluster)), NULL);
-    save_or_owe(cluster, draft);
+    draft_presence(cluster, draft, member_standing(cluster_me(cluster)), NULL);
+    save_now_or_later(cluster, draft);
     adopt(cluster, draft);
 }

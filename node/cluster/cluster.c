@@ -76,7 +76,7 @@ void cluster_free(Cluster *cluster)
     g_ptr_array_unref(cluster->holdings);
     g_ptr_array_unref(cluster->peers);
     state_free(cluster->state);
-    g_free(cluster->save_error);
+    g_free(cluster->saving.error);
     g_free(cluster);
 }
 
@@ -265,8 +265,8 @@ GPtrArray *cluster_warnings(const Cluster *cluster)
     if (member_is_current(cluster_me(cluster)))
         warn_about_members(cluster, warnings);
     cluster->fabric->warn(cluster, warnings);
-    if (cluster->save_error)
-        g_ptr_array_add(warnings, g_strdup_printf("changes are not on disk yet: %s", cluster->save_error));
+    if (cluster->saving.error)
+        g_ptr_array_add(warnings, g_strdup_printf("changes are not on disk yet: %s", cluster->saving.error));
     const Holding *wanted = find_holding(cluster, &cluster->assigned);
     if (wanted && wanted->objection[0])
         g_ptr_array_add(warnings, g_strdup_printf("rule set %.12s: %s", hash_text(&wanted->hash).text,

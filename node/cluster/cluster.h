@@ -26,6 +26,8 @@ typedef struct {
 
     /* Replaces the state file, whole and for good, or not at all. */
     bool (*save)(void *context, Bytes state, GError **error);
+    /* The same without waiting; it later answers with cluster_saved(). A later save() prevails over it. */
+    void (*save_soon)(void *context, GBytes *state);
     void (*audit)(void *context, const char *sentence);
 
     /* Opens a control link, and later answers with cluster_link_up() or cluster_dial_failed(). */
@@ -57,6 +59,10 @@ Cluster *cluster_new(const Self *self, State *state, const ClusterHost *host, vo
 void cluster_free(Cluster *cluster);
 
 void cluster_tick(Cluster *cluster);
+/* `failure` is NULL if it worked. */
+void cluster_saved(Cluster *cluster, const char *failure);
+/* Saves what is not on disk yet, as before stopping. */
+bool cluster_flush(Cluster *cluster, GError **error);
 void cluster_set_vitals(Cluster *cluster, const Vitals *vitals);
 void cluster_set_mismatches(Cluster *cluster, unsigned count);
 

@@ -19,6 +19,11 @@ Holding *find_holding(const Cluster *cluster, const Hash *set)
     return NULL;
 }
 
+static bool is_ready(const Holding *holding)
+{
+    return holding && holding->phase == SET_READY;
+}
+
 static Holding *holding_for(Cluster *cluster, const Hash *set)
 {
     Holding *holding = find_holding(cluster, set);
@@ -40,17 +45,12 @@ void holding_stage(Cluster *cluster, Holding *holding, GBytes *source)
     cluster->host->stage(cluster->context, &holding->hash, source);
 }
 
-static void postpone(const Cluster *cluster, Holding *holding, const char *objection)
-{
-    g_strlcpy(holding->objection, objection, sizeof holding->objection);
-    holding->retry_wait_ms = CLAMP(2 * holding->retry_wait_ms, RETRY_FIRST_WAIT_MS, RETRY_LONGEST_WAIT_MS);
-    holding->due_ms = now_ms(cluster) + holding->retry_wait_ms;
-}
-
 void holding_fail(Cluster *cluster, Holding *holding, const char *objection)
 {
     holding->phase = SET_FAILED;
-    postpone(cluster, holding, objection);
+    g_strlcpy(holding->objection, objection, sizeof holding->objection);
+    holding->retry_wait_ms = CLAMP(2 * holding->retry_wait_ms, RETRY_FIRST_WAIT_MS, RETRY_LONGEST_WAIT_MS);
+    holding->due_ms = now_ms(cluster) + holding->retry_wait_ms;
     cluster->has_news = true;
 }
 
@@ -82,14 +82,17 @@ void cluster_staged(Cluster *cluster, const Hash *set, const Staging *staging)
         return;
     }
     holding->phase = SET_READY;
-    holding->due_ms = 0;
     holding->rule_count = staging->rule_count;
     g_strlcpy(holding->objection, staging->objection ? staging->objection : "", sizeof holding->objection);
     cluster->has_news = true;
 }
 
+/* Not before the overrides are on disk, if they can be, since the others take it as the proof that they last.
+ */
 void cluster_set_rule_use(Cluster *cluster, const RuleUse *use)
 {
+    if (saving_is_behind(cluster) && !hash_equal(&use->overrides, &cluster->own.use.overrides))
+        return;
     cluster->has_news |= !rule_use_equal(&cluster->own.use, use);
     cluster->own.use = *use;
 }
@@ -116,7 +119,9 @@ static const Hash *goal(const Cluster *cluster)
 
 static bool is_for_use(const Cluster *cluster, const Hash *set)
 {
-    return hash_equal(set, goal(cluster)) || hash_equal(set, &cluster->state->active);
+    return hash_equal(set, goal(cluster)) || hash_equal(set, &cluster->state->active) ||
+           hash_equal(set, &cluster->running) ||
+           (cluster->saving.is_under_way && hash_equal(set, &cluster->saving.active));
 }
 
 static bool is_proposed(const Cluster *cluster, const Hash *set)
@@ -144,7 +149,9 @@ bool cluster_needs_set(const Cluster *cluster, const Hash *set)
 bool cluster_is_loading(const Cluster *cluster)
 {
     const Holding *holding = find_holding(cluster, goal(cluster));
-    return hash_is_set(goal(cluster)) && (!holding || holding->phase < SET_READY);
+    bool is_being_recorded =
+        is_ready(holding) && !hash_equal(&cluster->running, goal(cluster)) && !cluster->saving.error;
+    return hash_is_set(goal(cluster)) && (!holding || holding->phase < SET_READY || is_being_recorded);
 }
 
 static void advance(Cluster *cluster, Holding *holding)
@@ -164,29 +171,15 @@ static void advance(Cluster *cluster, Holding *holding)
         fetch_from_next_peer(cluster, holding);
 }
 
-/*
- * Returns whether the set is running. It is recorded first, so that a restart never undoes what was reported.
- */
-static bool activate(Cluster *cluster, Holding *holding)
+/* A set is recorded before it runs, so that a restart never undoes what was reported. */
+static void activate_recorded_set(Cluster *cluster)
 {
-    if (hash_equal(&cluster->running, &holding->hash))
-        return true;
-    if (holding->phase != SET_READY || now_ms(cluster) < holding->due_ms)
-        return false;
-    if (!hash_equal(&cluster->state->active, &holding->hash)) {
-        g_autoptr(State) draft = state_copy(cluster->state);
-        g_autoptr(GError) error = NULL;
-        draft->active = holding->hash;
-        if (!draft_commit(cluster, &draft, &error)) {
-            postpone(cluster, holding, error->message);
-            return false;
-        }
-    }
-    if (holding->due_ms)
-        holding->objection[0] = '\0';
-    cluster->running = holding->hash;
-    cluster->host->activate(cluster->context, &holding->hash);
-    return true;
+    const Hash *recorded = &cluster->state->active;
+    if (!hash_is_set(recorded) || hash_equal(&cluster->running, recorded) ||
+        !is_ready(holding_for(cluster, recorded)))
+        return;
+    cluster->running = *recorded;
+    cluster->host->activate(cluster->context, recorded);
 }
 
 static void report_active(Cluster *cluster)
@@ -202,8 +195,8 @@ void holdings_tick(Cluster *cluster)
 {
     Holding *wanted = hash_is_set(goal(cluster)) ? holding_for(cluster, goal(cluster)) : NULL;
     /* After a restart, the set that was in use serves until a newer one is ready. */
-    if (wanted && !activate(cluster, wanted) && hash_is_set(&cluster->state->active))
-        activate(cluster, holding_for(cluster, &cluster->state->active));
+    activate_recorded_set(cluster);
+    saving_tick(cluster, is_ready(wanted) ? &wanted->hash : &cluster->state->active);
     report_active(cluster);
 
     for (guint i = cluster->holdings->len; i-- > 0;) {

@@ -45,6 +45,15 @@ typedef struct {
     int64_t asked_ms, ask_due_ms; /* when the source was chosen, and when to ask it for the first chunk */
 } Holding;
 
+typedef struct {
+    bool is_owed; /* the state has changed since the last write began */
+    bool is_under_way;
+    bool is_overtaken; /* that write, by one that was waited for */
+    Hash active;       /* the set that it records */
+    char *error;       /* set while writes fail */
+    int64_t due_ms;
+} Saving;
+
 struct Cluster {
     const ClusterHost *host;
     void *context;
@@ -52,10 +61,10 @@ struct Cluster {
     Fleet *fleet; /* NULL on a mesh */
     Self self;
     State *state;
-    Heartbeat own;    /* the part of its heartbeats that is the same for every peer */
-    bool has_news;    /* the next heartbeats are due now */
-    bool is_split;    /* see ledger_is_contested_by() */
-    char *save_error; /* set while the disk lags behind `state` */
+    Heartbeat own; /* the part of its heartbeats that is the same for every peer */
+    bool has_news; /* the next heartbeats are due now */
+    bool is_split; /* see ledger_is_contested_by() */
+    Saving saving;
     int64_t ticked_ms, chores_due_ms;
     int64_t roll_call_ms, governs_since_ms;
     GPtrArray *peers, *holdings;
@@ -100,6 +109,14 @@ void merge_genuine_records(Cluster *cluster, const GPtrArray *records);
 /* Takes in a list of records from outside. Fails at one that is malformed or forged. */
 bool merge_records(Cluster *cluster, Bytes list);
 void do_chores(Cluster *cluster);
+
+/* saving.c */
+bool save_now(Cluster *cluster, const State *state, GError **error);
+void save_now_or_later(Cluster *cluster, const State *state);
+/* Begins a write if one is due. `next_active` becomes the state's active set once it is on disk. */
+void saving_tick(Cluster *cluster, const Hash *next_active);
+/* Whether a write is to come that is expected to work. */
+bool saving_is_behind(const Cluster *cluster);
 
 /* audit.c */
 G_GNUC_PRINTF(2, 3) void audit(const Cluster *cluster, const char *format, ...);

@@ -21,6 +21,7 @@ node_sources += files(
   'push.c',
   'record.c',
   'recovery.c',
+  'saving.c',
   'state.c',
   'store.c',
   'token.c',

@@ -278,9 +278,11 @@ static void stage(Cluster *cluster)
 
 static bool is_whole_success(const Push *push)
 {
-    for (guint i = 0; i < push->nodes->len; i++)
-        if (g_array_index(push->nodes, PushedNode, i).progress != NODE_ACTIVE)
+    for (guint i = 0; i < push->nodes->len; i++) {
+        const PushedNode *node = &g_array_index(push->nodes, PushedNode, i);
+        if (node->progress != NODE_ACTIVE || node->objection[0])
             return false;
+    }
     return true;
 }
 

@@ -64,7 +64,7 @@ bool cluster_recover(Cluster *cluster, const Signer *key, GError **error)
     if (!is_usable(holder)) {
         cluster_count(cluster, REFUSED_STRANGER);
         audit(cluster, "%s refused to recover with a key that is not the recovery key", member_name(me));
-        return FAIL(error, member_is_recovery_key(holder) ? "that recovery key was replaced by a later one"
+        return FAIL(error, member_is_recovery_key(holder) ? "that recovery key was replaced or removed"
                                                           : "that is not this cluster's recovery key");
     }
     if (member_has(me, RIGHT_GOVERN))

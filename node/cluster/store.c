@@ -24,6 +24,8 @@ enum { FORMAT = 1, MAX_AUDIT_SIZE = 8 << 20 };
 struct StateStore {
     char *folder;
     int fd; /* of the folder; it holds the lock */
+    GMutex saving;
+    uint64_t saved_serial;
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StateStore, store_close)
@@ -135,6 +137,7 @@ StateStore *store_open(const char *folder, GError **error)
 {
     g_autoptr(StateStore) store = g_new(StateStore, 1);
     *store = (StateStore){ .folder = g_strdup(folder), .fd = -1 };
+    g_mutex_init(&store->saving);
     if (!lock_folder(store, error) || !check_format(store, error) || !make_private(store, error) ||
         !(has_file(store, FORMAT_FILE) || replace_file(store, FORMAT_FILE, BYTES(FORMAT_LABEL "1\n"), error)))
         return NULL;
@@ -152,6 +155,7 @@ void store_close(StateStore *store)
         return;
     if (store->fd >= 0)
         close(store->fd);
+    g_mutex_clear(&store->saving);
     g_free(store->folder);
     g_free(store);
 }
@@ -211,9 +215,13 @@ State *store_load_state(const StateStore *store, GError **error)
     return state;
 }
 
-bool store_save_state(const StateStore *store, Bytes state, GError **error)
+bool store_save_state(StateStore *store, uint64_t serial, Bytes state, GError **error)
 {
-    return replace_file(store, STATE_FILE, state, error);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&store->saving);
+    if (serial > store->saved_serial && !replace_file(store, STATE_FILE, state, error))
+        return false;
+    store->saved_serial = MAX(store->saved_serial, serial);
+    return true;
 }
 
 bool store_audit(const StateStore *store, const char *sentence, GError **error)

@@ -29,7 +29,8 @@ Identity *store_make_next_identity(const StateStore *store, GError **error);
 bool store_switch_identity(const StateStore *store, GError **error);
 
 State *store_load_state(const StateStore *store, GError **error);
-bool store_save_state(const StateStore *store, Bytes state, GError **error);
+/* From any thread. `serial` rises with each state, and one that a later has overtaken is not written. */
+bool store_save_state(StateStore *store, uint64_t serial, Bytes state, GError **error);
 
 bool store_audit(const StateStore *store, const char *sentence, GError **error);
 

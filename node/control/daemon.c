@@ -50,9 +50,41 @@ static Signature host_sign(void *node, Bytes message)
     return identity_sign(((Node *)node)->identity, message);
 }
 
-static bool host_save(void *node, Bytes state, GError **error)
+static bool host_save(void *data, Bytes state, GError **error)
 {
-    return store_save_state(((Node *)node)->store, state, error);
+    Node *node = data;
+    return store_save_state(node->store, ++node->save_count, state, error);
+}
+
+typedef struct {
+    Node *node;
+    PublicKey key; /* a node has a new Cluster for each */
+    uint64_t serial;
+    GBytes *state;
+    GError *error;
+} Save;
+
+static void write_state(void *data)
+{
+    Save *save = data;
+    store_save_state(save->node->store, save->serial, bytes_of_block(save->state), &save->error);
+}
+
+static void report_save(void *data)
+{
+    g_autofree Save *save = data;
+    if (key_equal(&save->key, &save->node->self.key))
+        cluster_saved(save->node->cluster, save->error ? save->error->message : NULL);
+    node_wake(save->node);
+    g_clear_error(&save->error);
+    g_bytes_unref(save->state);
+}
+
+static void host_save_soon(void *data, GBytes *state)
+{
+    Node *node = data;
+    Save save = { node, node->self.key, ++node->save_count, g_bytes_ref(state) };
+    background_run(node->background, write_state, report_save, g_memdup2(&save, sizeof save));
 }
 
 static void host_audit(void *node, const char *sentence)
@@ -101,6 +133,7 @@ static const ClusterHost host = {
     .sign = host_sign,
     .verify = signature_verify,
     .save = host_save,
+    .save_soon = host_save_soon,
     .audit = host_audit,
     .dial = host_dial,
     .hang_up = host_hang_up,
@@ -139,7 +172,7 @@ const PublicKey *node_next_key(Node *node, GError **error)
 
 static bool switch_key(Node *node, GError **error)
 {
-    if (!store_switch_identity(node->store, error))
+    if (!cluster_flush(node->cluster, error) || !store_switch_identity(node->store, error))
         return false;
     identity_free(node->identity);
     node->identity = g_steal_pointer(&node->next_identity);
@@ -369,6 +402,9 @@ static void node_clear(Node *node)
     g_clear_pointer(&node->lookout, lookout_free);
     mesh_stop(node->mesh);
     background_free(node->background);
+    g_autoptr(GError) error = NULL;
+    if (node->cluster && !cluster_flush(node->cluster, &error))
+        log_warning("%s", error->message);
     desk_free(node->desk);
     mesh_free(node->mesh);
     watchlist_free(node->watchlist);

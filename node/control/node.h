@@ -28,6 +28,7 @@ typedef struct {
     struct event *step;
     Background *background;
     StateStore *store;
+    uint64_t save_count;
     Identity *identity, *next_identity;
     Self self;
     Cluster *cluster; /* replaced when the key changes */

@@ -26,13 +26,13 @@ static char *describe_exceptions(const Push *push)
     bool some_lag = false, some_try = false;
     for (guint i = 0; i < push->nodes->len; i++) {
         const PushedNode *node = &g_array_index(push->nodes, PushedNode, i);
-        if (node->progress == NODE_ACTIVE)
+        if (node->progress == NODE_ACTIVE && !node->objection[0])
             continue;
         g_string_append_printf(text, ", %s%s (%s%s%s)", text->len ? "" : "except on ", node->name,
                                progress_names[node->progress], node->objection[0] ? ": " : "",
                                node->objection);
         some_try |= node->progress == NODE_ON_TRIAL;
-        some_lag |= node->progress != NODE_ON_TRIAL;
+        some_lag |= node->progress != NODE_ON_TRIAL && node->progress != NODE_ACTIVE;
     }
     if (some_lag)
         g_string_append(text, some_try ? "; those that lag will catch up unaided"

@@ -211,6 +211,11 @@ static void test_recovery(void)
     push(heir, MORE_RULES, 0, "every node");
     assert_alerts(sensor, "1 1 2 3");
     assert_alerts(newcomer, "1 1 2 3");
+
+    ctl_expect(ctl(heir, "recovery-key %s/next.key", heir->folder), 0, "earlier key no longer works");
+    ctl_expect(ctl(heir, "recover %s", key), 1, "was replaced");
+    ctl_succeeds(heir, "remove '(recovery key)'");
+    ctl_expect(ctl(heir, "recover %s/next.key", heir->folder), 1, "or removed");
 }
 
 int main(int argc, char **argv)

@@ -14,6 +14,7 @@ typedef enum {
     EVENT_FRAME,
     EVENT_CLOSED,
     EVENT_STAGED,
+    EVENT_WRITTEN, /* its link is the serial of the save */
 } EventKind;
 
 typedef struct {
@@ -189,7 +190,16 @@ static bool sim_save(void *context, Bytes state, GError **error)
         return FAIL(error, "the disk is full");
     g_bytes_unref(host->saved);
     host->saved = g_bytes_new(state.at, state.length);
+    host->saved_serial = ++host->world->serial;
     return true;
+}
+
+static void sim_save_soon(void *context, GBytes *state)
+{
+    Host *host = context;
+    World *world = host->world;
+    schedule(host, host, world->now_ms + world_below(world, world->max_delay_ms + 1),
+             (Event){ EVENT_WRITTEN, .link = ++world->serial, .body = g_bytes_ref(state) });
 }
 
 static void sim_audit(void *host, const char *sentence)
@@ -286,6 +296,9 @@ static void sim_activate(void *context, const Hash *set)
     Host *host = context;
     if (!(host->compiled & bit_of(host, set)))
         world_fault(host->world, "%s activated a set that it had not staged", host->self.name);
+    g_autoptr(State) on_disk = state_decode(bytes_of_block(host->saved), NULL);
+    if (!hash_equal(&on_disk->active, set))
+        world_fault(host->world, "%s activated a set that a restart would undo", host->self.name);
     host->ever_active |= bit_of(host, set);
     host_trace(host, "activates set %u", world_find_set(host->world, set));
 }
@@ -305,6 +318,7 @@ static const ClusterHost sim_host = {
     .sign = sim_sign,
     .verify = sim_verify,
     .save = sim_save,
+    .save_soon = sim_save_soon,
     .audit = sim_audit,
     .dial = sim_dial,
     .hang_up = sim_hang_up,
@@ -428,13 +442,21 @@ static void on_staged(const Event *event)
     cluster_staged(host->cluster, &event->set, &staging);
 }
 
+static void on_written(const Event *event)
+{
+    g_autoptr(GError) error = NULL;
+    if (event->link > event->to->saved_serial)
+        sim_save(event->to, bytes_of_block(event->body), &error);
+    cluster_saved(event->to->cluster, error ? error->message : NULL);
+}
+
 static void deliver(Event *event)
 {
     static void (*const handlers[])(const Event *) = {
         [EVENT_HELLO] = on_hello,     [EVENT_ACCEPTED] = on_accepted,
         [EVENT_REFUSED] = on_refused, [EVENT_DIAL_TIMEOUT] = on_dial_timeout,
         [EVENT_FRAME] = on_frame,     [EVENT_CLOSED] = on_closed,
-        [EVENT_STAGED] = on_staged,
+        [EVENT_STAGED] = on_staged,   [EVENT_WRITTEN] = on_written,
     };
     if (event->to->cluster && event->life == event->to->life)
         handlers[event->kind](event);
@@ -520,7 +542,8 @@ bool host_rekey(Host *host, Host *admin)
 
 static void tick(Host *host)
 {
-    if (!host->disk_is_full && ledger_member(cluster_ledger(host->cluster), &host->next_key))
+    if (ledger_member(cluster_ledger(host->cluster), &host->next_key) && !host->disk_is_full &&
+        cluster_flush(host->cluster, NULL))
         switch_key(host, host->next_key);
     cluster_tick(host->cluster);
 }

@@ -21,6 +21,7 @@ typedef struct {
     unsigned life;    /* rises with each start */
 
     GBytes *saved;
+    unsigned saved_serial;
     uint64_t stored, compiled, ever_active; /* a bit for each set */
     uint64_t indigestible;                  /* sets that it objects to */
     PublicKey next_key;                     /* zeros if there is none */
