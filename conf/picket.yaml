@@ -55,6 +55,8 @@ app-layer:
 #cluster:
 #  name: sensor-1
 #  listen: 0.0.0.0:7400
+#  max-send-rate: 200 Mbit
+#  scan-roots: [/srv/captures] # for `picketctl scan --on`
 
 # Metrics and a status page; see docs/monitoring.md.
 #monitoring:

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "tests/support/nodes.h"
-#include "tests/support/traffic.h"
+#include "tests/support/tls.h"
 
 #define RULES "alert udp any any -> any any (msg:\"seen\"; content:\"packet\"; sid:1;)\n"
 
@@ -281,12 +281,73 @@ static void test_alerts(Fixture *f, G_GNUC_UNUSED const void *row)
     g_assert_cmpuint(json_array_size(array->json), ==, 9);
 }
 
+static void restart(Fixture *f, TestNode *node, const char *more_flags)
+{
+    test_node_stop(node, SIGTERM);
+    start_with_root(node, more_flags);
+    WAIT_UNTIL(test_node_sees(f->admin, node->name, "state", "alive") &&
+               test_node_sees(node, f->admin->name, "state", "alive"));
+}
+
+/* Writes a capture of one request inside TLS, and returns the path of its key log. */
+static const char *write_secret(TestNode *node, const char *name)
+{
+    g_autoptr(Traffic) traffic = traffic_new();
+    g_autoptr(TlsSite) site = tls_site_new();
+    g_autoptr(Tls) tls =
+        tls_connect(site, traffic_connect(traffic, "10.0.0.1:40000", "192.0.2.1:443"), (TlsOptions){ 0 });
+    tls_say(tls, TO_SERVER, BYTES("GET /x?password HTTP/1.0\r\n\r\n"));
+    traffic_save(traffic, test_node_path(node, name));
+    return test_node_write(node, "keys", site->keylog->str);
+}
+
+static void test_clear_text_stays(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    TestNode *node = f->nodes[2];
+    const char *keys = write_secret(node, "root/secret");
+    ctl_succeeds(f->admin, "rules push %s",
+                 test_node_write(f->admin, "rules",
+                                 "alert http any any -> any any (http.uri; content:\"/x\"; sid:1;)"));
+    for (int may_leave = 0; may_leave < 2; may_leave++) {
+        g_autofree char *flags =
+            g_strdup_printf("--tls-keylog %s --set decryption.send-to-peers=%d", keys, may_leave);
+        restart(f, node, flags);
+        scan_on(node, "root/secret");
+        ctl_expect(hunt(f, "--on c secret"), 0, "");
+        g_autoptr(CtlRun) there = ctl(node, "alerts --eve"), here = ctl(f->admin, "alerts --eve");
+        g_assert_nonnull(strstr(there->out, "password"));
+        g_assert_cmpint(strstr(here->out, "password") != NULL, ==, may_leave);
+        g_assert_cmpint(strstr(test_node_read(f->admin, "out/eve.json"), "password") != NULL, ==, may_leave);
+        assert_hosts(here->out, "c");
+        assert_logged(f, "c");
+    }
+}
+
+/* The first run may be over before the worker has the rules. */
+static bool spreads_files(Fixture *f, const char *expected)
+{
+    g_unlink(test_node_path(f->admin, "out/eve.json"));
+    g_autofree char *words = g_strconcat("--independent ", test_node_path(f->admin, "many"), NULL);
+    g_autoptr(CtlRun) run = hunt(f, words);
+    g_assert_cmpint(run->status, ==, 0);
+    g_assert_cmpstr(test_node_read(f->admin, "out/eve.json"), ==, expected);
+    return count_in(run, "shards", "peers") > 0;
+}
+
+static void test_files_are_spread(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    for (int i = 0; i < 12; i++) {
+        g_autofree char *name = g_strdup_printf("many/%02d", i);
+        write_capture(f->admin, name, -i * SECOND, 50);
+        scan_on(f->admin, name);
+    }
+    WAIT_UNTIL(spreads_files(f, test_node_read(f->admin, "eve.json")));
+}
+
 static void test_alerts_are_bounded(Fixture *f, G_GNUC_UNUSED const void *row)
 {
     TestNode *node = f->nodes[1];
-    test_node_stop(node, SIGTERM);
-    start_with_root(node, "--set cluster.recent-alerts=2000");
-    WAIT_UNTIL(test_node_sees(f->admin, "b", "state", "alive"));
+    restart(f, node, "--set cluster.recent-alerts=2000");
     write_capture(node, "big", 0, 2500);
     scan_on(node, "big");
     g_autoptr(CtlRun) run = ctl(f->admin, "--json alerts");
@@ -330,6 +391,8 @@ int main(int argc, char **argv)
         { "/hunt/names-who-is-down-or-refuses", test_down_and_refusing },
         { "/hunt/resumes-after-a-cancel", test_cancel_and_resume },
         { "/hunt/outlives-a-member", test_member_dies },
+        { "/hunt/leaves-clear-text-where-it-is", test_clear_text_stays },
+        { "/independent/spreads-files-over-workers", test_files_are_spread },
         { "/alerts/are-merged-and-filtered", test_alerts },
         { "/alerts/are-bounded-and-paged", test_alerts_are_bounded },
         { "/alerts/are-followed", test_alerts_follow },

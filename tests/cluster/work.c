@@ -173,6 +173,23 @@ static void test_send_to(Fixture *f, G_GNUC_UNUSED const void *row)
 /* The test as an origin */
 
 /* Each unit is a UDP packet whose span begins with the same six bytes. */
+/* Two workers share the one rate. A busy host can only make the scan take longer. */
+static void test_send_rate(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    const double bytes_per_second = 10e6, burst_s = 0.1;
+    test_node_stop(f->origin, SIGTERM);
+    g_assert_true(test_node_start(f->origin, ORIGIN_FLAGS " --set cluster.max-send-rate=80Mbit/s"));
+    WAIT_UNTIL(test_node_sees(f->origin, "first", "state", "alive") &&
+               test_node_sees(f->origin, "second", "state", "alive"));
+    begin_scan(f);
+    g_autoptr(GTimer) timer = g_timer_new();
+    Counts counts = end_scan(f);
+    double sent =
+        (double)g_bytes_get_size(capture) * (double)counts.peers / (double)(counts.peers + counts.cpu);
+    g_assert_cmpint(counts.peers, >, 10);
+    g_assert_cmpfloat(g_timer_elapsed(timer, NULL) + burst_s, >, 0.9 * sent / bytes_per_second);
+}
+
 static void send_batch(SSL *probe, unsigned units, uint32_t span_length)
 {
     g_autofree uint8_t *buffer = g_malloc(BATCH_MAX_SIZE);
@@ -411,6 +428,7 @@ int main(int argc, char **argv)
         { "/offload/peer/all-are-killed", 2, test_killed_workers },
         { "/offload/peer/is-drained-and-resumed", 1, test_drained_worker },
         { "/offload/peer/is-left-out-by-send-to", 2, test_send_to },
+        { "/offload/peer/gets-no-more-than-max-send-rate", 2, test_send_rate },
         { "/offload/peer/hears-of-a-cancelled-job", 1, test_cancel_reaches_the_peer },
         { "/offload/peer/stops-matching-a-cancelled-batch", 1, test_cancel_stops_the_matching },
         { "/offload/refuses/bad-bindings-and-batches", 2, test_bad_origin },

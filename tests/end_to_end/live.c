@@ -349,6 +349,40 @@ static void a_node_follows_pushes_and_outlives_its_worker(void)
     await_sids(sensor, "1 2 2");
 }
 
+static bool counts_own_links(TestNode *sensor)
+{
+    g_autoptr(CtlRun) status = ctl(sensor, "--json status");
+    return json_integer_value(
+               json_object_get(json_object_get(status->json, "not_inspected"), "cluster_links")) > 0;
+}
+
+/* The nodes talk on loopback, which the sensor watches. Its second rule would alert on each of their records.
+ */
+static void the_clusters_links_are_counted_and_never_sent(void)
+{
+    g_autoptr(TestNode) worker = test_node_found("worker", "--engine cpu");
+    g_autoptr(TestNode) sensor = test_node_new("north");
+    g_autofree char *flags = g_strdup_printf("-i a -i lo -l %s --engine peers", sensor->folder);
+    g_assert_true(test_node_start(sensor, flags));
+    ctl_succeeds(sensor, "join %s", test_node_invite(worker, ""));
+    WAIT_UNTIL(counts_own_links(sensor));
+    ctl_succeeds(worker, "rules push %s",
+                 test_node_write(
+                     worker, "rules",
+                     UDP_RULE(1, "hello") "alert tcp any any -> any any (content:\"|17 03 03|\"; sid:2;)\n"));
+    send_datagram("a", "hello");
+    await_sids(sensor, "1");
+
+    json_int_t batches = test_node_count(sensor, "batches.peers") + test_node_count(sensor, "batches.cpu");
+    json_int_t packets = test_node_count(sensor, "not_inspected.cluster_links");
+    WAIT_UNTIL(test_node_count(sensor, "not_inspected.cluster_links") > packets + 10);
+    g_assert_cmpint(test_node_count(sensor, "batches.peers") + test_node_count(sensor, "batches.cpu"), ==,
+                    batches);
+    g_autoptr(CtlRun) alerts = ctl(worker, "alerts --eve --since 1h");
+    g_assert_cmpstr(alerts->out, ==, test_node_read(sensor, "eve.json"));
+    stop_with_sids(sensor, "1");
+}
+
 static void what_cannot_work_is_refused(void)
 {
     static const struct {
@@ -426,6 +460,8 @@ int main(int argc, char **argv)
         { "/live/bad-checksums-are-counted-by-interface", bad_checksums_are_counted_by_interface },
         { "/live/a-node-follows-pushes-and-outlives-its-worker",
           a_node_follows_pushes_and_outlives_its_worker },
+        { "/live/the-clusters-links-are-counted-and-never-sent",
+          the_clusters_links_are_counted_and_never_sent },
         { "/live/what-cannot-work-is-refused", what_cannot_work_is_refused },
     };
     has_wires = wire_isolate() && wire_add("a") && wire_add("b");
