@@ -73,6 +73,7 @@ struct Cluster {
     Hash assigned;       /* the set that the ledger gives this node, if any */
     Hash running;        /* the set that the host was last told to activate */
     Push *push;
+    uint64_t sets_sent;
     uint64_t refusals[REFUSAL_COUNT];
 };
 

@@ -25,6 +25,8 @@ bool heartbeat_ignores(const Heartbeat *heard, Topic topic);
 bool cluster_needs_set(const Cluster *cluster, const Hash *set);
 /* Whether the set to use is being fetched or compiled just now. */
 bool cluster_is_loading(const Cluster *cluster);
+/* How often a peer has begun to fetch a set from this node. */
+uint64_t cluster_sets_sent(const Cluster *cluster);
 
 typedef enum {
     NODE_WAITING,

@@ -93,6 +93,7 @@ bool receive_fetch(Cluster *cluster, Peer *peer, Bytes body)
     chunk.total = whole.length;
     chunk.is_coming = !stored && own && own->phase < SET_READY;
     chunk.data = bytes_head(bytes_after(whole, chunk.offset), CHUNK_SIZE);
+    cluster->sets_sent += stored && chunk.offset == 0;
     send_message(cluster, peer, FRAME_CHUNK, chunk_fields, &chunk);
     return true;
 }
@@ -131,4 +132,9 @@ bool receive_chunk(Cluster *cluster, Peer *peer, Bytes body)
         holding_stage(cluster, holding, source);
     }
     return true;
+}
+
+uint64_t cluster_sets_sent(const Cluster *cluster)
+{
+    return cluster->sets_sent;
 }

@@ -261,6 +261,7 @@ json_t *status_of_self(const Node *node)
     put_count(status, "rules_loaded", active ? active->binding->ruleset->count : 0);
     put_count(status, "rules_skipped",
               active ? active->binding->ruleset->invalid + active->binding->ruleset->unsupported : 0);
+    put_count(status, "sets_sent", cluster_sets_sent(node->cluster));
     put_matching(status, node);
     put_links(status, node);
     json_object_set_new(status, "warnings", describe_warnings(node));

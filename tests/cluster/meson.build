@@ -10,3 +10,5 @@ programs += {'work': files('work.c', 'mock.c', 'probe.c')}
 programs += {'shards': files('shards.c', 'mock.c', 'probe.c')}
 programs += {'crashes': files('crashes.c')}
 programs += {'hunts': files('hunts.c')}
+programs += {'enrolment': files('enrolment.c')}
+programs += {'fleet': files('fleet.c')}
