@@ -13,6 +13,9 @@ under_test = [picket, picketctl, demo]
 foreach name, sources : programs
   program = executable('test-' + name, sources, dependencies: support)
   test(name, program, protocol: 'tap', env: test_environment, depends: under_test, timeout: 600)
+  if name in also_on_etcd
+    test(name + '-etcd', program, env: test_environment + {'PICKET_TEST_ETCD': 'yes'}, depends: under_test, timeout: 600)
+  endif
 endforeach
 foreach name : ['partition', 'rolling-upgrade']
   test(name, files('cluster' / name), env: test_environment, depends: under_test, timeout: 600)

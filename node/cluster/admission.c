@@ -73,44 +73,72 @@ static bool may_return(const Member *known, GError **error)
 
 /* A newcomer that is known has had its grant, and asks again because it was pending or the answer was lost.
  */
-static Outcome grant_place(Cluster *cluster, const PublicKey *newcomer, const Join *join, guint place,
-                           GError **error)
+static bool draft_place(Cluster *cluster, State *draft, const Application *application, GError **error)
+{
+    Join join = { 0 };
+    if (!fields_decode(join_fields, application->request, &join))
+        join = (Join){ 0 };
+    Invitation *invitation = find_invitation(cluster, draft, &application->key, &join.secret, error);
+    if (!invitation) {
+        cluster_count(cluster, REFUSED_TOKEN);
+        return false;
+    }
+    const Member *known = ledger_member(draft->ledger, &application->key);
+    Claim claim = { .kind = RECORD_GRANT,
+                    .subject = application->key,
+                    .role = invitation->role,
+                    .token = invitation->secret };
+    if (known ? !may_return(known, error)
+              : !choose_name(draft->ledger, &join, claim.name, error) ||
+                    !draft_sign(cluster, draft, claim, error))
+        return false;
+    if (bytes_are_zero(BYTES_OF(&invitation->redeemer)))
+        invitation->redeemer = application->key;
+    return true;
+}
+
+static Outcome commit_places(Cluster *cluster, State **draft, GError **error)
+{
+    const GArray *before = cluster->state->invitations, *after = (*draft)->invitations;
+    if ((*draft)->ledger->rulings->len > cluster_ledger(cluster)->rulings->len)
+        return draft_offer(cluster, draft, TURN_ADMISSION, error);
+    bool is_bound =
+        before->len > 0 && memcmp(before->data, after->data, before->len * sizeof(Invitation)) != 0;
+    return !is_bound || draft_commit(cluster, draft, error) ? OUTCOME_DONE : OUTCOME_FAILED;
+}
+
+static GBytes *welcome_new(const Ledger *ledger)
+{
+    g_autoptr(GByteArray) records = g_byte_array_new();
+    ledger_append_all(ledger, records);
+    return fields_encode(welcome_fields, &(Welcome){ ledger->cluster, bytes_of_array(records) });
+}
+
+void cluster_redeem_all(Cluster *cluster, Application *applications, size_t count)
 {
     g_autoptr(State) draft = state_copy(cluster->state);
-    Invitation *invitation = &g_array_index(draft->invitations, Invitation, place);
-    bool was_used = !bytes_are_zero(BYTES_OF(&invitation->redeemer));
-    if (!was_used)
-        invitation->redeemer = *newcomer;
-    const Member *known = ledger_member(draft->ledger, newcomer);
-    if (known)
-        return may_return(known, error) && (was_used || draft_commit(cluster, &draft, error))
-                   ? OUTCOME_DONE
-                   : OUTCOME_FAILED;
-
-    Claim claim = {
-        .kind = RECORD_GRANT, .subject = *newcomer, .role = invitation->role, .token = invitation->secret
-    };
-    if (!choose_name(draft->ledger, join, claim.name, error) || !draft_sign(cluster, draft, claim, error))
-        return OUTCOME_FAILED;
-    return draft_offer(cluster, &draft, TURN_ADMISSION, error);
+    for (Application *each = applications; each < applications + count; each++)
+        draft_place(cluster, draft, each, &each->error);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GBytes) welcome = NULL;
+    Outcome outcome = commit_places(cluster, &draft, &error);
+    for (Application *each = applications; each < applications + count; each++) {
+        if (!each->error && outcome == OUTCOME_FAILED) {
+            each->error = g_error_copy(error);
+        } else if (!each->error && ledger_member(cluster_ledger(cluster), &each->key)) {
+            welcome = welcome ? welcome : welcome_new(cluster_ledger(cluster));
+            each->welcome = g_bytes_ref(welcome);
+        }
+    }
 }
 
 GBytes *cluster_redeem(Cluster *cluster, const PublicKey *newcomer, Bytes request, GError **error)
 {
-    Join join = { 0 };
-    guint place;
-    if (!fields_decode(join_fields, request, &join))
-        join = (Join){ 0 };
-    if (!find_invitation(cluster, newcomer, &join.secret, &place, error)) {
-        cluster_count(cluster, REFUSED_TOKEN);
-        return NULL;
-    }
-    if (grant_place(cluster, newcomer, &join, place, error) != OUTCOME_DONE)
-        return NULL;
-    g_autoptr(GByteArray) records = g_byte_array_new();
-    ledger_append_all(cluster_ledger(cluster), records);
-    return fields_encode(welcome_fields,
-                         &(Welcome){ cluster_ledger(cluster)->cluster, bytes_of_array(records) });
+    Application application = { *newcomer, request };
+    cluster_redeem_all(cluster, &application, 1);
+    if (application.error)
+        g_propagate_error(error, application.error);
+    return application.welcome;
 }
 
 /* Returns whether any record contests the ledger. */

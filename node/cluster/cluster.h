@@ -103,6 +103,7 @@ GArray *cluster_contacts(const Cluster *cluster);
 typedef struct {
     bool has_store;
     bool is_behind;      /* cluster_catch_up() has not been answered yet */
+    bool is_busy;        /* with a change, so that another would be pending */
     unsigned unstored;   /* records of this node's own that the store has yet to confirm */
     const char *failure; /* why the store cannot be used just now, or NULL */
     int64_t failing_ms;  /* for how long */

@@ -21,14 +21,24 @@ bool cluster_revoke_token(Cluster *cluster, const Invitation *invitation, GError
 
 /* Fails if this node is a member already. A key that was one must be replaced before it joins or founds. */
 bool cluster_may_join(const Cluster *cluster, GError **error);
-/*
- * The three steps of a join: the newcomer asks, the inviter answers with a welcome, the newcomer enters.
- * While the grant is pending in the store, cluster_redeem() gives NULL and no error, and is to be called
- * again.
- */
+/* The three steps of a join: the newcomer asks, the inviter answers with a welcome, the newcomer enters. */
 GBytes *cluster_join_request(const Cluster *cluster, const Token *token);
 GBytes *cluster_redeem(Cluster *cluster, const PublicKey *newcomer, Bytes request, GError **error);
 bool cluster_enter(Cluster *cluster, Bytes welcome, GError **error);
+
+enum { MAX_APPLICATIONS = 64 };
+
+typedef struct {
+    PublicKey key;
+    Bytes request;
+    GBytes
+        *welcome; /* one of these two is the answer, and the caller's. Neither is set while it is pending */
+    GError *error;
+} Application;
+
+/* Answers up to MAX_APPLICATIONS newcomers with one change. Ask again for those that are pending in the
+ * store. */
+void cluster_redeem_all(Cluster *cluster, Application *applications, size_t count);
 
 /* By name, or by 8 or more hex digits of its key. One that has left is found only if no current one is. */
 const Member *cluster_find(const Cluster *cluster, const char *name, GError **error);

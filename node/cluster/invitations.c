@@ -20,19 +20,29 @@ static uint64_t count_grants(const GPtrArray *rulings, const Invitation *invitat
     return count;
 }
 
+static uint64_t count_uses(const Ledger *ledger, const Invitation *invitation)
+{
+    uint64_t count = count_grants(ledger->rulings, invitation);
+    return count > 0 ? count : !bytes_are_zero(BYTES_OF(&invitation->redeemer));
+}
+
+static TokenState state_in(const Ledger *ledger, const Invitation *invitation, uint64_t now_s)
+{
+    if (invitation->is_revoked)
+        return TOKEN_REVOKED;
+    if (count_uses(ledger, invitation) > invitation->more_uses)
+        return TOKEN_USED;
+    return now_s > invitation->expires ? TOKEN_EXPIRED : TOKEN_OPEN;
+}
+
 uint64_t cluster_token_uses(const Cluster *cluster, const Invitation *invitation)
 {
-    uint64_t count = count_grants(cluster_ledger(cluster)->rulings, invitation);
-    return count > 0 ? count : !bytes_are_zero(BYTES_OF(&invitation->redeemer));
+    return count_uses(cluster_ledger(cluster), invitation);
 }
 
 TokenState cluster_token_state(const Cluster *cluster, const Invitation *invitation)
 {
-    if (invitation->is_revoked)
-        return TOKEN_REVOKED;
-    if (cluster_token_uses(cluster, invitation) > invitation->more_uses)
-        return TOKEN_USED;
-    return wall_s(cluster) > invitation->expires ? TOKEN_EXPIRED : TOKEN_OPEN;
+    return state_in(cluster_ledger(cluster), invitation, wall_s(cluster));
 }
 
 /* When they are too many, the oldest that admits nobody gives way, or else the oldest for a single node. */
@@ -85,19 +95,19 @@ bool cluster_invite(Cluster *cluster, Role role, uint64_t lifetime_s, Token *tok
     return cluster_invite_many(cluster, role, lifetime_s, 1, token, error);
 }
 
-static bool has_redeemed(const Cluster *cluster, const PublicKey *key, const Invitation *invitation)
+static bool has_redeemed(const Ledger *ledger, const PublicKey *key, const Invitation *invitation)
 {
-    const Member *member = ledger_member(cluster_ledger(cluster), key);
+    const Member *member = ledger_member(ledger, key);
     return key_equal(&invitation->redeemer, key) || (member && count_grants(member->rulings, invitation) > 0);
 }
 
-static bool admits(const Cluster *cluster, const Invitation *invitation, const PublicKey *newcomer,
-                   GError **error)
+static bool admits(const Cluster *cluster, const Ledger *ledger, const Invitation *invitation,
+                   const PublicKey *newcomer, GError **error)
 {
-    TokenState state = cluster_token_state(cluster, invitation);
+    TokenState state = state_in(ledger, invitation, wall_s(cluster));
     if (state == TOKEN_REVOKED)
         return FAIL(error, "the token was revoked: ask for a new one");
-    if (state == TOKEN_USED && !has_redeemed(cluster, newcomer, invitation))
+    if (state == TOKEN_USED && !has_redeemed(ledger, newcomer, invitation))
         return FAIL(error, "the token was used already%s: ask for a new one",
                     invitation->more_uses ? " by as many nodes as it was for" : "");
     if (wall_s(cluster) > invitation->expires)
@@ -105,14 +115,18 @@ static bool admits(const Cluster *cluster, const Invitation *invitation, const P
     return member_has(cluster_me(cluster), RIGHT_GOVERN) || FAIL(error, "the inviter is no longer an admin");
 }
 
-bool find_invitation(const Cluster *cluster, const PublicKey *newcomer, const Secret *secret, guint *place,
-                     GError **error)
+Invitation *find_invitation(const Cluster *cluster, State *draft, const PublicKey *newcomer,
+                            const Secret *secret, GError **error)
 {
     Hash wanted = token_id(&(Token){ .secret = *secret });
-    for (*place = 0; *place < cluster->state->invitations->len; ++*place)
-        if (hash_equal(&invitation_at(cluster, *place)->secret, &wanted))
-            return admits(cluster, invitation_at(cluster, *place), newcomer, error);
-    return FAIL(error, "the token is not one that the inviter knows: ask for a new one");
+    for (guint i = 0; i < draft->invitations->len; i++) {
+        Invitation *invitation = &g_array_index(draft->invitations, Invitation, i);
+        if (hash_equal(&invitation->secret, &wanted))
+            return admits(cluster, draft->ledger, invitation, newcomer, error) ? invitation : NULL;
+    }
+    g_set_error(error, PICKET_ERROR, ERROR_FAILED,
+                "the token is not one that the inviter knows: ask for a new one");
+    return NULL;
 }
 
 const Invitation *cluster_find_token(const Cluster *cluster, const char *id, GError **error)

@@ -158,9 +158,9 @@ bool receive_fetch(Cluster *cluster, Peer *peer, Bytes body);
 bool receive_chunk(Cluster *cluster, Peer *peer, Bytes body);
 
 /* invitations.c */
-/* Finds the invitation with that secret, and fails unless it admits the newcomer. */
-bool find_invitation(const Cluster *cluster, const PublicKey *newcomer, const Secret *secret, guint *place,
-                     GError **error);
+/* The draft's invitation with that secret, or NULL unless it admits the newcomer. */
+Invitation *find_invitation(const Cluster *cluster, State *draft, const PublicKey *newcomer,
+                            const Secret *secret, GError **error);
 
 /* pruning.c */
 void take_roll_call(Cluster *cluster);

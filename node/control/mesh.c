@@ -12,6 +12,7 @@
 enum {
     CONNECT_MS = 3000,
     GREETING_MS = 5000,
+    GRANT_MS = 15000,    /* for a join, which may have to wait for etcd */
     MAX_STRANGERS = 128, /* links that were accepted and have yet to greet */
 };
 
@@ -19,7 +20,7 @@ struct Mesh {
     Node *node;
     Listener *listener;
     GQueue connections;        /* the oldest first */
-    GQueue newcomers;          /* those of them that await a grant, which are made one at a time */
+    GQueue newcomers;          /* those of them that await a grant */
     GHashTable *control_links; /* from a member's key to its Connection */
     int cancel_fd;
     bool is_stopped;
@@ -178,27 +179,38 @@ static void receive_join(Connection *connection, Bytes body)
     g_queue_push_tail(&connection->mesh->newcomers, connection);
 }
 
-/* Returns false while the grant is pending. The newcomer closes the link when it has read the welcome. */
-static bool answer_join(Connection *connection)
+/* Only a good token earns a link more time. The newcomer closes it when it has read the welcome. */
+static void answer_join(Connection *connection, const Application *application)
 {
-    g_autoptr(GError) error = NULL;
-    GBytes *welcome = cluster_redeem(cluster_of(connection), &connection->key,
-                                     bytes_of_block(connection->join_request), &error);
-    if (welcome) {
+    g_autoptr(GError) error = application->error;
+    if (error) {
+        refuse(connection, error->message);
+        return;
+    }
+    link_set_deadline(connection->link, GRANT_MS);
+    if (application->welcome) {
         g_queue_remove(&connection->mesh->newcomers, connection);
         connection->stage = STAGE_WELCOMED;
-        send_block(connection, FRAME_WELCOME, welcome);
+        send_block(connection, FRAME_WELCOME, application->welcome);
         node_wake(connection->mesh->node);
-    } else if (error) {
-        refuse(connection, error->message);
     }
-    return welcome || error;
 }
 
+/* Those that come while one change is under way share the next, so a fleet needs few to start. */
 void mesh_step(Mesh *mesh)
 {
-    while (mesh->newcomers.length > 0 && answer_join(g_queue_peek_head(&mesh->newcomers)))
-        continue;
+    Connection *connections[MAX_APPLICATIONS];
+    Application applications[MAX_APPLICATIONS];
+    size_t count = 0;
+    for (const GList *item = mesh->newcomers.head; item && count < MAX_APPLICATIONS; item = item->next) {
+        Connection *connection = connections[count] = item->data;
+        applications[count++] = (Application){ connection->key, bytes_of_block(connection->join_request) };
+    }
+    if (count == 0 || cluster_arrears(mesh->node->cluster).is_busy)
+        return;
+    cluster_redeem_all(mesh->node->cluster, applications, count);
+    for (size_t i = 0; i < count; i++)
+        answer_join(connections[i], &applications[i]);
 }
 
 static void receive_welcome(Connection *connection, Bytes body)
@@ -237,6 +249,7 @@ static void on_ready(Link *link, void *data)
         fail(connection, reason, false);
     } else if (connection->join_ended) {
         link_set_channel(link, CHANNEL_JOINING);
+        link_set_deadline(link, GRANT_MS);
         send_block(connection, FRAME_JOIN, g_steal_pointer(&connection->join_request));
     } else {
         send_block(connection, FRAME_HELLO, cluster_hello(cluster_of(connection), connection->purpose));

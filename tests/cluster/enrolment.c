@@ -92,7 +92,8 @@ static void test_pruned_return_and_removed_do_not(void)
     const char *token = test_node_invite(admin, "--uses 9");
     g_autoptr(TestNode) dead = start_with_token("dead", token);
     g_autoptr(TestNode) unwanted = start_with_token("unwanted", token);
-    WAIT_UNTIL(test_node_sees(admin, "dead", "state", "alive") && test_node_sees(admin, "unwanted", "state", "alive"));
+    WAIT_UNTIL(test_node_sees(admin, "dead", "state", "alive") &&
+               test_node_sees(admin, "unwanted", "state", "alive"));
     ctl_expect(ctl(dead, "prune 1s"), 1, "run it on an admin");
     ctl_expect(ctl(admin, "prune soon"), 2, "prune takes");
     test_node_stop(publisher, SIGTERM);
@@ -126,7 +127,8 @@ static void test_unattended_pruning(void)
 static void test_resumes_at_start(void)
 {
     g_autoptr(TestNode) admin = test_node_found("admin", "");
-    g_autoptr(TestNode) worker = test_node_join(admin, "worker", "worker", "--set cluster.resume-at-start=yes");
+    g_autoptr(TestNode) worker =
+        test_node_join(admin, "worker", "worker", "--set cluster.resume-at-start=yes");
     ctl_succeeds(worker, "drain");
     WAIT_UNTIL(test_node_sees(admin, "worker", "state", "draining"));
     test_node_stop(worker, SIGTERM);

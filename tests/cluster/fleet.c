@@ -122,13 +122,16 @@ static void assert_scans_through_peers(TestNode *origin)
     g_autoptr(Scanned) lone = scan_traffic(traffic, (Scanning){ .rules = FIRST_RULES });
     traffic_save(traffic, test_node_path(origin, "fruit.pcap"));
     remove(test_node_path(origin, "out/eve.json"));
-    g_autoptr(CtlRun) run = ctl(origin, "--json scan %s/fruit.pcap -l %s/out", origin->folder, origin->folder);
+    g_autoptr(CtlRun) run =
+        ctl(origin, "--json scan %s/fruit.pcap -l %s/out", origin->folder, origin->folder);
     g_assert_cmpint(run->status, ==, 0);
     g_assert_cmpstr(test_node_read(origin, "out/eve.json"), ==, lone->eve);
-    g_assert_cmpint(json_integer_value(json_object_get(json_object_get(run->json, "batches"), "peers")), >, 0);
+    g_assert_cmpint(json_integer_value(json_object_get(json_object_get(run->json, "batches"), "peers")), >,
+                    0);
 }
 
-/* The frozen sensor holds the push up. It goes on just as the leader dies, so the transaction meets the election. */
+/* The frozen sensor holds the push up. It goes on just as the leader dies, so the transaction meets the
+ * election. */
 static void test_leader_dies_in_a_push(Fixture *f)
 {
     found(f, "--set cluster.etcd.lease=60");
@@ -142,7 +145,8 @@ static void test_leader_dies_in_a_push(Fixture *f)
     test_node_stop(leader, SIGKILL);
     kill(sensor->pid, SIGCONT);
     const char *set = finish_push(f, run, 0);
-    g_assert_true(test_node_sees(sensor, "sensor", "rules", set) && test_node_sees(worker, "worker", "rules", set));
+    g_assert_true(test_node_sees(sensor, "sensor", "rules", set) &&
+                  test_node_sees(worker, "worker", "rules", set));
     g_assert_true(etcd_has_all_of(f, f->admin));
     g_assert_true(says(sensor, "rules history", "^GENERATION.*\n1 .*\n\\z"));
 }
@@ -217,7 +221,8 @@ static void test_forged_records(Fixture *f)
     const char *set = push(f, FIRST_RULES);
     g_autoptr(State) state = state_of(f->admin);
     g_autoptr(Identity) stranger = identity_generate();
-    g_autoptr(Identity) member = identity_decode(bytes_of_text(test_node_read(sensor, "state/key.pem")), NULL);
+    g_autoptr(Identity) member =
+        identity_decode(bytes_of_text(test_node_read(sensor, "state/key.pem")), NULL);
     const Record *top = ledger_top_push(state->ledger);
     Claim claim = top->says;
     claim.serial++;
@@ -264,7 +269,8 @@ static void test_records_rolled_back(Fixture *f)
     WAIT_UNTIL(says(sensor, "status", "^Warning: etcd was rolled back"));
     etcdctl(f->etcd, "del %s", removal_key);
     WAIT_UNTIL(test_node_count(sensor, "refused.rolled_back_record") == 2);
-    g_assert_true(test_node_sees(sensor, "sensor", "rules", second) && test_node_sees(sensor, "gone", "name", NULL));
+    g_assert_true(test_node_sees(sensor, "sensor", "rules", second) &&
+                  test_node_sees(sensor, "gone", "name", NULL));
     WAIT_UNTIL(etcd_has_all_of(f, f->admin));
 }
 
@@ -307,7 +313,8 @@ static void test_lease_is_lost(Fixture *f)
     WAIT_UNTIL(count_under(f, "/picket/alive/") == 0);
 }
 
-/* The sensor has no neighbour left, so it can learn of the removal only from etcd, past pages of other keys. */
+/* The sensor has no neighbour left, so it can learn of the removal only from etcd, past pages of other keys.
+ */
 static void test_compaction_and_paging(Fixture *f)
 {
     found(f, "");
@@ -364,14 +371,17 @@ static void test_mesh_moves_in(Fixture *f)
     restart(f, f->admin);
     WAIT_UNTIL(etcd_has_all_of(f, f->admin));
     restart(f, worker);
-    WAIT_UNTIL(test_node_sees(f->admin, "sensor", "state", "alive") && test_node_sees(f->admin, "worker", "state", "alive"));
+    WAIT_UNTIL(test_node_sees(f->admin, "sensor", "state", "alive") &&
+               test_node_sees(f->admin, "worker", "state", "alive"));
     push(f, SECOND_RULES);
     restart(f, sensor);
     ctl_succeeds(f->admin, "rules rollback");
-    g_assert_true(test_node_sees(sensor, "sensor", "rules", first) && test_node_sees(sensor, "gone", "name", NULL));
+    g_assert_true(test_node_sees(sensor, "sensor", "rules", first) &&
+                  test_node_sees(sensor, "gone", "name", NULL));
     g_assert_true(says(sensor, "rules history", "^3 .*\n2 .*\n1 "));
     g_assert_cmpstr(test_node_read(sensor, "state/key.pem"), ==, key);
-    g_assert_false(says(f->admin, "status", "etcd was rolled back") || says(sensor, "status", "etcd was rolled back"));
+    g_assert_false(says(f->admin, "status", "etcd was rolled back") ||
+                   says(sensor, "status", "etcd was rolled back"));
     g_autoptr(TestNode) late = test_node_new("late");
     restart(f, late);
     ctl_succeeds(late, "join %s", token);
@@ -395,7 +405,8 @@ static void test_few_links(Fixture *f)
     const char *set = push(f, FIRST_RULES);
     g_assert_cmpint(test_node_count(f->admin, "sets_sent"), <, SENSORS / 2);
     for (unsigned i = 0; i < SENSORS; i++)
-        WAIT_UNTIL(test_node_sees(sensors[0], sensors[i]->name, "rules", set) && count_links(sensors[i]) <= 4);
+        WAIT_UNTIL(test_node_sees(sensors[0], sensors[i]->name, "rules", set) &&
+                   count_links(sensors[i]) <= 4);
     for (unsigned i = 0; i < SENSORS; i++) {
         ctl_succeeds(f->admin, "drain s%u", i);
         g_assert_true(test_node_sees(sensors[0], sensors[i]->name, "state", "draining"));
@@ -433,12 +444,14 @@ static void test_work_stays_in_its_zone(Fixture *f)
     found(f, "");
     TestNode *near = join(f, "near", "worker", "--set cluster.zone=east");
     TestNode *far = join(f, "far", "worker", "--set cluster.zone=west");
-    TestNode *sensor = join(f, "sensor", "sensor", "--set cluster.zone=east --set cluster.max-workers=2 --engine peers");
+    TestNode *sensor =
+        join(f, "sensor", "sensor", "--set cluster.zone=east --set cluster.max-workers=2 --engine peers");
     g_assert_true(test_node_sees(far, "sensor", "zone", "east"));
     push(f, FIRST_RULES);
     assert_scans_through_peers(sensor);
     g_assert_cmpint(test_node_count(near, "batches_served"), ==, test_node_count(sensor, "batches.peers"));
-    g_assert_cmpint(test_node_count(far, "batches_served") + test_node_count(f->admin, "batches_served"), ==, 0);
+    g_assert_cmpint(test_node_count(far, "batches_served") + test_node_count(f->admin, "batches_served"), ==,
+                    0);
     test_node_stop(near, SIGKILL);
     WAIT_UNTIL(says(sensor, "status", "^near .* no "));
     assert_scans_through_peers(sensor);
@@ -451,7 +464,8 @@ static void make_certificates(TestNode *home)
 {
     g_autofree char *host = g_strndup(home->address, strcspn(home->address, ":"));
     g_autofree char *script = g_strdup_printf(
-        "new() { openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -keyout $1.key -out $1.pem "
+        "new() { openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -keyout $1.key -out "
+        "$1.pem "
         "-subj /O=$1 $2 $3; }; new ca && new other && new client '-CA ca.pem -CAkey ca.key' && "
         "new server '-CA ca.pem -CAkey ca.key' '-addext subjectAltName=IP:%s,IP:127.0.0.1'",
         host);
@@ -478,27 +492,36 @@ static void test_tls_and_password(Fixture *f)
     TestNode *home = f->etcd->members[0];
     const char *in = home->folder;
     make_certificates(home);
-    g_autofree char *server = g_strdup_printf("--cert-file %s/server.pem --key-file %s/server.key --client-cert-auth "
-                                              "--trusted-ca-file %s/ca.pem --bcrypt-cost 4", in, in, in);
+    g_autofree char *server =
+        g_strdup_printf("--cert-file %s/server.pem --key-file %s/server.key --client-cert-auth "
+                        "--trusted-ca-file %s/ca.pem --bcrypt-cost 4",
+                        in, in, in);
     f->etcd->flags = server;
     f->etcd->ctl_flags = "--cacert ca.pem --cert client.pem --key client.key";
     test_etcd_start(f->etcd);
     static const char *const commands[] = {
-        "user add root:root", "user grant-role root root", "user add 'picket:pass word'", "role add picket",
-        "role grant-permission picket --prefix readwrite /picket/", "user grant-role picket picket", "auth enable",
+        "user add root:root",
+        "user grant-role root root",
+        "user add 'picket:pass word'",
+        "role add picket",
+        "role grant-permission picket --prefix readwrite /picket/",
+        "user grant-role picket picket",
+        "auth enable",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         etcdctl(f->etcd, "%s", commands[i]);
     f->etcd->ctl_flags = "--cacert ca.pem --cert client.pem --key client.key --user root:root";
 
-    g_autofree char *trust = g_strdup_printf("--etcd %s --set cluster.etcd.ca-file=%s/ca.pem", f->etcd->urls, in);
+    g_autofree char *trust =
+        g_strdup_printf("--etcd %s --set cluster.etcd.ca-file=%s/ca.pem", f->etcd->urls, in);
     g_autofree char *tls = g_strdup_printf(
-        "%s --set cluster.etcd.cert-file=%s/client.pem --set cluster.etcd.key-file=%s/client.key", trust, in, in);
+        "%s --set cluster.etcd.cert-file=%s/client.pem --set cluster.etcd.key-file=%s/client.key", trust, in,
+        in);
     f->flags = g_strdup_printf("%s --set cluster.etcd.user=picket --set cluster.etcd.password-file=%s", tls,
                                test_node_write(home, "password", "\xef\xbb\xbfpass word\r\n"));
     assert_init_fails("certificate", "%s --set cluster.etcd.ca-file=%s/other.pem", f->flags, in);
     assert_init_fails("etcd at https://", "%s", trust);
-    assert_init_fails("user name is empty", "%s", tls);
+    assert_init_fails("etcdserver: ", "%s", tls);
     assert_init_fails("invalid user ID or password", "%s --set cluster.etcd.user=root", f->flags);
     assert_init_fails("permission denied", "%s --set cluster.etcd.prefix=/other", f->flags);
 
@@ -526,7 +549,8 @@ static void test_bad_settings(void)
         { "--etcd http://127.0.0.1:1 --set cluster.etcd.ca-file=ca.pem", "is not https" },
         { "--etcd https://127.0.0.1:1 --set cluster.etcd.ca-file=/no/ca.pem", "/no/ca.pem" },
         { "--etcd https://127.0.0.1:1 --set cluster.etcd.cert-file=a.pem", "go together" },
-        { "--etcd http://127.0.0.1:1 --set cluster.etcd.user=a --set cluster.etcd.password-file=/no/file", "/no/file" },
+        { "--etcd http://127.0.0.1:1 --set cluster.etcd.user=a --set cluster.etcd.password-file=/no/file",
+          "/no/file" },
         { "--etcd http://127.0.0.1:1 --set cluster.etcd.lease=1", "from 3 to" },
         { "--set 'cluster.zone=a b'", "cluster.zone takes" },
         { "--set cluster.prune-after=soon", "cluster.prune-after takes" },

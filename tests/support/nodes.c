@@ -107,6 +107,8 @@ bool test_nodes_use_etcd(void)
     return g_getenv("PICKET_TEST_ETCD");
 }
 
+enum { EXIT_SKIPPED = 77 };
+
 static TestEtcd *shared_etcd;
 
 static void stop_shared_etcd(void)
@@ -120,6 +122,8 @@ static char *fleet_flags(const TestNode *node)
     if (!test_nodes_use_etcd())
         return g_strdup("");
     if (!shared_etcd) {
+        if (!test_etcd_is_installed())
+            exit(EXIT_SKIPPED);
         shared_etcd = test_etcd_running(1);
         atexit(stop_shared_etcd);
     }

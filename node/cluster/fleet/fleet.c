@@ -37,6 +37,7 @@ static Arrears arrears(const Cluster *cluster)
     return (Arrears){
         .has_store = true,
         .is_behind = !shared->is_current || !intake_is_done(fleet->intake) || census_is_behind(fleet->census),
+        .is_busy = deposit_is_waiting(fleet->deposit),
         .unstored = deposit_unstored(fleet->deposit),
         .failure = failure,
         .failing_ms = failure ? cluster->ticked_ms - since_ms : 0,
