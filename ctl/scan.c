@@ -1,5 +1,6 @@
 /* `picketctl scan`: opens the files, shows the progress, and writes the summary. */
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "ctl/invocation.h"
@@ -44,6 +45,26 @@ static void attach_files(Client *client, char purpose, const GArray *files)
                            g_array_index(files, Input, i).fd);
 }
 
+/* Only the descriptor goes to the node, so no key passes through this program or the socket. */
+static bool open_keylog(const Invocation *invocation, GArray *keylogs, GError **error)
+{
+    const char *path = invocation->options->flags[FLAG_KEYLOG];
+    if (!path)
+        return true;
+    if (invocation->options->flags[FLAG_ON]) {
+        g_set_error(error, PICKET_ERROR, ERROR_USAGE,
+                    "keys do not leave this host, so --tls-keylog cannot go with --on; set decryption.keylog "
+                    "on those members");
+        return false;
+    }
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0)
+        return FAIL(error, "cannot read the key log %s: %s", path, g_strerror(errno));
+    Input keylog = { g_strdup(path), fd };
+    g_array_append_val(keylogs, keylog);
+    return true;
+}
+
 static bool write_summary(const json_t *summary, const char *path, GError **error)
 {
     g_autofree char *text = json_dumps(summary, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
@@ -66,11 +87,12 @@ static json_t *ask_for_scan(const Invocation *invocation, GError **error)
 
 json_t *run_scan(const Invocation *invocation, GError **error)
 {
-    g_autoptr(GArray) captures = inputs_new(), logs = inputs_new();
-    if (!open_files(invocation, captures, logs, error))
+    g_autoptr(GArray) captures = inputs_new(), logs = inputs_new(), keylogs = inputs_new();
+    if (!open_keylog(invocation, keylogs, error) || !open_files(invocation, captures, logs, error))
         return NULL;
     attach_files(invocation->client, DESCRIPTOR_CAPTURE, captures);
     attach_files(invocation->client, DESCRIPTOR_LOG, logs);
+    attach_files(invocation->client, DESCRIPTOR_KEYLOG, keylogs);
     json_t *reply = ask_for_scan(invocation, error);
     const json_t *summary = json_object_get(reply, "result");
     const char *path = invocation->options->flags[FLAG_SUMMARY];

@@ -30,6 +30,7 @@
     ROW(LOG_DIR, "log-dir", 'l', "DIR", "scan: write eve.json here (default: .)") \
     ROW(INDEPENDENT, "independent", 0, NULL, "scan: each file is a capture of its own; resumes an earlier run") \
     ROW(CHECKSUMS, "checksums", 'k', "all|none", "scan: verify checksums, or not") \
+    ROW(KEYLOG, "tls-keylog", 0, "FILE", "scan: decrypt TLS with the keys of this SSLKEYLOGFILE") \
     ROW(SUMMARY, "summary", 0, "FILE", "scan: write the summary as JSON") \
     ROW(FOLLOW, "follow", 'f', NULL, "alerts: go on printing new ones") \
     ROW(SINCE, "since", 0, "TIME", "alerts: only those of the last 15m, 8h or 7d, or since that time") \
@@ -49,8 +50,9 @@ typedef enum {
 #undef AS_OPTION
 
 #define OPTION_OVERRIDE (OPTION_ON | OPTION_FOR | OPTION_REASON)
-#define OPTION_SCAN \
-    (OPTION_LOG_DIR | OPTION_RULES | OPTION_CHECKSUMS | OPTION_SUMMARY | OPTION_ON | OPTION_INDEPENDENT)
+#define OPTION_SCAN                                                                                       \
+    (OPTION_LOG_DIR | OPTION_RULES | OPTION_CHECKSUMS | OPTION_SUMMARY | OPTION_ON | OPTION_INDEPENDENT | \
+     OPTION_KEYLOG)
 #define OPTION_ALERTS (OPTION_ON | OPTION_FOLLOW | OPTION_SINCE | OPTION_SID | OPTION_EVE)
 
 /* clang-format off */
@@ -128,4 +130,4 @@ typedef enum {
 /* clang-format on */
 
 /* The first byte of a FRAME_DESCRIPTOR's body. The file's name follows. */
-enum { DESCRIPTOR_CAPTURE = 'r', DESCRIPTOR_LOG = 'w' };
+enum { DESCRIPTOR_CAPTURE = 'r', DESCRIPTOR_LOG = 'w', DESCRIPTOR_KEYLOG = 'k' };

@@ -82,7 +82,7 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     ROW(TLS_GAP, BLIND, "tls_gap", "TLS connections not wholly decrypted for a gap in the stream") \
     ROW(TLS_UNSUPPORTED, BLIND, "tls_unsupported_suite", "TLS connections not decrypted for an unsupported cipher suite") \
     ROW(TLS_MALFORMED, BLIND, "tls_malformed", "TLS connections decrypted no further than a malformed record") \
-    ROW(TLS_EARLY_REFUSED, BLIND, "tls_early_data_refused", "TLS records of early data that the server refused") \
+    ROW(TLS_EARLY_REFUSED, BLIND, "tls_early_data_refused", "TLS records of refused early data that could not be decrypted") \
     ROW(TLS_MEMCAP, BLIND, "tls_memcap", "TLS connections decrypted no further at decryption.memcap") \
     \
     /* detection and output */ \

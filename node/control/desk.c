@@ -78,7 +78,7 @@ json_t *json_key(const PublicKey *key)
 
 static Attachments attachments_new(void)
 {
-    return (Attachments){ .captures = inputs_new(), .logs = inputs_new() };
+    return (Attachments){ .captures = inputs_new(), .logs = inputs_new(), .keylogs = inputs_new() };
 }
 
 static void attachments_clear(Attachments *attached)
@@ -86,6 +86,7 @@ static void attachments_clear(Attachments *attached)
     g_bytes_unref(attached->bundle);
     g_array_unref(attached->captures);
     g_array_unref(attached->logs);
+    g_array_unref(attached->keylogs);
 }
 
 /* Requests */
@@ -379,7 +380,10 @@ static void caller_free(Caller *caller, const char *goodbye)
 static void attach_descriptor(Caller *caller, Bytes body)
 {
     Cursor cursor = cursor_over(body);
-    GArray *files = cursor_u8(&cursor) == DESCRIPTOR_LOG ? caller->attached.logs : caller->attached.captures;
+    uint8_t purpose = cursor_u8(&cursor);
+    GArray *files = purpose == DESCRIPTOR_LOG      ? caller->attached.logs
+                    : purpose == DESCRIPTOR_KEYLOG ? caller->attached.keylogs
+                                                   : caller->attached.captures;
     Input file = { .fd = link_take_descriptor(caller->link) };
     if (file.fd < 0) {
         caller_free(caller,

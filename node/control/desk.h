@@ -35,6 +35,7 @@ typedef struct {
     GBytes *bundle;   /* or NULL */
     GArray *captures; /* of Input */
     GArray *logs;     /* of Input */
+    GArray *keylogs;  /* of Input */
 } Attachments;
 
 /* It outlives a caller that goes away, so whatever works on it need not care. */

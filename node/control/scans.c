@@ -22,6 +22,8 @@ static bool plan_scan(void *context, JobPlan *plan, GError **error)
     CallerScan *scan = request->data;
     const Input *log = &g_array_index(request->attached.logs, Input, 0);
     plan->scan.inputs = request->attached.captures;
+    if (request->attached.keylogs->len > 0)
+        plan->scan.keylog = &g_array_index(request->attached.keylogs, Input, 0);
     plan->scan.output_fd = log->fd;
     plan->scan.output_name = log->name;
     if (!request_option(request, "independent"))

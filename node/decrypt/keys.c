@@ -67,12 +67,19 @@ void keys_free(Keys *keys)
     g_free(keys);
 }
 
+/* Other scans may be reading through the same descriptor, so its position is not used. */
+static ssize_t read_some(const Keys *keys, uint8_t *buffer, size_t size)
+{
+    ssize_t got = pread(keys->fd, buffer, size, keys->offset);
+    return got < 0 && errno == ESPIPE ? read(keys->fd, buffer, size) : got;
+}
+
 /* Returns 0 at the end, or else the cause of stopping. */
 static int read_on(Keys *keys)
 {
     uint8_t buffer[READ_SIZE];
     ssize_t got;
-    while ((got = TEMP_FAILURE_RETRY(read(keys->fd, buffer, sizeof buffer))) > 0) {
+    while ((got = TEMP_FAILURE_RETRY(read_some(keys, buffer, sizeof buffer))) > 0) {
         keylog_read(&keys->file, (Bytes){ buffer, (size_t)got });
         explicit_bzero(buffer, (size_t)got);
         keys->offset += got;
@@ -175,7 +182,6 @@ static bool follow_rotation(Keys *keys)
     struct stat named, held = { 0 };
     if (keys->fd >= 0 && fstat(keys->fd, &held) == 0 && S_ISREG(held.st_mode) &&
         held.st_size < keys->offset) {
-        lseek(keys->fd, 0, SEEK_SET);
         start_over(keys, keys->fd);
         return true;
     }

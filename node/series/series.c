@@ -1,5 +1,7 @@
 #include "node/series/series.h"
 
+#include <unistd.h>
+
 #include <math.h>
 
 #include "proto/error.h"
@@ -346,6 +348,9 @@ static void sum_up(Series *series, ScanResult *result)
 
 bool series_run(Series *series, ScanResult *result, GError **error)
 {
+    const Input *keylog = series->job.keylog;
+    if (keylog && series->count > 1 && lseek(keylog->fd, 0, SEEK_CUR) < 0)
+        return FAIL(error, "the key log is read for each file, so %s cannot be a pipe", keylog->name);
     g_autoptr(GTimer) timer = g_timer_new();
     survey(series);
     if (release_in_order(series, &series->error))

@@ -1,8 +1,6 @@
 /* Every version, suite and feature of TLS that is decrypted, in real connections of OpenSSL. */
 #include "tests/decrypt/trial.h"
 
-#define HTTP_RULES URI_RULE(1, "/hidden") BODY_RULE(2, "loot")
-
 static void send_byte_by_byte(TrafficTcp *tcp, Direction direction, Bytes bytes)
 {
     tcp->mss = bytes.length < 4096 ? 1 : 333;
@@ -101,13 +99,6 @@ static Tls *converse(Trial *trial, const Case *test)
     return tls;
 }
 
-static void assert_sids(const Scanned *scanned, const char *inside, const char *outside)
-{
-    g_autofree char *decrypted = sids_that_are(scanned, true), *others = sids_that_are(scanned, false);
-    g_assert_cmpstr(decrypted, ==, inside);
-    g_assert_cmpstr(others, ==, outside);
-}
-
 static void assert_clear_text(const Trial *trial, const Tls *tls, const TlsOptions *options)
 {
     g_autoptr(Decrypted) decrypted = trial_decrypt(trial, trial->site->keylog->str, AMPLE_MEMORY);
@@ -138,14 +129,6 @@ static void http_rules_fire_only_with_the_keys(const void *data)
     g_assert_cmpint(scanned_blind(without, "encrypted_bytes"), >, 40000);
 }
 
-static void exchange(Tls *tls)
-{
-    tls_say(tls, TO_SERVER, BYTES(REQUEST("/hidden")));
-    tls_say(tls, TO_CLIENT, BYTES(RESPONSE("loot")));
-    tls_close(tls);
-    tls_free(tls);
-}
-
 static void expect(const Trial *trial, const char *rules, const char *inside, const char *outside)
 {
     g_autoptr(Scanned) scanned = trial_scan(trial, trial->site->keylog->str, (Scanning){ rules });
@@ -159,7 +142,7 @@ static void certificate_rules_work_on_tls13(void)
         TLS_CLIENT_NAME) "alert tls any any -> any any (flow:to_client; tls.cert_subject; absent; sid:3;)\n"
                          "alert tls any any -> any any (flow:to_client; tls.version:1.3; sid:4;)\n";
     g_autoptr(Trial) trial = trial_new();
-    exchange(trial_connect(trial, (TlsOptions){ .has_client_certificate = true }));
+    tls_exchange(trial_connect(trial, (TlsOptions){ .has_client_certificate = true }));
     g_autoptr(Scanned) with = trial_scan(trial, trial->site->keylog->str, (Scanning){ rules });
     g_autoptr(Scanned) without = trial_scan(trial, NULL, (Scanning){ rules });
     assert_sids(with, "1 2 4", "");
@@ -170,7 +153,7 @@ static void certificate_rules_work_on_tls13(void)
 static void the_inside_is_part_of_its_flow(void)
 {
     g_autoptr(Trial) trial = trial_new();
-    exchange(trial_connect(trial, (TlsOptions){ 0 }));
+    tls_exchange(trial_connect(trial, (TlsOptions){ 0 }));
     g_autoptr(Scanned) scanned = trial_scan(
         trial, trial->site->keylog->str,
         (Scanning){ "alert tls any any -> any any (tls.sni; content:\"secret\"; flowbits:set,named; sid:1;)\n"
@@ -185,7 +168,7 @@ static void the_inside_is_part_of_its_flow(void)
 static void raw_rules_see_the_clear_text_and_header_rules_alert_once(void)
 {
     g_autoptr(Trial) trial = trial_new();
-    exchange(trial_connect(trial, (TlsOptions){ 0 }));
+    tls_exchange(trial_connect(trial, (TlsOptions){ 0 }));
     expect(trial,
            "alert tcp any any -> any 443 (flow:established,to_server; content:\"/hidden HTTP\"; sid:1;)\n"
            "alert tcp any any -> any any (flow:to_server; app-layer-protocol:http; sid:2;)\n"
@@ -231,7 +214,7 @@ static void http_is_read_through_connect(const void *suite)
     traffic_say(tcp, TO_SERVER,
                 BYTES("CONNECT secret.example:443 HTTP/1.1\r\nHost: secret.example:443\r\n\r\n"));
     traffic_say(tcp, TO_CLIENT, BYTES("HTTP/1.1 200 Connection established\r\n\r\n"));
-    exchange(tls_connect(trial->site, tcp, (TlsOptions){ suite }));
+    tls_exchange(tls_connect(trial->site, tcp, (TlsOptions){ suite }));
     expect(
         trial,
         HTTP_RULES SNI_RULE(3) "alert http any any -> any any (http.method; content:\"CONNECT\"; sid:4;)\n",
@@ -258,7 +241,7 @@ static void a_port_may_be_used_again(const void *suite)
         TrafficTcp *tcp = traffic_tcp(trial->traffic, "10.0.0.1:40000", "192.0.2.1:443");
         tcp->next[TO_SERVER] = tcp->next[TO_CLIENT] = UINT32_MAX - 300 - round * 400; /* so that they wrap */
         traffic_handshake(tcp);
-        exchange(tls_connect(trial->site, tcp, (TlsOptions){ suite }));
+        tls_exchange(tls_connect(trial->site, tcp, (TlsOptions){ suite }));
     }
     expect(trial, HTTP_RULES, "1 1 2 2", "");
 }

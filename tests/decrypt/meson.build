@@ -7,3 +7,5 @@ programs += {'tls-faults': files('faults.c', 'trial.c')}
 program = executable('test-tls-engines', 'engines.c', 'trial.c', objects: stand_in_objects,
                      include_directories: '../gpu/stand_in', dependencies: support)
 test('tls-engines', program, protocol: 'tap', timeout: 600)
+programs += {'tls-keys': files('keys.c', 'trial.c')}
+programs += {'tls-rewrite': files('rewrite.c', 'trial.c')}

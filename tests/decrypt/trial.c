@@ -45,6 +45,14 @@ Tls *trial_connect(Trial *trial, TlsOptions options)
     return tls_connect(trial->site, trial_dial(trial), options);
 }
 
+void tls_exchange(Tls *tls)
+{
+    tls_say(tls, TO_SERVER, BYTES(REQUEST("/hidden")));
+    tls_say(tls, TO_CLIENT, BYTES(RESPONSE("loot")));
+    tls_close(tls);
+    tls_free(tls);
+}
+
 static int file_of(const char *text)
 {
     int fd = memfd_create("keys", MFD_CLOEXEC);
@@ -63,7 +71,7 @@ static int compare_sids(const void *a, const void *b)
     return *(const int *)a - *(const int *)b;
 }
 
-char *sids_that_are(const Scanned *scanned, bool decrypted)
+static char *sids_that_are(const Scanned *scanned, bool decrypted)
 {
     g_autoptr(GArray) sids = g_array_new(false, false, sizeof(int));
     for (size_t i = 0; i < json_array_size(scanned->alerts); i++) {
@@ -77,6 +85,13 @@ char *sids_that_are(const Scanned *scanned, bool decrypted)
     for (unsigned i = 0; i < sids->len; i++)
         g_string_append_printf(text, "%s%d", i ? " " : "", g_array_index(sids, int, i));
     return g_string_free(text, false);
+}
+
+void assert_sids(const Scanned *scanned, const char *inside, const char *outside)
+{
+    g_autofree char *decrypted = sids_that_are(scanned, true), *others = sids_that_are(scanned, false);
+    g_assert_cmpstr(decrypted, ==, inside);
+    g_assert_cmpstr(others, ==, outside);
 }
 
 static void put_block(GByteArray *out, uint32_t type, const uint32_t *fields, size_t count, Bytes data)

@@ -33,11 +33,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trial, trial_free)
 TrafficTcp *trial_dial(Trial *trial);
 Tls *trial_connect(Trial *trial, TlsOptions options);
 
+#define HTTP_RULES URI_RULE(1, "/hidden") BODY_RULE(2, "loot")
+
+/* A request and a response on which those alert. It closes the connection, and frees it. */
+void tls_exchange(Tls *tls);
+
 /* Runs `picket`, with a key log of that text unless it is NULL. */
 Scanned *trial_scan(const Trial *trial, const char *keylog, Scanning scanning);
 
-/* The sids of the alerts that are marked as decrypted, or of the others: sorted, as in "1 2 2". */
-char *sids_that_are(const Scanned *scanned, bool decrypted);
+/* The sids of the alerts that are marked as decrypted, and of the others: sorted, as in "1 2 2". */
+void assert_sids(const Scanned *scanned, const char *inside, const char *outside);
 
 /* Texts to put into a pcapng, each before the frame of that index. The list ends with a NULL text. */
 typedef struct {

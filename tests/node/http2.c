@@ -37,6 +37,8 @@ static const Dialogue rows[] = {
       { BUF_HTTP_COOKIE, BUF_HTTP_HEADER, BUF_HTTP_HEADER_RAW, BUF_HTTP_HEADER_NAMES },
       "http.cookie=a, b|http.header.raw=cookie: a\r\nx:  y \r\ncookie: b\r\n|"
       "http.header_names=\r\ncookie\r\nx\r\ncookie\r\n\r\n|http.header=x: y\r\n|" },
+    { "request/table-size-update", APP_HTTP2, { ">" HEADERS(WHOLE_MESSAGE, "01", "#3fe11f 82#") },
+      { BUF_HTTP_HEADER_NAMES }, "http.header_names=\r\n\r\n:method\r\n\r\n|", "'request_headers':[{'name':':method'" },
     { "request/body-and-trailer", APP_HTTP2,
       { ">" HEADERS(OPEN, "01", "#83#") DATA(MORE, "01", "hel") DATA("08", "01", "#02#lo#0000#"),
         ">" HEADERS(WHOLE_MESSAGE, "01", FIELD("t", "1")) },

@@ -78,7 +78,8 @@ static void put_fields(const Past *past, Direction side, bool all)
     const Field *fields = message_fields(message, &count);
     for (size_t i = 0; i < past->then->field_counts[side] && (all || past->options->http_fields); i++) {
         Bytes name = message_bytes(message, fields[i].name);
-        if (!all && !record_list_has(past->options->http_fields, name))
+        bool is_size_update = past->transaction->multiplexed && name.length + fields[i].value.length == 0;
+        if (is_size_update || (!all && !record_list_has(past->options->http_fields, name)))
             continue;
         if (!opened)
             json_open_array(past->out, side == TO_SERVER ? "request_headers" : "response_headers");

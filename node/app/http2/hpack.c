@@ -56,6 +56,17 @@ HpackStatus hpack_next(Hpack *hpack, Pool *pool, Bytes *block, Bytes *name, Byte
     return HPACK_FIELD;
 }
 
+unsigned hpack_count_size_updates(Bytes block)
+{
+    enum { PATTERN_MASK = 0xe0, PATTERN = 0x20, LONG_SIZE = 0x3f, MORE = 0x80 };
+    unsigned count = 0;
+    for (Cursor cursor = cursor_over(block); cursor.left > 0 && (*cursor.at & PATTERN_MASK) == PATTERN;
+         count++)
+        for (bool more = cursor_u8(&cursor) == LONG_SIZE; more;)
+            more = cursor_u8(&cursor) & MORE;
+    return count;
+}
+
 void hpack_forget(Hpack *hpack)
 {
     g_clear_pointer(&hpack->inflater, nghttp2_hd_inflate_del);

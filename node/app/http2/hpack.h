@@ -19,4 +19,7 @@ typedef enum { HPACK_FIELD, HPACK_ENDED, HPACK_MALFORMED, HPACK_NO_MEMORY } Hpac
  */
 HpackStatus hpack_next(Hpack *hpack, Pool *pool, Bytes *block, Bytes *name, Bytes *value);
 
+/* How many changes of the table's size a block begins with (RFC 7541, section 6.3). */
+unsigned hpack_count_size_updates(Bytes block);
+
 void hpack_forget(Hpack *hpack);

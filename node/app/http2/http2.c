@@ -11,6 +11,8 @@
 
 enum { HEADER_SIZE = 9, PRIORITY_SIZE = 5, STREAM_ID_SIZE = 4, STREAM_ID_MASK = INT32_MAX };
 
+enum { MAX_SIZE_UPDATES = 2 }; /* RFC 7541, section 4.2; more must not crowd out the fields */
+
 typedef struct {
     uint32_t length, stream_id;
     uint8_t type, flags;
@@ -65,6 +67,9 @@ static void decode_block(const Reader *reader, InHand hand)
     Bytes rest = side->block.bytes.length ? store_bytes(&side->block.bytes) : BYTES(""), name, value;
     HpackStatus status;
     bool keeping = hand.transaction != NULL;
+    /* In Suricata each is a field with no name, and the first response to a browser often has one. */
+    for (unsigned updates = MIN(hpack_count_size_updates(rest), MAX_SIZE_UPDATES); updates > 0; updates--)
+        keeping = keeping && stream_add_field(hand, BYTES(""), BYTES(""));
     while ((status = hpack_next(&side->hpack, pool, &rest, &name, &value)) == HPACK_FIELD)
         keeping = keeping && stream_add_field(hand, name, value);
 
