@@ -2,7 +2,7 @@
 
 #include "gpu/cipher/device.h"
 #include "gpu/cipher/key.h"
-#include "gpu/dispatch/pool.h"
+#include "gpu/dispatch/work.h"
 
 enum { STREAM_BLOCKS = sizeof(CipherStream) / BLOCK_SIZE, MAX_BLOCKS = BATCH_MAX_SIZE / BLOCK_SIZE };
 
@@ -87,8 +87,8 @@ CipherBatch *cipher_batch_new(Dispatcher *dispatcher)
         .dispatcher = dispatcher,
         .streams = g_array_new(false, false, sizeof(CipherStream)),
         .keys = g_ptr_array_new_with_free_func((GDestroyNotify)cipher_key_free),
-        .out = dispatcher_take_buffer(dispatcher),
-        .in = dispatcher_take_buffer(dispatcher),
+        .out = buffer_pool_take(dispatcher->pool),
+        .in = buffer_pool_take(dispatcher->pool),
     };
     g_mutex_init(&batch->lock);
     g_cond_init(&batch->landed);
@@ -239,7 +239,7 @@ bool cipher_batch_finish(CipherBatch *batch, int64_t patience_us)
 {
     Trip trip = await_trip(batch, patience_us);
     if (trip == TRIP_OUT && !batch->spare)
-        batch->spare = dispatcher_take_buffer(batch->dispatcher);
+        batch->spare = buffer_pool_take(batch->dispatcher->pool);
     batch->results = blocks_of(trip == TRIP_OUT ? batch->spare : batch->out);
     for (uint32_t i = 0; trip != TRIP_DONE && i < batch->streams->len; i++)
         run_twin(batch, i);

@@ -7,10 +7,11 @@
 namespace
 {
 
-constexpr unsigned BLOCK_THREADS = AES_TABLE_ROWS, BLOCK_STREAMS = BLOCK_THREADS / CIPHER_LANES;
+/* Small blocks spread a batch's few hundred streams over many multiprocessors. */
+constexpr unsigned BLOCK_STREAMS = 4, BLOCK_THREADS = BLOCK_STREAMS * CIPHER_LANES;
 constexpr unsigned ALL_LANES = 0xffffffff;
-constexpr unsigned RESIDENT_BLOCKS =
-    3; /* with more, registers spill, and leave keys in memory that is not wiped */
+/* With more, registers spill, and leave keys in memory that is not wiped. */
+constexpr unsigned RESIDENT_BLOCKS = 6;
 
 /* NULL if the warp has none of this kind. */
 __device__ CipherStream *own_stream(const CipherJob &job, CipherKind kind)
@@ -41,7 +42,8 @@ template <CipherKind kind>
 __global__ void __launch_bounds__(BLOCK_THREADS, RESIDENT_BLOCKS) run_gcm(CipherJob job)
 {
     __shared__ AesTable table;
-    aes_table_fill_row(&table, threadIdx.x);
+    for (uint32_t row = threadIdx.x; row < AES_TABLE_ROWS; row += BLOCK_THREADS)
+        aes_table_fill_row(&table, row);
     __syncthreads();
 
     CipherStream *stream = own_stream(job, kind);

@@ -3,11 +3,10 @@
 
 enum {
     /*
-     * A scan copies each byte three times more on its way through a GPU, and then wipes it. That costs a core
-     * more than AES-NI does, so the GPU pays only for a core that is slower than this: see
-     * docs/performance.md.
+     * Copying records to a GPU and wiping their text costs a core as much as AES-NI does, and 16 cores
+     * together can feed it only 20 GB/s. So it pays for a core that is slower than its share of that.
      */
-    PAYS_BELOW_BYTES_PER_US = 800,
+    PAYS_BELOW_BYTES_PER_US = 1000,
     SAMPLE_SIZE = 64 << 10,
     SAMPLES = 8,
 };

@@ -4,6 +4,8 @@
 #include "tests/bench/bench.h"
 #include "tests/bench/ciphers.h"
 
+enum { COPIES = 16 };
+
 typedef struct {
     struct {
         Block associated, text[RECORD_SIZE / BLOCK_SIZE];
@@ -58,13 +60,13 @@ void time_cipher_kernel(CipherKind kind, const SealedRecord *records)
         lay_out(image, i, kind, &records[i]);
 
     Image *copies = NULL;
-    require_cuda(cudaMalloc((void **)&copies, CIPHER_ROUNDS * sizeof *image));
+    require_cuda(cudaMalloc((void **)&copies, COPIES * sizeof *image));
     time_copies(kind, image, copies, 1);
-    double seconds = time_copies(kind, image, copies, CIPHER_ROUNDS);
-    require_cuda(cudaMemcpy(image, &copies[CIPHER_ROUNDS - 1], sizeof *image, cudaMemcpyDefault));
+    double seconds = time_copies(kind, image, copies, COPIES);
+    require_cuda(cudaMemcpy(image, &copies[COPIES - 1], sizeof *image, cudaMemcpyDefault));
     require_cuda(cudaFree(copies));
 
     for (size_t i = 0; i < RECORD_COUNT; i++)
         check_opened(&records[i], image->streams[i].is_good, image->records[i].text);
-    print_cipher_rate(kind, "GPU, kernel", CIPHER_ROUNDS, seconds);
+    print_cipher_rate(kind, "GPU, kernel", COPIES, seconds);
 }

@@ -5,8 +5,9 @@
 
 #include "gpu/cipher_batch.h"
 #include "tests/bench/bench.h"
+#include "tests/support/pinning.h"
 
-enum { PATIENCE_US = 60 * G_USEC_PER_SEC };
+enum { ROUND_TRIPS = 128, PATIENCE_US = 60 * G_USEC_PER_SEC };
 
 /* One thread's records. */
 typedef struct {
@@ -124,7 +125,7 @@ static double time_round_trips(const Share *all)
     return seconds_now() - start;
 }
 
-/* On one core and on all, after a round that pins the buffers and fills the caches. */
+/* On one core and on all, after a round that fills the caches. */
 static void time_on_cores(CipherKind kind, const char *how, GThreadFunc work, Share all)
 {
     const unsigned counts[] = { 1, g_get_num_processors() };
@@ -155,10 +156,13 @@ void time_ciphers(void)
     g_autofree SealedRecord *records = g_new(SealedRecord, RECORD_COUNT);
     printf("\nOpening %d records of %d bytes, each under its own key; GPU: %s\n", RECORD_COUNT, RECORD_SIZE,
            dispatcher ? dispatcher_status(dispatcher).gpu_name : "none");
+    if (dispatcher)
+        pin_buffers_ahead(dispatcher,
+                          2 * (RECORD_COUNT * RECORD_SIZE / BATCH_MAX_SIZE + g_get_num_processors() + 1));
     for (CipherKind kind = 0; kind < CIPHER_KIND_COUNT; kind++) {
         for (size_t i = 0; i < RECORD_COUNT; i++)
             seal(&records[i], kind);
-        time_cipher(kind, &(Share){ records, records + RECORD_COUNT, dispatcher, CIPHER_ROUNDS });
+        time_cipher(kind, &(Share){ records, records + RECORD_COUNT, dispatcher, ROUND_TRIPS });
         for (size_t i = 0; i < RECORD_COUNT; i++)
             cipher_key_free(records[i].key);
     }

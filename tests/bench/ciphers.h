@@ -3,7 +3,7 @@
 
 #include "gpu/cipher.h"
 
-enum { RECORD_COUNT = 4096, RECORD_SIZE = 16384, RECORD_HEADER_SIZE = 5, CIPHER_ROUNDS = 16 };
+enum { RECORD_COUNT = 4096, RECORD_SIZE = 16384, RECORD_HEADER_SIZE = 5 };
 
 typedef struct {
     uint8_t header[RECORD_HEADER_SIZE], text[RECORD_SIZE], tag[CIPHER_TAG_SIZE];

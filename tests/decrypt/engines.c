@@ -7,6 +7,7 @@
 #include "tests/decrypt/trial.h"
 #include "tests/gpu/stand_in/cipher_kernels.h"
 #include "tests/gpu/stand_in/stand_in.h"
+#include "tests/support/pinning.h"
 
 enum { EXCHANGES = 12, CHUNK_SIZE = 4096 };
 
@@ -174,6 +175,7 @@ static void test_gpu_opens_the_records(Files *files, G_GNUC_UNUSED const void *u
 static void test_cpu_takes_over_from_a_failed_gpu(Files *files, G_GNUC_UNUSED const void *unused)
 {
     g_autoptr(Dispatcher) dispatcher = dispatcher_new(ENGINE_GPU, NULL);
+    pin_buffers_ahead(dispatcher, 12);
     stand_in_fail_after(30, cudaErrorLaunchFailure);
     g_assert_cmpuint(assert_same_as_cpu(files, dispatcher, GPU_KEEPS_UP), >, 0);
     g_assert_cmpuint(dispatcher_status(dispatcher).gpu_errors, ==, 1);

@@ -1,9 +1,9 @@
 /* Cipher batches on a stand-in GPU that fails or stalls, and what they leave in memory. */
 #include "gpu/cipher/key.h"
-#include "gpu/dispatch/pool.h"
 #include "tests/gpu/specimens.h"
 #include "tests/gpu/stand_in/cipher_kernels.h"
 #include "tests/gpu/stand_in/stand_in.h"
+#include "tests/support/pinning.h"
 
 static Specimens *some_specimens(Dispatcher *dispatcher)
 {
@@ -75,6 +75,7 @@ static void assert_pool_lacks(Dispatcher *dispatcher, const void *secret)
 static void test_leaves_no_key_or_clear_text(void)
 {
     g_autoptr(Dispatcher) dispatcher = dispatcher_new(ENGINE_GPU, NULL);
+    pin_buffers_ahead(dispatcher, 2);
     for (CipherKind kind = 0; kind < CIPHER_KIND_COUNT; kind++) {
         g_autoptr(CipherKey) key = random_key(kind);
         const Bytes clear = BYTES("what nobody else may read");
