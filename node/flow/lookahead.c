@@ -22,7 +22,7 @@ enum { HEAD_START = 256 };
 PREFETCHER fetch_slot(const Lookahead *lookahead, Upcoming *upcoming, const Packet *packet)
 {
     flow_key_fill(&upcoming->key, packet, lookahead->with_vlans, lookahead->seed);
-    prefetch(flow_index_home(lookahead->index, &upcoming->key), sizeof(IndexSlot));
+    __builtin_prefetch(flow_index_home(lookahead->index, &upcoming->key));
 }
 
 PREFETCHER fetch_flow(const Lookahead *lookahead, Upcoming *upcoming)
