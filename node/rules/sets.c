@@ -9,7 +9,13 @@
  * Variables can multiply each other, and may come from a peer. The items of a whole rule set bound the time
  * that takes. Those of one list, and the ranges that are kept, bound the memory.
  */
-enum { MAX_DEPTH = 64, MAX_ITEMS = 1 << 25, MAX_LIST_ITEMS = 1 << 19, MAX_RANGES = 1 << 21 };
+enum {
+    MAX_DEPTH = 64,
+    MAX_ITEMS = 1 << 25,
+    MAX_LIST_ITEMS = 1 << 19,
+    MAX_RANGES = 1 << 21,
+    BYTES_PER_ITEM = 64
+};
 
 typedef unsigned __int128 Number;
 
@@ -293,6 +299,8 @@ static bool add_item(Walk *walk, char *item, Members *members)
     if (!list)
         return FAIL(walk->error, "the variable %s is not defined; set it under vars.%s-groups", item,
                     kind_nouns[walk->kind]);
+    walk->sets->items_left -=
+        MIN(walk->sets->items_left, strlen(list) / BYTES_PER_ITEM); /* blanks take time too */
     return add_group(walk, list, negated, members);
 }
 

@@ -2,7 +2,7 @@
 programs += {'simulation': files('simulation.c', 'world.c')}
 programs += {'timelines': files('timelines.c', 'stories.c', 'world.c')}
 programs += {'decrees': files('decrees.c', 'stories.c', 'world.c')}
-programs += {'upkeep': files('upkeep.c', 'operator.c')}
+programs += {'upkeep': files('upkeep.c', 'mock.c', 'operator.c', 'probe.c')}
 programs += {'formats': files('formats.c', 'operator.c')}
 programs += {'operation': files('operation.c', 'operator.c')}
 programs += {'refusals': files('refusals.c', 'probe.c')}

@@ -1,6 +1,7 @@
 /* Overrides, layers, trials, exports and recovery, on real nodes. Each is judged by the alerts of a scan. */
 #include <glib/gstdio.h>
 
+#include "tests/cluster/mock.h"
 #include "tests/cluster/operator.h"
 #include "tests/support/traffic.h"
 
@@ -218,6 +219,31 @@ static void test_recovery(void)
     ctl_expect(ctl(heir, "recover %s/next.key", heir->folder), 1, "or removed");
 }
 
+static void *refuse_as_a_later_release(void *link)
+{
+    probe_send(link, FRAME_REFUSAL, probe_await(link, FRAME_BIND, ""),
+               BYTES("picket 9.0.0 has another version of the matcher"));
+    return NULL;
+}
+
+static void test_version_mismatch(void)
+{
+    g_autoptr(TestNode) origin = test_node_found("origin", "--engine peers --threads 2");
+    g_autoptr(TestNode) worker = test_node_join(origin, "worker", "worker", "");
+    push(origin, RULES, 0, "");
+    StandIn later = { 0 };
+    stand_in_begin(&later, origin, worker, (CreditMessage){ 1 });
+    GThread *refuser = g_thread_new("refuser", refuse_as_a_later_release, later.work);
+    assert_alerts(origin, "1 1 2");
+    g_thread_join(refuser);
+    ctl_expect(ctl(origin, "members"), 0, "origin has lost offload to a version mismatch");
+    g_assert_true(status_says(origin, "offload to worker is lost"));
+
+    stand_in_end(&later);
+    g_assert_true(test_node_start(worker, ""));
+    WAIT_UNTIL(test_node_count(origin, "version_mismatches") == 0);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -228,5 +254,6 @@ int main(int argc, char **argv)
     g_test_add_func("/upkeep/trial-by-a-publisher", test_trial_by_a_publisher);
     g_test_add_func("/upkeep/export", test_export);
     g_test_add_func("/upkeep/recovery", test_recovery);
+    g_test_add_func("/upkeep/version-mismatch", test_version_mismatch);
     return g_test_run();
 }

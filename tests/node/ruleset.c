@@ -119,6 +119,38 @@ static void test_variables(void)
     g_assert_true(g_pattern_match_simple("vars.address-groups.HOME_NET: *refers to itself", error->message));
 }
 
+/* A worker compiles the variables of any member. Each of these doubles the one before. */
+static void test_variables_that_multiply(void)
+{
+    g_autoptr(Bundle) bundle = bundle_of_files(FILES("a.rules", "alert ip any any -> any any (sid:1;)"));
+    g_autoptr(GArray) problems = problems_new();
+    g_autoptr(GHashTable) groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_hash_table_insert(groups, g_strdup("V99"), g_strdup("[::1,::3,::5,::7,::9,::b,::d,::f]"));
+    for (unsigned i = 98; i > 70; i--)
+        g_hash_table_insert(groups, g_strdup_printf("V%u", i), g_strdup_printf("$V%u,$V%u", i + 1, i + 1));
+    g_autoptr(GError) error = NULL;
+    g_assert_null(ruleset_bind(bundle, &(RuleSettings){ .address_groups = groups }, problems, &error));
+    g_assert_nonnull(strstr(error->message, "a list has more than"));
+}
+
+/* Each rule has a list of its own, as long as the variable. */
+static void test_lists_that_multiply(void)
+{
+    g_autoptr(GString) variable = g_string_new("1.0.0.0"), rules = g_string_new(NULL);
+    for (unsigned i = 0; i < 1 << 16; i++)
+        g_string_append_printf(variable, ",2.%u.%u.1", i >> 8, i & 255);
+    for (unsigned sid = 1; sid <= 33; sid++)
+        g_string_append_printf(rules, "alert ip [$HOME_NET,3.0.0.%u] any -> any any (sid:%u;)\n", sid, sid);
+    g_autoptr(Bundle) bundle = bundle_of_files(FILES("a.rules", rules->str));
+    g_autoptr(GArray) problems = problems_new();
+    g_autoptr(GHashTable) groups = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_insert(groups, "HOME_NET", variable->str);
+    g_autoptr(Ruleset) ruleset =
+        ruleset_bind(bundle, &(RuleSettings){ .address_groups = groups }, problems, NULL);
+    g_assert_cmpuint(ruleset->count, ==, 31);
+    g_assert_nonnull(strstr(g_array_index(problems, Problem, 0).message, "ranges of addresses and ports"));
+}
+
 static void test_raw_buffers(void)
 {
     static const struct {
@@ -341,6 +373,8 @@ int main(int argc, char **argv)
     g_test_add_func("/ruleset/addresses", test_addresses);
     g_test_add_func("/ruleset/equal-sets-are-one", test_equal_sets_are_one);
     g_test_add_func("/ruleset/variables", test_variables);
+    g_test_add_func("/ruleset/variables-that-multiply", test_variables_that_multiply);
+    g_test_add_func("/ruleset/lists-that-multiply", test_lists_that_multiply);
     g_test_add_func("/ruleset/raw-buffers", test_raw_buffers);
     g_test_add_func("/ruleset/spellings-compile-alike", test_spellings_compile_alike);
     g_test_add_func("/ruleset/kinds", test_kinds);
