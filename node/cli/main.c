@@ -1,6 +1,9 @@
 /* picket: picks the command that the flags ask for, and turns its outcome into an exit status. */
 #include <locale.h>
+#include <stdio.h>
+#include <unistd.h>
 
+#include "gpu/dispatcher.h"
 #include "node/cli/commands.h"
 #include "node/config/leftovers.h"
 #include "node/decrypt/keys.h"
@@ -86,6 +89,16 @@ static int run_configured(Candidate command, Invocation invocation)
     return status_of(error);
 }
 
+/* The system takes a GPU back sooner than CUDA's own handlers give it up. */
+static int leave(int status)
+{
+    if (gpus_are_held()) {
+        fflush(NULL);
+        _exit(status);
+    }
+    return status;
+}
+
 /* What gpu/ has to say comes through GLib, because it includes nothing from net/. */
 static void relay(G_GNUC_UNUSED const char *domain, GLogLevelFlags level, const char *message,
                   G_GNUC_UNUSED void *context)
@@ -113,6 +126,6 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     else if (command.kind == KIND_FACT)
         command.run(&invocation, &error);
     else
-        return run_configured(command, invocation);
+        return leave(run_configured(command, invocation));
     return error ? refuse(error) : 0;
 }

@@ -155,6 +155,9 @@ bool command_scan(const Invocation *invocation, GError **error)
         .matcher = rules.matcher,
         .dispatcher = dispatcher,
     };
-    return options->independent ? scan_one_by_one(invocation, &job, error)
-                                : scan_as_one(invocation, &job, error);
+    bool done = options->independent ? scan_one_by_one(invocation, &job, error)
+                                     : scan_as_one(invocation, &job, error);
+    if (gpus_are_held())
+        dispatcher = NULL; /* main() ends the process without waiting for them */
+    return done;
 }

@@ -9,7 +9,12 @@
 #include "gpu/cuda/stages/lists.h"
 #include "gpu/filter/filter.h"
 
-enum { MARK_THREADS = 512, MARK_QUEUE_SIZE = 2048, FOLLOW_THREADS = 256 };
+enum {
+    MARK_THREADS = 512,
+    MARK_QUEUE_SIZE = 2048,
+    FOLLOW_THREADS = 128,
+    FOLLOW_MARKS = 3 * FOLLOW_THREADS, /* in one item, which then has about a lead for each thread */
+};
 
 static_assert(QGRAM_BLOCK == (int)LANE_BYTES, "a thread's marks are those of one block");
 
@@ -150,7 +155,7 @@ typedef struct {
 
 /* Most marks fail that test, so the rest are gathered again before their keys are compared. */
 typedef struct {
-    Lead leads[FOLLOW_THREADS * FORM_COUNT];
+    Lead leads[FOLLOW_MARKS * FORM_COUNT];
     uint32_t count;
 } FollowRoom;
 
@@ -187,6 +192,12 @@ PORTABLE void follow_mark(const Job *job, FollowRoom *room, Mark mark)
     }
 }
 
+PORTABLE void follow_marks(const Job *job, FollowRoom *room, uint32_t first, uint32_t end, uint32_t thread)
+{
+    for (uint32_t i = first + thread; i < end; i += FOLLOW_THREADS)
+        follow_mark(job, room, job->marks[i]);
+}
+
 PORTABLE void follow_leads(const Job *job, const FollowRoom *room, uint32_t thread)
 {
     for (uint32_t i = thread; i < room->count; i += FOLLOW_THREADS) {
@@ -200,12 +211,12 @@ PORTABLE void follow_leads(const Job *job, const FollowRoom *room, uint32_t thre
 
 PORTABLE bool stage_follow(const Job *job, FollowRoom *room, uint32_t item)
 {
-    const uint32_t first = item * FOLLOW_THREADS, count = job->totals->marks;
+    const uint32_t first = item * FOLLOW_MARKS, count = job->totals->marks;
     if (first >= count || count > JOB_MAX_MARKS)
         return false;
     EACH_THREAD(thread, FOLLOW_THREADS, if (thread == 0) room->count = 0);
     EACH_THREAD(thread, FOLLOW_THREADS,
-                if (first + thread < count) follow_mark(job, room, job->marks[first + thread]));
+                follow_marks(job, room, first, least(first + FOLLOW_MARKS, count), thread));
     EACH_THREAD(thread, FOLLOW_THREADS, follow_leads(job, room, thread));
     return true;
 }
