@@ -55,6 +55,8 @@ app-layer:
 #cluster:
 #  name: sensor-1
 #  listen: 0.0.0.0:7400
+#  shards: auto                # all, or none to inspect every capture's flows on this node
+#  shard-memcap: 4 GiB         # for each peer's shards here
 #  max-send-rate: 200 Mbit
 #  scan-roots: [/srv/captures] # for `picketctl scan --on`
 

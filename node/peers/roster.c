@@ -1,12 +1,13 @@
 #include "node/peers/roster.h"
 
-enum { SLOW_MEMORY_US = 60 * G_USEC_PER_SEC }; /* then a peer that was too slow is tried afresh */
+/* For so long a peer that was too slow is taken to be so. That grows while each new try finds it so again. */
+enum { LEAST_MEMORY_US = 2 * G_USEC_PER_SEC, MOST_MEMORY_US = 128 * G_USEC_PER_SEC, MEMORY_GROWTH = 4 };
 
 typedef struct {
     Sender *sender;
     uint64_t id;
     double capacity;
-    int64_t slow_until_us;
+    int64_t slow_until_us, memory_us;
 } Entry;
 
 static Entry *find(const Roster *roster, uint64_t id)
@@ -46,10 +47,13 @@ static void note_slow(Helpers *helpers, uint64_t id, double capacity)
     Roster *roster = (Roster *)helpers;
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&roster->lock);
     Entry *entry = find(roster, id);
-    if (entry) {
-        entry->capacity = capacity;
-        entry->slow_until_us = g_get_monotonic_time() + SLOW_MEMORY_US;
-    }
+    int64_t now_us = g_get_monotonic_time();
+    if (!entry || now_us < entry->slow_until_us)
+        return;
+    int64_t grown_us = now_us < entry->slow_until_us + MOST_MEMORY_US ? MEMORY_GROWTH * entry->memory_us : 0;
+    entry->memory_us = CLAMP(grown_us, LEAST_MEMORY_US, MOST_MEMORY_US);
+    entry->slow_until_us = now_us + entry->memory_us;
+    entry->capacity = capacity;
 }
 
 static unsigned spare_threads(Helpers *helpers)

@@ -3,7 +3,7 @@
 #include "node/base/zone.h"
 #include "node/shard/packets.h"
 
-enum { ROUND_US = 4000 };
+enum { ROUND_US = 4000, PREFETCH_DISTANCE = 12 };
 
 struct Foreman {
     Staff *staff;
@@ -72,7 +72,7 @@ static void attend(Foreman *foreman, bool (*must_wait)(const Staff *staff))
         lap(foreman);
         if (foreman->lap_us - foreman->round_began_us >= ROUND_US)
             end_round(foreman);
-        staff_recall(staff, foreman->reached, false);
+        staff_recall(staff, foreman->reached, RECALL_FAILED);
         bool waits = must_wait(staff);
         if (waits)
             bell_wait(staff->bell, ROUND_US);
@@ -127,6 +127,8 @@ static PacketRun deal(Foreman *foreman, const PacketRun *run)
     Packet **kept = (Packet **)foreman->kept->pdata;
     size_t count = 0, bytes = 0, sent_bytes = 0;
     for (size_t i = 0; i < run->count; i++) {
+        if (i + PREFETCH_DISTANCE < run->count)
+            shard_map_prefetch(&foreman->map, run->packets[i + PREFETCH_DISTANCE]);
         Packet *packet = run->packets[i];
         unsigned owner = owner_of(foreman, packet);
         Desk *desk = owner == OWNER_LANE ? NULL : &foreman->staff->desks[owner - FIRST_DESK];
@@ -172,6 +174,7 @@ void foreman_finish(Foreman *foreman, Worker *worker)
 {
     Staff *staff = foreman->staff;
     foreman->hires = false;
+    staff_recall(staff, foreman->reached, RECALL_UNUSED);
     for (Desk *desk = staff->desks; desk < staff->desks + staff->count; desk++)
         if (desk->deputy)
             deputy_finish(desk->deputy);
@@ -188,7 +191,7 @@ void foreman_keep_home(Foreman *foreman)
     if (!foreman->hires)
         return;
     foreman->hires = staff->expects_more = false;
-    staff_recall(staff, foreman->reached, true);
+    staff_recall(staff, foreman->reached, RECALL_ALL);
     for (Desk *desk = staff->desks; desk < staff->desks + staff->count; desk++) {
         if (desk->understudy) {
             understudy_settle(desk->understudy);

@@ -16,8 +16,7 @@ typedef enum {
     SHARDS_ALL, /* all that peers will take, which spares this node's cores */
 } ShardPolicy;
 
-/* Under SHARDS_AUTO an input of up to this size keeps its shards, as it is done before a peer could be of
- * use. */
+/* Under SHARDS_AUTO, an input of up to this size is done before a peer could be of use. */
 enum { LEAST_SHARED_SIZE = 8 << 20 };
 
 /* Shards, by where they ended. */

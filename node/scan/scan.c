@@ -126,14 +126,17 @@ static void lane_init(Lane *lane, Scan *scan, unsigned shard)
     };
     if (scan->source.interfaces)
         queue_limit_wait(lane->queue, LIVE_PATIENCE_US);
-    if (scan->charter)
-        lane->foreman = foreman_new(&(StaffSetup){ &scan->job,
-                                                   scan->feed,
-                                                   scan->charter,
-                                                   worker_setup(lane),
-                                                   { scan->merge, deliver_on, scan, &lane->counters },
-                                                   shard,
-                                                   scan->lane_count });
+    if (!scan->charter)
+        return;
+    lane->foreman = foreman_new(&(StaffSetup){
+        .job = &scan->job,
+        .feed = scan->feed,
+        .charter = scan->charter,
+        .model = worker_setup(lane),
+        .outfall = { scan->merge, deliver_on, scan, &lane->counters },
+        .lane = shard,
+        .lane_count = scan->lane_count,
+    });
 }
 
 Scan *scan_new(const ScanJob *job, GError **error)

@@ -191,6 +191,12 @@ static bool has_failed(const Desk *desk)
             (desk->partner.is_to_be_recalled || desk->partner.latest.silent_us > SILENCE_LIMIT_US));
 }
 
+static bool is_due(const Desk *desk, Recall which)
+{
+    return which == RECALL_ALL || (which == RECALL_UNUSED && desk->docket->grants->len == 0) ||
+           has_failed(desk);
+}
+
 static Understudy *replace(Staff *staff, Desk *desk)
 {
     const ScanJob *job = staff->setup.job;
@@ -224,11 +230,11 @@ static void catch_up(Staff *staff, GPtrArray *understudies, Position reached)
     shard_map_clear(&map);
 }
 
-void staff_recall(Staff *staff, Position reached, bool all)
+void staff_recall(Staff *staff, Position reached, Recall which)
 {
     g_autoptr(GPtrArray) understudies = NULL;
     for (Desk *desk = staff->desks; desk < staff->desks + staff->count; desk++) {
-        if (!desk->deputy || !(all || has_failed(desk)))
+        if (!desk->deputy || !is_due(desk, which))
             continue;
         understudies = understudies ? understudies : g_ptr_array_new();
         dismiss(staff, desk, understudies);

@@ -62,8 +62,12 @@ unsigned staff_grant(Staff *staff, const Packet *packet);
 void staff_hire(Staff *staff, Position reached);
 /* Takes a round's measurements, and shares out anew by them. */
 void staff_review(Staff *staff, const LaneRound *round);
-/*
- * Replaces each deputy that is lost or to be recalled, or else `all`, which may take as long as reading the
- * input up to `reached`.
- */
-void staff_recall(Staff *staff, Position reached, bool all);
+
+typedef enum {
+    RECALL_FAILED, /* those that are lost or too slow */
+    RECALL_UNUSED, /* also those that were never given a shard */
+    RECALL_ALL,
+} Recall;
+
+/* Replaces those deputies, which may take as long as reading the input up to `reached`. */
+void staff_recall(Staff *staff, Position reached, Recall which);

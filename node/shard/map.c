@@ -25,12 +25,28 @@ void shard_map_clear(ShardMap *map)
     g_free(map->entries);
 }
 
+/* Among those of all lanes. */
+static uint32_t shard_of(const ShardMap *map, const Packet *packet)
+{
+    return packet_shard(packet, map->lane_count << SHARD_BITS);
+}
+
+static ShardEntry *entry_of(const ShardMap *map, uint32_t shard)
+{
+    return &map->entries[shard % (1 << SHARD_BITS)];
+}
+
+void shard_map_prefetch(const ShardMap *map, const Packet *packet)
+{
+    __builtin_prefetch(entry_of(map, shard_of(map, packet)), 1);
+}
+
 ShardEntry *shard_map_touch(ShardMap *map, const Packet *packet)
 {
-    uint32_t shard = packet_shard(packet, map->lane_count << SHARD_BITS);
+    uint32_t shard = shard_of(map, packet);
     if (shard >> SHARD_BITS != map->lane)
         return NULL;
-    ShardEntry *entry = &map->entries[shard & ((1 << SHARD_BITS) - 1)];
+    ShardEntry *entry = entry_of(map, shard);
     uint32_t now = MIN(packet->header.position.clock >> TICK_SHIFT, LAST_TICK);
     if (now - entry->seen > map->idle_ticks)
         entry->owner = OWNER_VACANT;

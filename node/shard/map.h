@@ -26,3 +26,5 @@ void shard_map_clear(ShardMap *map);
 
 /* The entry of the packet's shard, or NULL if that is another lane's. The caller fills a vacancy. */
 ShardEntry *shard_map_touch(ShardMap *map, const Packet *packet);
+/* Has the entry fetched for a shard_map_touch() that comes soon. */
+void shard_map_prefetch(const ShardMap *map, const Packet *packet);

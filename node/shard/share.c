@@ -15,6 +15,7 @@ static const double GROWTH = 2;        /* at most, of a capacity that is not put
 static const double STEERING = 3;      /* how hard new shards make up for what the old ones bring */
 static const double MOST_AWAY = 0.98;  /* of the new shards, so that the local pace stays measured */
 static const double LEAST_GAIN = 0.04; /* of the lane's speed, for which a peer is worth the risk */
+static const double MOST_TAKEN = 0.6;  /* of a lane's time by links; any more must be that of spare cores */
 static const double RECALL_MARGIN = 1.1;
 
 static double fading(double elapsed_us)
@@ -75,10 +76,15 @@ static double lane_pace(const LaneGauge *lane)
     return lane->recent.elapsed_us / MAX(lane->recent.bytes, 1);
 }
 
-/* What the lane saves on a byte that it sends. It is negative where sending costs more than inspecting. */
+/*
+ * What the lane saves on a byte that it sends. It is negative where sending costs more than inspecting. The
+ * links' threads take their time from the lanes' cores, and so are in every pace that the lane measures.
+ */
 static double saving(const LaneGauge *lane, double wire_pace)
 {
-    return lane->local_pace - lane->pack_pace - wire_pace;
+    const LaneRound *recent = &lane->recent;
+    double taken = (recent->bytes - recent->kept_bytes) * wire_pace / MAX(recent->elapsed_us, 1);
+    return (lane->local_pace - lane->pack_pace) * (1 - MIN(taken, MOST_TAKEN)) - wire_pace;
 }
 
 /* The part of the lane's recent input that went to it. */

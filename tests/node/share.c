@@ -50,8 +50,15 @@ static LaneRound run_lane(const Model *model)
     }
     double pace = READ_PACE + (1 - away) * LOCAL_PACE + away * (PACK_PACE + model->row->wire_pace);
     double bytes = waits ? 0 : ROUND_US / pace, kept = (1 - away) * bytes;
-    return (LaneRound){ ROUND_US, waits ? ROUND_US : 0,      bytes * READ_PACE, bytes, kept * LOCAL_PACE,
-                        kept,     (bytes - kept) * PACK_PACE };
+    double stretch =
+        pace / (pace - away * model->row->wire_pace); /* the link's thread takes turns on the core */
+    return (LaneRound){ ROUND_US,
+                        waits ? ROUND_US : 0,
+                        bytes * READ_PACE * stretch,
+                        bytes,
+                        kept * LOCAL_PACE * stretch,
+                        kept,
+                        (bytes - kept) * PACK_PACE * stretch };
 }
 
 static void run_peer(const Model *model, Peer *peer, double bytes)
