@@ -2,15 +2,15 @@
 
 #include <glib.h>
 
+#include "proto/json_plain.h"
+
 enum { MAX_DEPTH = 32, MAX_TIME_LENGTH = 40 };
 
 /* The grammar of RFC 8259, with none of its optional white space. */
 
 static bool take_char(Cursor *text, char wanted)
 {
-    bool is_there = text->left > 0 && *text->at == wanted;
-    cursor_take(text, is_there);
-    return is_there;
+    return text->left > 0 && *text->at == wanted && cursor_u8(text);
 }
 
 static bool take_word(Cursor *text, Bytes word)
@@ -55,22 +55,14 @@ static bool take_wide_char(Cursor *text)
            cursor_take(text, (size_t)g_utf8_skip[*text->at]).length > 0;
 }
 
-static bool is_plain(uint8_t byte)
-{
-    return byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\';
-}
-
 static bool take_string(Cursor *text)
 {
     for (bool is_sound = take_char(text, '"'); is_sound;) {
-        size_t plain = 0;
-        while (plain < text->left && is_plain(text->at[plain]))
-            plain++;
-        cursor_take(text, plain);
+        cursor_take(text, json_plain_length(cursor_rest(text)));
         if (take_char(text, '"'))
             return true;
         is_sound = take_char(text, '\\') ? take_escape(text)
-                                         : text->left > 0 && *text->at >= 0x80 && take_wide_char(text);
+                                         : text->left > 0 && *text->at >= 0x7f && take_wide_char(text);
     }
     return false;
 }

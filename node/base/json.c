@@ -4,11 +4,7 @@
 #include <time.h>
 
 #include "node/base/zone.h"
-
-static bool is_plain(uint8_t byte)
-{
-    return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
-}
+#include "proto/json_plain.h"
 
 /* Appends the first character of `bytes`, which is not plain, and returns its length. */
 static size_t append_special(GString *out, Bytes bytes)
@@ -31,28 +27,11 @@ static size_t append_special(GString *out, Bytes bytes)
     return 1;
 }
 
-/* Looks at 8 bytes at a time while it can: each term sets a byte's top bit, if any byte is of its kind. */
-static size_t plain_length(Bytes bytes)
-{
-    const uint64_t ones = UINT64_MAX / 0xff;
-    size_t length = 0;
-    for (uint64_t word; length + sizeof word <= bytes.length; length += sizeof word) {
-        memcpy(&word, bytes.at + length, sizeof word);
-        uint64_t high = word | (word + ones), control = word - ones * ' ';
-        uint64_t quote = (word ^ ones * '"') - ones, backslash = (word ^ ones * '\\') - ones;
-        if ((high | control | quote | backslash) & ones * 0x80)
-            break;
-    }
-    while (length < bytes.length && is_plain(bytes.at[length]))
-        length++;
-    return length;
-}
-
 void append_string(GString *out, Bytes bytes)
 {
     *text_extend(out, 1) = '"';
     while (bytes.length > 0) {
-        size_t plain = plain_length(bytes);
+        size_t plain = json_plain_length(bytes);
         text_append(out, bytes_head(bytes, plain));
         bytes = bytes_after(bytes, plain ? plain : append_special(out, bytes));
     }

@@ -19,7 +19,8 @@ static bool needs_no_store(const Request *request)
 {
     static const char *const commands[] = { "scan",        "jobs",         "cancel", "revoke",
                                             "rules check", "rules reload", NULL };
-    return is_one_of(request, commands) ||
+    bool follows_alerts = json_object_size(json_object_get(request->body, "cursors")) > 0;
+    return (is_one_of(request, commands) && !request_option(request, "on")) || follows_alerts ||
            (is_one_of(request, (const char *[]){ "status", NULL }) && !request_argument(request, 0));
 }
 
