@@ -25,6 +25,7 @@ struct Journal {
     Keeper keeper;
     const Input *log, *steps, *pending;
     GPtrArray *entries;
+    unsigned unlogged;     /* of them */
     GHashTable *by_name;   /* from name_of() to an Entry */
     GPtrArray *logging;    /* the entries that are on their way into the log, or NULL */
     json_int_t logging_at; /* where they begin there */
@@ -59,6 +60,7 @@ static bool apply_part(Journal *journal, json_t *line)
         return false;
     entry.line = json_incref(line);
     entry.is_logged = entry.at == entry.end;
+    journal->unlogged += !entry.is_logged;
     Entry *kept = g_memdup2(&entry, sizeof entry);
     g_ptr_array_add(journal->entries, kept);
     g_hash_table_insert(journal->by_name, name_of(entry.host, entry.key), kept);
@@ -83,8 +85,11 @@ static bool apply_logging(Journal *journal, json_t *line)
 static bool apply_logged(Journal *journal, json_t *line)
 {
     g_autoptr(GPtrArray) logged = g_steal_pointer(&journal->logging);
-    for (guint i = 0; logged && i < logged->len; i++)
-        ((Entry *)logged->pdata[i])->is_logged = true;
+    for (guint i = 0; logged && i < logged->len; i++) {
+        Entry *entry = logged->pdata[i];
+        journal->unlogged -= !entry->is_logged;
+        entry->is_logged = true;
+    }
     return logged && json_unpack(line, "{sI}", "logged", &journal->log_size) == 0;
 }
 
@@ -132,9 +137,11 @@ bool journal_keep(Journal *journal, const char *host, const Part *part, GError *
     const Input *pending = journal->pending;
     json_int_t at = (json_int_t)file_size(pending->fd),
                length = (json_int_t)(part->records.end - part->records.at);
-    if (length > 0 &&
-        !(file_append_extent(pending->fd, pending->name, part->records, error) && sync_file(pending, error)))
+    if (length > 0 && !(file_append_extent(pending->fd, pending->name, part->records, error) &&
+                        sync_file(pending, error))) {
+        cut_file(pending, (uint64_t)at, NULL);
         return false;
+    }
     return take_step(journal,
                      json_pack("{ss ss so so* sI sI}", "part", hash_text(&part->key).text, "host", host,
                                "file", json_text(part->name), "fault",
@@ -206,6 +213,13 @@ static bool finish_logging(Journal *journal, GError **error)
             FAIL(error, "records of %s were damaged, and are missing from %s", damaged, journal->log->name));
 }
 
+/* The room of the pending file is given back whenever all of it is logged. */
+static bool tidy_pending(const Journal *journal, GError **error)
+{
+    return journal->unlogged > 0 ||
+           (sync_file(journal->steps, error) && cut_file(journal->pending, 0, error));
+}
+
 static bool log_entries(Journal *journal, Entry *const *entries, size_t count, GError **error)
 {
     if (journal->logging)
@@ -217,7 +231,7 @@ static bool log_entries(Journal *journal, Entry *const *entries, size_t count, G
     json_int_t at = (json_int_t)file_size(journal->log->fd);
     return json_array_size(places) == 0 ||
            (take_step(journal, json_pack("{sO sI}", "logging", places, "at", at), error) &&
-            finish_logging(journal, error));
+            finish_logging(journal, error) && tidy_pending(journal, error));
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -233,7 +247,7 @@ bool journal_log_pending(Journal *journal, GError **error)
     g_ptr_array_extend(entries, journal->entries, NULL, NULL);
     g_ptr_array_sort(entries, compare_entries);
     return log_entries(journal, (Entry **)entries->pdata, entries->len, error) &&
-           sync_file(journal->steps, error) && cut_file(journal->pending, 0, error);
+           tidy_pending(journal, error);
 }
 
 /* Looking up */
@@ -339,6 +353,7 @@ static bool start_anew(Journal *journal, GError **error)
     g_clear_pointer(&journal->logging, g_ptr_array_unref);
     g_hash_table_remove_all(journal->by_name);
     g_ptr_array_set_size(journal->entries, 0);
+    journal->unlogged = 0;
     json_auto_t *header = json_pack("{si}", "format", FORMAT);
     return cut_file(journal->steps, 0, error) && cut_file(journal->pending, 0, error) &&
            write_line(journal, header, error);

@@ -2,11 +2,8 @@
 
 #include <unistd.h>
 
-#include <math.h>
-
+#include "node/series/places.h"
 #include "proto/error.h"
-
-enum { MAX_AWAY_PER_THREAD = 4, LOOK_AGAIN_US = 20000 };
 
 typedef enum { FILE_TO_SCAN, FILE_SCANNED, FILE_RESUMED, FILE_PASSED_OVER } FileState;
 
@@ -15,8 +12,7 @@ typedef struct {
     Hash key;
     uint64_t size;
     FileState state;
-    unsigned threads;
-    bool is_away; /* all of its shards go to peers, so it takes none of this host's threads */
+    Place place;
     GPtrArray *faults, *notices;
 } File;
 
@@ -28,15 +24,15 @@ struct Series {
     unsigned count;
     GPtrArray *faults, *notices; /* of all files, in their order */
 
-    GMutex keeping; /* for the keeper, the files' states and `released`. It comes before `lock` */
-    unsigned released;
+    Places *places; /* during the run */
 
+    /* The locks, in the order in which they are taken. */
+    GMutex taking; /* for `next`; held while that file waits for its place */
+    unsigned next;
+    GMutex keeping; /* for the keeper, `released`, and the state of a file that was taken */
+    unsigned released;
     GMutex lock; /* for the rest; never held for long */
-    GCond changed;
-    unsigned next, free_threads;
-    unsigned away;               /* files that peers have now */
-    double home_pace, away_pace; /* seconds of one thread for a byte of the latest such file, or 0 */
-    uint64_t bytes_total, bytes_taken, bytes_ended;
+    uint64_t bytes_total, bytes_ended;
     GPtrArray *running; /* of Scan */
     ScanResult ended;
     GError *error;
@@ -53,7 +49,6 @@ Series *series_new(const ScanJob *job, Keeper *keeper, const char *spool_folder)
         .count = job->inputs->len,
         .faults = g_ptr_array_new(),
         .notices = g_ptr_array_new(),
-        .free_threads = MAX(job->settings->threads, 1),
         .running = g_ptr_array_new(),
     };
     for (unsigned i = 0; i < series->count; i++)
@@ -62,7 +57,7 @@ Series *series_new(const ScanJob *job, Keeper *keeper, const char *spool_folder)
                     .notices = g_ptr_array_new_with_free_func(g_free) };
     g_mutex_init(&series->keeping);
     g_mutex_init(&series->lock);
-    g_cond_init(&series->changed);
+    g_mutex_init(&series->taking);
     return series;
 }
 
@@ -80,7 +75,7 @@ void series_free(Series *series)
     g_ptr_array_unref(series->running);
     g_mutex_clear(&series->keeping);
     g_mutex_clear(&series->lock);
-    g_cond_clear(&series->changed);
+    g_mutex_clear(&series->taking);
     g_free(series);
 }
 
@@ -123,31 +118,17 @@ static void survey_file(Series *series, File *file, GHashTable *seen)
         g_ptr_array_add(file->faults, g_strdup(part.fault));
 }
 
-/*
- * Files that are scanned side by side share nothing, which is faster than sharing each among all threads. So
- * a file gets only its part of the threads, among the files from it on: one at first, and all for the last.
- */
-static uint64_t share_out_threads(Series *series)
-{
-    uint64_t rest = 0;
-    for (unsigned i = series->count; i-- > 0;) {
-        File *file = &series->files[i];
-        rest += file->size;
-        file->threads =
-            MAX((unsigned)round((double)file->size / (double)MAX(rest, 1) * series->free_threads), 1);
-    }
-    return rest;
-}
-
-static void survey(Series *series)
+/* Returns the size of the files that are to be scanned. */
+static uint64_t survey(Series *series)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (unsigned i = 0; i < series->count; i++)
+    uint64_t total = 0;
+    for (unsigned i = 0; i < series->count; i++) {
         survey_file(series, &series->files[i], seen);
-    uint64_t total = share_out_threads(series);
-    g_mutex_lock(&series->lock);
-    series->bytes_total = total;
-    g_mutex_unlock(&series->lock);
+        total += series->files[i].size;
+    }
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&series->lock);
+    return series->bytes_total = total;
 }
 
 /* One file */
@@ -174,12 +155,12 @@ static void *copy_text(const void *text, G_GNUC_UNUSED void *context)
     return g_strdup(text);
 }
 
-/* Leaves the file's state at FILE_TO_SCAN if it was cancelled. */
+/* `state` gets FILE_TO_SCAN if it was cancelled. */
 static bool scan_file(Series *series, File *file, const Spool *spool, FileState *state, GError **error)
 {
     ScanSettings settings = *series->job.settings;
-    settings.threads = file->is_away ? 1 : file->threads;
-    settings.shards = file->is_away ? SHARDS_ALL : settings.shards;
+    settings.threads = file->place.threads;
+    settings.shards = file->place.is_away ? SHARDS_ALL : settings.shards;
     g_autoptr(GArray) inputs = g_array_append_vals(g_array_new(false, false, sizeof(Input)), file->input, 1);
     ScanJob job = series->job;
     job.settings = &settings;
@@ -234,79 +215,42 @@ static bool do_file(Series *series, File *file, GError **error)
 
 /* All files */
 
-static bool may_use_peers(const ScanJob *job)
+static bool is_cancelled(Series *series)
 {
-    return job->helpers && job->binding && job->settings->shards != SHARDS_NONE;
-}
-
-static unsigned threads_of_peers(const ScanJob *job)
-{
-    g_autoptr(GArray) helpers = job->helpers->list(job->helpers, job->binding);
-    unsigned threads = 0;
-    for (guint i = 0; i < helpers->len; i++)
-        threads += g_array_index(helpers, Helper, i).is_ready ? g_array_index(helpers, Helper, i).threads : 0;
-    return threads;
-}
-
-/*
- * The scan of a large file shares out its shards by itself. A small one goes to a peer whole, if one has a
- * thread free and should be done before this host is done with the rest.
- */
-static bool is_better_away(const Series *series, const File *file)
-{
-    double rest = (double)(series->bytes_total - series->bytes_taken) / MAX(series->job.settings->threads, 1);
-    return may_use_peers(&series->job) && file->size > 0 && file->size <= LEAST_SHARED_SIZE &&
-           series->away_pace * (double)file->size <= series->home_pace * rest &&
-           series->away < threads_of_peers(&series->job);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&series->lock);
+    return series->ended.cancelled;
 }
 
 /* Waits until the next file has a place. NULL if there is none. */
 static File *take_file(Series *series)
 {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&series->lock);
-    while (series->next < series->count && !series->ended.cancelled) {
-        File *file = &series->files[series->next];
-        if (file->state != FILE_TO_SCAN) {
-            series->next++;
-        } else if (file->threads <= series->free_threads || (file->is_away = is_better_away(series, file))) {
-            series->next++;
-            series->bytes_taken += file->size;
-            series->away += file->is_away;
-            series->free_threads -= file->is_away ? 0 : file->threads;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&series->taking);
+    while (series->next < series->count && !is_cancelled(series)) {
+        File *file = &series->files[series->next++];
+        if (file->state == FILE_TO_SCAN) {
+            file->place = places_take(series->places, file->size);
             return file;
-        } else {
-            g_cond_wait_until(&series->changed, &series->lock, g_get_monotonic_time() + LOOK_AGAIN_US);
         }
     }
     return NULL;
 }
 
 /* Takes over `error`. */
-static void give_back_place(Series *series, const File *file, double seconds, GError *error)
+static void give_up(Series *series, GError *error)
 {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&series->lock);
-    double pace = seconds / (double)MAX(file->size, 1);
-    if (file->is_away) {
-        series->away--;
-        series->away_pace = pace;
-    } else {
-        series->free_threads += file->threads;
-        series->home_pace = pace * file->threads;
-    }
-    if (error)
-        g_propagate_error(series->error ? NULL : &series->error, error);
-    g_cond_broadcast(&series->changed);
+    g_mutex_lock(&series->lock);
+    g_propagate_error(series->error ? NULL : &series->error, error);
+    g_mutex_unlock(&series->lock);
+    series_cancel(series);
 }
 
 static void *work_through_files(void *context)
 {
     Series *series = context;
-    for (File *file; (file = take_file(series));) {
-        g_autoptr(GTimer) timer = g_timer_new();
+    for (File *file; (file = take_file(series)); places_give_back(series->places, file->place)) {
         GError *error = NULL;
-        if (!do_file(series, file, &error))
-            series_cancel(series);
-        give_back_place(series, file, g_timer_elapsed(timer, NULL), error);
+        if (!is_cancelled(series) && !do_file(series, file, &error))
+            give_up(series, error);
     }
     return NULL;
 }
@@ -314,8 +258,7 @@ static void *work_through_files(void *context)
 static void run_side_by_side(Series *series)
 {
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
-    unsigned places = series->free_threads * (may_use_peers(&series->job) ? 1 + MAX_AWAY_PER_THREAD : 1);
-    for (unsigned more = MIN(places, series->count); more > 1; more--) {
+    for (unsigned more = MIN(places_most(series->places), series->count); more > 1; more--) {
         GThread *thread = g_thread_try_new("worker", work_through_files, series, NULL);
         if (thread)
             g_ptr_array_add(threads, thread);
@@ -352,9 +295,10 @@ bool series_run(Series *series, ScanResult *result, GError **error)
     if (keylog && series->count > 1 && lseek(keylog->fd, 0, SEEK_CUR) < 0)
         return FAIL(error, "the key log is read for each file, so %s cannot be a pipe", keylog->name);
     g_autoptr(GTimer) timer = g_timer_new();
-    survey(series);
+    series->places = places_new(&series->job, survey(series));
     if (release_in_order(series, &series->error))
         run_side_by_side(series);
+    g_clear_pointer(&series->places, places_free);
     sum_up(series, result);
     result->seconds = g_timer_elapsed(timer, NULL);
     if (series->error) {

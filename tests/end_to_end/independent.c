@@ -12,9 +12,10 @@
 #define SAME "&& cmp lone/eve.json out/eve.json"
 
 /* The state of a run that was killed as it logged the last file, with so many bytes of that missing. */
-#define KILLED_WHILE_LOGGING(missing)                                                                      \
-    FILES SCAN "--threads 1 2>/dev/null; sed -i '$d' out/.eve.journal; cp lone/eve.json out/.eve.pending;" \
-               "truncate -s -" missing " out/eve.json;"
+#define KILLED_WHILE_LOGGING(missing)                                                                       \
+    FILES SCAN                                                                                              \
+        "--threads 1 2>/dev/null; sed -i '$d' out/.eve.journal; tail -n 1 lone/eve.json >out/.eve.pending;" \
+        "truncate -s -" missing " out/eve.json;"
 
 /* The third input is a pipe, so the run stands still once the first two are logged. */
 #define STOPPED_BY(signal)                                                                              \
