@@ -51,6 +51,12 @@ app-layer:
     tls:
       detection-ports: {dp: 443}
 
+# See docs/decryption.md.
+#decryption:
+#  keylog: /var/lib/proxy/keys.log
+#  key-wait-ms: 3000
+#  send-to-peers: no
+
 # For a node; see docs/cluster.md.
 #cluster:
 #  name: sensor-1

@@ -27,6 +27,7 @@ _picket_choices() {
     *:--group:*) compgen -g ;;
     *:*:-*) _picket_flags "$program" ;;
     picket:"$program":e*) echo explain ;;
+    picket:"$program":d*) echo decrypt ;;
     picketctl:rules:*) _picket_commands "$program" rules ;;
     picketctl:status:* | picketctl:drain:* | picketctl:resume:* | picketctl:remove:* | picketctl:role:*)
       _picket_members "$program"

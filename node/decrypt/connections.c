@@ -135,15 +135,12 @@ void connections_finish(Connections *all)
         retry_all(all, all->clock, true);
 }
 
-static bool is_crowded(const Connections *all)
-{
-    return pool_used(all->front->pool) > all->crowded;
-}
-
+/* Most that wait never get a key, so they must not push out those that have one. */
 static bool hold(Connections *all, Connection *connection, const Packet *packet)
 {
-    return connection->held.size < MAX_HELD && !is_crowded(all) &&
-           held_segments_add(&connection->held, all->front->pool, packet);
+    Pool *pool = all->front->pool;
+    return connection->held.size < MAX_HELD && pool_used(pool) < pool_cap(pool) / 2 &&
+           held_segments_add(&connection->held, pool, packet);
 }
 
 static bool splice_takes(Connections *all, Connection *connection, Packet *packet)
@@ -272,7 +269,7 @@ static Connection *connection_of(Connections *all, const Packet *packet)
 void connections_take(Connections *all, Packet *packet)
 {
     connections_advance(all, packet->header.position.clock);
-    if (is_crowded(all))
+    if (pool_used(all->front->pool) > all->crowded)
         make_room(all);
     Connection *connection = connection_of(all, packet);
     all->front->emit(all->front->context,

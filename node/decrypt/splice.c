@@ -125,6 +125,8 @@ static void take_segment(Splice *splice, Front *front)
     const PacketHeader *header = &front->packet->header;
     Direction direction = ends_direction(&splice->ends, &header->ends);
     SpliceSide *side = &splice->sides[direction], *peer = &splice->sides[direction_opposite(direction)];
+    if (header->tcp.flags & TCP_SYN && stream_end(&side->stream) == 0)
+        *side = (SpliceSide){ 0 }; /* a SYN that is sent again may be answered with another number */
     int64_t offset = offset_of(side, header->tcp.sequence + (header->tcp.flags & TCP_SYN ? 1 : 0));
     if (header->tcp.flags & TCP_ACK) {
         int64_t acked = offset_of(peer, header->tcp.acknowledgement);

@@ -246,6 +246,33 @@ static void a_port_may_be_used_again(const void *suite)
     expect(trial, HTTP_RULES, "1 1 2 2", "");
 }
 
+static void a_syn_may_be_answered_twice(void)
+{
+    g_autoptr(Trial) trial = trial_new();
+    TrafficTcp *tcp = traffic_tcp(trial->traffic, "10.0.0.1:40000", "192.0.2.1:443");
+    traffic_segment(tcp, TO_SERVER, (TrafficSegment){ TCP_SYN });
+    traffic_segment(tcp, TO_CLIENT, (TrafficSegment){ TCP_SYN | TCP_ACK, .shift = 1 << 20, .ack_shift = 1 });
+    traffic_handshake(tcp);
+    tls_exchange(tls_connect(trial->site, tcp, (TlsOptions){ 0 }));
+    expect(trial, HTTP_RULES, "1 2", "");
+}
+
+static void records_of_the_inside_are_marked(void)
+{
+    g_autoptr(Trial) trial = trial_new();
+    tls_exchange(trial_connect(trial, (TlsOptions){ 0 }));
+    g_autoptr(Scanned) scanned = trial_scan(
+        trial, trial->site->keylog->str,
+        (Scanning){ HTTP_RULES, .flags = "--set outputs.0.eve-log.enabled=yes --set "
+                                         "outputs.0.eve-log.types.0=tls --set outputs.0.eve-log.types.1=http "
+                                         "--set outputs.0.eve-log.types.2=flow" });
+    g_assert_true(
+        g_pattern_match_simple("*\"tls\",*\"decrypted\":true*CN=" TLS_SERVER_NAME "*\n"
+                               "*\"http\",*\"decrypted\":true*/hidden*\n*\"flow\",*\"app_proto\":\"tls\"*\n",
+                               scanned->eve));
+    g_assert_cmpuint(json_array_size(scanned->alerts), ==, 3);
+}
+
 static void add_for_both_versions(const char *name, GTestDataFunc test)
 {
     g_autofree char *older = g_strconcat("/decrypt/tls12/", name, NULL),
@@ -269,6 +296,8 @@ int main(int argc, char **argv)
     g_test_add_func("/decrypt/the-inside-is-part-of-its-flow", the_inside_is_part_of_its_flow);
     g_test_add_func("/decrypt/raw-rules-see-the-clear-text",
                     raw_rules_see_the_clear_text_and_header_rules_alert_once);
+    g_test_add_func("/decrypt/a-syn-may-be-answered-twice", a_syn_may_be_answered_twice);
+    g_test_add_func("/decrypt/records-of-the-inside-are-marked", records_of_the_inside_are_marked);
     add_for_both_versions("smtp-is-read-after-starttls", smtp_is_read_after_starttls);
     add_for_both_versions("http-is-read-through-connect", http_is_read_through_connect);
     add_for_both_versions("http2-is-read", http2_is_read);

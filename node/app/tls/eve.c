@@ -55,6 +55,11 @@ static const Certificate *certificate_of(const Past *past, Direction side)
                                                             : NULL;
 }
 
+static bool shows_decrypted(const Past *past, Direction side)
+{
+    return certificate_of(past, side) && past->handshake->sides[side].decrypted;
+}
+
 /* In TLS 1.3 neither a certificate nor a resumption can be seen. */
 static bool hides_certificate(const Past *past)
 {
@@ -156,6 +161,8 @@ static void put_tls(Past past, const RecordOptions *options, AppProto from_proto
     g_autofree uint8_t *text = g_malloc(TEXT_LIMIT);
     past.with_ja3 = past.handshake->with_ja3;
     past.scratch = (Writer){ .at = text, .capacity = TEXT_LIMIT };
+    if (shows_decrypted(&past, TO_SERVER) || shows_decrypted(&past, TO_CLIENT))
+        json_put_bool(past.out, "decrypted", true);
     json_open_object(past.out, "tls");
     if (certificate_of(&past, TO_CLIENT))
         put_names(past.out, certificate_of(&past, TO_CLIENT), past.scratch);
@@ -179,10 +186,13 @@ static const char *const stage_names[][STAGE_FINISHED + 1] = {
 void tls_describe(const Transaction *transaction, Direction direction, uint32_t progress, GString *out)
 {
     Past past = { (const Handshake *)transaction, { .word = progress }, .out = out };
-    if (certificate_of(&past, direction) && past.handshake->sides[direction].decrypted)
-        json_put_bool(out, "decrypted", true);
     json_put_text(out, "ts_progress", stage_names[TO_SERVER][past.then.sides[TO_SERVER].stage]);
     json_put_text(out, "tc_progress", stage_names[TO_CLIENT][past.then.sides[TO_CLIENT].stage]);
+    /* An alert on what one side sent in the open, such as its SNI, is not from inside, and shows nothing that
+     * is. */
+    Direction other = direction_opposite(direction);
+    if (!shows_decrypted(&past, direction) && shows_decrypted(&past, other))
+        past.then.sides[other].has &= ~TLS_HAS_CERTIFICATE;
     put_tls(past, NULL, APP_NONE);
 }
 
