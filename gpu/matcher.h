@@ -49,6 +49,11 @@ typedef struct {
     uint32_t most_found;            /* of matches, and of keys, in one batch */
 } MatchBounds;
 
+static inline bool match_bounds_hold(MatchBounds bounds, uint32_t found)
+{
+    return found <= bounds.most_found && !*bounds.is_unwanted;
+}
+
 /* For the runs that follow. A scratch starts with none. */
 void matcher_scratch_bound(MatcherScratch *scratch, MatchBounds bounds);
 

@@ -4,6 +4,7 @@ gpu_sources = files(
   'dispatch/queue.c',
   'dispatch/schedule.c',
   'dispatch/work.c',
+  'finder.c',
   'host_interpreter.c',
   'interpreter/encodings.c',
   'interpreter/regexes.c',

@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <sys/mman.h>
 
+#include "gpu/filter/avx2.h"
 #include "gpu/filter/keys.h"
 #include "gpu/filter/sieve.h"
 #include "gpu/filter/tables.h"
@@ -241,7 +242,7 @@ Index *index_build(const Program *program, FilterAlgorithm algorithm)
         .program = program,
         .rarity = rarity,
         .algorithm = algorithm == FILTER_AUTO ? FILTER_QGRAM : algorithm,
-        .with_sieves = algorithm == FILTER_AUTO && sieve_is_usable(),
+        .with_sieves = algorithm == FILTER_AUTO && avx2_is_usable(),
         .block = block,
         .keys = keys,
         .rules = sorter_new(sizeof(uint32_t)),

@@ -82,14 +82,16 @@ typedef struct {
 } Filter;
 
 typedef struct {
-    uint64_t mask;   /* folds a word, and clears what is beyond the width */
-    uint16_t offset; /* from the start; 0 with `at_end` */
+    uint64_t mask; /* folds a word, and clears what is beyond the width */
+    uint64_t
+        openings[2]; /* for each of the first two bytes: a bit for each value, modulo 64, that a key has */
+    uint32_t least_length; /* where it ends; its width with `at_end` */
     uint8_t width;
     uint8_t last_word; /* where within the width that begins */
     bool at_end;
 } Probe;
 
-/* Sorted by offset plus width, so that a short span ends the list early. */
+/* Sorted by least length, so that a short span ends the list early. */
 typedef struct {
     uint32_t list, count;
     uint32_t words, shift; /* 32 bits for each bucket, which spare most look-ups */
@@ -133,7 +135,7 @@ typedef struct Index {
 } Index;
 
 static_assert(sizeof(Key) == 40 && sizeof(Clue) == 16 && sizeof(Filter) == 32 && sizeof(Gate) == 24 &&
-                  sizeof(Probe) == 16 && sizeof(KeyPlan) == 144,
+                  sizeof(Probe) == 32 && sizeof(KeyPlan) == 144,
               "the layout is the same on host and device");
 
 #define INDEX_TABLE(index, Type, offset) ((const Type *)((const uint8_t *)(index) + (offset)))

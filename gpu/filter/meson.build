@@ -7,6 +7,10 @@ gpu_sources += files(
   'qgram.c',
   'rarity.c',
   'sieve.c',
+  'sweep.c',
   'tables.c',
   'vector.c',
 )
+if host_machine.cpu_family() == 'x86_64'
+  gpu_sources += files('leads.c', 'overlaps.c', 'stretch.c')
+endif

@@ -13,7 +13,7 @@ static Probe probe_for(const Key *key)
     bool at_end = key->flags & KEY_AT_END;
     return (Probe){
         .mask = FOLD_MASK & UINT64_MAX >> bits_beyond(*width),
-        .offset = at_end ? 0 : key->earliest,
+        .least_length = (at_end ? 0 : key->earliest) + *width,
         .width = *width,
         .last_word = *width - MIN(*width, sizeof(uint64_t)),
         .at_end = at_end,
@@ -23,16 +23,27 @@ static Probe probe_for(const Key *key)
 /* Equal only for equal probes, and rising with the length of span that a probe needs. */
 static int probe_rank(const Probe *probe)
 {
-    return (probe->offset + probe->width) << 9 | probe->width << 1 | probe->at_end;
+    return (int)probe->least_length << 9 | probe->width << 1 | probe->at_end;
 }
 
-static void list_probe(GArray *list, Probe probe)
+/* Returns the list's equal of the probe, which it adds if there is none. */
+static Probe *list_probe(GArray *list, Probe probe)
 {
     guint at = 0;
     while (at < list->len && probe_rank(&g_array_index(list, Probe, at)) < probe_rank(&probe))
         at++;
     if (at == list->len || probe_rank(&g_array_index(list, Probe, at)) != probe_rank(&probe))
         g_array_insert_val(list, at, probe);
+    return &g_array_index(list, Probe, at);
+}
+
+static void admit_opening(Probe *probe, const Key *key, const uint8_t *bytes)
+{
+    uint8_t other_case = key->flags & KEY_NOCASE ? (uint8_t)~FOLD_MASK : 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(probe->openings); i++)
+        probe->openings[i] |= i < probe->width
+                                  ? UINT64_C(1) << bytes[i] % 64 | UINT64_C(1) << (bytes[i] ^ other_case) % 64
+                                  : UINT64_MAX;
 }
 
 Probes probes_build(const KeySet *set, GByteArray *block)
@@ -46,10 +57,11 @@ Probes probes_build(const KeySet *set, GByteArray *block)
     for (uint32_t i = 0; i < set->count; i++) {
         const Key *key = &set->keys[set->numbers[i]];
         Probe probe = probe_for(key);
-        uint32_t hash = probe_hash(&probe, key->bytes + (probe.at_end ? key->length - probe.width : 0));
+        const uint8_t *bytes = key->bytes + (probe.at_end ? key->length - probe.width : 0);
+        uint32_t hash = probe_hash(&probe, bytes);
         words[hash >> probes.shift] |= bucket_bit(hash, probes.shift);
         sorter_add(&sorter, hash >> probes.shift, &set->numbers[i]);
-        list_probe(list, probe);
+        admit_opening(list_probe(list, probe), key, bytes);
     }
     probes.count = list->len;
     probes.list = block_add(block, list->data, list->len * sizeof(Probe));

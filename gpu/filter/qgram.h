@@ -96,14 +96,21 @@ PORTABLE uint32_t qgram_trim(const SpanScan *scan, uint32_t offset, uint32_t to,
 /* Which of the eight bytes from a marked place are hashed. */
 typedef enum { FORM_EIGHT, FORM_FOUR, FORM_FIRST_PAIR, FORM_SECOND_PAIR, FORM_COUNT } Form;
 
+PORTABLE uint64_t qgram_form_mask(Form form)
+{
+    return FOLD_MASK & (form == FORM_EIGHT        ? UINT64_MAX
+                        : form == FORM_FOUR       ? UINT32_MAX
+                        : form == FORM_FIRST_PAIR ? 0xffff
+                                                  : 0xffff00);
+}
+
+/* The hash of two masked halves. It is a macro so that it takes vectors too. */
+#define QGRAM_FORM_HASH(low, high, form) ((low)*0x9e3779b1U + (high)*0x85ebca6bU + (form)*0x40000000U)
+
 PORTABLE uint32_t qgram_form_hash(uint64_t bytes, Form form)
 {
-    uint64_t mask = form == FORM_EIGHT        ? UINT64_MAX
-                    : form == FORM_FOUR       ? UINT32_MAX
-                    : form == FORM_FIRST_PAIR ? 0xffff
-                                              : 0xffff00;
-    uint64_t salt = (uint64_t)form << 62;
-    return (uint32_t)(((bytes & mask & FOLD_MASK) * UINT64_C(0x9e3779b97f4a7c15) + salt) >> 32);
+    bytes &= qgram_form_mask(form);
+    return QGRAM_FORM_HASH((uint32_t)bytes, (uint32_t)(bytes >> 32), (uint32_t)form);
 }
 
 PORTABLE bool qgram_may_have(const SpanScan *scan, const QgramTables *tables, uint32_t hash)

@@ -33,6 +33,11 @@ PORTABLE bool key_is_at(const Key *key, const SpanScan *scan, int32_t start)
     return (key->flags & KEY_NOCASE ? differences & FOLD_MASK : differences) == 0;
 }
 
+PORTABLE bool clue_fits(const Clue *clue, const uint8_t *place)
+{
+    return (load_u64(place + clue->sample_at) & FOLD_MASK) << clue->unused_bits == clue->sample;
+}
+
 /* Tries each clue of a bucket at `place`. */
 PORTABLE void scan_follow(const SpanScan *scan, const Filter *filter, uint32_t bucket, int32_t place)
 {
@@ -40,9 +45,7 @@ PORTABLE void scan_follow(const SpanScan *scan, const Filter *filter, uint32_t b
     const Clue *clues = INDEX_TABLE(scan->index, Clue, filter->clues.items);
     const Key *keys = INDEX_TABLE(scan->index, Key, scan->index->keys);
     for (const Clue *clue = clues + starts[bucket], *end = clues + starts[bucket + 1]; clue < end; clue++)
-        if ((load_u64(scan->text + place + clue->sample_at) & FOLD_MASK) << clue->unused_bits ==
-                clue->sample &&
-            key_is_at(&keys[clue->key], scan, place + clue->key_at))
+        if (clue_fits(clue, scan->text + place) && key_is_at(&keys[clue->key], scan, place + clue->key_at))
             scan_tell(scan, clue->key);
 }
 
@@ -84,7 +87,7 @@ PORTABLE uint32_t probe_hash(const Probe *probe, const uint8_t *at)
 {
     uint64_t first = load_u64(at) & probe->mask, last = load_u64(at + probe->last_word) & probe->mask;
     return (uint32_t)((first * UINT64_C(0x9e3779b97f4a7c15) +
-                       (last + probe->offset) * UINT64_C(0xbf58476d1ce4e5ba)) >>
+                       (last + probe->least_length) * UINT64_C(0xbf58476d1ce4e5ba)) >>
                       32);
 }
 
@@ -120,9 +123,11 @@ PORTABLE void scan_some_probes(const SpanScan *scan, const KeyPlan *plan, uint32
     const uint32_t *words = INDEX_TABLE(scan->index, uint32_t, probes->words);
     const uint32_t length = scan->length, shift = probes->shift;
     for (const Probe *probe = list + first, *end = list + probes->count;
-         probe < end && (uint32_t)probe->offset + probe->width <= length; probe += step) {
-        uint32_t hash =
-            probe_hash(probe, scan->text + (probe->at_end ? length - probe->width : probe->offset));
+         probe < end && probe->least_length <= length; probe += step) {
+        const uint8_t *at = scan->text + (probe->at_end ? length : probe->least_length) - probe->width;
+        if (!(probe->openings[0] >> at[0] % 64 & 1) || !(probe->openings[1] >> at[1] % 64 & 1))
+            continue;
+        uint32_t hash = probe_hash(probe, at);
         if (bucket_may_have(words, shift, hash))
             scan_probed_keys(scan, probes, hash >> shift);
     }

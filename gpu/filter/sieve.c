@@ -1,9 +1,6 @@
 #include "gpu/filter/sieve.h"
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
-
+#include "gpu/filter/avx2.h"
 #include "gpu/filter/qgram.h"
 #include "gpu/filter/tables.h"
 
@@ -62,13 +59,6 @@ void sieve_build(const KeySet *set, GByteArray *block, Filter *filter)
 
 #ifdef __x86_64__
 
-#define AVX2 __attribute__((target("avx2")))
-
-bool sieve_is_usable(void)
-{
-    return __builtin_cpu_supports("avx2");
-}
-
 typedef struct {
     __m256i by_low, by_high;
 } Column;
@@ -115,11 +105,6 @@ AVX2 void sieve_scan(const SpanScan *scan, const Filter *sieve)
 }
 
 #else
-
-bool sieve_is_usable(void)
-{
-    return false;
-}
 
 void sieve_scan(const SpanScan *scan G_GNUC_UNUSED, const Filter *sieve G_GNUC_UNUSED)
 {

@@ -24,8 +24,5 @@ static inline bool plan_has_sieve(const KeyPlan *plan)
     return plan->sieve.clues.starts != 0;
 }
 
-/* Whether this processor has the instructions. */
-bool sieve_is_usable(void);
-
-/* Finds each of the sieve's keys that is in the span. */
+/* Finds each of the sieve's keys that is in the span. It needs avx2_is_usable(). */
 void sieve_scan(const SpanScan *scan, const Filter *sieve);

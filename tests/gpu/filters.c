@@ -1,9 +1,11 @@
 /* The literal filters and the search for a content, against a naive search on seeded random input. */
+#include "gpu/filter/avx2.h"
 #include "gpu/filter/filter.h"
 #include "gpu/filter/sieve.h"
+#include "gpu/filter/sweep.h"
 #include "gpu/filter/tables.h"
-#include "gpu/filter/vector.h"
 #include "gpu/search.h"
+#include "proto/batch_builder.h"
 
 typedef struct {
     const char *name;
@@ -58,20 +60,18 @@ static Key random_key(GRand *random, const Shape *shape)
     return filters_can_find(key_bytes(&key)) ? key : random_key(random, shape);
 }
 
-/* Noise with runs and keys in it. The padding has them too, and some keys straddle the span's ends. */
-static void plant(GRand *random, const Shape *shape, const Key *keys, uint8_t *padded, size_t size)
+/* Noise with runs and keys in it. */
+static void plant(GRand *random, const Shape *shape, const Key *keys, uint8_t *text, size_t size)
 {
-    fill(random, shape->alphabet, padded, size);
+    fill(random, shape->alphabet, text, size);
     for (size_t i = 0; i < 4 + size / 64; i++) {
         const Key *key = &keys[below(random, shape->key_count)];
-        size_t ends[] = { BATCH_PADDING - below(random, 2),
-                          size - BATCH_PADDING - key->length + below(random, 2) };
-        size_t at = below(random, 4) ? below(random, size - key->length) : ends[below(random, 2)];
-        memcpy(padded + at, key->bytes, key->length);
+        size_t at = below(random, size - key->length);
+        memcpy(text + at, key->bytes, key->length);
         if (below(random, 4) == 0)
-            padded[at + below(random, key->length)] ^= 0x20;
-        if (below(random, 16) == 0)
-            repeat_start(padded + at, MIN(size - at, 400), 2);
+            text[at + below(random, key->length)] ^= 0x20;
+        if (below(random, 64) == 0)
+            repeat_start(text + at, MIN(size - at, 900), 2);
     }
 }
 
@@ -88,49 +88,104 @@ static bool is_there_naively(const Key *key, const SpanScan *scan)
     return false;
 }
 
-static void note_key(void *found, uint32_t unit G_GNUC_UNUSED, uint32_t key)
+enum { BODY_SIZE = 12000, SPAN_COUNT = 16, MAX_WINDOW = 6000 };
+
+/* Just inside the span, or a byte beyond it. */
+static void put_keys_on_edges(GRand *random, const Key *key, uint8_t *text, uint32_t length)
 {
-    ((bool *)found)[key] = true;
+    memcpy(text + length + below(random, 2) - key->length, key->bytes, key->length);
+    if (below(random, 2))
+        memcpy(text - below(random, 2), key->bytes, key->length);
 }
 
-static void assert_found(const SpanScan *scan, const bool *expected, uint32_t count)
+/*
+ * Windows of one body, as two flows carry it. Some lie in the body itself, and the others in a copy, which
+ * may have been changed. There are keys around them too.
+ */
+static BatchHeader *random_batch(GRand *random, const Shape *shape, const Key *keys)
 {
-    g_assert_cmpmem(scan->context, count, expected, count);
-    memset(scan->context, 0, count);
-}
-
-/* Whole with each kernel that this processor has, and block by block as on a device. */
-static void check_filter(const SpanScan *scan, const Filter *filter, const bool *expected, uint32_t count)
-{
-    for (Vectors vectors = 0; vectors < VECTORS_COUNT; vectors++)
-        if (qgram_kernel(vectors)) {
-            filter_scan_span(scan, filter, qgram_kernel(vectors));
-            assert_found(scan, expected, count);
+    static const uint32_t max_lengths[] = { 3, 10, 40, 70, 300, 1100, 2000, 2000, MAX_WINDOW, MAX_WINDOW };
+    uint8_t *buffer = g_malloc(BATCH_MAX_SIZE), body[BODY_SIZE + 2 * BATCH_PADDING];
+    plant(random, shape, keys, body, sizeof body);
+    BatchBuilder builder;
+    batch_builder_init(&builder);
+    batch_begin(&builder, buffer);
+    uint32_t body_at = batch_add_bytes(&builder, (Bytes){ body, sizeof body }) + BATCH_PADDING;
+    for (uint32_t i = 0, base = 0; i < SPAN_COUNT;
+         i++, base += below(random, (BODY_SIZE - MAX_WINDOW) / SPAN_COUNT)) {
+        Span span = { body_at + base, below(random, max_lengths[below(random, G_N_ELEMENTS(max_lengths))]),
+                      base };
+        if (below(random, 2)) {
+            span.offset = batch_add_bytes(&builder, (Bytes){ body + base, span.length + 2 * BATCH_PADDING }) +
+                          BATCH_PADDING;
+            if (below(random, 2))
+                put_keys_on_edges(random, &keys[below(random, shape->key_count)], buffer + span.offset,
+                                  span.length);
         }
-    for (uint32_t from = 0, extent = scan_extent(scan, filter); from < extent; from += QGRAM_BLOCK)
-        filter_scan(scan, filter, from, MIN(from + QGRAM_BLOCK, extent));
-    assert_found(scan, expected, count);
+        batch_add_unit(&builder, &(Unit){ .source_port = below(random, 4) == 0 });
+        batch_add_span(&builder, span);
+    }
+    batch_finish(&builder);
+    batch_builder_clear(&builder);
+    return (BatchHeader *)buffer;
+}
+
+/* For each span, whether each key is there. */
+typedef struct {
+    uint32_t key_count;
+    bool *found, *expected;
+} Outcome;
+
+static void note_key(void *context, uint32_t span_number, uint32_t key)
+{
+    const Outcome *outcome = context;
+    outcome->found[span_number * outcome->key_count + key] = true;
+}
+
+static void assert_found(const Outcome *outcome)
+{
+    size_t size = (size_t)SPAN_COUNT * outcome->key_count;
+    g_assert_cmpmem(outcome->found, size, outcome->expected, size);
+    memset(outcome->found, 0, size);
+}
+
+/* In one sweep with each kernel that this processor has, and block by block as on a device. */
+static void check_filter(Sweep sweep, const Filter *filter)
+{
+    for (Vectors vectors = 0; vectors < VECTORS_COUNT; vectors++) {
+        sweep.kernel = qgram_kernel(vectors);
+        if (vectors != VECTORS_NONE && !(sweep.kernel && filter->algorithm == FILTER_QGRAM))
+            continue;
+        sweep_plan(&sweep, &(KeyPlan){ .filters[FILTER_WHOLE] = *filter });
+        assert_found(sweep.context);
+    }
+    for (uint32_t number = 0; number < sweep.count; number++) {
+        SpanScan scan = sweep_scan(&sweep, number);
+        for (uint32_t from = 0, extent = scan_extent(&scan, filter); from < extent; from += QGRAM_BLOCK)
+            filter_scan(&scan, filter, from, MIN(from + QGRAM_BLOCK, extent));
+    }
+    assert_found(sweep.context);
 }
 
 static void check_spans(GRand *random, const Shape *shape, const Index *index, const Filter *filters,
                         const Filter *sieve)
 {
-    static const uint32_t max_lengths[] = { 3, 10, 40, 70, 300, 300, 1100, 9000 };
     const Key *keys = INDEX_TABLE(index, Key, index->keys);
-    g_autofree bool *found = g_new0(bool, shape->key_count), *expected = g_new(bool, shape->key_count);
-    for (size_t i = 0; i < G_N_ELEMENTS(max_lengths); i++) {
-        uint32_t length = below(random, max_lengths[i]);
-        g_autofree uint8_t *padded = g_malloc(length + 2 * BATCH_PADDING);
-        plant(random, shape, keys, padded, length + 2 * BATCH_PADDING);
-        SpanScan scan = { index, padded + BATCH_PADDING, length, 0, note_key, found };
+    g_autofree BatchHeader *batch = random_batch(random, shape, keys);
+    g_autofree bool *found = g_new0(bool, (size_t)SPAN_COUNT * shape->key_count);
+    g_autofree bool *expected = g_new(bool, (size_t)SPAN_COUNT * shape->key_count);
+    Outcome outcome = { shape->key_count, found, expected };
+    const Sweep sweep = { index, batch, batch_spans(batch), SPAN_COUNT, NULL, note_key, &outcome };
+    for (uint32_t number = 0; number < SPAN_COUNT; number++) {
+        SpanScan scan = sweep_scan(&sweep, number);
         for (uint32_t key = 0; key < shape->key_count; key++)
-            expected[key] = is_there_naively(&keys[key], &scan);
-        for (FilterAlgorithm algorithm = FILTER_QGRAM; algorithm <= FILTER_B2G; algorithm++)
-            check_filter(&scan, &filters[algorithm], expected, shape->key_count);
-        if (sieve_is_usable()) {
-            sieve_scan(&scan, sieve);
-            assert_found(&scan, expected, shape->key_count);
-        }
+            expected[number * shape->key_count + key] = is_there_naively(&keys[key], &scan);
+    }
+    for (FilterAlgorithm algorithm = FILTER_QGRAM; algorithm <= FILTER_B2G; algorithm++)
+        check_filter(sweep, &filters[algorithm]);
+    if (avx2_is_usable()) {
+        sweep_plan(&sweep, &(KeyPlan){ .sieve = *sieve });
+        assert_found(&outcome);
     }
 }
 
@@ -164,19 +219,29 @@ static void test_filters_agree_with_naive_search(const void *data)
     }
 }
 
+/* Each place of a block has two bits of qgram_mark(), and one of a kernel's. */
+static uint16_t squeezed(uint32_t marks)
+{
+    uint32_t kept = 0;
+    for (uint32_t place = 0; place < BLOCK_PLACES; place++)
+        kept |= (marks >> QGRAM_STRIDE * place & 1) << place;
+    return (uint16_t)kept;
+}
+
 static void test_kernels_mark_alike(void)
 {
-    enum { SHIFT = 3, BLOCKS = KERNEL_MAX_BLOCKS };
+    enum { SHIFT = 3, BLOCKS = KERNEL_MAX_BLOCKS, GAP = 5 };
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    uint16_t words[(1 << (16 - SHIFT)) + 1];
-    uint32_t expected[BLOCKS], marks[BLOCKS];
-    uint8_t text[BLOCKS * QGRAM_BLOCK + BATCH_PADDING];
+    uint16_t words[(1 << (16 - SHIFT)) + 1], expected[BLOCKS], marks[BLOCKS];
+    uint8_t text[BLOCKS * QGRAM_BLOCK + GAP + BATCH_PADDING];
     fill(random, (Bytes){ 0 }, (uint8_t *)words, sizeof words);
     fill(random, (Bytes){ 0 }, text, sizeof text);
-    qgram_kernel(VECTORS_NONE)(words, SHIFT, text, BLOCKS, expected);
+    const Piece pieces[] = { { text, 1 }, { text + QGRAM_BLOCK + GAP, BLOCKS - 1 } };
+    for (size_t i = 0; i < BLOCKS; i++)
+        expected[i] = squeezed(qgram_mark(words, SHIFT, text + i * QGRAM_BLOCK + (i > 0 ? GAP : 0)));
     for (Vectors vectors = VECTORS_AVX2; vectors < VECTORS_COUNT; vectors++)
         if (qgram_kernel(vectors)) {
-            qgram_kernel(vectors)(words, SHIFT, text, BLOCKS, marks);
+            qgram_kernel(vectors)(words, SHIFT, pieces, G_N_ELEMENTS(pieces), marks);
             g_assert_cmpmem(marks, sizeof marks, expected, sizeof expected);
         }
 }
