@@ -1,5 +1,6 @@
 #include "gpu/filter/keys.h"
 
+#include "gpu/filter/regex_literals.h"
 #include "gpu/filter/tables.h"
 
 #define UNBOUNDED UINT32_MAX
@@ -26,7 +27,8 @@ typedef struct {
     const Rarity *rarity;
     const Rule *rule;
     Buffer buffer;
-    bool in_head_only; /* contents that may end beyond HEAD_SIZE take no part */
+    bool in_head_only;         /* contents that may end beyond HEAD_SIZE take no part */
+    GStringChunk *regex_store; /* if set, the literals of regular expressions take part, and are kept here */
     int score;
     Content best; /* with no bytes if there is none */
 } Contest;
@@ -286,6 +288,18 @@ static Mark mark_after(const Op *op, Mark mark)
     return (Mark){ 0, clamp_offset((int64_t)from + field->offset.value + field->width.value) };
 }
 
+static void enter_regex(Contest *contest, const Section *section, const Op *op, uint32_t reach, int handicap)
+{
+    const Regex *regex = &program_regexes(contest->program)[op->regex];
+    Bytes pattern = { program_bytes(contest->program) + regex->pattern.first, regex->pattern.count };
+    g_autoptr(GArray) literals = regex_literals(pattern, regex->options, contest->regex_store);
+    for (guint i = 0; i < literals->len; i++) {
+        Content content = { .bytes = g_array_index(literals, Bytes, i), .reach = reach, .nocase = true };
+        if (content.bytes.length >= GRAM_SIZE - 1)
+            enter(contest, section, content, handicap);
+    }
+}
+
 static void enter_section(Contest *contest, const Section *section, int handicap)
 {
     const Op *ops = program_ops(contest->program) + section->ops.first, *end = ops;
@@ -296,6 +310,8 @@ static void enter_section(Contest *contest, const Section *section, int handicap
 
     Mark mark = { 0, 0 };
     for (const Op *op = ops; op < end; op++) {
+        if (op->code == OP_PCRE && !(op->flags & OP_NEGATED) && contest->regex_store)
+            enter_regex(contest, section, op, limit, handicap);
         if (op->code != OP_CONTENT || (op->flags & OP_NEGATED)) {
             mark = mark_after(op, mark);
             continue;
@@ -423,22 +439,39 @@ static void add_choice(const Contest *contest, const Section *section, GArray *c
         g_array_append_val(choices[contest->buffer], waker);
 }
 
-static void choose_for_rule(Contest blank, GArray *choices[BUFFER_COUNT])
+/* The contest of the section that has the best key. */
+static Contest best_contest(Contest blank, const Section **winner)
 {
     const Section *sections = program_sections(blank.program) + blank.rule->sections.first;
-    const Section *end = sections + blank.rule->sections.count, *winner = sections;
+    const Section *end = sections + blank.rule->sections.count;
     bool has_raw = false;
     for (const Section *section = sections; section < end; section++)
         has_raw |= is_raw(section);
 
     Contest best = blank;
+    *winner = sections;
     for (const Section *section = sections; section < end; section++) {
         Contest contest =
             contest_in(blank, section, section->last_buffer, has_raw && !is_raw(section) ? COST_NOT_RAW : 0);
         if (section == sections || contest.score > best.score) {
             best = contest;
-            winner = section;
+            *winner = section;
         }
+    }
+    return best;
+}
+
+/*
+ * Regular expressions are read only for a rule that every unit would bring up otherwise. Elsewhere another
+ * key would change which evaluations reach a limit, and peers of different releases compare those counts.
+ */
+static void choose_for_rule(Contest blank, GStringChunk *regex_store, GArray *choices[BUFFER_COUNT])
+{
+    const Section *winner;
+    Contest best = best_contest(blank, &winner);
+    if (finder_for(&best) == FIND_BY_GATE && !header_is_quiet(blank.program, blank.rule)) {
+        blank.regex_store = regex_store;
+        best = best_contest(blank, &winner);
     }
     add_choice(&best, winner, choices);
 
@@ -451,8 +484,10 @@ static void choose_for_rule(Contest blank, GArray *choices[BUFFER_COUNT])
 
 void keys_choose(const Program *program, const Rarity *rarity, GArray *choices[BUFFER_COUNT])
 {
+    g_autoptr(GStringChunk) regex_store = g_string_chunk_new(4096);
     const Rule *rules = program_rules(program);
     for (const Rule *rule = rules; rule < rules + program_rule_count(program); rule++)
         if (rule->sections.count > 0)
-            choose_for_rule((Contest){ .program = program, .rarity = rarity, .rule = rule }, choices);
+            choose_for_rule((Contest){ .program = program, .rarity = rarity, .rule = rule }, regex_store,
+                            choices);
 }

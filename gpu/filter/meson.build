@@ -6,6 +6,7 @@ gpu_sources += files(
   'probes.c',
   'qgram.c',
   'rarity.c',
+  'regex_literals.c',
   'sieve.c',
   'sweep.c',
   'tables.c',

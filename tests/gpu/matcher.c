@@ -50,11 +50,32 @@ static void test_misses_no_match(const void *rule_count)
         check_seed(seed, GPOINTER_TO_UINT(rule_count));
 }
 
+static uint64_t candidates_of(const char *rule)
+{
+    g_autoptr(Matcher) compiled = workload_matcher(rule, FILTER_AUTO);
+    const Program *program = matcher_program(compiled);
+    g_autoptr(GBytes) bytes = g_bytes_new(program, program->size);
+    g_autoptr(Matcher) matcher = matcher_new(bytes, &(MatcherSettings){ .profiles_rules = true }, NULL);
+    g_autofree BatchHeader *batch = workload_batch(1, 100);
+    Report report = run_matcher(matcher, batch);
+    report_clear(&report);
+    return matcher_costs(matcher)[0].candidates;
+}
+
+static void test_a_lone_regex_waits_for_its_literal(void)
+{
+    g_assert_cmpuint(candidates_of("alert tcp any any -> any any (pcre:\"/a+\\.unseen\\d/\"; sid:1;)"), ==,
+                     0);
+    g_assert_cmpuint(candidates_of("alert tcp any any -> any any (pcre:\"/a+(\\.unseen)?\\d/\"; sid:1;)"), >,
+                     0);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_data_func("/matcher/misses-no-match/few-rules", GUINT_TO_POINTER(20), test_misses_no_match);
     g_test_add_data_func("/matcher/misses-no-match/some-rules", GUINT_TO_POINTER(200), test_misses_no_match);
     g_test_add_data_func("/matcher/misses-no-match/many-rules", GUINT_TO_POINTER(1000), test_misses_no_match);
+    g_test_add_func("/matcher/a-lone-regex-waits-for-its-literal", test_a_lone_regex_waits_for_its_literal);
     return g_test_run();
 }

@@ -1,5 +1,6 @@
 # The test programs of this folder.
 programs += {'filters': files('filters.c')}
+programs += {'regex_literals': files('regex_literals.c')}
 programs += {'interpreter': files('interpreter.c')}
 programs += {'dispatcher': files('dispatcher.c', 'workload.c')}
 programs += {'schedule': files('schedule.c')}

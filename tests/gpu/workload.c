@@ -63,9 +63,16 @@ static void add_section(GRand *random, GString *rule, const char *buffer)
                                               "strip_whitespace; " };
     static const char *const others[] = { "pcre:\"/b+a/R\"; ", "byte_jump:1,0,relative,post_offset -96; ",
                                           "byte_test:1,>,64,0,relative; " };
+    static const char *const lone_regexes[] = { "pcre:\"/\\.baab?\\.AB+a/i\"; ",
+                                                "pcre:\"/^abab(ab)*\\.ab/\"; ", "pcre:!\"/aaaa/\"; ",
+                                                "pcre:\"/Ab\\.ba|b  a/\"; " };
     g_string_append(rule, buffer);
     if (*buffer && below(random, 3) == 0)
         g_string_append(rule, PICK(random, transforms));
+    if (below(random, 16) == 0) {
+        g_string_append(rule, PICK(random, lone_regexes));
+        return;
+    }
     for (uint32_t i = 0, count = 1 + below(random, 3); i < count; i++) {
         add_content(random, rule, i == 0);
         if (below(random, 8) == 0)
