@@ -1,6 +1,7 @@
 #include "ctl/views.h"
 
 #include <glib.h>
+#include <stdbool.h>
 
 #include "ctl/table.h"
 
@@ -14,9 +15,14 @@ void view_token(const json_t *result)
     puts(token);
 }
 
+/* The last column is there only when it has something to say. */
 void view_members(const json_t *result)
 {
-    static const Column columns[] = {
+    bool has_mismatch = false;
+    for (size_t i = 0; i < json_array_size(result); i++)
+        has_mismatch |=
+            json_integer_value(json_object_get(json_array_get(result, i), "version_mismatches")) > 0;
+    const Column columns[] = {
         { "NAME", "name" },
         { "ADDRESS", "address" },
         { "ROLE", "role" },
@@ -24,7 +30,7 @@ void view_members(const json_t *result)
         { "ENGINE", "engine" },
         { "RULES", "rules", AS_HASH },
         { "VERSION", "version" },
-        { "MISMATCHES", "version_mismatches" },
+        { has_mismatch ? "MISMATCHES" : NULL, "version_mismatches" },
         { NULL },
     };
     print_table(columns, result);

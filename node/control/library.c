@@ -242,6 +242,8 @@ static void recompile_next(Library *library)
     if (stale)
         background_run(library->node->background, recompile, finish_recompiling,
                        task_new(library, &stale->set->hash, stale->set->encoded));
+    else
+        g_clear_pointer(&library->failure, g_free);
 }
 
 static bool has_only_layer(const Library *library)

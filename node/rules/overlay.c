@@ -80,9 +80,9 @@ static bool is_left_out(const Overlay *overlay, RuleLabel label, bool is_of_set)
 /* Blanks each line of the rule in hand, backwards from its end. */
 static void blank_rule(const uint8_t *text, uint8_t *end, const Lines *lines)
 {
-    uint32_t line_ends = lines->taken - lines->number + (end[-1] == lines->line_end);
+    uint32_t line_ends = lines->taken - lines->number + (end[-1] == (uint8_t)lines->line_end);
     for (uint8_t *at = end; at-- > text;) {
-        if (*at != lines->line_end)
+        if (*at != (uint8_t)lines->line_end)
             *at = ' ';
         else if (line_ends-- == 0)
             break;

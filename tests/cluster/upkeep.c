@@ -237,6 +237,7 @@ static void test_version_mismatch(void)
     assert_alerts(origin, "1 1 2");
     g_thread_join(refuser);
     ctl_expect(ctl(origin, "members"), 0, "origin has lost offload to a version mismatch");
+    assert_prints(ctl(origin, "members"), "MISMATCHES\norigin .* 1$");
     g_assert_true(status_says(origin, "offload to worker is lost"));
 
     stand_in_end(&later);

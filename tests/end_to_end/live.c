@@ -349,6 +349,25 @@ static void a_node_follows_pushes_and_outlives_its_worker(void)
     await_sids(sensor, "1 2 2");
 }
 
+static void a_node_obeys_overrides_and_its_layer(void)
+{
+    g_autoptr(TestNode) node = test_node_new("north");
+    g_autofree char *flags = g_strdup_printf("-i a -l %s --engine cpu -s %s", node->folder,
+                                             test_node_write(node, "own", UDP_RULE(9, "hello")));
+    g_assert_true(test_node_start(node, flags));
+    send_datagram("a", "hello");
+    await_sids(node, "9");
+    ctl_succeeds(node, "init");
+    ctl_succeeds(node, "rules push %s", test_node_write(node, "rules", UDP_RULE(1, "hello")));
+    ctl_succeeds(node, "rules disable 1");
+    send_datagram("a", "hello");
+    await_sids(node, "9 9");
+    ctl_succeeds(node, "rules enable 1");
+    ctl_succeeds(node, "rules suppress 9");
+    send_datagram("a", "hello");
+    stop_with_sids(node, "9 9 1");
+}
+
 static bool counts_own_links(TestNode *sensor)
 {
     g_autoptr(CtlRun) status = ctl(sensor, "--json status");
@@ -458,6 +477,7 @@ int main(int argc, char **argv)
         { "/live/an-interface-is-awaited-and-reopened", an_interface_is_awaited_and_reopened },
         { "/live/every-packet-is-read-or-counted", every_packet_is_read_or_counted },
         { "/live/bad-checksums-are-counted-by-interface", bad_checksums_are_counted_by_interface },
+        { "/live/a-node-obeys-overrides-and-its-layer", a_node_obeys_overrides_and_its_layer },
         { "/live/a-node-follows-pushes-and-outlives-its-worker",
           a_node_follows_pushes_and_outlives_its_worker },
         { "/live/the-clusters-links-are-counted-and-never-sent",
