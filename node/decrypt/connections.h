@@ -10,13 +10,13 @@ typedef struct Connections Connections;
 Connections *connections_new(Front *front, const DecryptSettings *settings,
                              const FlowSettings *flow_settings);
 /* Counts what the open connections leave unread. It emits no item. */
-void connections_free(Connections *connections);
+void connections_free(Connections *all);
 
 /* Emits the packet, and then what comes of it. */
-void connections_take(Connections *connections, Packet *packet);
+void connections_take(Connections *all, Packet *packet);
 
 /* Lets the connections that wait for keys try again, at each tick before `clock`. */
-void connections_advance(Connections *connections, Instant clock);
+void connections_advance(Connections *all, Instant clock);
 
 /* The input has ended at the latest clock: they try for the last time. */
-void connections_finish(Connections *connections);
+void connections_finish(Connections *all);

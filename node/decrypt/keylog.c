@@ -41,7 +41,7 @@ static const Label *label_named(Bytes name)
 
 static bool is_blank(uint8_t byte)
 {
-    return byte == ' ' || byte == '\t' || byte == '\r';
+    return byte <= ' ';
 }
 
 static Bytes next_word(Bytes *line)
@@ -57,17 +57,25 @@ static Bytes next_word(Bytes *line)
     return word;
 }
 
-/* Branches on the digits of a secret would be mispredicted, and so make this several times slower. */
-static bool decode_hex(Bytes word, uint8_t *out)
+/* This and the next have no branch on a digit, so that the compiler takes many at a time. */
+static bool is_hex(Bytes word)
 {
-    unsigned valid = 1;
-    for (size_t i = 0; i < word.length; i++) {
-        unsigned digit = word.at[i];
-        valid &= (digit - '0' < 10) | ((digit | 0x20) - 'a' < 6);
-        unsigned value = (digit & 0xf) + 9 * (digit >> 6);
-        out[i / 2] = (uint8_t)(i % 2 ? out[i / 2] | value : value << 4);
-    }
-    return valid;
+    uint8_t invalid = 0;
+    for (size_t i = 0; i < word.length; i++)
+        invalid |= ((uint8_t)(word.at[i] - '0') > 9) & ((uint8_t)((word.at[i] | 0x20) - 'a') > 5);
+    return !invalid;
+}
+
+static uint8_t digit_value(uint8_t digit)
+{
+    return (uint8_t)((digit & 0xf) + (digit > '9' ? 9 : 0));
+}
+
+static bool decode_hex(Bytes word, uint8_t *restrict out)
+{
+    for (size_t i = 0; i < word.length / 2; i++)
+        out[i] = (uint8_t)(digit_value(word.at[2 * i]) << 4 | digit_value(word.at[2 * i + 1]));
+    return is_hex(word);
 }
 
 static bool decode_secret(Bytes word, SecretKind kind, Secret *secret)
@@ -113,6 +121,16 @@ static const char *read_line(KeyLog *log, Bytes line, Secret *secret)
     return add_secret(log, &name, secret);
 }
 
+static bool is_start_of_a_line(Bytes line)
+{
+    Bytes first = next_word(&line), random = next_word(&line), value = next_word(&line);
+    bool begins_label = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
+        begins_label |= bytes_equal_nocase(first, bytes_head(labels[i].name, first.length));
+    return begins_label && is_hex(random) && is_hex(value) && value.length < 2 * LONG_SECRET_SIZE &&
+           (value.length == 0 || random.length == 2 * RANDOM_SIZE);
+}
+
 static void take_line(KeyLog *log, Bytes line, bool is_whole)
 {
     if (bytes_start_with(line, BYTES("\xef\xbb\xbf")))
@@ -121,7 +139,7 @@ static void take_line(KeyLog *log, Bytes line, bool is_whole)
     const char *fault = read_line(log, bytes_head(line, KEYLOG_LONGEST_LINE), &secret);
     explicit_bzero(&secret, sizeof secret);
     log->line_count++;
-    if (fault && is_whole)
+    if (fault && (is_whole || !is_start_of_a_line(line)))
         log->complain(log->context, log->line_count, fault);
 }
 

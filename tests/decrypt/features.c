@@ -33,8 +33,8 @@ typedef enum { BOTH, ONLY_12, ONLY_13 } Versions;
 typedef struct {
     const char *name;
     Versions versions;
-    TlsOptions options;
     unsigned key_changes;
+    TlsOptions options;
 } Feature;
 
 #define EARLY .resumes = true, .early_data = REQUEST("/hidden")
@@ -46,14 +46,14 @@ typedef struct {
 static const Feature features[] = {
     { "plain" },
     { "resumed", .options.resumes = true },
-    { "resumed-by-id", ONLY_12, { .resumes = true, .without_ticket = true } },
+    { "resumed-by-id", ONLY_12, .options = { .resumes = true, .without_ticket = true } },
     { "client-certificate", .options.has_client_certificate = true },
-    { "retry", ONLY_13, { .retries = true } },
-    { "early-data", ONLY_13, { EARLY } },
-    { "early-data-refused", ONLY_13, { REFUSED } },
-    { "early-data-and-retry", ONLY_13, { REFUSED, .retries = true } },
+    { "retry", ONLY_13, .options = { .retries = true } },
+    { "early-data", ONLY_13, .options = { EARLY } },
+    { "early-data-refused", ONLY_13, .options = { REFUSED } },
+    { "early-data-and-retry", ONLY_13, .options = { REFUSED, .retries = true } },
     { "key-changes", .key_changes = 3 },
-    { "padding", ONLY_13, { .padding = 4096 }, .key_changes = 2 },
+    { "padding", ONLY_13, .options = { .padding = 4096 }, .key_changes = 2 },
     { "split-records", .options.send = send_byte_by_byte },
     { "reordered", .options.send = send_backwards },
     { "many-records-in-a-segment", .options = { .fragment = 512, .send = send_in_one_segment } },

@@ -27,6 +27,8 @@ static const Row rows[] = {
     { "blanks", " \t\n  CLIENT_RANDOM\t" RANDOM "  " SECRET " # mine\n", true, "" },
     { "repeated", LINE "\n" LINE "\n", true, "" },
     { "half-written", LINE "\nCLIENT_RANDOM " RANDOM " cdc", true, "" },
+    { "half-a-label", LINE "\nCLIENT_RAN", true, "" },
+    { "malformed-last", LINE "\nnonsense", true, "2 " },
     { "other-secrets", "EXPORTER_SECRET " RANDOM " " SECRET "\nRSA 0011 " SECRET "\n", false, "" },
     { "malformed", "nonsense\n" LINE "\nCLIENT_RANDOM ab " SECRET "\nCLIENT_RANDOM\n" LINE " more\n", true,
       "1 3 4 5 " },
