@@ -219,6 +219,61 @@ static void test_filters_agree_with_naive_search(const void *data)
     }
 }
 
+enum { WINDOW_SIZE = 1100, SECOND_BASE = 300 };
+
+/* Searches a window from the start of `first`, and one from SECOND_BASE of `second`, for the index's one key.
+ */
+static void check_two_windows(const Index *index, const Filter *filter, const uint8_t *first,
+                              const uint8_t *second)
+{
+    g_autofree uint8_t *buffer = g_malloc(BATCH_MAX_SIZE);
+    BatchBuilder builder;
+    batch_builder_init(&builder);
+    batch_begin(&builder, buffer);
+    for (uint32_t base = 0; base <= SECOND_BASE; base += SECOND_BASE) {
+        uint32_t offset = batch_add_bytes(&builder, (Bytes){ base ? second + base : first, WINDOW_SIZE });
+        batch_add_unit(&builder, &(Unit){ 0 });
+        batch_add_span(&builder, (Span){ offset, WINDOW_SIZE, base });
+    }
+    const BatchHeader *batch = batch_finish(&builder);
+    batch_builder_clear(&builder);
+
+    bool found[2] = { false };
+    const Sweep sweep = {
+        index, batch, batch_spans(batch), 2, qgram_best_kernel(), note_key, &(Outcome){ 1, found }
+    };
+    sweep_plan(&sweep, &(KeyPlan){ .filters[FILTER_WHOLE] = *filter });
+    for (uint32_t number = 0; number < sweep.count; number++) {
+        SpanScan scan = sweep_scan(&sweep, number);
+        g_assert_cmpint(found[number], ==, is_there_naively(INDEX_TABLE(index, Key, index->keys), &scan));
+    }
+}
+
+/* The key ends at every offset in turn: alone, in a second window that differs from the first, and after a
+ * run. */
+static void test_windows_that_overlap(const void *data)
+{
+    const Key key = *(const Key *)data;
+    g_autoptr(Rarity) rarity = rarity_new(&(Program){ 0 });
+    g_autoptr(GByteArray) block = g_byte_array_new();
+    block_add(block, &(Index){ 0 }, sizeof(Index));
+    uint32_t keys_at = block_add(block, &key, sizeof key);
+    Filter filter = { .reach = UINT32_MAX, .algorithm = FILTER_QGRAM };
+    qgram_build(&(KeySet){ &key, &(uint32_t){ 0 }, 1, rarity }, block, &filter);
+    Index *index = (Index *)block->data;
+    index->keys = keys_at;
+
+    static const uint8_t blank[SECOND_BASE + WINDOW_SIZE];
+    for (size_t end = key.length; end <= sizeof blank; end++) {
+        uint8_t body[sizeof blank] = { 0 };
+        memcpy(body + end - key.length, key.bytes, key.length);
+        check_two_windows(index, &filter, body, body);
+        check_two_windows(index, &filter, blank, body);
+        memset(body, key.bytes[0], end - key.length);
+        check_two_windows(index, &filter, body, body);
+    }
+}
+
 /* Each place of a block has two bits of qgram_mark(), and one of a kernel's. */
 static uint16_t squeezed(uint32_t marks)
 {
@@ -285,11 +340,15 @@ static void test_search_finds_the_first(void)
 
 int main(int argc, char **argv)
 {
+    static const Key longest = { "the rarest QZXJ is in the middle", UINT32_MAX, .length = KEY_MAX_LENGTH };
+    static const Key early_run = { "qqqqqqqq", .reach = 100, .length = 8 };
     g_test_init(&argc, &argv, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
         g_autofree char *path = g_strconcat("/filters/agree-with-naive-search/", shapes[i].name, NULL);
         g_test_add_data_func(path, &shapes[i], test_filters_agree_with_naive_search);
     }
+    g_test_add_data_func("/filters/windows-that-overlap/longest-key", &longest, test_windows_that_overlap);
+    g_test_add_data_func("/filters/windows-that-overlap/early-run", &early_run, test_windows_that_overlap);
     g_test_add_func("/filters/kernels-mark-alike", test_kernels_mark_alike);
     g_test_add_func("/filters/aligned-loads-give-any-word", test_aligned_loads_give_any_word);
     g_test_add_func("/search/finds-the-first", test_search_finds_the_first);
