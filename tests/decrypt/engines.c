@@ -17,7 +17,7 @@ static const char *const suites[] = {
 };
 
 typedef struct {
-    char *capture, *keylog, *rules;
+    char *folder, *capture, *keylog, *rules;
     Config *config;
     GArray *inputs;
 } Files;
@@ -75,10 +75,10 @@ static Trial *interleaved_connections(void)
 static void files_make(Files *files, G_GNUC_UNUSED const void *unused)
 {
     g_autoptr(Trial) trial = interleaved_connections();
-    g_assert_no_errno(g_mkdir_with_parents(g_get_user_cache_dir(), 0700));
-    files->capture = g_build_filename(g_get_user_cache_dir(), "capture", NULL);
-    files->keylog = g_build_filename(g_get_user_cache_dir(), "keys", NULL);
-    files->rules = g_build_filename(g_get_user_cache_dir(), "rules", NULL);
+    files->folder = g_dir_make_tmp("picket-XXXXXX", NULL);
+    files->capture = g_build_filename(files->folder, "capture", NULL);
+    files->keylog = g_build_filename(files->folder, "keys", NULL);
+    files->rules = g_build_filename(files->folder, "rules", NULL);
     traffic_save(trial->traffic, files->capture);
     g_assert_true(g_file_set_contents(files->keylog, trial->site->keylog->str, -1, NULL));
     g_assert_true(g_file_set_contents(
@@ -99,9 +99,11 @@ static void files_clear(Files *files, G_GNUC_UNUSED const void *unused)
 {
     g_array_unref(files->inputs);
     config_free(files->config);
-    g_free(files->capture);
-    g_free(files->keylog);
-    g_free(files->rules);
+    char *paths[] = { files->capture, files->keylog, files->rules, files->folder };
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
+        g_assert_no_errno(g_remove(paths[i]));
+        g_free(paths[i]);
+    }
 }
 
 static void digest_part(GChecksum *digest, const void *part, size_t size)
@@ -228,7 +230,7 @@ static void add(const char *path, void (*test)(Files *, const void *))
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     add("/tls-engines/eve-is-the-same", test_eve_is_the_same);
     add("/tls-engines/gpu-opens-the-records", test_gpu_opens_the_records);
     add("/tls-engines/cpu-takes-over-from-a-failed-gpu", test_cpu_takes_over_from_a_failed_gpu);
