@@ -117,10 +117,11 @@ static void adopt(Cluster *cluster, State *state)
     cluster->fabric->publish(cluster, before->ledger, own);
 }
 
+/* A newcomer's grant is in the store already, so it may enter even if it has lost sight of that. */
 bool draft_commit(Cluster *cluster, State **draft, GError **error)
 {
     g_autoptr(GPtrArray) added = records_added(cluster_ledger(cluster), (*draft)->ledger);
-    if (added->len > 0 && !cluster_takes_changes(cluster, error))
+    if (added->len > 0 && member_is_current(cluster_me(cluster)) && !cluster_takes_changes(cluster, error))
         return false;
     if (!save_now(cluster, *draft, error))
         return false;

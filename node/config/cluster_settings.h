@@ -19,6 +19,7 @@ typedef struct {
     GPtrArray *send_to;             /* the names that may see this node's payloads; empty if it is not set */
     uint64_t shard_memcap;          /* for the shards of each origin; 0 to take none */
     unsigned max_workers;           /* that a node of a fleet sends work to */
+    bool keeps_workers;             /* its links to them while it has no work */
     const char *token_file;
     const char *prune_after; /* a time */
     bool resumes_at_start;

@@ -396,6 +396,7 @@ const Setting config_settings[] = {
     { SETTING("cluster.send-to.*", read_names, cluster.send_to) },
     { SETTING("cluster.zone", read_text, cluster.zone) },
     { SETTING("cluster.max-workers", read_number, cluster.max_workers) },
+    { SETTING("cluster.keep-workers", read_bool, cluster.keeps_workers) },
     { SETTING("cluster.token-file", read_text, cluster.token_file) },
     { SETTING("cluster.prune-after", read_text, cluster.prune_after) },
     { SETTING("cluster.resume-at-start", read_bool, cluster.resumes_at_start) },

@@ -92,7 +92,7 @@ static void prune(Enrolment *enrolment)
 static bool is_about_to_catch_up(const Node *node)
 {
     Arrears arrears = cluster_arrears(node->cluster);
-    return arrears.failure && arrears.failing_ms < LONGEST_WAIT_MS && arrears.failures == 0;
+    return arrears.failure && arrears.failures == 0;
 }
 
 void enrolment_step(Enrolment *enrolment)

@@ -173,7 +173,7 @@ static bool has_work_for_others(const Node *node)
 
 void watchlist_step(Watchlist *watchlist)
 {
-    if (has_work_for_others(watchlist->node))
+    if (watchlist->node->config->cluster.keeps_workers || has_work_for_others(watchlist->node))
         cluster_seek_workers(watchlist->node->cluster);
     drop_former_members(watchlist);
     follow_members(watchlist);

@@ -7,6 +7,9 @@
 #include "node/etcd/messages.h"
 #include "proto/fields.h"
 
+/* An etcd that is only overloaded would be made worse by giving up on it and asking again. */
+enum { SHORTEST_SILENCE_MS = 3000, LONGEST_SILENCE_MS = 12000 };
+
 typedef struct {
     Exchange exchange;
     const char *method;
@@ -29,6 +32,8 @@ typedef struct {
     unsigned turn; /* rises with each move to the next endpoint */
     char *ip;      /* of that endpoint, once it is resolved */
     bool is_resolving;
+    unsigned silence_ms; /* that a call is allowed. It doubles with each that is silent, and shrinks with each
+                            answer */
     EtcdConnection *spare;
     char *token; /* NULL until it has logged in; empty if none is needed */
     Exchange *login;
@@ -200,7 +205,9 @@ static void send_call(Client *client, Call *call)
         client->spare ? g_steal_pointer(&client->spare)
                       : etcd_connect(endpoint_at(client, call->turn), client->ip, client->tls, client->step);
     json_array_clear(call->exchange.replies);
-    etcd_post(call->connection, call->method, call->body, is_login ? "" : client->token, is_watch(call));
+    EtcdRequest request = { call->method, call->body, is_login ? "" : client->token, client->silence_ms,
+                            is_watch(call) };
+    etcd_post(call->connection, &request);
 }
 
 static void take_error(Client *client, Call *call, StatusCode code, const char *text)
@@ -244,6 +251,9 @@ static void take_line(Client *client, Call *call, const char *line)
 static void conclude(Client *client, Call *call)
 {
     EtcdProgress progress = *etcd_progress(call->connection);
+    unsigned silence_ms =
+        progress.is_silent ? 2 * client->silence_ms : client->silence_ms - client->silence_ms / 8;
+    client->silence_ms = CLAMP(silence_ms, SHORTEST_SILENCE_MS, LONGEST_SILENCE_MS);
     if (!progress.failure && !is_watch(call) && json_array_size(call->exchange.replies) > 0) {
         if (!client->spare && call->turn == client->turn)
             client->spare = g_steal_pointer(&call->connection);
@@ -329,6 +339,7 @@ Gateway *etcd_client_new(const EtcdSettings *settings, Background *background, s
         .step = evtimer_new(event_get_base(news), on_step, client),
         .endpoints = endpoints,
         .turn = g_random_int_range(0, (gint32)endpoints->len),
+        .silence_ms = SHORTEST_SILENCE_MS,
         .token = settings->user ? NULL : g_strdup(""),
     };
     if (load_secrets(client, error))

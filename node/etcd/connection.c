@@ -10,7 +10,6 @@
 #include "net/socket.h"
 
 enum {
-    SILENCE_MS = 4000,
     FOR_EVER_S = 366 * 24 * 3600,
     MAX_HEAD_BYTES = 16 << 10,
     MAX_BODY_BYTES = 128 << 20, /* of a whole watch too, which is then opened again */
@@ -22,6 +21,7 @@ struct EtcdConnection {
     struct evbuffer *answer;
     struct event *news, *silence;
     const char *distrust; /* why the server's certificate was refused */
+    unsigned silence_ms;
     bool is_endless;
     EtcdProgress progress;
 };
@@ -38,6 +38,7 @@ static void end(EtcdConnection *connection, const char *failure)
 
 static void on_silence(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *connection)
 {
+    ((EtcdConnection *)connection)->progress.is_silent = true;
     end(connection, "it does not answer");
 }
 
@@ -49,7 +50,7 @@ static void on_data(struct evhttp_request *request, void *data)
     if (connection->is_endless)
         evtimer_del(connection->silence);
     else
-        timer_start(connection->silence, SILENCE_MS);
+        timer_start(connection->silence, connection->silence_ms);
     event_active(connection->news, EV_TIMEOUT, 0);
 }
 
@@ -141,21 +142,21 @@ static void add_headers(struct evkeyvalq *headers, const EtcdEndpoint *endpoint,
         evhttp_add_header(headers, "Authorization", token);
 }
 
-void etcd_post(EtcdConnection *connection, const char *method, const char *body, const char *token,
-               bool is_endless)
+void etcd_post(EtcdConnection *connection, const EtcdRequest *asked)
 {
     if (connection->progress.is_closed)
         return;
     struct evhttp_request *request = evhttp_request_new(on_done, connection);
     evhttp_request_set_chunked_cb(request, on_data);
-    add_headers(evhttp_request_get_output_headers(request), connection->endpoint, token);
-    evbuffer_add(evhttp_request_get_output_buffer(request), body, strlen(body));
+    add_headers(evhttp_request_get_output_headers(request), connection->endpoint, asked->token);
+    evbuffer_add(evhttp_request_get_output_buffer(request), asked->body, strlen(asked->body));
 
     bool is_first = !connection->progress.has_ended;
-    g_autofree char *path = g_strconcat("/v3/", method, NULL);
-    connection->is_endless = is_endless;
+    g_autofree char *path = g_strconcat("/v3/", asked->method, NULL);
+    connection->is_endless = asked->is_endless;
+    connection->silence_ms = asked->silence_ms;
     connection->progress = (EtcdProgress){ 0 };
-    timer_start(connection->silence, SILENCE_MS);
+    timer_start(connection->silence, connection->silence_ms);
     if (evhttp_make_request(connection->http, request, EVHTTP_REQ_POST, path) != 0)
         end(connection, "no connection can be opened");
     else if (is_first)

@@ -14,15 +14,20 @@ typedef struct EtcdConnection EtcdConnection;
 EtcdConnection *etcd_connect(const EtcdEndpoint *endpoint, const char *ip, SSL_CTX *tls, struct event *news);
 void etcd_disconnect(EtcdConnection *connection);
 
-/* `token` may be empty. A silence fails the request, unless it `is_endless` and has begun to answer. */
-void etcd_post(EtcdConnection *connection, const char *method, const char *body, const char *token,
-               bool is_endless);
+typedef struct {
+    const char *method, *body;
+    const char *token;   /* may be empty */
+    unsigned silence_ms; /* so long a silence fails it, unless it `is_endless` and has begun to answer */
+    bool is_endless;
+} EtcdRequest;
+
+void etcd_post(EtcdConnection *connection, const EtcdRequest *asked);
 
 /* The next line of the answer, which the caller frees; or NULL. */
 char *etcd_next_line(EtcdConnection *connection);
 
 typedef struct {
-    bool has_ended, is_closed;
+    bool has_ended, is_closed, is_silent;
     int status;          /* HTTP's, once it has come */
     const char *failure; /* if the answer did not come whole */
 } EtcdProgress;

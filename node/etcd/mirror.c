@@ -90,7 +90,10 @@ static char *read_name(const Mirror *mirror, const json_t *pair)
 {
     g_autoptr(GBytes) key = etcd_read_bytes(pair, "key");
     Bytes name = bytes_after(bytes_of_block(key), strlen(mirror->prefix));
-    return name.length > 0 ? g_uri_escape_bytes(name.at, name.length, "/") : g_strdup("");
+    g_autofree char *escaped = name.length > 0 ? g_uri_escape_bytes(name.at, name.length, NULL) : NULL;
+    GString *text = g_string_new(escaped);
+    g_string_replace(text, "%2F", "/", 0); /* if GLib were told to let slashes pass, it would let zeros too */
+    return g_string_free(text, false);
 }
 
 /* Reads a pair into a listing; or with no listing, into the copy. */
@@ -219,6 +222,7 @@ static void conclude_listing(Mirror *mirror)
         mirror->status.full_listings++;
     }
     mirror->status.revision = listing->revision;
+    mirror->status.listings++;
     stop(mirror);
     begin_watch(mirror);
 }

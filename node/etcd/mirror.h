@@ -34,7 +34,7 @@ bool mirror_is_empty(const Mirror *mirror);
 typedef struct {
     bool is_current;
     int64_t revision;
-    unsigned full_listings, failures; /* so far */
+    unsigned listings, full_listings, failures; /* so far */
     Retry retry;
 } MirrorStatus;
 

@@ -12,6 +12,7 @@ programs += {'crashes': files('crashes.c')}
 programs += {'hunts': files('hunts.c')}
 programs += {'enrolment': files('enrolment.c')}
 programs += {'fleet': files('fleet.c')}
+programs += {'gateway': files('gateway.c')}
 
 # These run a second time, as NAME-etcd, with every node in a fleet.
 also_on_etcd = ['crashes', 'enrolment', 'hunts', 'operation', 'refusals', 'shards', 'upkeep', 'work']

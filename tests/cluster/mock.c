@@ -74,10 +74,20 @@ static bool has_work_link(TestNode *origin)
     return json_integer_value(json_object_get(peer, "work_links")) > 0;
 }
 
+/* In a fleet an idle node has no work links, unless it is told to keep them. */
+static void have_it_dial_while_idle(TestNode *origin)
+{
+    g_autofree char *flags = g_strconcat(origin->flags, " --set cluster.keep-workers=yes", NULL);
+    test_node_stop(origin, SIGTERM);
+    g_assert_true(test_node_start(origin, flags));
+}
+
 void stand_in_begin(StandIn *worker, TestNode *origin, TestNode *replaced, CreditMessage credit)
 {
     Proxy proxy = proxy_for(replaced);
     int listener = socket_listen(replaced->address, NULL);
+    if (test_nodes_use_etcd())
+        have_it_dial_while_idle(origin);
     while (!worker->control || !worker->work) {
         SSL *probe = probe_accept(listener, proxy.identity);
         FrameHeader header;

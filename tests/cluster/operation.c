@@ -162,7 +162,7 @@ static void test_ipv6(void)
 /* Nothing listens where it says it is, as behind a NAT with no forwarding, so its own dial must do. */
 static void test_advertised_address(void)
 {
-    g_autoptr(TestNode) admin = test_node_found("admin", "");
+    g_autoptr(TestNode) admin = test_node_found("admin", "--set cluster.keep-workers=yes");
     g_autoptr(TestNode) unused = test_node_new("unused");
     g_autofree char *flags = g_strconcat("--advertise ", unused->address, NULL);
     g_autoptr(TestNode) worker = test_node_join(admin, "worker", "worker", flags);

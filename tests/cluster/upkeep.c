@@ -190,6 +190,7 @@ static void test_recovery(void)
     ctl_succeeds(other, "recovery-key %s", wrong);
     ctl_expect(ctl(other, "init --recovery-key %s", key), 1, "already");
     TestNode *lost = test_node_new("lost");
+    test_node_set_apart(lost);
     g_assert_true(test_node_start(lost, ""));
     ctl_expect(ctl(lost, "init --recovery-key %s", wrong), 1, "exists");
     ctl_succeeds(lost, "init --recovery-key %s", key);

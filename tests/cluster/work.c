@@ -312,6 +312,10 @@ static void test_sensor_serves_nobody(Fixture *f, G_GNUC_UNUSED const void *row)
 /* Two admins admit one name while each is unaware of the other. */
 static void test_namesake_gets_no_link(Fixture *f, G_GNUC_UNUSED const void *row)
 {
+    if (test_nodes_use_etcd()) {
+        g_test_skip("admissions take turns in etcd, so no name is given twice");
+        return;
+    }
     g_autoptr(TestNode) admin = test_node_join(f->origin, "admin", "admin", "");
     test_node_stop(admin, SIGTERM);
     g_autoptr(TestNode) elder = test_node_join(f->origin, "twin", "sensor", "");

@@ -133,6 +133,11 @@ static char *fleet_flags(const TestNode *node)
 /* Each cluster that is founded gets a prefix, which the nodes that are made after it share. */
 static unsigned clusters_founded;
 
+static char *latest_prefix(void)
+{
+    return g_strdup_printf("%s/%u", g_test_get_path() ? g_test_get_path() : "", clusters_founded);
+}
+
 TestNode *test_node_new(const char *name)
 {
     TestNode *node = g_new(TestNode, 1);
@@ -140,11 +145,18 @@ TestNode *test_node_new(const char *name)
         .name = g_strdup(name),
         .folder = g_dir_make_tmp("picket-node-XXXXXX", NULL),
         .address = unused_address(),
-        .prefix = g_strdup_printf("%s/%u", g_test_get_path() ? g_test_get_path() : "", clusters_founded),
+        .prefix = latest_prefix(),
         .owned = g_ptr_array_new_with_free_func(g_free),
     };
     node->state_folder = g_build_filename(node->folder, "state", NULL);
     return node;
+}
+
+void test_node_set_apart(TestNode *node)
+{
+    clusters_founded++;
+    g_free(node->prefix);
+    node->prefix = latest_prefix();
 }
 
 static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status, G_GNUC_UNUSED int kind,
@@ -194,6 +206,7 @@ static bool answers(const TestNode *node)
 
 bool test_node_start(TestNode *node, const char *flags)
 {
+    node->flags = own(node, g_strdup(flags));
     g_autofree char *fleet = fleet_flags(node);
     g_autofree char *words =
         g_strdup_printf("--name %s %s %s%s %s", node->name, fleet, node->address ? "--listen " : "",

@@ -19,6 +19,7 @@ typedef struct {
     char *state_folder; /* within it */
     char *address;      /* where it listens; it keeps it across restarts. NULL for no port */
     char *prefix;       /* its keys in etcd, if the suite runs on one */
+    const char *flags;  /* of its last start */
     GPid pid;           /* 0 while it is not running */
     GPtrArray *owned;
 } TestNode;
@@ -27,6 +28,8 @@ bool test_nodes_use_etcd(void);
 
 /* Not yet running. `flags` below are more of picket's, as a shell would split them. */
 TestNode *test_node_new(const char *name);
+/* For a node that is to found a cluster of its own. */
+void test_node_set_apart(TestNode *node);
 /* Stops it, and fails the test unless it exits 0. */
 void test_node_free(TestNode *node);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TestNode, test_node_free)

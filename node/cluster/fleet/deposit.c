@@ -26,6 +26,7 @@ struct Deposit {
 
     Exchange *transaction;
     int64_t awaited_revision, echo_due_ms;
+    unsigned stale_listings; /* the mirror's count when it was last found to lag; it must list again first */
     Retry retry;
 
     char *loss; /* the last, as a sentence */
@@ -227,10 +228,19 @@ static void store_what_is_due(const Cluster *cluster)
         deposit->needs_review = true;
 }
 
-static bool is_ready(const Fleet *fleet)
+/* A copy that is only being refreshed will do, or a stream of commands could hold every change up. */
+static bool is_ready(const Cluster *cluster)
 {
-    return !deposit_is_waiting(fleet->deposit) && mirror_status(fleet->shared)->is_current &&
-           intake_is_done(fleet->intake);
+    const Fleet *fleet = cluster->fleet;
+    const MirrorStatus *shared = mirror_status(fleet->shared);
+    return !deposit_is_waiting(fleet->deposit) && shared->listings > fleet->deposit->stale_listings &&
+           !shared->retry.failure[0] && intake_is_done(cluster);
+}
+
+static void look_again(const Fleet *fleet)
+{
+    fleet->deposit->stale_listings = mirror_status(fleet->shared)->listings;
+    mirror_refresh(fleet->shared);
 }
 
 /*
@@ -241,7 +251,7 @@ Outcome deposit_offer(Cluster *cluster, const State *draft, Turn turn)
 {
     static const char *const names[] = { [TURN_PUSH] = "push", [TURN_ADMISSION] = "admission" };
     const Fleet *fleet = cluster->fleet;
-    if (!is_ready(fleet))
+    if (!is_ready(cluster))
         return OUTCOME_PENDING;
     g_autoptr(GPtrArray) records = records_added(cluster_ledger(cluster), draft->ledger);
     g_autofree char *key = g_strconcat(fleet->prefix, "turns/", names[turn], NULL);
@@ -267,7 +277,7 @@ static void end_transaction(const Cluster *cluster)
         deposit->awaited_revision = etcd_read_revision(reply);
         deposit->echo_due_ms = now_ms(cluster) + ECHO_MS;
     } else {
-        mirror_refresh(fleet->shared);
+        look_again(fleet);
     }
     exchange_close(fleet->gateway, &deposit->transaction);
 }
@@ -278,8 +288,8 @@ static void await_echo(const Cluster *cluster)
     bool has_come = mirror_status(fleet->shared)->revision >= fleet->deposit->awaited_revision;
     bool is_overdue = !has_come && now_ms(cluster) >= fleet->deposit->echo_due_ms;
     if (is_overdue)
-        mirror_refresh(fleet->shared);
-    if (is_overdue || (has_come && intake_is_done(fleet->intake)))
+        look_again(fleet);
+    if (is_overdue || (has_come && intake_is_done(cluster)))
         fleet->deposit->awaited_revision = 0;
 }
 
@@ -290,7 +300,7 @@ void deposit_step(Cluster *cluster)
         end_transaction(cluster);
     if (deposit->awaited_revision)
         await_echo(cluster);
-    if (!is_ready(cluster->fleet) || now_ms(cluster) < deposit->retry.due_ms)
+    if (!is_ready(cluster) || now_ms(cluster) < deposit->retry.due_ms)
         return;
     if (deposit->needs_review || deposit->retry.failure[0])
         review(cluster);

@@ -36,7 +36,7 @@ static Arrears arrears(const Cluster *cluster)
     const char *failure = fleet_failure(cluster);
     return (Arrears){
         .has_store = true,
-        .is_behind = !shared->is_current || !intake_is_done(fleet->intake) || census_is_behind(fleet->census),
+        .is_behind = !shared->is_current || !intake_is_done(cluster) || census_is_behind(fleet->census),
         .is_busy = deposit_is_waiting(fleet->deposit),
         .unstored = deposit_unstored(fleet->deposit),
         .failure = failure,
@@ -73,10 +73,12 @@ static void tell_of_absence(Cluster *cluster)
 static void receive(Cluster *cluster)
 {
     Fleet *fleet = cluster->fleet;
-    bool was_current = mirror_status(fleet->shared)->is_current;
+    const MirrorStatus *shared = mirror_status(fleet->shared);
+    bool was_current = shared->is_current;
+    unsigned listings = shared->listings;
     fleet->has_notice = false;
     mirror_step(fleet->shared, now_ms(cluster));
-    if (was_current || mirror_status(fleet->shared)->is_current)
+    if (was_current || shared->is_current || (shared->listings != listings && !shared->retry.failure[0]))
         fleet->current_ms = now_ms(cluster);
     intake_step(cluster, !was_current || fleet->has_notice || deposit_is_waiting(fleet->deposit));
     census_step(cluster);

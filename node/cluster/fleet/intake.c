@@ -54,9 +54,11 @@ void intake_ledger_changed(Intake *intake)
     intake->has_new_ledger = true;
 }
 
-bool intake_is_done(const Intake *intake)
+/* Outside a cluster nothing counts, and the welcome will spare most records a second check. */
+bool intake_is_done(const Cluster *cluster)
 {
-    return g_hash_table_size(intake->noted) == 0;
+    return g_hash_table_size(cluster->fleet->intake->noted) == 0 ||
+           !hash_is_set(&cluster_ledger(cluster)->cluster);
 }
 
 bool intake_is_rationing(const Intake *intake)
@@ -168,12 +170,11 @@ static bool is_due(const Cluster *cluster, bool is_urgent)
     const Intake *intake = cluster->fleet->intake;
     int64_t rest_ms = now_ms(cluster) - intake->merged_ms;
     int64_t gather_ms = MIN((int64_t)cluster->peers->len * GATHER_MS_PER_MEMBER, LONGEST_GATHER_MS);
-    if (!intake_is_done(intake) || (intake->has_new_ledger && g_hash_table_size(intake->loose) > 0))
+    if (!intake_is_done(cluster) || (intake->has_new_ledger && g_hash_table_size(intake->loose) > 0))
         return is_urgent || rest_ms >= gather_ms;
     return intake->is_rationing && rest_ms >= RATION_MS;
 }
 
-/* Outside a cluster nothing counts, so the records stay loose until the node has joined. */
 void intake_step(Cluster *cluster, bool is_urgent)
 {
     Intake *intake = cluster->fleet->intake;
@@ -181,10 +182,8 @@ void intake_step(Cluster *cluster, bool is_urgent)
         return;
     g_hash_table_foreach(intake->noted, examine_noted, cluster);
     intake->is_rationing = false;
-    if (hash_is_set(&cluster_ledger(cluster)->cluster)) {
-        merge_loose(cluster);
-        g_hash_table_foreach_remove(intake->loose, judge_loose, cluster);
-    }
+    merge_loose(cluster);
+    g_hash_table_foreach_remove(intake->loose, judge_loose, cluster);
     unsigned count;
     g_autofree char *report = describe_ignored(cluster->fleet, intake->noted, &count);
     cluster->refusals[REFUSED_FORGED_RECORD] += count;

@@ -29,7 +29,7 @@ struct Fleet {
     FleetSettings settings;
     char *prefix;
     Mirror *shared;
-    int64_t current_ms; /* when `shared` was last current */
+    int64_t current_ms; /* when `shared` was last current, or finished a listing */
     bool has_notice;    /* one changed in this tick */
     bool was_away;
 
@@ -54,7 +54,7 @@ void intake_ledger_changed(Intake *intake);
 /* Unless it `is_urgent`, it gathers what comes in quick succession. */
 void intake_step(Cluster *cluster, bool is_urgent);
 /* Whether the ledger has all that counts of what was noted. */
-bool intake_is_done(const Intake *intake);
+bool intake_is_done(const Cluster *cluster);
 /* Whether a presence is waiting for its signer's allowance. */
 bool intake_is_rationing(const Intake *intake);
 void intake_warn(const Cluster *cluster, GPtrArray *warnings);
