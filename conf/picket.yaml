@@ -65,6 +65,11 @@ app-layer:
 #  shard-memcap: 4 GiB         # for each peer's shards here
 #  max-send-rate: 200 Mbit
 #  scan-roots: [/srv/captures] # for `picketctl scan --on`
+#  token-file: /etc/picket/token # this and the rest: see docs/fleet.md
+#  zone: east
+#  etcd:
+#    endpoints: [https://etcd-1:2379, https://etcd-2:2379, https://etcd-3:2379]
+#    ca-file: /etc/picket/etcd-ca.pem
 
 # Metrics and a status page; see docs/monitoring.md.
 #monitoring:

@@ -49,6 +49,7 @@ void view_status(const json_t *result)
     static const Column details[] = {
         { "Name", "name" },
         { "Role", "role" },
+        { "Zone", "zone" },
         { "State", "state" },
         { "Address", "address" },
         { "Key", "key" },

@@ -85,9 +85,9 @@ static void have_it_dial_while_idle(TestNode *origin)
 void stand_in_begin(StandIn *worker, TestNode *origin, TestNode *replaced, CreditMessage credit)
 {
     Proxy proxy = proxy_for(replaced);
-    int listener = socket_listen(replaced->address, NULL);
     if (test_nodes_use_etcd())
         have_it_dial_while_idle(origin);
+    int listener = socket_listen(replaced->address, NULL);
     while (!worker->control || !worker->work) {
         SSL *probe = probe_accept(listener, proxy.identity);
         FrameHeader header;

@@ -118,6 +118,7 @@ static void add_worker(Fixture *f, int index, const char *flags)
     g_autofree char *name = g_strdup_printf("worker%d", index);
     g_setenv("TZ", "JST-9", true);
     f->workers[index] = test_node_join(f->origin, name, "worker", flags);
+    g_setenv("TZ", ORIGIN_ZONE, true);
     WAIT_UNTIL(test_node_sees(f->origin, name, "state", "alive"));
 }
 
