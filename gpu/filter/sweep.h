@@ -16,7 +16,7 @@ typedef struct {
     const BatchHeader *batch;
     const Span *spans;
     uint32_t count;      /* at most SWEEP_MAX_SPANS */
-    QgramKernel *kernel; /* NULL to search as a device does */
+    QgramKernel *kernel; /* NULL to search span by span, in plain C */
 
     /* Told of each key that is in a span, at least once. */
     void (*found)(void *context, uint32_t span_number, uint32_t key);
