@@ -103,6 +103,20 @@ static void follows_a_flood_of_marks(Engine *engine)
     g_assert_cmpint(trial_finish(trial_start(engine, matcher, batch)), ==, ATTEMPT_ANSWERED);
 }
 
+/* Nearly every place is marked, which is more than a job can list. */
+static void drops_what_it_cannot_hold(Engine *engine)
+{
+    enum { UNITS = 16, RUN = 80 };
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (unsigned i = 0; i < BATCH_MAX_SPAN_SUM / UNITS; i++)
+        g_string_append_c(text, i % RUN ? 'a' : 'b');
+    const char *rules = "alert ip any any -> any any (content:\"aaaaaaaa\"; sid:1;)\n";
+    g_autoptr(Matcher) matcher = workload_matcher(rules, FILTER_QGRAM);
+    g_autofree BatchHeader *batch = batch_of_suffixes(text, UNITS);
+    g_assert_cmpint(trial_finish(trial_start(engine, matcher, batch)), ==, ATTEMPT_DROPPED);
+    assert_answers(engine, rules, FILTER_QGRAM, 20);
+}
+
 static void answers_many_pinned_batches_at_once(Engine *engine)
 {
     g_autofree char *rules = workload_rules(7, 100), *other_rules = workload_rules(9, 50);
@@ -154,6 +168,7 @@ static const Case cases[] = {
     { "/device/counts-the-same-limits", counts_the_same_limits },
     { "/device/finds-keys-at-any-alignment", finds_keys_at_any_alignment },
     { "/device/follows-a-flood-of-marks", follows_a_flood_of_marks },
+    { "/device/drops-what-it-cannot-hold", drops_what_it_cannot_hold },
     { "/device/answers-many-pinned-batches-at-once", answers_many_pinned_batches_at_once },
     { "/device/goes-on-after-unwanted-batches", goes_on_after_unwanted_batches },
 };
