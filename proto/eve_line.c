@@ -8,7 +8,7 @@ enum { MAX_DEPTH = 32, MAX_TIME_LENGTH = 40 };
 
 /* The grammar of RFC 8259, with none of its optional white space. */
 
-static bool take_char(Cursor *text, char wanted)
+static bool take_char(Cursor *text, uint8_t wanted)
 {
     return text->left > 0 && *text->at == wanted && cursor_u8(text);
 }
@@ -70,7 +70,7 @@ static bool take_string(Cursor *text)
 static bool take_value(Cursor *text, unsigned depth);
 
 /* What follows the bracket that opens an object or an array. */
-static bool take_items(Cursor *text, char closer, unsigned depth)
+static bool take_items(Cursor *text, uint8_t closer, unsigned depth)
 {
     if (take_char(text, closer))
         return true;

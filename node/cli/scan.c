@@ -89,7 +89,8 @@ static void draw(void *data)
 
 static bool attend(Attended run, GError **error)
 {
-    g_autoptr(GTimer) timer = run.timer = g_timer_new();
+    g_autoptr(GTimer) timer = g_timer_new();
+    run.timer = timer;
     Signals *signals = signals_attend(
         (Reactions){ &run, cancel, .reopen = reopen_logs, .tick = progress_is_shown() ? draw : NULL });
     double load_seconds = g_timer_elapsed(run.invocation->timer, NULL);
@@ -120,7 +121,7 @@ static bool scan_one_by_one(const Invocation *invocation, const ScanJob *job, GE
         log_warning("--independent writes eve.json alone, as the first EVE log with alerts is set up");
     g_autoptr(GArray) files = inputs_new();
     g_autoptr(Journal) journal =
-        journal_files_open(files, folder, error) ? journal_open(files, &(atomic_bool){ false }, error) : NULL;
+        journal_files_open(files, folder, error) ? journal_open(files, NULL, error) : NULL;
     if (!journal)
         return false;
     g_autoptr(Series) series = series_new(job, journal_keeper(journal), folder ? folder : ".");

@@ -92,10 +92,12 @@ static void add_summary(Request *request, const Hunter *hunter)
     take_longer(sum, summary, "scan_seconds");
     add_sentences(json_object_get(sum, "faults"), hunter, json_object_get(summary, "faults"));
     add_sentences(request->notes, hunter, json_object_get(hunter->outcome, "notes"));
-    if (rules && !rules_of(sum))
-        json_object_set(sum, "rules", json_object_get(summary, "rules"));
-    else if (rules && !g_str_equal(rules, rules_of(sum)))
+    if (rules && !rules_of(sum)) {
+        add_counts(json_object_get(sum, "rules"), json_object_get(summary, "rules"), false);
+        json_object_set_new(json_object_get(sum, "rules"), "hash", json_string(rules));
+    } else if (rules && !g_str_equal(rules, rules_of(sum))) {
         request_note(request, "Warning: %s scanned with another rule set, %.12s", hunter->name, rules);
+    }
 }
 
 /* `wanting` gets the member's name unless it scanned all. */

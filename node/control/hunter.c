@@ -3,9 +3,9 @@
 #include "proto/fields.h"
 
 enum {
-    PATIENCE_MS = 6000, /* for a link that broke to come back */
-    CANCEL_MS = 3000,   /* for a member to stop, and to hand over the rest */
-    MAX_PARTS = 1 << 20,
+    PATIENCE_MS = 6000,        /* for a link that broke to come back */
+    CANCEL_MS = 3000,          /* for a member to stop, and to hand over the rest */
+    MAX_PARTS_SIZE = 64 << 20, /* as JSON, which is some 300,000 files */
 };
 
 Hunter *hunter_new(Node *node, const PublicKey *key, Spool *spool)
@@ -73,12 +73,14 @@ static void take_news(Hunter *hunter, const json_t *result, Bytes records)
     hunter->taken += (json_int_t)records.length;
     hunter->progress = (ScanProgress){ count_in(progress, "bytes"), count_in(progress, "total_bytes"),
                                        count_in(progress, "alerts") };
-    json_array_extend(hunter->parts, json_object_get(result, "parts"));
+    json_t *parts = json_object_get(result, "parts");
+    if (json_array_extend(hunter->parts, parts) == 0 && json_array_size(parts) > 0)
+        hunter->parts_size += json_dumpb(parts, NULL, 0, JSON_COMPACT);
     if (!spool_append(hunter->spool, records, &error)) {
         hunter->taken -= (json_int_t)records.length;
         g_prefix_error(&error, "was given up, since this node ");
         end(hunter, error->message);
-    } else if (json_array_size(hunter->parts) > MAX_PARTS) {
+    } else if (hunter->parts_size > MAX_PARTS_SIZE) {
         end(hunter, "has more files than one scan takes");
     } else if (json_is_object(json_object_get(result, "outcome"))) {
         hunter->outcome = json_incref(json_object_get(result, "outcome"));

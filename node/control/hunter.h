@@ -21,7 +21,7 @@ typedef struct {
     Call *call;
     json_int_t given, taken;
     json_t *parts;
-    size_t parts_handed_on;
+    size_t parts_size, parts_handed_on;
     json_int_t part_at; /* where the records of the next of those begin */
     int64_t heard_ms;   /* 0 until it has answered */
     int64_t cancelled_ms;

@@ -302,7 +302,7 @@ Keeper *journal_keeper(Journal *journal)
 static bool lock(const Input *steps, const atomic_bool *cancelled, GError **error)
 {
     for (int tries = 0; flock(steps->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; tries++) {
-        if (tries == LOCK_TRIES || *cancelled)
+        if (tries == LOCK_TRIES || (cancelled && *cancelled))
             return FAIL(error, "another job is using %s: let it finish, or give another folder with -l",
                         steps->name);
         g_usleep(LOCK_PAUSE_US);

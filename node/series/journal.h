@@ -23,7 +23,8 @@ typedef struct Journal Journal;
 
 /*
  * Borrows the files of journal_files_open(). Waits a while for another job that has them, unless `cancelled`
- * gets set. Finishes what an earlier run was logging. A log that has shrunk since means a new start.
+ * gets set. That may be NULL. Finishes what an earlier run was logging. A log that has shrunk since means a
+ * new start.
  */
 Journal *journal_open(const GArray *files, const atomic_bool *cancelled, GError **error);
 void journal_close(Journal *journal);

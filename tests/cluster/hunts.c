@@ -111,6 +111,7 @@ static void test_merged_by_time(Fixture *f, G_GNUC_UNUSED const void *row)
     g_assert_cmpint(run->status, ==, 0);
     g_assert_cmpint(count_in(run, NULL, "packets"), ==, 9);
     g_assert_cmpint(count_in(run, NULL, "alerts"), ==, 9);
+    g_assert_cmpint(count_in(run, "rules", "loaded"), ==, 1);
     assert_logged(f, "abcabcabc");
 
     ctl_expect(hunt(f, "--on c,b,c day/2.pcap"), 0, "");
