@@ -482,6 +482,7 @@ void host_start(Host *host)
 {
     State *state = host->saved ? state_decode(bytes_of_block(host->saved), NULL) : state_new(&(Hash){ 0 });
     g_assert_nonnull(state);
+    host->ever_active |= bit_of(host, &state->active); /* it inspects with no other until that is compiled */
     host->life++;
     host->paused_until_ms = 0;
     host->cluster = cluster_new(&host->self, state, &sim_host, host);
