@@ -160,7 +160,7 @@ void origin_end_compiling(Origin *origin, int64_t elapsed_us)
 
 bool origin_charge(Origin *origin, int64_t size)
 {
-    return (uint64_t)(origin->shard_memory += size) <= origin->service->shard_memcap;
+    return (uint64_t)(atomic_fetch_add(&origin->shard_memory, size) + size) <= origin->service->shard_memcap;
 }
 
 bool origin_is_crowded(const Origin *origin)

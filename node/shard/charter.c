@@ -31,10 +31,12 @@ static uint64_t pass_number(Walk *walk, uint64_t value, size_t width, uint64_t m
 
 static void pass_text(Walk *walk, const char **text)
 {
-    if (!pass_number(walk, *text != NULL, 1, true)) {
+    bool is_set = pass_number(walk, *text != NULL, 1, true);
+    if (walk->out) {
+        if (*text)
+            list_append(walk->out, bytes_of_text(*text));
+    } else if (!is_set) {
         *text = NULL;
-    } else if (walk->out) {
-        list_append(walk->out, bytes_of_text(*text));
     } else {
         Bytes read = cursor_counted(&walk->in, 4);
         *text = g_string_chunk_insert_len(walk->texts, (const char *)read.at, (gssize)read.length);

@@ -157,7 +157,8 @@ void conduit_put_result(Conduit *conduit, GBytes *body)
 {
     Arrived *arrived = g_new(Arrived, 1);
     *arrived = (Arrived){ body, g_get_monotonic_time() };
-    if ((conduit->unread_size += g_bytes_get_size(body) + RESULT_OVERHEAD) > MAX_UNREAD_SIZE)
+    size_t cost = g_bytes_get_size(body) + RESULT_OVERHEAD;
+    if (atomic_fetch_add(&conduit->unread_size, cost) + cost > MAX_UNREAD_SIZE)
         conduit_close(conduit, NULL);
     g_async_queue_push(conduit->results, arrived);
     bell_ring(conduit->bell);

@@ -8,7 +8,7 @@
 #include "node/shard/packets.h"
 #include "node/shard/results.h"
 #include "tests/cluster/mock.h"
-#include "tests/support/scanning.h"
+#include "tests/decrypt/trial.h"
 
 /* The last three span flows, and so are decided by the origin. */
 #define RULES                                                                                                \
@@ -34,6 +34,13 @@ enum { ROUNDS = 8, PACKETS_PER_ROUND = 6500 };
 
 static char *folder, *capture_path, *settings_path;
 static Scanned *lone;
+
+static Scanned *scan_alone(const Traffic *traffic, GBytes *in_its_place)
+{
+    g_autofree char *flags = g_strdup_printf("-c %s --threads 1", settings_path);
+    g_setenv("TZ", ORIGIN_ZONE, true);
+    return scan_traffic(traffic, (Scanning){ RULES, .flags = flags, .capture = in_its_place });
+}
 
 /* One of each kind of traffic whose packets or state could be lost on the way to a peer. */
 static void add_variety(Traffic *traffic, int i)
@@ -91,9 +98,7 @@ static void make_capture(void)
     settings_path = g_build_filename(folder, "origin.yaml", NULL);
     traffic_save(traffic, capture_path);
     g_assert_true(g_file_set_contents(settings_path, ORIGIN_SETTINGS, -1, NULL));
-    g_autofree char *flags = g_strdup_printf("-c %s --threads 1", settings_path);
-    g_setenv("TZ", ORIGIN_ZONE, true);
-    lone = scan_traffic(traffic, (Scanning){ RULES, .flags = flags });
+    lone = scan_alone(traffic, NULL);
     static const char *const signs[] = {
         "-0400", "-0500", "ipv4 tunnel", "defrag", "\"vlan\"", "flow timeout"
     };
@@ -111,6 +116,7 @@ typedef struct {
     CtlRun *scan;
     int output;
     GString *eve;
+    const Scanned *wanted;
 } Fixture;
 
 static void add_worker(Fixture *f, int index, const char *flags)
@@ -132,6 +138,7 @@ static void set_up(Fixture *f, const void *data)
     for (int i = 0; i < setup->workers; i++)
         add_worker(f, i, setup->worker_flags ? setup->worker_flags : "--engine cpu --threads 1");
     f->eve = g_string_new(NULL);
+    f->wanted = lone;
 }
 
 static void tear_down(Fixture *f, G_GNUC_UNUSED const void *row)
@@ -185,9 +192,9 @@ static Counts end_scan(Fixture *f)
 {
     g_autoptr(CtlRun) run = await_scan(f);
     g_assert_cmpint(run->status, ==, 0);
-    g_assert_true(g_str_equal(f->eve->str, lone->eve));
+    g_assert_true(g_str_equal(f->eve->str, f->wanted->eve));
     g_assert_true(json_equal(json_object_get(run->json, "not_inspected"),
-                             json_object_get(lone->summary, "not_inspected")));
+                             json_object_get(f->wanted->summary, "not_inspected")));
     Counts counts;
     g_assert_cmpint(json_unpack(run->json, "{s{sIsIsI} s{sI}}", "shards", "local", &counts.local, "peers",
                                 &counts.peers, "retried", &counts.retried, "batches", "peers",
@@ -298,6 +305,35 @@ static void test_changed_capture(Fixture *f, G_GNUC_UNUSED const void *row)
     CtlRun *run = await_scan(f);
     g_assert_nonnull(json_object_get(json_object_get(run->json, "not_inspected"), "shard_lost"));
     ctl_expect(run, 3, "the input changed during the scan");
+}
+
+static void add_filler(Traffic *traffic)
+{
+    g_autofree char *payload = g_strnfill(1400, '.');
+    for (int i = 0; i < 6000; i++)
+        traffic_udp(traffic, "10.0.0.1:1", "192.0.2.1:1", bytes_of_text(payload));
+}
+
+/* The filler is between the hosts of the connection, so a peer has their shard when the keys come. */
+static void test_late_keys(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    g_autoptr(Trial) trial = trial_new();
+    add_filler(trial->traffic);
+    unsigned before = trial->traffic->frames->len;
+    Tls *tls = trial_connect(trial, (TlsOptions){ TLS13_SUITE });
+    tls_say(tls, TO_SERVER, BYTES(REQUEST("/7")));
+    tls_free(tls);
+    add_filler(trial->traffic);
+    g_autoptr(GBytes) pcapng = trial_pcapng(trial, (Embedding[]){ { before, trial->site->keylog->str }, { 0 } });
+    g_autoptr(Scanned) alone = scan_alone(trial->traffic, pcapng);
+    g_assert_nonnull(strstr(alone->eve, "\"url\":\"/7\""));
+
+    const char *path = test_node_path(f->origin, "keys.pcapng");
+    g_assert_true(g_file_set_contents(path, g_bytes_get_data(pcapng, NULL), (gssize)g_bytes_get_size(pcapng), NULL));
+    f->wanted = alone;
+    begin_scan_of(f, path);
+    g_assert_cmpint(end_scan(f).retried, ==, 1);
+    g_assert_cmpint(link_count(f->origin, "shard_bytes_sent"), <, g_bytes_get_size(pcapng) / 2);
 }
 
 /* The test as a worker */
@@ -414,6 +450,7 @@ int main(int argc, char **argv)
         { "/shards/stay/if-turned-off", test_none_away, { 1, "--set cluster.shards=none" } },
         { "/shards/stay/if-send-to-says-so", test_none_away, { 1, "--set cluster.send-to=[]" } },
         { "/shards/stay/with-a-key-log", test_none_away, { 1, "--tls-keylog /dev/null" } },
+        { "/shards/stay/from-the-first-key-on", test_late_keys, { 1 } },
         { "/shards/peer/is-killed", test_killed, { 1 } },
         { "/shards/peer/one-of-three-is-killed", test_killed, { 3, "--threads 2", "--threads 2" } },
         { "/shards/peer/is-frozen", test_frozen, { 1 } },
