@@ -324,12 +324,14 @@ static void test_late_keys(Fixture *f, G_GNUC_UNUSED const void *row)
     tls_say(tls, TO_SERVER, BYTES(REQUEST("/7")));
     tls_free(tls);
     add_filler(trial->traffic);
-    g_autoptr(GBytes) pcapng = trial_pcapng(trial, (Embedding[]){ { before, trial->site->keylog->str }, { 0 } });
+    g_autoptr(GBytes) pcapng =
+        trial_pcapng(trial, (Embedding[]){ { before, trial->site->keylog->str }, { 0 } });
     g_autoptr(Scanned) alone = scan_alone(trial->traffic, pcapng);
     g_assert_nonnull(strstr(alone->eve, "\"url\":\"/7\""));
 
     const char *path = test_node_path(f->origin, "keys.pcapng");
-    g_assert_true(g_file_set_contents(path, g_bytes_get_data(pcapng, NULL), (gssize)g_bytes_get_size(pcapng), NULL));
+    g_assert_true(
+        g_file_set_contents(path, g_bytes_get_data(pcapng, NULL), (gssize)g_bytes_get_size(pcapng), NULL));
     f->wanted = alone;
     begin_scan_of(f, path);
     g_assert_cmpint(end_scan(f).retried, ==, 1);
