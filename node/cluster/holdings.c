@@ -111,6 +111,17 @@ void holdings_answer(const Cluster *cluster, const Peer *peer, Heartbeat *beat)
     }
 }
 
+/* Every node stores the set of a trial, so that one which is in it can catch up from any. */
+void holdings_review(Cluster *cluster)
+{
+    Trial trial;
+    ledger_trial(cluster_ledger(cluster), &trial);
+    cluster->lacks_tried =
+        hash_equal(&cluster->tried, &trial.rules) ? cluster->lacks_tried : hash_is_set(&trial.rules);
+    cluster->tried = trial.rules;
+    ledger_assignment(cluster_ledger(cluster), cluster_me(cluster), &cluster->assigned);
+}
+
 /* The set that this node should be using. */
 static const Hash *goal(const Cluster *cluster)
 {
@@ -119,8 +130,8 @@ static const Hash *goal(const Cluster *cluster)
 
 static bool is_for_use(const Cluster *cluster, const Hash *set)
 {
-    return hash_equal(set, goal(cluster)) || hash_equal(set, &cluster->state->active) ||
-           hash_equal(set, &cluster->running) ||
+    return (cluster->lacks_tried && hash_equal(set, &cluster->tried)) || hash_equal(set, goal(cluster)) ||
+           hash_equal(set, &cluster->state->active) || hash_equal(set, &cluster->running) ||
            (cluster->saving.is_under_way && hash_equal(set, &cluster->saving.active));
 }
 
@@ -140,10 +151,8 @@ bool cluster_needs_set(const Cluster *cluster, const Hash *set)
     g_autoptr(GHashTable) recent = digest_table_new(NULL);
     for (guint i = 0; i < pushes->len && g_hash_table_size(recent) < SETS_KEPT; i++)
         g_hash_table_add(recent, &((Record *)pushes->pdata[i])->says.rules);
-    Trial trial;
-    if (ledger_trial(cluster_ledger(cluster), &trial))
-        g_hash_table_add(recent, &trial.rules);
-    return g_hash_table_contains(recent, set) || is_for_use(cluster, set) || find_holding(cluster, set);
+    return g_hash_table_contains(recent, set) || hash_equal(set, &cluster->tried) ||
+           is_for_use(cluster, set) || find_holding(cluster, set);
 }
 
 bool cluster_is_loading(const Cluster *cluster)
@@ -198,6 +207,8 @@ void holdings_tick(Cluster *cluster)
     activate_recorded_set(cluster);
     saving_tick(cluster, is_ready(wanted) ? &wanted->hash : &cluster->state->active);
     report_active(cluster);
+    if (cluster->lacks_tried && is_ready(holding_for(cluster, &cluster->tried)))
+        cluster->lacks_tried = false;
 
     for (guint i = cluster->holdings->len; i-- > 0;) {
         Holding *holding = cluster->holdings->pdata[i];

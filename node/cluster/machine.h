@@ -72,6 +72,8 @@ struct Cluster {
     GPtrArray *contacts; /* the peers that are linked or needed, which are all that a tick looks at */
     Hash assigned;       /* the set that the ledger gives this node, if any */
     Hash running;        /* the set that the host was last told to activate */
+    Hash tried;          /* the set of the trial, if any */
+    bool lacks_tried;    /* it is not known to be stored here */
     Push *push;
     uint64_t sets_sent;
     uint64_t refusals[REFUSAL_COUNT];
@@ -147,6 +149,8 @@ void holding_fail(Cluster *cluster, Holding *holding, const char *objection);
 void holdings_answer(const Cluster *cluster, const Peer *peer, Heartbeat *beat);
 /* A set that was not to be had may be now. */
 void holdings_try_new_link(Cluster *cluster);
+/* Takes from the ledger which sets are needed. */
+void holdings_review(Cluster *cluster);
 void holdings_tick(Cluster *cluster);
 
 /* transfer.c */

@@ -202,7 +202,7 @@ void membership_review(Cluster *cluster)
     const Ledger *ledger = cluster_ledger(cluster);
     cluster->own.digest = ledger_digest(ledger);
     cluster->own.decrees = ledger_decree_digest(ledger);
-    ledger_assignment(ledger, cluster_me(cluster), &cluster->assigned);
+    holdings_review(cluster);
     cluster->own.push = ledger_top_push(ledger) ? ledger_top_push(ledger)->id : (Hash){ 0 };
     cluster->has_news = true;
     add_new_peers(cluster);

@@ -78,9 +78,12 @@ static void test_trial_outlasts_all_but_its_end(const void *promotes)
     unsigned trial = push_on_terms(admin, &(PushTerms){ .only = "n1" });
     world_run(world, SECONDS(10));
     g_assert_cmpint(phase(admin), ==, PUSH_PARTIAL);
-    restart(admin);
+    host_crash(admin, true);
     host_start(tried);
     world_run(world, SECONDS(10));
+    g_assert_cmpuint(set_of(tried), ==, trial);
+    host_start(admin);
+    world_run(world, SECONDS(5));
     unsigned nightly = push(admin);
     world_run(world, SECONDS(5));
     g_assert_cmpint(phase(admin), ==, PUSH_PARTIAL);
