@@ -214,14 +214,13 @@ static void take_error(Client *client, Call *call, StatusCode code, const char *
 {
     bool is_the_members_fault = code == CODE_UNAVAILABLE || code == CODE_DEADLINE_EXCEEDED ||
                                 code == CODE_CANCELLED || code == CODE_UNKNOWN;
-    if (is_watch(call)) {
-        fail_call(client, call, code, text);
-    } else if (client->settings->user && asks_for_new_token(code, text) && !call->has_renewed_token) {
+    bool may_retry = !is_watch(call); /* whoever watches must first list what it has missed */
+    if (may_retry && client->settings->user && asks_for_new_token(code, text) && !call->has_renewed_token) {
         call->has_renewed_token = true;
         g_clear_pointer(&call->connection, etcd_disconnect);
         g_clear_pointer(&client->token, g_free);
         step_soon(client);
-    } else if (is_the_members_fault) {
+    } else if (may_retry && is_the_members_fault) {
         try_elsewhere(client, call, code, text);
     } else {
         fail_call(client, call, code, text);

@@ -41,6 +41,7 @@ static const Metric metrics[] = {
 
     { "jobs", "node", "jobs", "Scans that run or wait" },
     { "warnings", "node", "warning_count", "Warnings in `picketctl status`" },
+    { "etcd_connected", "node.etcd", "connected", "Whether this node of a fleet can use etcd" },
     { "served_batches_total", "node", "batches_served", "Batches matched for peers" },
     { "served_bytes_total", "node", "bytes_served", "Bytes matched for peers" },
     { "queued_batches", "node", "batches_queued", "Batches of peers that are not yet answered" },

@@ -5,7 +5,8 @@
 #include "node/cluster/store.h"
 #include "tests/support/nodes.h"
 
-enum { KILLS_EACH = 100 };
+/* A round takes several times as long in a fleet, where each step waits for etcd. */
+#define KILLS_EACH (test_nodes_use_etcd() ? 25U : 100U)
 
 static State *kill_and_inspect(TestNode *node)
 {
@@ -65,7 +66,7 @@ static void test_pushes(void)
             WAIT_UNTIL(test_node_sees(sensor, "sensor", "rules", hash) &&
                        test_node_sees(admin, "admin", "rules", hash));
     }
-    g_test_message("%u of %d pushes were acknowledged before the kill", acknowledged, KILLS_EACH);
+    g_test_message("%u of %u pushes were acknowledged before the kill", acknowledged, KILLS_EACH);
 }
 
 static bool lists(const State *state, const char *name)
@@ -109,7 +110,7 @@ static void test_joins(void)
     unsigned acknowledged = 0;
     for (unsigned i = 0; i < KILLS_EACH; i++)
         acknowledged += join_and_kill(admin, i, &usual_seconds);
-    g_test_message("%u of %d joins were acknowledged before the kill", acknowledged, KILLS_EACH);
+    g_test_message("%u of %u joins were acknowledged before the kill", acknowledged, KILLS_EACH);
 }
 
 int main(int argc, char **argv)

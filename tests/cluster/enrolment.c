@@ -50,7 +50,7 @@ static void test_revoking(void)
     g_autoptr(CtlRun) first = ctl(admin, "--json invite --uses 9");
     const char *token = json_string_value(json_object_get(first->json, "token"));
     g_autoptr(TestNode) early = start_with_token("early", token);
-    WAIT_UNTIL(test_node_sees(admin, "early", "state", "alive"));
+    WAIT_UNTIL(test_node_sees(admin, early->name, "state", "alive"));
     ctl_expect(ctl(admin, "revoke abcdef123"), 1, "picketctl tokens");
     ctl_succeeds(admin, "revoke %.8s", json_string_value(json_object_get(first->json, "id")));
     g_assert_true(says(admin, "tokens", " 1 +9 .* revoked$"));

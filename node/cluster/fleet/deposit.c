@@ -55,9 +55,12 @@ Deposit *deposit_new(const Cluster *cluster)
 {
     Deposit *deposit = g_new(Deposit, 1);
     *deposit = (Deposit){ name_set_new(), name_set_new(), name_set_new(), .needs_review = true };
-    g_autoptr(GPtrArray) records = ledger_records(cluster_ledger(cluster));
-    if (cluster_me(cluster) && cluster_me(cluster)->presence)
+    const Member *me = cluster_me(cluster);
+    if (me && me->presence) {
+        g_autoptr(GPtrArray) records = ledger_records(cluster_ledger(cluster));
+        g_ptr_array_remove(records, (Record *)me->presence); /* the node may have stopped before storing it */
         add_names(deposit->expected, records);
+    }
     return deposit;
 }
 

@@ -71,7 +71,7 @@ static const char *examine(Cluster *cluster, const char *name, const MirrorEntry
 {
     g_autoptr(Record) record = record_decode(bytes_of_block(entry->value));
     g_autofree char *due_name = record ? name_in(RECORDS, record->id.bytes) : NULL;
-    if (g_strcmp0(name, due_name) != 0)
+    if (!record || !g_str_equal(name, due_name))
         return "it is not the record that its key names";
     const Record *known = ledger_record(cluster_ledger(cluster), &record->id);
     if (known && g_bytes_equal(known->encoded, record->encoded))
