@@ -111,15 +111,18 @@ void holdings_answer(const Cluster *cluster, const Peer *peer, Heartbeat *beat)
     }
 }
 
-/* Every node stores the set of a trial, so that one which is in it can catch up from any. */
+/* During a trial every node stores both sets, so that one which needs either can catch up from any. */
 void holdings_review(Cluster *cluster)
 {
+    const Ledger *ledger = cluster_ledger(cluster);
+    const Record *top = ledger_top_push(ledger);
     Trial trial;
-    ledger_trial(cluster_ledger(cluster), &trial);
-    cluster->lacks_tried =
-        hash_equal(&cluster->tried, &trial.rules) ? cluster->lacks_tried : hash_is_set(&trial.rules);
-    cluster->tried = trial.rules;
-    ledger_assignment(cluster_ledger(cluster), cluster_me(cluster), &cluster->assigned);
+    const Record *decree = ledger_trial(ledger, &trial);
+    bool is_on_trial = ledger_assignment(ledger, cluster_me(cluster), &cluster->assigned) == decree;
+    const Hash *spare = is_on_trial && top ? &top->says.rules : &trial.rules;
+    if (!hash_equal(&cluster->spare, spare))
+        cluster->lacks_spare = hash_is_set(spare);
+    cluster->spare = *spare;
 }
 
 /* The set that this node should be using. */
@@ -130,7 +133,7 @@ static const Hash *goal(const Cluster *cluster)
 
 static bool is_for_use(const Cluster *cluster, const Hash *set)
 {
-    return (cluster->lacks_tried && hash_equal(set, &cluster->tried)) || hash_equal(set, goal(cluster)) ||
+    return (cluster->lacks_spare && hash_equal(set, &cluster->spare)) || hash_equal(set, goal(cluster)) ||
            hash_equal(set, &cluster->state->active) || hash_equal(set, &cluster->running) ||
            (cluster->saving.is_under_way && hash_equal(set, &cluster->saving.active));
 }
@@ -151,7 +154,7 @@ bool cluster_needs_set(const Cluster *cluster, const Hash *set)
     g_autoptr(GHashTable) recent = digest_table_new(NULL);
     for (guint i = 0; i < pushes->len && g_hash_table_size(recent) < SETS_KEPT; i++)
         g_hash_table_add(recent, &((Record *)pushes->pdata[i])->says.rules);
-    return g_hash_table_contains(recent, set) || hash_equal(set, &cluster->tried) ||
+    return g_hash_table_contains(recent, set) || hash_equal(set, &cluster->spare) ||
            is_for_use(cluster, set) || find_holding(cluster, set);
 }
 
@@ -207,8 +210,8 @@ void holdings_tick(Cluster *cluster)
     activate_recorded_set(cluster);
     saving_tick(cluster, is_ready(wanted) ? &wanted->hash : &cluster->state->active);
     report_active(cluster);
-    if (cluster->lacks_tried && is_ready(holding_for(cluster, &cluster->tried)))
-        cluster->lacks_tried = false;
+    if (cluster->lacks_spare && is_ready(holding_for(cluster, &cluster->spare)))
+        cluster->lacks_spare = false;
 
     for (guint i = cluster->holdings->len; i-- > 0;) {
         Holding *holding = cluster->holdings->pdata[i];

@@ -72,8 +72,8 @@ struct Cluster {
     GPtrArray *contacts; /* the peers that are linked or needed, which are all that a tick looks at */
     Hash assigned;       /* the set that the ledger gives this node, if any */
     Hash running;        /* the set that the host was last told to activate */
-    Hash tried;          /* the set of the trial, if any */
-    bool lacks_tried;    /* it is not known to be stored here */
+    Hash spare;          /* during a trial, the set that it gives the others */
+    bool lacks_spare;    /* it is not known to be stored here */
     Push *push;
     uint64_t sets_sent;
     uint64_t refusals[REFUSAL_COUNT];
