@@ -309,6 +309,7 @@ void worker_take(Worker *worker, const PacketRun *run)
 
 void worker_finish(Worker *worker)
 {
+    worker_settle(worker);
     for (unsigned ended = 1; !worker->cancelled && flow_table_end_next(worker->flows); ended++)
         if (ended % FLOWS_PER_ROUND == 0)
             retire(worker);

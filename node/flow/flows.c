@@ -1,6 +1,7 @@
 /* The life of flows: found or opened by a packet, ended by silence, by a successor or for lack of memory. */
 #include "node/flow/flows.h"
 
+#include "node/base/prefetch.h"
 #include "node/flow/agenda.h"
 #include "node/flow/index.h"
 #include "node/flow/inner.h"
@@ -49,6 +50,12 @@ static Visit visit_to(FlowTable *table, FlowRecord *record)
 static size_t record_size(uint8_t ip_proto)
 {
     return sizeof(FlowRecord) + (ip_proto == IPPROTO_TCP ? sizeof(Tcp) : 0);
+}
+
+static void free_record(FlowRecord *record, Pool *pool)
+{
+    store_clear(&record->flow.marks, pool);
+    pool_release(pool, record, record_size(record->flow.ends.ip_proto));
 }
 
 /* Deadlines */
@@ -150,20 +157,29 @@ void flow_table_advance(FlowTable *table, Instant clock)
     }
 }
 
-/* Flows with nothing left to tell end in any order, which spares sorting them. */
+static bool has_last_words(const FlowTable *table, const FlowRecord *record)
+{
+    return table->setup.tells_ends || moments_remain(record) || record->flow.counterpart;
+}
+
+/* Flows with nothing left to tell go at once and in any order, which spares sorting and fetching them again.
+ */
 static void begin_ending(FlowTable *table)
 {
+    enum { FETCHED_AHEAD = 8 };
     size_t kept = 0, count = agenda_count(&table->agenda);
     table->ending = true;
     flow_index_clear(&table->index, table->setup.pool);
     for (size_t i = 0; i < count; i++) {
+        prefetch(agenda_at(&table->agenda, MIN(i + FETCHED_AHEAD, count - 1))->record, sizeof(FlowRecord));
         Appointment appointment = *agenda_at(&table->agenda, i);
         appointment.when.clock = END_OF_TIME;
-        if (table->setup.tells_ends || moments_remain(appointment.record) ||
-            appointment.record->flow.counterpart)
+        if (has_last_words(table, appointment.record)) {
             *agenda_at(&table->agenda, kept++) = appointment;
-        else
-            retire(table, appointment.record, appointment.when, ENDING_SHUTDOWN);
+        } else {
+            end_flow(table, appointment.record, appointment.when, ENDING_SHUTDOWN);
+            free_record(appointment.record, table->setup.pool);
+        }
     }
     agenda_rebuild(&table->agenda, kept);
 }
@@ -312,12 +328,6 @@ Retired flow_table_take_retired(FlowTable *table)
 {
     FlowRecord *flows = g_steal_pointer(&table->retired);
     return (Retired){ flows ? &flows->flow : NULL, g_steal_pointer(&table->app.retired) };
-}
-
-static void free_record(FlowRecord *record, Pool *pool)
-{
-    store_clear(&record->flow.marks, pool);
-    pool_release(pool, record, record_size(record->flow.ends.ip_proto));
 }
 
 void flow_table_release(FlowTable *table, Retired retired)

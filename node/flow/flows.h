@@ -124,7 +124,10 @@ void flow_table_take(FlowTable *table, Packet *const *packets, size_t count);
 /* Ends the flows whose deadline is before `clock`. */
 void flow_table_advance(FlowTable *table, Instant clock);
 
-/* Ends the flow that is next by first packet, at the end of the input. Returns false once none is left. */
+/*
+ * Ends the flow that is next by first packet, at the end of the input. Returns false once none is left. The
+ * first call frees the flows that have no further moment, so nothing may name an open flow by then.
+ */
 bool flow_table_end_next(FlowTable *table);
 
 /*
