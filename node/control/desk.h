@@ -4,7 +4,7 @@
 #include "net/link.h"
 #include "node/base/json_text.h"
 #include "node/control/gate.h"
-#include "node/control/library.h"
+#include "node/control/rules/library.h"
 #include "proto/commands.h"
 
 Desk *desk_new(Node *node);

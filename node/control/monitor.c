@@ -1,9 +1,9 @@
 #include "node/control/monitor.h"
 
 #include "node/cluster/overrides.h"
-#include "node/control/jobs.h"
-#include "node/control/lookout.h"
-#include "node/control/rules.h"
+#include "node/control/rules/rules.h"
+#include "node/control/scans/jobs.h"
+#include "node/control/sensor/lookout.h"
 #include "node/control/status.h"
 #include "node/control/watchlist.h"
 

@@ -2,12 +2,12 @@
 #include "node/control/status.h"
 
 #include "node/control/desk.h"
-#include "node/control/enrolment.h"
-#include "node/control/jobs.h"
-#include "node/control/library.h"
-#include "node/control/lookout.h"
+#include "node/control/members/enrolment.h"
 #include "node/control/mesh.h"
-#include "node/control/rules.h"
+#include "node/control/rules/library.h"
+#include "node/control/rules/rules.h"
+#include "node/control/scans/jobs.h"
+#include "node/control/sensor/lookout.h"
 #include "node/control/watchlist.h"
 
 static void put_count(json_t *object, const char *key, uint64_t count)

@@ -1,8 +1,8 @@
 #include "node/control/watchlist.h"
 
-#include "node/control/jobs.h"
-#include "node/control/lookout.h"
 #include "node/control/mesh.h"
+#include "node/control/scans/jobs.h"
+#include "node/control/sensor/lookout.h"
 
 enum { DIAL_FIRST_WAIT_MS = 100, DIAL_LONGEST_WAIT_MS = 2000, RATE_PERIOD_MS = 1000 };
 

@@ -1,4 +1,4 @@
-#include "node/control/compiled.h"
+#include "node/control/rules/compiled.h"
 
 #include "node/config/loading.h"
 

@@ -4,7 +4,7 @@
  */
 #include "node/capture/source.h"
 #include "node/control/calls.h"
-#include "node/control/errand.h"
+#include "node/control/scans/errand.h"
 #include "proto/errand.h"
 
 enum {

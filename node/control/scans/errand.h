@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "node/control/jobs.h"
+#include "node/control/scans/jobs.h"
 
 typedef struct Errand Errand;
 

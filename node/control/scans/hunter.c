@@ -1,4 +1,4 @@
-#include "node/control/hunter.h"
+#include "node/control/scans/hunter.h"
 
 #include "proto/fields.h"
 

@@ -1,5 +1,5 @@
 /* The commands that change the rule set: `rules push`, `promote` and `rollback`. */
-#include "node/control/rules.h"
+#include "node/control/rules/rules.h"
 
 static const char *const progress_names[] = {
     [NODE_WAITING] = "waiting", [NODE_STAGED] = "staged", [NODE_ACTIVE] = "active",

@@ -1,7 +1,7 @@
-#include "node/control/hunt.h"
+#include "node/control/scans/hunt.h"
 
-#include "node/control/hunt_report.h"
-#include "node/control/jobs.h"
+#include "node/control/scans/hunt_report.h"
+#include "node/control/scans/jobs.h"
 #include "node/output/sink.h"
 #include "node/series/braid.h"
 #include "node/series/journal.h"

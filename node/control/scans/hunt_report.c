@@ -1,7 +1,7 @@
-#include "node/control/hunt_report.h"
+#include "node/control/scans/hunt_report.h"
 
 #include "node/config/summary.h"
-#include "node/control/jobs.h"
+#include "node/control/scans/jobs.h"
 
 enum { MAX_SENTENCES = 100, MAX_COUNTS = 256 }; /* that are taken from one member, and for one object */
 

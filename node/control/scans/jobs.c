@@ -1,4 +1,4 @@
-#include "node/control/jobs.h"
+#include "node/control/scans/jobs.h"
 
 #include <inttypes.h>
 

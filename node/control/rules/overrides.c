@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "node/control/rules.h"
+#include "node/control/rules/rules.h"
 #include "proto/duration.h"
 
 enum { CONFIRMATION_LIMIT_MS = 60000 };

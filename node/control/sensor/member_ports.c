@@ -1,4 +1,4 @@
-#include "node/control/member_ports.h"
+#include "node/control/sensor/member_ports.h"
 
 #include "net/socket.h"
 

@@ -1,4 +1,4 @@
-#include "node/control/lookout.h"
+#include "node/control/sensor/lookout.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -6,8 +6,8 @@
 #include "net/log.h"
 #include "node/command/server.h"
 #include "node/config/summary.h"
-#include "node/control/library.h"
-#include "node/control/member_ports.h"
+#include "node/control/rules/library.h"
+#include "node/control/sensor/member_ports.h"
 
 struct Lookout {
     Node *node;

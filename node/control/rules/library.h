@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "node/control/compiled.h"
-#include "node/control/layer.h"
 #include "node/control/node.h"
+#include "node/control/rules/compiled.h"
+#include "node/control/rules/layer.h"
 
 Library *library_new(Node *node);
 void library_free(Library *library);

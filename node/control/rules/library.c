@@ -1,8 +1,8 @@
-#include "node/control/library.h"
+#include "node/control/rules/library.h"
 
 #include "node/base/heap.h"
 #include "node/cluster/overrides.h"
-#include "node/control/lookout.h"
+#include "node/control/sensor/lookout.h"
 
 enum { RETRY_MS = 10000 };
 

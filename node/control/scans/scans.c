@@ -1,6 +1,6 @@
 /* `picketctl scan`, of files that the caller opened. */
-#include "node/control/hunt.h"
-#include "node/control/jobs.h"
+#include "node/control/scans/hunt.h"
+#include "node/control/scans/jobs.h"
 #include "node/series/journal.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "node/control/errand.h"
+#include "node/control/scans/errand.h"
 
 #include "node/series/roots.h"
 #include "proto/errand.h"

@@ -1,4 +1,4 @@
-#include "node/control/enrolment.h"
+#include "node/control/members/enrolment.h"
 
 #include "net/log.h"
 #include "node/control/mesh.h"

@@ -1,4 +1,4 @@
-#include "node/control/layer.h"
+#include "node/control/rules/layer.h"
 
 #include "net/gather.h"
 #include "net/log.h"

@@ -1,5 +1,5 @@
 /* `rules check` and `rules diff`. */
-#include "node/control/rules.h"
+#include "node/control/rules/rules.h"
 
 enum { BEFORE, AFTER, SIDES };
 

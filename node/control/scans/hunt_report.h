@@ -2,7 +2,7 @@
 #pragma once
 
 #include "node/control/desk.h"
-#include "node/control/hunter.h"
+#include "node/control/scans/hunter.h"
 
 /*
  * Gives the request its notes and its result, from hunters that have ended. `faults` are sentences about what
