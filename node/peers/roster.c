@@ -1,7 +1,7 @@
 #include "node/peers/roster.h"
 
 /* For so long a peer that was too slow is taken to be so. That grows while each new try finds it so again. */
-enum { LEAST_MEMORY_US = 2 * G_USEC_PER_SEC, MOST_MEMORY_US = 128 * G_USEC_PER_SEC, MEMORY_GROWTH = 4 };
+enum { LEAST_MEMORY_US = G_USEC_PER_SEC / 2, MOST_MEMORY_US = 128 * G_USEC_PER_SEC, MEMORY_GROWTH = 4 };
 
 typedef struct {
     Sender *sender;
@@ -25,9 +25,10 @@ static GArray *list(Helpers *helpers, void *binding)
     GArray *found = g_array_new(false, false, sizeof(Helper));
     for (unsigned i = 0; i < roster->entries->len; i++) {
         const Entry *entry = roster->entries->pdata[i];
-        Helper helper = { .id = entry->id };
-        if (g_get_monotonic_time() < entry->slow_until_us)
-            helper.capacity = entry->capacity;
+        int64_t overdue_us = g_get_monotonic_time() - entry->slow_until_us;
+        Helper helper = { .id = entry->id,
+                          .capacity = overdue_us < MOST_MEMORY_US ? entry->capacity : 0,
+                          .deserves_a_try = overdue_us >= 0 };
         if (sender_offers_help(entry->sender, binding, &helper))
             g_array_append_val(found, helper);
     }
@@ -62,7 +63,7 @@ static unsigned spare_threads(Helpers *helpers)
     unsigned spare = 0;
     for (unsigned i = 0; i < found->len; i++) {
         const Helper *helper = &g_array_index(found, Helper, i);
-        spare += helper->capacity == 0 ? helper->threads - MIN(helper->workers, helper->threads) : 0;
+        spare += helper->deserves_a_try ? helper->threads - MIN(helper->workers, helper->threads) : 0;
     }
     return spare;
 }

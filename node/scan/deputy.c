@@ -9,6 +9,7 @@
 enum {
     FRAME_TARGET = 256 << 10,  /* stays in the cache from the copy to the cipher */
     FRAME_PATIENCE_US = 20000, /* then a frame goes as it is, since the merge waits for every worker */
+    BALLAST_SIZE = 512 << 10,
     MAX_GRANTS = 1 << 24,
 };
 
@@ -30,7 +31,8 @@ struct Deputy {
     GQueue held, out; /* closed frames: those that wait for room in the peer's window, and those in it */
     size_t window_size, backlog_bytes;
 
-    bool has_answered, is_crowded, has_finished;
+    uint64_t answers, opening_answers; /* it is ready after so many */
+    bool is_crowded, has_finished;
     int64_t answered_us, round_trip_us;
     PartnerRound round;
     uint64_t batches, bytes_sent;
@@ -41,6 +43,11 @@ static void consignment_free(void *data)
     Consignment *frame = data;
     g_clear_pointer(&frame->load, conduit_free_load);
     g_free(frame);
+}
+
+static bool is_ready(const Deputy *deputy)
+{
+    return deputy->answers >= deputy->opening_answers;
 }
 
 static void open_frame(Deputy *deputy, int64_t now_us)
@@ -73,11 +80,12 @@ static void close_frame(Deputy *deputy, PacketsHead head)
     open_frame(deputy, frame->since_us);
 }
 
-Deputy *deputy_new(Conduit *conduit, Docket *docket, Plan *plan, bool logs_flows)
+Deputy *deputy_new(Conduit *conduit, Docket *docket, Plan *plan, bool logs_flows, bool sounds)
 {
     Deputy *deputy = g_new0(Deputy, 1);
     deputy->conduit = conduit;
     deputy->docket = docket;
+    deputy->opening_answers = sounds ? 3 : 1;
     deputy->reached = docket->reached;
     deputy->bounds = (ResultBounds){ plan, logs_flows, docket->reached.serial };
     open_frame(deputy, 0);
@@ -112,7 +120,7 @@ void deputy_give(Deputy *deputy, const Packet *packet)
 void deputy_advance(Deputy *deputy, Position reached, int64_t now_us)
 {
     deputy->reached = reached;
-    if (deputy->has_answered && now_us - deputy->open->since_us >= FRAME_PATIENCE_US)
+    if (is_ready(deputy) && now_us - deputy->open->since_us >= FRAME_PATIENCE_US)
         close_frame(deputy, (PacketsHead){ reached, .paused = deputy->out.length == 0 });
 }
 
@@ -121,17 +129,29 @@ void deputy_finish(Deputy *deputy)
     close_frame(deputy, (PacketsHead){ deputy->reached, .is_last = true });
 }
 
+/* The time between two answers leaves out the round trip, and whatever burst the link allows. */
+static void sound_link(Deputy *deputy, int64_t arrived_us)
+{
+    for (unsigned i = 1; deputy->answers == 1 && i < deputy->opening_answers; i++) {
+        deputy->open->size = BALLAST_SIZE;
+        close_frame(deputy, (PacketsHead){ deputy->reached, .is_ballast = true });
+    }
+    if (deputy->answers > 1 && is_ready(deputy))
+        deputy->round.link_rate = BALLAST_SIZE / (double)MAX(arrived_us - deputy->answered_us, 1);
+}
+
 static void note_answer(Deputy *deputy, const ResultHead *head, int64_t arrived_us)
 {
     Consignment *frame = g_queue_pop_head(&deputy->out);
     int64_t latency_us = arrived_us - frame->since_us;
-    deputy->round_trip_us = deputy->has_answered ? MIN(deputy->round_trip_us, latency_us) : latency_us;
+    deputy->round_trip_us = deputy->answers > 0 ? MIN(deputy->round_trip_us, latency_us) : latency_us;
     deputy->round.done_bytes += (double)frame->packet_bytes;
     deputy->round.busy_us += frame->packet_bytes > 0 ? head->busy_us : 0;
     deputy->window_size -= frame->size;
     deputy->backlog_bytes -= frame->packet_bytes;
+    if (deputy->answers++ < deputy->opening_answers)
+        sound_link(deputy, arrived_us);
     deputy->answered_us = arrived_us;
-    deputy->has_answered = true;
     deputy->has_finished = frame->head.is_last;
     consignment_free(frame);
 }
@@ -175,7 +195,7 @@ DeputyState deputy_state(const Deputy *deputy)
         return DEPUTY_FINISHED;
     if (conduit_is_closed(deputy->conduit))
         return DEPUTY_LOST;
-    if (!deputy->has_answered)
+    if (!is_ready(deputy))
         return DEPUTY_STARTING;
     return deputy->held.length > 0 ? DEPUTY_BEHIND : DEPUTY_WORKING;
 }
@@ -186,11 +206,10 @@ PartnerRound deputy_take_round(Deputy *deputy, int64_t now_us)
     const Consignment *oldest = g_queue_peek_head(&deputy->out);
     deputy->round = (PartnerRound){ 0 };
     round.backlog_bytes = (double)deputy->backlog_bytes;
-    round.takes_shards =
-        deputy->has_answered && !deputy->is_crowded && deputy->docket->grants->len < MAX_GRANTS;
+    round.takes_shards = is_ready(deputy) && !deputy->is_crowded && deputy->docket->grants->len < MAX_GRANTS;
     if (oldest)
         round.silent_us = (double)(now_us - MAX(oldest->since_us, deputy->answered_us));
-    if (oldest && deputy->has_answered)
+    if (oldest && is_ready(deputy))
         round.queued_us = (double)(now_us - oldest->since_us - deputy->round_trip_us);
     return round;
 }

@@ -9,9 +9,9 @@ typedef struct Deputy Deputy;
 
 /*
  * Takes the conduit, and borrows the rest. It is ready for shards once the peer has answered a first, empty
- * frame.
+ * frame. If it `sounds` the link, two frames of ballast follow that one.
  */
-Deputy *deputy_new(Conduit *conduit, Docket *docket, Plan *plan, bool logs_flows);
+Deputy *deputy_new(Conduit *conduit, Docket *docket, Plan *plan, bool logs_flows, bool sounds);
 /* Ends the worker, unless it has finished. */
 void deputy_free(Deputy *deputy);
 

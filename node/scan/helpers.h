@@ -36,12 +36,13 @@ static inline void shard_counts_add(ShardCounts *sum, const ShardCounts *part)
 
 /* A peer that takes shards. */
 typedef struct {
-    uint64_t id;      /* a peer that returns from a drain or a death has a new one */
-    bool is_ready;    /* if not, it is connecting or compiling */
-    unsigned threads; /* its own */
-    unsigned workers; /* that this node's scans have there */
-    double wire_pace; /* this host's microseconds to encrypt and send it a byte */
-    double capacity;  /* see `note_slow`; 0 if that was not said lately */
+    uint64_t id;         /* a peer that returns from a drain or a death has a new one */
+    bool is_ready;       /* if not, it is connecting or compiling */
+    unsigned threads;    /* its own */
+    unsigned workers;    /* that this node's scans have there */
+    double wire_pace;    /* this host's microseconds to encrypt and send it a byte */
+    double capacity;     /* see `note_slow`; 0 if that was not said lately */
+    bool deserves_a_try; /* `capacity` is old enough to be doubted */
 } Helper;
 
 /* `binding` is as in queue_new(). All of these are safe from any thread. */

@@ -9,6 +9,7 @@ enum {
     SILENCE_LIMIT_US = 30 * G_USEC_PER_SEC,
     SETBACK_US = G_USEC_PER_SEC / 4, /* before the next hire; it doubles with each recall */
     MAX_DOUBLINGS = 10,
+    LINK_HEADROOM = 4, /* a link must pay at this fraction of its rate, since one busy shard can fill it */
 };
 
 Staff *staff_new(const StaffSetup *setup)
@@ -111,7 +112,7 @@ static bool hire(Staff *staff, const Helper *helper, double capacity, Position r
     Desk *desk = &staff->desks[staff->count++];
     bool logs_flows = eve_needs(setup->model.eve)->types >> RECORD_FLOW & 1;
     desk->docket = docket_new(&setup->outfall, reached);
-    desk->deputy = deputy_new(conduit, desk->docket, setup->model.plan, logs_flows);
+    desk->deputy = deputy_new(conduit, desk->docket, setup->model.plan, logs_flows, !sends_all(staff));
     desk->helper = *helper;
     desk->partner.capacity = capacity;
     return true;
@@ -122,7 +123,7 @@ static void hire_at(Staff *staff, const Helper *helper, Position reached)
 {
     unsigned lanes = staff->setup.lane_count, wanted = (helper->threads + lanes - 1) / lanes;
     double capacity = share_first_guess(&staff->gauge, core_share(helper, wanted * lanes));
-    if (helper->capacity > 0)
+    if (helper->capacity > 0 && !(helper->deserves_a_try && share_can_afford_a_try(&staff->gauge)))
         capacity = MIN(capacity, helper->capacity);
     if (sends_all(staff) || share_would_pay(&staff->gauge, wanted * capacity, helper->wire_pace))
         while (count_deputies(staff, helper->id) < wanted && hire(staff, helper, capacity, reached))
@@ -147,12 +148,18 @@ void staff_hire(Staff *staff, Position reached)
 
 /* Measuring */
 
-static void measure(Desk *desk, double elapsed_us, int64_t now_us)
+static void measure(const Staff *staff, Desk *desk, double elapsed_us, int64_t now_us)
 {
     PartnerRound round = deputy_take_round(desk->deputy, now_us);
     round.core_share = core_share(&desk->helper, desk->helper.workers);
     round.wire_pace = desk->helper.wire_pace;
     share_measure_partner(&desk->partner, &round, elapsed_us);
+    double safe_rate = round.link_rate / LINK_HEADROOM;
+    if (safe_rate > 0 && !share_would_pay(&staff->gauge, safe_rate * count_deputies(staff, desk->helper.id),
+                                          round.wire_pace)) {
+        desk->is_too_far = true;
+        desk->partner.capacity = safe_rate;
+    }
 }
 
 static double remaining_bytes(const Staff *staff)
@@ -171,7 +178,7 @@ void staff_review(Staff *staff, const LaneRound *round)
     for (Desk *desk = staff->desks; desk < staff->desks + staff->count; desk++) {
         if (!desk->deputy)
             continue;
-        measure(desk, round->elapsed_us, now_us);
+        measure(staff, desk, round->elapsed_us, now_us);
         staff->expects_more |= deputy_state(desk->deputy) == DEPUTY_STARTING;
         partners[count++] = &desk->partner;
     }
@@ -183,12 +190,16 @@ void staff_review(Staff *staff, const LaneRound *round)
 
 /* Recalling */
 
+static bool is_too_slow(const Desk *desk)
+{
+    return desk->is_too_far || desk->partner.is_to_be_recalled;
+}
+
 static bool has_failed(const Desk *desk)
 {
     DeputyState state = deputy_state(desk->deputy);
-    return state == DEPUTY_LOST ||
-           (state != DEPUTY_FINISHED &&
-            (desk->partner.is_to_be_recalled || desk->partner.latest.silent_us > SILENCE_LIMIT_US));
+    return state == DEPUTY_LOST || (state != DEPUTY_FINISHED &&
+                                    (is_too_slow(desk) || desk->partner.latest.silent_us > SILENCE_LIMIT_US));
 }
 
 static bool is_due(const Desk *desk, Recall which)
@@ -213,7 +224,7 @@ static Understudy *replace(Staff *staff, Desk *desk)
 static void dismiss(Staff *staff, Desk *desk, GPtrArray *understudies)
 {
     Helpers *helpers = staff->setup.job->helpers;
-    if (desk->partner.is_to_be_recalled)
+    if (is_too_slow(desk))
         helpers->note_slow(helpers, desk->helper.id, desk->partner.capacity);
     release_deputy(staff, desk);
     if (desk->docket->grants->len > 0)

@@ -26,6 +26,7 @@ typedef struct {
     Queue *queue; /* the understudy's */
     Helper helper;
     Partner partner;
+    bool is_too_far; /* its link is too slow for it to be worth a shard */
 } Desk;
 
 /* The numbers in a ShardMap. Those from FIRST_DESK on are places in Staff.desks. */

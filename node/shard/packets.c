@@ -3,7 +3,7 @@
 #include "node/base/zone.h"
 #include "node/shard/wire.h"
 
-enum { HEAD_PAUSED = 1 << 0, HEAD_LAST = 1 << 1 };
+enum { HEAD_PAUSED = 1 << 0, HEAD_LAST = 1 << 1, HEAD_BALLAST = 1 << 2 };
 
 /* What follows a packet's fixed fields, in this order. Most have none of it. */
 enum { HAS_CLOCK = 1 << 0, HAS_SIZE = 1 << 1, HAS_VLANS = 1 << 2, HAS_EVENTS = 1 << 3 };
@@ -16,7 +16,8 @@ enum {
 
 void packets_put_head(uint8_t out[PACKETS_HEAD_SIZE], PacketsHead head)
 {
-    *position_put(out, head.reached) = (head.paused ? HEAD_PAUSED : 0) | (head.is_last ? HEAD_LAST : 0);
+    *position_put(out, head.reached) = (head.paused ? HEAD_PAUSED : 0) | (head.is_last ? HEAD_LAST : 0) |
+                                       (head.is_ballast ? HEAD_BALLAST : 0);
 }
 
 static uint8_t *put_list(uint8_t *out, const uint16_t *list, unsigned count)
@@ -86,7 +87,9 @@ const char *packet_reader_begin(PacketReader *reader, Bytes body)
     reader->cursor = cursor_over(body);
     Position reached = position_read(&reader->cursor);
     uint8_t flags = cursor_u8(&reader->cursor);
-    reader->head = (PacketsHead){ reached, flags & HEAD_PAUSED, flags & HEAD_LAST };
+    reader->head = (PacketsHead){ reached, flags & HEAD_PAUSED, flags & HEAD_LAST, flags & HEAD_BALLAST };
+    if (reader->head.is_ballast)
+        cursor_take(&reader->cursor, reader->cursor.left);
     if (reader->cursor.overrun)
         return "it is cut short";
     bool is_in_order =

@@ -11,6 +11,7 @@ typedef struct {
     Position reached; /* no later frame has a packet before this */
     bool paused;      /* the origin waits for all findings so far */
     bool is_last;     /* the input ends */
+    bool is_ballast;  /* the rest of the frame only measures the link */
 } PacketsHead;
 
 enum { PACKETS_HEAD_SIZE = 17, PACKET_MAX_OVERHEAD = 128 };

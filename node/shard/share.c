@@ -7,6 +7,7 @@ enum {
     STANDING_US = 15000,     /* a queue this long shows that a worker is behind */
     LEAST_LOSING_US = 40000, /* before a recall, so that a hiccup causes none */
     LEAST_SAMPLE = 64 << 10, /* bytes from which a pace is taken */
+    SHARD_LIFE = 4,          /* the shards in use are taken to last for so many times the input so far */
     DRAIN_BYTES = 96 << 20,  /* of the lane's input, over which a backlog is to be worked off */
 };
 
@@ -16,7 +17,8 @@ static const double STEERING = 3;      /* how hard new shards make up for what t
 static const double MOST_AWAY = 0.98;  /* of the new shards, so that the local pace stays measured */
 static const double LEAST_GAIN = 0.04; /* of the lane's speed, for which a peer is worth the risk */
 static const double MOST_TAKEN = 0.6;  /* of a lane's time by links; any more must be that of spare cores */
-static const double RECALL_MARGIN = 1.1;
+static const double STAKE = 0.02; /* of the lane's remaining time, which may go on finding out about a peer */
+static const double RECALL_MARGIN = 1.5; /* since steering goes on to relieve a worker that is kept */
 
 static double fading(double elapsed_us)
 {
@@ -67,6 +69,8 @@ void share_measure_partner(Partner *partner, const PartnerRound *round, double e
     fade_in(&partner->busy_us, round->busy_us, kept);
     fade_in(&partner->behind_bytes, is_behind ? round->done_bytes : 0, is_behind ? kept : 0);
     fade_in(&partner->behind_us, is_behind ? elapsed_us : 0, is_behind ? kept : 0);
+    if (round->link_rate > 0)
+        partner->capacity = MIN(partner->capacity, GROWTH * round->link_rate);
     partner->capacity = MAX(capacity_of(partner, kept), LEAST_CAPACITY);
 }
 
@@ -104,6 +108,16 @@ bool share_would_pay(const LaneGauge *lane, double capacity, double wire_pace)
     return lane->local_pace > 0 && capacity * saved >= LEAST_GAIN && saved >= LEAST_GAIN * lane_pace(lane);
 }
 
+static double stake_us(const LaneGauge *lane)
+{
+    return STAKE * lane->remaining_bytes * lane_pace(lane);
+}
+
+bool share_can_afford_a_try(const LaneGauge *lane)
+{
+    return lane->read_us <= stake_us(lane);
+}
+
 /*
  * The lane's pace at which every worker just keeps up. Each then gets the part `capacity * pace` of the
  * input, and the pace is today's less what the lane saves on the additional parts.
@@ -134,13 +148,14 @@ static double weight_of(const Partner *partner, const LaneGauge *lane, double ta
 static void weigh_recall(Partner *partner, const LaneGauge *lane, double elapsed_us)
 {
     const PartnerRound *latest = &partner->latest;
-    double horizon = MIN(lane->remaining_bytes, 8 * lane->bytes), part = part_of(partner, lane);
+    double horizon = MIN(lane->remaining_bytes, SHARD_LIFE * lane->bytes), part = part_of(partner, lane);
     double kept_us = MAX((latest->backlog_bytes + part * horizon) / partner->capacity, latest->silent_us);
     double replay_us = lane->read_us + (partner->total_done_bytes + latest->backlog_bytes) * lane->local_pace;
     double recalled_us = replay_us + horizon * (lane_pace(lane) + part * saving(lane, latest->wire_pace));
     bool is_losing = partner->behind_us > 0 && kept_us > RECALL_MARGIN * recalled_us;
     partner->losing_us = is_losing ? partner->losing_us + elapsed_us : 0;
-    partner->is_to_be_recalled = partner->losing_us > MAX(LEAST_LOSING_US, replay_us / 4);
+    double patience_us = MAX(stake_us(lane), replay_us / 4);
+    partner->is_to_be_recalled = partner->losing_us > MAX(patience_us, LEAST_LOSING_US);
 }
 
 static void scale_weights(Partner *const *partners, size_t count, double least, double most)

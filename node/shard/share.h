@@ -43,6 +43,7 @@ typedef struct {
     double queued_us;     /* for how long its oldest frame has waited, beyond the link's round trip */
     double silent_us;     /* since its latest answer, if it owes one */
     bool takes_shards;
+    double link_rate; /* what its link was found to carry, in the one round before its first shard; else 0 */
 } PartnerRound;
 
 /* It starts zeroed, but for its capacity. */
@@ -64,6 +65,8 @@ void share_measure_partner(Partner *partner, const PartnerRound *round, double e
 double share_first_guess(const LaneGauge *lane, double core_share);
 /* Whether workers with that capacity in all would make the lane noticeably faster. */
 bool share_would_pay(const LaneGauge *lane, double capacity, double wire_pace);
+/* Whether it is so early that a recall would cost little. */
+bool share_can_afford_a_try(const LaneGauge *lane);
 
 /* Sets each one's weight, and whether it is to be recalled. The weights leave some shards to the lane. */
 void share_out(const LaneGauge *lane, Partner *const *partners, size_t count, double elapsed_us);

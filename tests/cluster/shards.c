@@ -236,6 +236,13 @@ static void test_by_speed(Fixture *f, G_GNUC_UNUSED const void *row)
     WAIT_UNTIL(scan(f).local > 0 && link_count(f->origin, "shard_bytes_sent") > 0);
 }
 
+static void test_slow_link(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    Counts counts;
+    WAIT_UNTIL((counts = scan(f),
+                counts.peers + counts.retried == 0 && link_count(f->origin, "shard_bytes_sent") > 1 << 20));
+}
+
 static void test_none_away(Fixture *f, G_GNUC_UNUSED const void *row)
 {
     g_assert_cmpint(scan(f).peers, ==, 0);
@@ -451,6 +458,9 @@ int main(int argc, char **argv)
           { 1, "--engine auto --set cluster.shards=auto" } },
         { "/shards/stay/if-turned-off", test_none_away, { 1, "--set cluster.shards=none" } },
         { "/shards/stay/if-send-to-says-so", test_none_away, { 1, "--set cluster.send-to=[]" } },
+        { "/shards/stay/behind-a-slow-link",
+          test_slow_link,
+          { 1, "--set cluster.shards=auto --set cluster.max-send-rate=8Mbit" } },
         { "/shards/stay/with-a-key-log", test_none_away, { 1, "--tls-keylog /dev/null" } },
         { "/shards/stay/from-the-first-key-on", test_late_keys, { 1 } },
         { "/shards/peer/is-killed", test_killed, { 1 } },

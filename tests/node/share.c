@@ -123,6 +123,11 @@ static void test_hiring(void)
     g_assert_true(share_would_pay(&lane, 400, 0.0005));
     g_assert_false(share_would_pay(&lane, 12, 0.0005));
     g_assert_false(share_would_pay(&lane, 400, 0.003));
+
+    lane.remaining_bytes = 1e9;
+    g_assert_true(share_can_afford_a_try(&lane));
+    share_measure_lane(&lane, &(LaneRound){ 2.5e6, .read_us = 2.5e5, .bytes = 1e9 });
+    g_assert_false(share_can_afford_a_try(&lane));
 }
 
 int main(int argc, char **argv)
