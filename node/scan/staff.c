@@ -9,6 +9,7 @@ enum {
     SILENCE_LIMIT_US = 30 * G_USEC_PER_SEC,
     SETBACK_US = G_USEC_PER_SEC / 4, /* before the next hire; it doubles with each recall */
     MAX_DOUBLINGS = 10,
+    ENCRYPTED_PREFERENCE = 3, /* how many times likelier than another such a shard is to stay */
     LINK_HEADROOM = 4, /* a link must pay at this fraction of its rate, since one busy shard can fill it */
 };
 
@@ -64,10 +65,35 @@ void staff_cancel(Staff *staff)
     bell_ring(staff->bell);
 }
 
+static bool is_probably_encrypted(const Staff *staff, const Endpoints *ends)
+{
+    AppProto proto = ends->ip_proto == IPPROTO_TCP ? APP_TLS : APP_QUIC;
+    const DetectionPorts *ports = &staff->setup.model.app_settings->ports[proto];
+    for (unsigned i = 0; i < ports->count; i++)
+        if (ports->of[i] == ends->source_port || ports->of[i] == ends->destination_port)
+            return true;
+    return false;
+}
+
+/*
+ * Encrypted bytes cost as much to send as any, and little to inspect, so the lane keeps such shards first. This
+ * gives the factor by which one is less likely to leave than another.
+ */
+static double reluctance(const Staff *staff)
+{
+    double away = 0;
+    for (unsigned i = 0; i < staff->count; i++)
+        away += staff->desks[i].partner.weight;
+    double encrypted_away = 1 - ENCRYPTED_PREFERENCE * (1 - away);
+    return encrypted_away > 0 ? away / encrypted_away : INFINITY;
+}
+
 /* Steps of the golden ratio fill an interval more evenly than chance would. */
 unsigned staff_grant(Staff *staff, const Packet *packet)
 {
     double left = staff->dice = fmod(staff->dice + 0.6180339887498949, 1);
+    if (is_probably_encrypted(staff, &packet->header.ends))
+        left *= reluctance(staff);
     for (unsigned i = 0; i < staff->count; i++) {
         left -= staff->desks[i].partner.weight;
         if (left < 0) {
