@@ -76,8 +76,8 @@ static bool is_probably_encrypted(const Staff *staff, const Endpoints *ends)
 }
 
 /*
- * Encrypted bytes cost as much to send as any, and little to inspect, so the lane keeps such shards first. This
- * gives the factor by which one is less likely to leave than another.
+ * Encrypted bytes cost as much to send as any, and little to inspect, so the lane keeps such shards first.
+ * This gives the factor by which one is less likely to leave than another.
  */
 static double reluctance(const Staff *staff)
 {
