@@ -582,6 +582,7 @@ void world_run(World *world, int64_t duration_ms)
 
 World *world_new(uint32_t seed, unsigned host_count)
 {
+    g_assert(host_count > 0);
     World *world = g_new0(World, 1);
     world->random = g_rand_new_with_seed(seed);
     world->now_ms = CLUSTER_TICK_MS;
