@@ -156,11 +156,23 @@ static void drop_held(KeyLog *log)
     log->held = 0;
 }
 
+/* LF, CRLF and CR alone all end a line. NULL if none has come. */
+static const uint8_t *line_end(Bytes text)
+{
+    const uint8_t *feed = memchr(text.at, '\n', text.length);
+    const uint8_t *carriage = memchr(text.at, '\r', feed ? (size_t)(feed - text.at) : text.length);
+    return carriage ? carriage : feed;
+}
+
 void keylog_read(KeyLog *log, Bytes text)
 {
-    for (const uint8_t *end; text.length > 0 && (end = memchr(text.at, '\n', text.length));) {
+    for (const uint8_t *end; text.length > 0 && (end = line_end(text));) {
         Bytes line = bytes_head(text, (size_t)(end - text.at));
         text = bytes_after(text, line.length + 1);
+        bool completes_crlf = log->ended_with_cr && *end == '\n' && log->held + line.length == 0;
+        log->ended_with_cr = *end == '\r';
+        if (completes_crlf)
+            continue;
         if (log->held > 0) {
             hold(log, line);
             line = (Bytes){ log->line, log->held };
@@ -182,4 +194,5 @@ void keylog_restart(KeyLog *log)
 {
     drop_held(log);
     log->line_count = 0;
+    log->ended_with_cr = false;
 }

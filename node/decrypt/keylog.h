@@ -16,7 +16,8 @@ typedef struct {
     void *context;
 
     uint64_t line_count, secret_count;
-    size_t held; /* of a line whose end has not come */
+    bool ended_with_cr; /* the latest line did */
+    size_t held;        /* of a line whose end has not come */
     uint8_t line[KEYLOG_LONGEST_LINE];
 } KeyLog;
 

@@ -4,13 +4,14 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "net/log.h"
 #include "node/capture/peek.h"
 #include "node/decrypt/keylog.h"
 #include "proto/error.h"
 
-enum { MAX_COMPLAINTS = 100, READ_SIZE = 64 << 10 };
+enum { MAX_COMPLAINTS = 100, READ_SIZE = 64 << 10, TAIL_SIZE = 256 };
 
 struct Keys {
     char *path; /* NULL with no key log */
@@ -21,6 +22,8 @@ struct Keys {
     KeyLog file, embedded;
     int fd; /* of the followed log, or negative */
     off_t offset;
+    uint32_t tail_sum;  /* sum_of_tail(), when the log had been read so far */
+    bool is_unreadable; /* the file that has taken its name, of which a warning has told */
     uint64_t piece_count, block_count;
     uint64_t complaint_count;
     GPtrArray *complaints;
@@ -74,6 +77,18 @@ static ssize_t read_some(const Keys *keys, uint8_t *buffer, size_t size)
     return got < 0 && errno == ESPIPE ? read(keys->fd, buffer, size) : got;
 }
 
+/* Of the bytes before the offset. A log that was emptied may have grown as long again, so its size tells
+ * nothing. */
+static uint32_t sum_of_tail(const Keys *keys)
+{
+    uint8_t tail[TAIL_SIZE];
+    off_t size = MIN(keys->offset, TAIL_SIZE);
+    ssize_t got = pread(keys->fd, tail, (size_t)size, keys->offset - size);
+    uint32_t sum = (uint32_t)crc32(0, tail, (unsigned)MAX(got, 0));
+    explicit_bzero(tail, sizeof tail);
+    return sum;
+}
+
 /* Returns 0 at the end, or else the cause of stopping. */
 static int read_on(Keys *keys)
 {
@@ -83,6 +98,7 @@ static int read_on(Keys *keys)
         keylog_read(&keys->file, (Bytes){ buffer, (size_t)got });
         explicit_bzero(buffer, (size_t)got);
         keys->offset += got;
+        keys->tail_sum = sum_of_tail(keys);
     }
     return got < 0 ? errno : 0;
 }
@@ -98,6 +114,7 @@ static void start_over(Keys *keys, int fd)
         close(keys->fd);
     keys->fd = fd;
     keys->offset = 0;
+    keys->tail_sum = 0;
     keylog_restart(&keys->file);
 }
 
@@ -176,20 +193,19 @@ bool keys_may_grow(const Keys *keys)
     return keys->followed || keys->looked_ahead;
 }
 
-/* Returns whether the log was emptied or replaced, and is now to be read from its start. */
-static bool follow_rotation(Keys *keys)
+/* Returns whether another file has the log's name, and is now to be read from its start. */
+static bool follow_replacement(Keys *keys)
 {
-    struct stat named, held = { 0 };
-    if (keys->fd >= 0 && fstat(keys->fd, &held) == 0 && S_ISREG(held.st_mode) &&
-        held.st_size < keys->offset) {
-        start_over(keys, keys->fd);
-        return true;
-    }
-    bool is_replaced =
-        stat(keys->path, &named) == 0 && (named.st_ino != held.st_ino || named.st_dev != held.st_dev);
-    int fd = is_replaced ? open_log(keys->path, true) : -1;
+    struct stat named, held;
+    if (stat(keys->path, &named) != 0 ||
+        (fstat(keys->fd, &held) == 0 && named.st_ino == held.st_ino && named.st_dev == held.st_dev))
+        return false;
+    int fd = open_log(keys->path, true);
     if (fd >= 0)
         start_over(keys, fd);
+    else if (!keys->is_unreadable)
+        log_warning("cannot read the key log %s: %s", keys->path, g_strerror(errno));
+    keys->is_unreadable = fd < 0;
     return fd >= 0;
 }
 
@@ -198,9 +214,12 @@ void keys_refresh(Keys *keys)
     if (!keys->followed)
         return;
     g_mutex_lock(&keys->lock);
-    if (keys->fd >= 0)
+    if (keys->fd >= 0) {
+        if (sum_of_tail(keys) != keys->tail_sum)
+            start_over(keys, keys->fd);
         read_on(keys);
-    if (follow_rotation(keys))
+    }
+    if (follow_replacement(keys))
         read_on(keys);
     g_mutex_unlock(&keys->lock);
 }

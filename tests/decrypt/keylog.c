@@ -21,6 +21,7 @@ static const Row rows[] = {
     { "plain", LINE "\n", true, "" },
     { "no-last-newline", LINE, true, "" },
     { "crlf", "# made by a browser\r\n\r\n" LINE "\r\n", true, "" },
+    { "cr", "# made by a browser\r\n\rnonsense\r" LINE "\r", true, "3 " },
     { "bom", "\xef\xbb\xbf" LINE "\n", true, "" },
     { "capitals", "client_random " HEX32("AB") HEX32("aB") " " HEX32("CD") HEX32("Cd") HEX32("cd") "\n", true,
       "" },
@@ -115,6 +116,10 @@ static void a_followed_log_may_appear_grow_shrink_and_be_replaced(void)
     g_assert_true(knows(keys, 0xab));
     write_text(path, "w", LINE_OF("02"));
     g_assert_true(knows(keys, 0x02));
+    write_text(path, "w", LINE_OF("07"));
+    g_assert_true(knows(keys, 0x07));
+    write_text(path, "w", LINE_OF("08") LINE_OF("09"));
+    g_assert_true(knows(keys, 0x08));
     write_text(path, "a", LINE_OF("03"));
     g_assert_no_errno(g_remove(path));
     write_text(path, "w", LINE_OF("04") LINE_OF("05") LINE_OF("06"));
