@@ -81,6 +81,21 @@ void series_free(Series *series)
 
 /* Which files are left to do */
 
+static char *describe_version(const struct stat *status)
+{
+    return g_strdup_printf("%ju %jd %jd.%ld", (uintmax_t)status->st_ino, (intmax_t)status->st_size,
+                           (intmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
+}
+
+/* Another log, or one that has grown, may open what the last could not. */
+static char *describe_keylog(const ScanJob *job)
+{
+    const char *path = job->settings->decrypt.keylog;
+    struct stat status;
+    bool is_there = job->keylog ? fstat(job->keylog->fd, &status) == 0 : path && stat(path, &status) == 0;
+    return is_there ? describe_version(&status) : g_strdup("0");
+}
+
 /*
  * The same file under the same rules has the same key, by whatever path it is reached. A pipe never has. A
  * file that is given twice is scanned twice, so `seen` counts each.
@@ -90,13 +105,13 @@ static Hash key_of(const ScanJob *job, const Input *input, const struct stat *st
     const CaptureSettings *capture = &job->settings->capture;
     g_autofree char *base =
         S_ISREG(status->st_mode) ? g_path_get_basename(input->name) : g_uuid_string_random();
-    char *file = g_strdup_printf("%ju %jd %jd.%ld %s", (uintmax_t)status->st_ino, (intmax_t)status->st_size,
-                                 (intmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec, base);
+    g_autofree char *version = describe_version(status), *keylog = describe_keylog(job);
+    char *file = g_strjoin(" ", version, base, NULL);
     unsigned repeats = GPOINTER_TO_UINT(g_hash_table_lookup(seen, file));
     g_autofree char *text =
-        g_strdup_printf("%s/%u/%s %s %d %d %s", file, repeats, hash_text(&job->ruleset->hash).text,
-                        hash_text(&job->ruleset->digest).text, capture->decode.verify_checksums,
-                        job->keylog || job->settings->decrypt.keylog, capture->filter ? capture->filter : "");
+        g_strdup_printf("%s/%u/%s %s %d %s %s", file, repeats, hash_text(&job->ruleset->hash).text,
+                        hash_text(&job->ruleset->digest).text, capture->decode.verify_checksums, keylog,
+                        capture->filter ? capture->filter : "");
     g_hash_table_replace(seen, file, GUINT_TO_POINTER(repeats + 1));
     return hash_of(text, strlen(text));
 }

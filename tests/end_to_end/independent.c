@@ -30,6 +30,8 @@ static const ScriptRow rows[] = {
       "*: 1 alert.*Files: 1 scanned, and 2 that an earlier run*" },
     { "scans-a-changed-file-again", FILES QUIETLY "touch -d 2020-01-01 in/2;" SCAN, 0, "*Files: 1 scanned, and 2 *" },
     { "scans-again-with-other-rules", FILES QUIETLY "sed -i s/sid:1/sid:5/ good.rules;" SCAN, 0, "*Files: 3 scanned.*" },
+    { "scans-again-with-more-keys", FILES "touch keys; for line in '' '' '#'; do [ -z $line ] || echo $line >>keys;" SCAN "--tls-keylog keys; done", 0,
+      "*Files: 3 scanned.*Files: 0 scanned*Files: 3 scanned.*" },
     { "starts-anew-without-its-log", FILES QUIETLY "rm out/eve.json;" SCAN SAME, 0, "*Files: 3 scanned.*" },
     { "takes-a-file-twice", "picket -r capture -r capture -S good.rules --independent; wc -l <eve.json", 0, "*\n2\n" },
 
