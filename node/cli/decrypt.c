@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "net/log.h"
 #include "node/cli/commands.h"
 #include "node/config/summary.h"
 #include "node/decrypt/rewrite.h"
@@ -34,11 +35,20 @@ static bool check_inputs(const Invocation *invocation, const GArray *inputs, GEr
     return feed != NULL;
 }
 
-/* A new file is for its owner alone, as the keys are. */
+/* A file is for its owner alone, as the keys are, also if it was there before. */
+static int open_private(const char *path)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    struct stat status;
+    if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && fchmod(fd, 0600) != 0)
+        log_warning("others may be able to read %s: %s", path, g_strerror(errno));
+    return fd;
+}
+
 static FrameWriter *open_output(const char *path, GError **error)
 {
     bool is_standard = g_str_equal(path, "-");
-    int fd = is_standard ? dup(STDOUT_FILENO) : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    int fd = is_standard ? dup(STDOUT_FILENO) : open_private(path);
     if (fd >= 0)
         return frame_writer_new(fd, is_standard ? "standard output" : path, error);
     g_set_error(error, PICKET_ERROR, ERROR_FAILED, "cannot write %s: %s", path, g_strerror(errno));

@@ -139,8 +139,11 @@ static inline Bytes packet_payload(const Packet *packet)
     return (Bytes){ packet->payload, packet->header.payload_size };
 }
 
-/* With no TCP flag, a decrypted packet is no part of the clear text, but a message for Parser.reveal. */
-static inline bool packet_is_revelation(const Packet *decrypted)
+/*
+ * With no TCP flag, a decrypted packet is no part of the clear text. Its payload is a message for
+ * Parser.reveal, or with none it says that the clear text of a new connection follows.
+ */
+static inline bool packet_is_signal(const Packet *decrypted)
 {
     return decrypted->header.tcp.flags == 0;
 }

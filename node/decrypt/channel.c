@@ -13,10 +13,14 @@ static void emit(const Channel *channel, Item item)
     channel->front->emit(channel->front->context, &item);
 }
 
+/* Each type is sent once. A compressed certificate that came again and again would fill the memory. */
 static void reveal(Channel *channel, Direction side, uint8_t type, Bytes body)
 {
-    if (!channel->sides[side].revealing)
+    ChannelSide *own = &channel->sides[side];
+    uint32_t bit = type <= COMPRESSED_CERTIFICATE ? 1U << type : 0;
+    if (!own->revealing || !(bit & ~own->revealed))
         return;
+    own->revealed |= bit;
     Bytes message = revelation_of(type, body, channel->front->revelation);
     if (message.length > 0)
         emit(channel, (Item){ ITEM_REVELATION, .side = side, .bytes = message });
@@ -100,12 +104,13 @@ static TrafficKey *make_key(Channel *channel, Direction side, Epoch epoch)
     SecretName name = { .kind = secret_kind(channel, side, epoch) };
     memcpy(name.random, channel->randoms.of[TO_SERVER], RANDOM_SIZE);
     Secret secret;
-    if (!keys_find(front->keys, &name, front->packet->header.position, &secret))
-        return NULL;
-    TrafficKey *key =
-        traffic_key_new(front->pool, front->schedule, channel->suite, &secret, &channel->randoms, side);
+    bool is_known = keys_find(front->keys, &name, front->packet->header.position, &secret) &&
+                    secret.length >= suite_secret_size(channel->suite); /* or else its line was cut short */
+    TrafficKey *key = is_known ? traffic_key_new(front->pool, front->schedule, channel->suite, &secret,
+                                                 &channel->randoms, side)
+                               : NULL;
     explicit_bzero(&secret, sizeof secret);
-    if (!key)
+    if (is_known && !key)
         channel_lose(channel, side, COUNT_TLS_MEMCAP);
     return key;
 }

@@ -18,6 +18,7 @@ typedef struct {
     Epoch epoch;
     bool has_hello;
     bool revealing;               /* the TLS parser expects more of its handshake */
+    uint32_t revealed;            /* a bit for each type of message that it was told of */
     TrafficKey *keys[EPOCH_LOST]; /* each is made when it is first needed */
     uint64_t sequence;            /* of its next record */
     Store message;                /* the start of a handshake message */

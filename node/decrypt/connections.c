@@ -1,6 +1,7 @@
 #include "node/decrypt/connections.h"
 
 #include "node/decrypt/held.h"
+#include "node/decrypt/opening.h"
 #include "node/decrypt/splice.h"
 #include "node/flow/key.h"
 
@@ -22,7 +23,8 @@ typedef struct Connection {
     GQueue *age_list; /* that it is in */
     Instant expiry;
     uint32_t first_sequence;
-    bool is_closing;
+    uint32_t rival_sequence; /* of a later SYN, with `has_rival` */
+    bool has_rival;
     Splice splice;
 
     HeldSegments held; /* it waits for a key while there are some; the rest is for that time */
@@ -237,11 +239,19 @@ static Connection *add(Connections *all, const FlowKey *key, const PacketHeader 
     return *bucket = connection;
 }
 
+static bool is_rival(const Connection *connection, const TcpFields *fields)
+{
+    return (fields->flags & (TCP_SYN | TCP_ACK)) == TCP_SYN && fields->sequence != connection->first_sequence;
+}
+
+/* One end alone must not be able to stop decryption, so TLS that goes on gives way only to an answered SYN.
+ */
 static bool is_superseded(const Connection *connection, const TcpFields *fields)
 {
-    return (fields->flags & (TCP_SYN | TCP_ACK)) == TCP_SYN &&
-           fields->sequence != connection->first_sequence &&
-           (connection->is_closing || !connection->splice.channel);
+    if (is_rival(connection, fields))
+        return !connection->splice.channel || connection->splice.was_reset;
+    return connection->has_rival && (fields->flags & (TCP_SYN | TCP_ACK)) == (TCP_SYN | TCP_ACK) &&
+           fields->acknowledgement - (connection->rival_sequence + 1) <= UINT16_MAX;
 }
 
 /* NULL for a packet that is of no concern. A connection is followed from its SYN, or else from a hello. */
@@ -262,8 +272,9 @@ static Connection *connection_of(Connections *all, const Packet *packet)
         retry(all, connection, header->position, true);
     if (connection)
         drop(all, connection);
-    return header->tcp.flags & TCP_SYN || splice_may_begin(packet_payload(packet)) ? add(all, &key, header)
-                                                                                   : NULL;
+    return header->tcp.flags & TCP_SYN || opening_may_be(packet_payload(packet), false)
+               ? add(all, &key, header)
+               : NULL;
 }
 
 void connections_take(Connections *all, Packet *packet)
@@ -276,7 +287,10 @@ void connections_take(Connections *all, Packet *packet)
                      &(Item){ ITEM_PACKET, packet, connection ? connection->splice.name : 0 });
     if (!connection)
         return;
-    connection->is_closing |= (packet->header.tcp.flags & (TCP_FIN | TCP_RST)) != 0;
+    if (is_rival(connection, &packet->header.tcp)) {
+        connection->has_rival = true;
+        connection->rival_sequence = packet->header.tcp.sequence;
+    }
     take_segment(all, connection, packet);
     keep_alive(all, connection);
 }

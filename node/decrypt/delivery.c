@@ -16,6 +16,7 @@ typedef struct {
 struct ClearFlow {
     Endpoints ends;
     ClearSide sides[2];
+    bool is_begun;
     unsigned references;
     Pool *pool;
 };
@@ -98,10 +99,13 @@ static Packet *add_packet(Delivery *delivery, const Item *item, Direction side, 
     return packet;
 }
 
-/* Each segment acknowledges all that the peer has sent. */
+/* Each segment acknowledges all that the peer has sent. The first is announced: see packet_is_signal(). */
 static void add_segment(Delivery *delivery, const Item *item, Direction side, uint8_t flags, Bytes payload)
 {
     ClearSide *own = &item->flow->sides[side], *peer = &item->flow->sides[direction_opposite(side)];
+    if (!item->flow->is_begun)
+        add_packet(delivery, item, side, BYTES(""));
+    item->flow->is_begun = true;
     add_packet(delivery, item, side, payload)->header.tcp = (TcpFields){
         .sequence = own->next, .acknowledgement = peer->next, .window = UINT16_MAX, .flags = TCP_ACK | flags
     };

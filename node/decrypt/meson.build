@@ -10,6 +10,7 @@ node_sources += files(
   'keylog.c',
   'keyring.c',
   'keys.c',
+  'opening.c',
   'revelation.c',
   'rewrite.c',
   'schedule.c',

@@ -7,7 +7,7 @@ typedef struct {
     uint64_t name; /* first, as the key of its table */
     Endpoints ends;
     uint32_t starts[2]; /* the sequence numbers at which TLS began */
-    bool has_text, is_begun;
+    bool has_text, has_syn, is_answered;
     Stations stations[2];
 } Opened;
 
@@ -21,7 +21,7 @@ typedef void Pass(Rewriter *rewriter, const Packet *packet, uint64_t connection)
 
 static bool is_clear_segment(const Packet *packet)
 {
-    return packet->header.flags & PACKET_DECRYPTED && !packet_is_revelation(packet);
+    return packet->header.flags & PACKET_DECRYPTED && !packet_is_signal(packet);
 }
 
 /* The first pass. Directions are those of a connection's first clear segment. */
@@ -49,7 +49,7 @@ static void note_stations(Opened *opened, const Packet *packet, Direction direct
     memcpy(peer->destination, own->source, ETH_ALEN);
 }
 
-/* For a connection that was met at its hello, or at its SYN-ACK: what is missing of TCP's handshake. */
+/* What the capture lacks of TCP's handshake, before `first`: the first segment that has an ACK. */
 static void make_up_handshake(FrameWriter *writer, const Opened *opened, const PacketHeader *first,
                               Direction direction)
 {
@@ -76,15 +76,23 @@ static bool is_after(uint32_t sequence, uint32_t other)
     return (int32_t)(sequence - other) > 0;
 }
 
-/* TCP's handshake stays, and so does whatever was said before STARTTLS or by a proxy. */
+/* How much of the payload was said before STARTTLS, or by or to a proxy. */
+static size_t size_before_tls(const Opened *opened, const PacketHeader *header, Direction direction)
+{
+    uint32_t first = header->tcp.sequence + (header->tcp.flags & TCP_SYN ? 1 : 0);
+    return is_after(opened->starts[direction], first)
+               ? MIN(opened->starts[direction] - first, header->payload_size)
+               : 0;
+}
+
+/* That stays, and so does TCP's handshake. */
 static bool precedes_tls(const Opened *opened, const PacketHeader *header, Direction direction)
 {
-    if (header->tcp.flags & TCP_SYN)
-        return true;
-    if (header->tcp.flags & (TCP_FIN | TCP_RST) ||
-        is_after(header->tcp.sequence + header->payload_size, opened->starts[direction]))
-        return false;
-    return header->payload_size > 0 ||
+    if (header->tcp.flags & (TCP_SYN | TCP_FIN | TCP_RST))
+        return header->tcp.flags & TCP_SYN;
+    if (header->payload_size > 0)
+        return size_before_tls(opened, header, direction) > 0;
+    return !is_after(header->tcp.sequence, opened->starts[direction]) &&
            !is_after(header->tcp.acknowledgement, opened->starts[direction_opposite(direction)]);
 }
 
@@ -92,16 +100,18 @@ static void replace(FrameWriter *writer, Opened *opened, const Packet *packet, D
 {
     PacketHeader header = packet->header;
     note_stations(opened, packet, direction);
-    if (!opened->is_begun && header.tcp.flags & TCP_ACK)
+    if (!opened->is_answered && header.tcp.flags & TCP_ACK &&
+        !(opened->has_syn && header.tcp.flags & TCP_SYN))
         make_up_handshake(writer, opened, &header, direction);
-    opened->is_begun = true;
+    opened->has_syn |= (header.tcp.flags & TCP_SYN) != 0;
+    opened->is_answered |= (header.tcp.flags & TCP_ACK) != 0;
     if (!precedes_tls(opened, &header, direction))
         return;
     uint32_t peer_start = opened->starts[direction_opposite(direction)];
     if (header.tcp.flags & TCP_ACK && is_after(header.tcp.acknowledgement, peer_start))
         header.tcp.acknowledgement = peer_start;
     frame_writer_make(writer, &opened->stations[direction], &header,
-                      header.tcp.flags & TCP_SYN ? BYTES("") : packet_payload(packet));
+                      bytes_head(packet_payload(packet), size_before_tls(opened, &header, direction)));
 }
 
 /* The second pass. Of a frame's packets the outermost comes last. */

@@ -19,6 +19,12 @@ static inline bool suite_sends_nonce(Suite suite)
     return !suite.is_tls13 && suite.cipher != CIPHER_CHACHA20_POLY1305;
 }
 
+/* That of the hash for TLS 1.3 (RFC 8446, section 7.1), and of any master secret. */
+static inline size_t suite_secret_size(Suite suite)
+{
+    return suite.is_tls13 && suite.cipher != CIPHER_AES_256_GCM ? SHORT_SECRET_SIZE : LONG_SECRET_SIZE;
+}
+
 enum { SENT_NONCE_SIZE = 8 };
 
 /* Of one side. It is the caller's to wipe. */

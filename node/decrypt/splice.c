@@ -1,10 +1,11 @@
 #include "node/decrypt/splice.h"
 
 #include "node/decrypt/delivery.h"
+#include "node/decrypt/opening.h"
 #include "node/flow/flows.h"
 
 enum {
-    OPENING_SIZE = RECORD_HEADER_SIZE + 1,
+    MAX_PREAMBLE = 4 << 10,   /* a hello that comes later than this has to start a segment */
     MAX_STRAY = 64 << 10,     /* how far a segment is kept ahead of a hole, for a hello that may fill that */
     MAX_UNANSWERED = 1 << 20, /* of bytes that wait for the other side's */
 };
@@ -31,15 +32,11 @@ static void read_up_to(SpliceSide *side, Pool *pool, uint64_t offset)
     stream_release(&side->stream, pool, offset);
 }
 
-/* Finding the hellos. Each starts a segment, be it the first or one after STARTTLS or CONNECT. */
+/* Finding the hellos, which may follow STARTTLS, CONNECT or a proxy's header. */
 
-bool splice_may_begin(Bytes bytes)
+static bool may_begin(const Splice *splice, Direction direction, Bytes bytes)
 {
-    const uint8_t *at = bytes.at;
-    return bytes.length > 0 && at[0] == HANDSHAKE && (bytes.length < 2 || at[1] == 3) &&
-           (bytes.length < 3 || at[2] <= 4) &&
-           (bytes.length < OPENING_SIZE || at[RECORD_HEADER_SIZE] == CLIENT_HELLO ||
-            at[RECORD_HEADER_SIZE] == SERVER_HELLO);
+    return opening_may_be(bytes, splice->channel && direction == TO_CLIENT);
 }
 
 static void reverse(Splice *splice)
@@ -72,9 +69,11 @@ static void seek_hello(Splice *splice, Front *front, Direction direction)
 {
     SpliceSide *side = &splice->sides[direction];
     Bytes bytes = unread(side);
-    if (!splice_may_begin(bytes))
+    if (!may_begin(splice, direction, bytes)) {
         read_up_to(side, front->pool, side->read + bytes.length);
-    if (!splice_may_begin(bytes) || bytes.length < OPENING_SIZE)
+        return;
+    }
+    if (bytes.length < OPENING_SIZE)
         return;
     side->is_tls = true;
     side->start = side->origin + (uint32_t)side->read;
@@ -92,16 +91,35 @@ static void take_before_hello(Splice *splice, Front *front, Direction direction,
                               Bytes payload)
 {
     SpliceSide *side = &splice->sides[direction];
-    bool may_begin = splice_may_begin(payload);
+    bool opens = may_begin(splice, direction, payload);
     if (offset + payload.length <= side->read)
         return;
-    if (may_begin && payload.length >= OPENING_SIZE && offset > side->read + unread(side).length)
+    if (opens && payload.length >= OPENING_SIZE && offset > side->read + unread(side).length)
         read_up_to(side, front->pool, offset);
     bool is_next = offset <= side->read && stream_end(&side->stream) <= side->read;
-    if ((is_next && !may_begin) || offset > side->read + MAX_STRAY ||
+    if ((is_next && !opens) || offset > side->read + MAX_STRAY ||
         stream_add(&side->stream, front->pool, offset, payload) > STREAM_CONFLICT)
         read_up_to(side, front->pool, offset + payload.length);
     seek_hello(splice, front, direction);
+}
+
+static size_t preamble_of(const Splice *splice, Direction direction, uint64_t offset, Bytes payload)
+{
+    return offset < MAX_PREAMBLE && !may_begin(splice, direction, payload) ? opening_preamble(payload) : 0;
+}
+
+/*
+ * A SYN that is sent again may be answered with another number, and a stray segment may have led a side past
+ * its hello.
+ */
+static bool needs_new_anchor(SpliceSide *side, const Packet *packet)
+{
+    const TcpFields *fields = &packet->header.tcp;
+    Bytes payload = packet_payload(packet);
+    if (fields->flags & TCP_SYN)
+        return stream_end(&side->stream) == 0;
+    return !side->is_tls && payload.length >= OPENING_SIZE && opening_may_be(payload, false) &&
+           offset_of(side, fields->sequence) < (int64_t)side->read;
 }
 
 /* Records */
@@ -114,7 +132,8 @@ static void take_payload(Splice *splice, Front *front, Direction direction, uint
         front->counters->of[COUNT_ENCRYPTED_BYTES] += channel->proven ? payload.length : 0;
         read_up_to(side, front->pool, MAX(side->read, offset + payload.length));
     } else if (!channel || !side->is_tls) {
-        take_before_hello(splice, front, direction, offset, payload);
+        size_t preamble = preamble_of(splice, direction, offset, payload);
+        take_before_hello(splice, front, direction, offset + preamble, bytes_after(payload, preamble));
     } else if (stream_add(&side->stream, front->pool, offset, payload) == STREAM_NO_MEMORY) {
         channel_lose(channel, direction, COUNT_TLS_MEMCAP);
     }
@@ -125,8 +144,10 @@ static void take_segment(Splice *splice, Front *front)
     const PacketHeader *header = &front->packet->header;
     Direction direction = ends_direction(&splice->ends, &header->ends);
     SpliceSide *side = &splice->sides[direction], *peer = &splice->sides[direction_opposite(direction)];
-    if (header->tcp.flags & TCP_SYN && stream_end(&side->stream) == 0)
-        *side = (SpliceSide){ 0 }; /* a SYN that is sent again may be answered with another number */
+    if (needs_new_anchor(side, front->packet)) {
+        stream_release(&side->stream, front->pool, UINT64_MAX);
+        *side = (SpliceSide){ 0 };
+    }
     int64_t offset = offset_of(side, header->tcp.sequence + (header->tcp.flags & TCP_SYN ? 1 : 0));
     if (header->tcp.flags & TCP_ACK) {
         int64_t acked = offset_of(peer, header->tcp.acknowledgement);

@@ -27,9 +27,6 @@ typedef struct {
     SpliceSide sides[2];
 } Splice;
 
-/* Whether TLS may begin with these bytes, as far as they go. */
-bool splice_may_begin(Bytes bytes);
-
 /* Takes the packet in hand. Returns false if a key is awaited: the same packet is then to come again. */
 bool splice_take(Splice *splice, Front *front);
 

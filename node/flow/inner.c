@@ -57,12 +57,13 @@ static void take_over_counts(const Visit *inner, const FlowState *outer)
 void inner_take(const Visit *outer)
 {
     FlowRecord *record = outer->record;
-    if (packet_is_revelation(outer->packet)) {
+    const Packet *packet = outer->packet;
+    if (packet_is_signal(packet) && packet->header.payload_size > 0) {
         if (record->content)
-            session_reveal(&record->content->session, outer->direction, packet_payload(outer->packet));
-    } else if (outer->packet->header.tcp.flags & TCP_SYN) {
+            session_reveal(&record->content->session, outer->direction, packet_payload(packet));
+    } else if (packet_is_signal(packet) || packet->header.tcp.flags & TCP_SYN) {
         if (record->flow.counterpart)
-            inner_end(outer, outer->packet->header.position, outer->packet->header.time);
+            inner_end(outer, packet->header.position, packet->header.time);
     } else if (record->flow.counterpart || open_inner(outer)) {
         Visit visit = visit_inside(outer);
         take_over_counts(&visit, &record->state);

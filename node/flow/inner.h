@@ -1,6 +1,7 @@
 /*
  * The clear text of a TLS connection is a flow of its own inside the captured one, with its own streams and
- * parser. It is in no table: it begins with its first packet, and ends with the flow around it, or at a SYN.
+ * parser. It is in no table: it begins with its first packet, and ends with the flow around it, or where
+ * another connection takes the ports.
  */
 #pragma once
 

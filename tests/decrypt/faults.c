@@ -4,12 +4,13 @@
 
 #include "node/app/tls/messages.h"
 #include "node/decrypt/revelation.h"
+#include "node/decrypt/traffic_key.h"
 #include "tests/decrypt/trial.h"
 
 #define RULES URI_RULE(1, "/first") "alert tcp any any -> any any (content:\"/last\"; sid:2;)\n" SNI_RULE(3)
 
 typedef enum { SOUND, FLIPPED, TAIL_LOST, HEADER_LOST, NO_RECORD } Damage;
-typedef enum { RIGHT_KEYS, OTHERS_KEYS, WRONG_KEYS, NO_TRAFFIC_KEYS, ONLY_TRAFFIC_KEYS } KeyFault;
+typedef enum { RIGHT_KEYS, OTHERS_KEYS, WRONG_KEYS, NO_TRAFFIC_KEYS, ONLY_TRAFFIC_KEYS, CUT_KEYS } KeyFault;
 
 typedef struct {
     const char *name, *suite;
@@ -44,6 +45,8 @@ static char *spoilt_keys(const char *keylog, KeyFault fault)
             *digit = *digit == '0' ? '1' : '0';
         if (fault == (is_traffic ? NO_TRAFFIC_KEYS : ONLY_TRAFFIC_KEYS))
             **line = '#';
+        if (fault == CUT_KEYS && is_traffic)
+            digit[64] = '\0';
     }
     return g_strjoinv("\n", lines);
 }
@@ -87,6 +90,7 @@ static const Row rows[] = {
       "3" },
     { "tls13/unsupported-suite", "TLS_AES_128_CCM_SHA256", SOUND, RIGHT_KEYS, "tls_unsupported_suite", "3" },
     { "tls13/only-handshake-keys", TLS13_SUITE, SOUND, NO_TRAFFIC_KEYS, "tls_missing_key", "3" },
+    { "tls13/keys-cut-to-a-shorter-hash", "TLS_AES_256_GCM_SHA384", SOUND, CUT_KEYS, "tls_missing_key", "3" },
     { "tls13/only-traffic-keys", TLS13_SUITE, SOUND, ONLY_TRAFFIC_KEYS, "", "3 1 2" },
 };
 
@@ -175,6 +179,58 @@ static void compressed_certificates_are_read(void)
     }
 }
 
+static void send_only_hellos(TrafficTcp *tcp, Direction direction, Bytes flight)
+{
+    if (flight.at[0] == HANDSHAKE)
+        traffic_say(tcp, direction, bytes_head(flight, RECORD_HEADER_SIZE + record_header(flight).length));
+}
+
+static TrafficKey *server_handshake_key(const Trial *trial, Pool *pool)
+{
+    const char *line = strstr(trial->site->keylog->str, "SERVER_HANDSHAKE");
+    const char *hex = strchr(line, '\n') - 2 * SHORT_SECRET_SIZE;
+    Secret secret = { .length = SHORT_SECRET_SIZE };
+    for (size_t i = 0; i < secret.length; i++)
+        secret.bytes[i] = g_ascii_xdigit_value(hex[2 * i]) << 4 | g_ascii_xdigit_value(hex[2 * i + 1]);
+    Schedule *schedule = schedule_new();
+    TrafficKey *key =
+        traffic_key_new(pool, schedule, (Suite){ CIPHER_AES_128_GCM, true }, &secret, NULL, TO_CLIENT);
+    schedule_free(schedule);
+    return key;
+}
+
+/* The record's one message has a certificate of 60,000 zeros. */
+static void send_compressed_certificate(TrafficTcp *tcp, TrafficKey *key, uint64_t sequence)
+{
+    static const uint8_t whole[60009] = { 0, 0, 0xea, 0x65, 0, 0xea, 0x60 };
+    uint8_t record[200] = {
+        APPLICATION_DATA, 3, 3, 0, 0, COMPRESSED_CERTIFICATE, 0, 0, 0, 0, 1, 0, 0xea, 0x69
+    };
+    size_t size = 17 + pack(1, (Bytes){ whole, sizeof whole }, record + 17, 150);
+    record[16] = size - 17;
+    record[8] = size - RECORD_HEADER_SIZE - MESSAGE_HEADER_SIZE;
+    record[size++] = HANDSHAKE;
+    record[4] = size + CIPHER_TAG_SIZE - RECORD_HEADER_SIZE;
+    const Bytes sealed = { record, size + CIPHER_TAG_SIZE };
+    CipherMessage message = traffic_key_message(key, sequence, sealed, NULL);
+    cipher_seal(key->cipher, &message, record + RECORD_HEADER_SIZE, record + size);
+    traffic_say(tcp, TO_CLIENT, sealed);
+}
+
+static void a_certificate_that_is_repeated_is_unpacked_once(void)
+{
+    g_autoptr(Trial) trial = trial_new();
+    g_autoptr(Tls) tls = trial_connect(trial, (TlsOptions){ .send = send_only_hellos });
+    Pool *pool = pool_new(AMPLE_MEMORY);
+    TrafficKey *key = server_handshake_key(trial, pool);
+    for (uint64_t sequence = 0; sequence < 10; sequence++)
+        send_compressed_certificate(tls->tcp, key, sequence);
+    traffic_key_unref(key);
+    pool_free(pool);
+    g_autoptr(Decrypted) decrypted = trial_decrypt(trial, trial->site->keylog->str, AMPLE_MEMORY);
+    g_assert_cmpuint(decrypted->revealed / 60000, ==, 1);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -186,5 +242,7 @@ int main(int argc, char **argv)
                     at_the_memory_cap_the_longest_idle_make_room);
     g_test_add_func("/decrypt/damage-makes-up-no-text", damage_makes_up_no_text);
     g_test_add_func("/decrypt/compressed-certificates-are-read", compressed_certificates_are_read);
+    g_test_add_func("/decrypt/a-certificate-that-is-repeated-is-unpacked-once",
+                    a_certificate_that_is_repeated_is_unpacked_once);
     return g_test_run();
 }

@@ -246,6 +246,37 @@ static void a_port_may_be_used_again(const void *suite)
     expect(trial, HTTP_RULES, "1 1 2 2", "");
 }
 
+static void a_port_may_be_used_again_with_no_close_between(const void *suite)
+{
+    g_autoptr(Trial) trial = trial_new();
+    g_autoptr(Tls) first = trial_connect(trial, (TlsOptions){ suite });
+    tls_say(first, TO_SERVER, BYTES(REQUEST("/hidden")));
+    tls_say(first, TO_CLIENT, BYTES(RESPONSE("loot")));
+    first->tcp->next[TO_SERVER] += 1 << 30;
+    first->tcp->next[TO_CLIENT] -= 1 << 30;
+    traffic_handshake(first->tcp);
+    tls_exchange(tls_connect(trial->site, first->tcp, (TlsOptions){ suite }));
+    expect(trial, HTTP_RULES, "1 1 2 2", "");
+}
+
+static void send_strays(TrafficTcp *tcp)
+{
+    traffic_segment(tcp, TO_SERVER, (TrafficSegment){ TCP_RST, .shift = 1 << 30 });
+    traffic_segment(tcp, TO_SERVER, (TrafficSegment){ TCP_SYN, .shift = 1 << 29 });
+    traffic_segment(tcp, TO_SERVER, (TrafficSegment){ .shift = 1 << 30, .payload = BYTES("stray") });
+}
+
+static void stray_segments_do_not_stop_decryption(const void *suite)
+{
+    g_autoptr(Trial) trial = trial_new();
+    TrafficTcp *tcp = trial_dial(trial);
+    send_strays(tcp);
+    Tls *tls = tls_connect(trial->site, tcp, (TlsOptions){ suite });
+    send_strays(tcp);
+    tls_exchange(tls);
+    expect(trial, HTTP_RULES, "1 2", "");
+}
+
 static void a_syn_may_be_answered_twice(void)
 {
     g_autoptr(Trial) trial = trial_new();
@@ -302,5 +333,8 @@ int main(int argc, char **argv)
     add_for_both_versions("http-is-read-through-connect", http_is_read_through_connect);
     add_for_both_versions("http2-is-read", http2_is_read);
     add_for_both_versions("a-port-may-be-used-again", a_port_may_be_used_again);
+    add_for_both_versions("a-port-may-be-used-again-with-no-close-between",
+                          a_port_may_be_used_again_with_no_close_between);
+    add_for_both_versions("stray-segments-do-not-stop-decryption", stray_segments_do_not_stop_decryption);
     return g_test_run();
 }

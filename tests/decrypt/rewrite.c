@@ -1,6 +1,7 @@
 /* `picket decrypt`: a scan of what it writes finds what a decrypting scan of the original does. */
 #include <net/ethernet.h>
 
+#include "node/app/tls/messages.h"
 #include "tests/decrypt/trial.h"
 #include "tests/support/nodes.h"
 #include "tests/support/script.h"
@@ -35,6 +36,50 @@ static void without_its_handshake(Trial *trial)
 {
     tls_exchange(tls_connect(trial->site, traffic_tcp(trial->traffic, "10.0.0.1:40000", "192.0.2.1:443"),
                              (TlsOptions){ 0 }));
+}
+
+static void without_its_syn_ack(Trial *trial)
+{
+    plain(trial);
+    g_array_remove_index(trial->traffic->frames, 1);
+}
+
+static bool is_hello(Bytes flight, uint8_t type)
+{
+    return flight.at[0] == HANDSHAKE && flight.at[RECORD_HEADER_SIZE] == type;
+}
+
+static void say_behind(TrafficTcp *tcp, Direction direction, Bytes preamble, Bytes flight)
+{
+    g_autoptr(GByteArray) both = g_byte_array_new();
+    g_byte_array_append(both, preamble.at, preamble.length);
+    g_byte_array_append(both, flight.at, flight.length);
+    traffic_say(tcp, direction, (Bytes){ both->data, both->len });
+}
+
+static void say_with_connect(TrafficTcp *tcp, Direction direction, Bytes flight)
+{
+    say_behind(tcp, direction,
+               is_hello(flight, CLIENT_HELLO)   ? BYTES("CONNECT secret.example:443 HTTP/1.1\r\n\r\n")
+               : is_hello(flight, SERVER_HELLO) ? BYTES("HTTP/1.1 200 OK\r\n\r\n")
+                                                : BYTES(""),
+               flight);
+}
+
+static void with_hellos_in_the_middle_of_segments(Trial *trial)
+{
+    tls_exchange(trial_connect(trial, (TlsOptions){ .send = say_with_connect }));
+}
+
+static void say_with_warning(TrafficTcp *tcp, Direction direction, Bytes flight)
+{
+    say_behind(tcp, direction, is_hello(flight, SERVER_HELLO) ? BYTES("\x15\3\3\0\2\1\x70") : BYTES(""),
+               flight);
+}
+
+static void with_a_warning_before_the_hello(Trial *trial)
+{
+    tls_exchange(trial_connect(trial, (TlsOptions){ TLS12_SUITE, .send = say_with_warning }));
 }
 
 static void in_a_tunnel(Trial *trial)
@@ -79,6 +124,9 @@ static const Row rows[] = {
     { "among-other-traffic", among_other_traffic, "1 1 2 4" },
     { "through-a-proxy", through_a_proxy, "1 2 3" },
     { "without-its-handshake", without_its_handshake, "1 2" },
+    { "without-its-syn-ack", without_its_syn_ack, "1 2" },
+    { "with-hellos-in-the-middle-of-segments", with_hellos_in_the_middle_of_segments, "1 2 3" },
+    { "with-a-warning-before-the-hello", with_a_warning_before_the_hello, "1 2" },
     { "in-a-tunnel", in_a_tunnel, "1 2" },
     { "with-no-link-layer", with_no_link_layer, "1 1 2 4" },
     { "in-one-burst", in_one_burst, "1 2" },
@@ -123,6 +171,8 @@ static const ScriptRow scripts[] = {
       "*would overwrite the key log*" },
     { "spares-the-output", "echo kept >out; picket decrypt -r good.rules -w out; cat out", 0,
       "*not a capture*kept\n" },
+    { "hides-a-file-that-was-there",
+      "install -m 644 /dev/null out; picket decrypt -r capture -w out; stat -c %a out", 0, "*\n600\n" },
     { "refuses-a-pipe", "cat capture | picket decrypt -r - -w out", 1, "*must be a file and not a pipe*" },
     { "tells-of-a-full-disk", "picket decrypt -r capture -w /dev/full", 1,
       "*cannot write /dev/full: No space*" },

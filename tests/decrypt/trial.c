@@ -132,7 +132,11 @@ static void collect(Decrypted *decrypted, Decryptor *decryptor)
         for (size_t i = 0; i < run.count; i++) {
             const Packet *packet = run.packets[i];
             Direction direction = packet->header.ends.destination_port == SERVER_PORT ? TO_SERVER : TO_CLIENT;
-            if (packet->header.flags & PACKET_DECRYPTED && !packet_is_revelation(packet))
+            if (!(packet->header.flags & PACKET_DECRYPTED))
+                continue;
+            if (packet_is_signal(packet))
+                decrypted->revealed += packet->header.payload_size;
+            else
                 g_byte_array_append(decrypted->text[direction], packet->payload, packet->header.payload_size);
         }
     }

@@ -54,6 +54,7 @@ GBytes *trial_pcapng(const Trial *trial, const Embedding *embeddings);
 
 typedef struct {
     GByteArray *text[2]; /* of all connections, by Direction, and without the gaps */
+    size_t revealed;     /* bytes of the messages for the TLS parser */
     Counters counters;
 } Decrypted;
 
