@@ -32,13 +32,30 @@ bool draft_sign(const Cluster *cluster, State *draft, Claim claim, GError **erro
     return true;
 }
 
+/*
+ * Whoever may sign in a series could end it, with a serial that none can outrank. An honest one is a count.
+ * The bound rises with the clock, so what follows a record that just meets it soon meets it too.
+ */
+bool serial_is_plausible(const Cluster *cluster, const Record *record)
+{
+    return record->says.serial <= UINT32_MAX + wall_s(cluster);
+}
+
+bool may_succeed(const Cluster *cluster, const Record *last, GError **error)
+{
+    return !last || serial_is_plausible(cluster, last) ||
+           FAIL(error, "%s has signed a record that leaves no room for later ones: remove that member",
+                member_name(ledger_member(cluster_ledger(cluster), &last->says.signer)));
+}
+
 bool draft_ruling(const Cluster *cluster, State *draft, Claim claim, GError **error)
 {
     g_autoptr(GPtrArray) records = ledger_records(draft->ledger);
     g_autoptr(GByteArray) kept = g_byte_array_new();
     for (guint i = 0; i < records->len; i++) {
         const Record *record = records->pdata[i];
-        if (record->says.kind != RECORD_PRESENCE && key_equal(&record->says.signer, &claim.subject))
+        if (record->says.kind != RECORD_PRESENCE && key_equal(&record->says.signer, &claim.subject) &&
+            serial_is_plausible(cluster, record))
             g_byte_array_append(kept, record->id.bytes, sizeof record->id);
     }
     claim.kept = bytes_of_array(kept);
@@ -65,7 +82,7 @@ bool draft_decree(const Cluster *cluster, State *draft, Topic topic, const Hash 
                     .topic = topic,
                     .matter = *matter,
                     .body = body };
-    return draft_sign(cluster, draft, claim, error);
+    return may_succeed(cluster, last, error) && draft_sign(cluster, draft, claim, error);
 }
 
 /* A recovery key signs on whichever node it is brought to. */

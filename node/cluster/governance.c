@@ -77,7 +77,8 @@ static bool is_present(const Member *member, GError **error)
 static bool take_over_push(const Cluster *cluster, State *draft, const PublicKey *from, GError **error)
 {
     const Record *top = ledger_top_push(draft->ledger);
-    if (!top || !key_equal(&top->says.signer, from) || key_equal(from, &cluster->self.key))
+    if (!top || !key_equal(&top->says.signer, from) || key_equal(from, &cluster->self.key) ||
+        !serial_is_plausible(cluster, top))
         return true;
     Claim again = top->says;
     again.serial++;

@@ -90,6 +90,10 @@ void send_message(const Cluster *cluster, const Peer *peer, FrameType type, cons
 Claim claim_about(const Member *member, RecordKind kind); /* a grant or removal, with its name and role */
 Record *sign_claim(const Cluster *cluster, const Ledger *ledger, Claim claim);
 bool draft_sign(const Cluster *cluster, State *draft, Claim claim, GError **error);
+/* A record that fails this is not built on, and does not outlast its signer's rights. */
+bool serial_is_plausible(const Cluster *cluster, const Record *record);
+/* Fails, and says what to do, unless a record can follow `last`, which may be NULL. */
+bool may_succeed(const Cluster *cluster, const Record *last, GError **error);
 /* Signs a grant or removal, with all that its subject has signed so far as kept. */
 bool draft_ruling(const Cluster *cluster, State *draft, Claim claim, GError **error);
 bool draft_presence(const Cluster *cluster, State *draft, Standing standing, GError **error);

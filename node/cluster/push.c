@@ -216,7 +216,8 @@ static bool draft_push(const Cluster *cluster, State *draft, uint32_t rule_count
         .parent = top_set(cluster),
         .rule_count = rule_count,
     };
-    return (hash_equal(&claim.rules, &claim.parent) || draft_sign(cluster, draft, claim, error)) &&
+    return (hash_equal(&claim.rules, &claim.parent) ||
+            (may_succeed(cluster, top, error) && draft_sign(cluster, draft, claim, error))) &&
            (!ledger_record(draft->ledger, &cluster->push->ended_trial) ||
             draft_decree(cluster, draft, TOPIC_TRIAL, &(Hash){ 0 }, BYTES(""), error));
 }

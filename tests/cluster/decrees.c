@@ -1,4 +1,5 @@
 /* Overrides, trials, recovery and older releases as short stories, in the simulated world. */
+#include "node/cluster/machine.h"
 #include "tests/cluster/stories.h"
 
 static unsigned set_of(const Host *host)
@@ -173,18 +174,45 @@ static void test_old_release_leaves_the_cluster_quiet(void)
     g_assert_cmpuint(overrides_at(old, 0), ==, 1);
 }
 
+static Record *signed_by(const Host *host, Claim claim)
+{
+    claim.cluster = cluster_ledger(host->cluster)->cluster;
+    claim.signer = host->self.key;
+    claim.warrant = cluster_me(host->cluster)->grant->id;
+    return record_sign(&claim, world_recovery_key(host->world, 0).sign, (void *)&host->self.key);
+}
+
 static Record *decree_by(const Host *host, uint64_t topic, uint8_t matter)
 {
-    const Cluster *cluster = host->cluster;
-    Claim claim = { RECORD_DECREE,
-                    cluster_ledger(cluster)->cluster,
-                    host->self.key,
-                    cluster_me(cluster)->grant->id,
-                    .serial = 1,
-                    .topic = topic,
-                    .matter = { { matter } },
-                    .body = BYTES("?") };
-    return record_sign(&claim, world_recovery_key(host->world, 0).sign, (void *)&host->self.key);
+    return signed_by(host, (Claim){ RECORD_DECREE, .serial = 1, .topic = topic, .matter = { { matter } },
+                                    .body = BYTES("?") });
+}
+
+/* `kind` points to that of a record which no other could outrank. */
+static void test_publisher_cannot_have_the_last_word(const void *kind)
+{
+    g_autoptr(World) world = settled("a-s");
+    Host *admin = &world->hosts[0], *publisher = &world->hosts[1];
+    enrol(admin, publisher, ROLE_PUBLISHER);
+    unsigned first = push(admin);
+    world_run(world, SECONDS(5));
+    g_autoptr(Record) last =
+        signed_by(publisher, (Claim){ *(const RecordKind *)kind, .serial = UINT64_MAX,
+                                      .rules = world->set_hashes[first], .topic = TOPIC_TRIAL });
+    g_autoptr(GByteArray) list = g_byte_array_new();
+    list_append(list, bytes_of_block(last->encoded));
+    g_assert_true(merge_records(admin->cluster, bytes_of_array(list)));
+    PushTerms terms = { 0 };
+    g_strlcpy(terms.only, last->says.kind == RECORD_DECREE ? "n0,n2" : "", sizeof terms.only);
+    push_on_terms(admin, &terms);
+    world_run(world, SECONDS(5));
+    g_assert_nonnull(strstr(cluster_last_push(admin->cluster)->reason, "n1 has signed a record"));
+
+    g_assert_true(cluster_remove(admin->cluster, &publisher->self.key, NULL));
+    unsigned next = push_on_terms(admin, &terms);
+    world_run(world, SECONDS(5));
+    g_assert_cmpint(phase(admin), ==, PUSH_COMPLETE);
+    g_assert_cmpuint(set_of(&world->hosts[2]), ==, next);
 }
 
 static void test_who_may_decree(void)
@@ -209,6 +237,10 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/decrees/who-may-sign", test_who_may_decree);
+    g_test_add_data_func("/publisher/has-not-the-last-push", &(RecordKind){ RECORD_PUSH },
+                         test_publisher_cannot_have_the_last_word);
+    g_test_add_data_func("/publisher/has-not-the-last-trial", &(RecordKind){ RECORD_DECREE },
+                         test_publisher_cannot_have_the_last_word);
     g_test_add_func("/overrides/ended-stays-ended", test_ended_override_stays_ended);
     g_test_add_func("/overrides/both-sides-count", test_overrides_of_both_sides_count);
     g_test_add_func("/overrides/are-bounded", test_overrides_are_bounded);
