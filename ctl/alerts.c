@@ -148,7 +148,7 @@ static void take_node(Viewer *viewer, json_t *node, GString *unfinished)
     if (json_object_del(viewer->silent, name) == 0)
         tell(name, "answers again");
     if (json_is_true(json_object_get(node, "gap")))
-        tell(name, "had alerts that are missing here: its own log has them");
+        tell(name, "may have had more alerts than it still holds: its own log has them all");
     json_object_set(json_object_get(viewer->request, "cursors"), name, json_object_get(node, "cursor"));
     if (json_is_true(json_object_get(node, "more")))
         g_string_append_printf(unfinished, "%s,", name);
@@ -195,18 +195,31 @@ static bool fetch_round(Viewer *viewer, GError **error)
     return true;
 }
 
-/* An age is counted from now, and stays there however long the command follows. A date is its midnight. */
+/* Fills in what a person leaves out: today's date, midnight, or the seconds. */
+static json_t *whole_time(const char *text, GDateTime *now)
+{
+    g_autofree char *today = g_date_time_format(now, "%FT");
+    bool lacks_date = g_regex_match_simple("^\\d\\d:", text, 0, 0);
+    bool lacks_time = !lacks_date && !strpbrk(text, "T ");
+    bool lacks_seconds = g_regex_match_simple("(^|[T ])\\d\\d:\\d\\d$", text, 0, 0);
+    return json_sprintf("%s%s%s", lacks_date ? today : "", text,
+                        lacks_time      ? "T00:00:00"
+                        : lacks_seconds ? ":00"
+                                        : "");
+}
+
+/* An age is counted from now, and stays there however long the command follows. */
 static void settle_since(json_t *options)
 {
     const char *since = json_string_value(json_object_get(options, "since"));
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
     uint64_t age_s;
     if (since && duration_parse("--since", since, &age_s, NULL)) {
-        g_autoptr(GDateTime) now = g_date_time_new_now_utc(),
-                             then = g_date_time_add_seconds(now, -(double)age_s);
+        g_autoptr(GDateTime) then = g_date_time_add_seconds(now, -(double)age_s);
         g_autofree char *text = g_date_time_format_iso8601(then);
         json_object_set_new(options, "since", json_string(text));
-    } else if (since && !strpbrk(since, "T ")) {
-        json_object_set_new(options, "since", json_sprintf("%sT00:00:00", since));
+    } else if (since) {
+        json_object_set_new(options, "since", whole_time(since, now));
     }
 }
 

@@ -27,7 +27,6 @@ Runner run_ask;           /* sends the arguments and options as they are */
 Runner run_join;          /* may read the token from standard input */
 Runner run_send_rules;    /* gathers the arguments into a bundle */
 Runner run_compare_rules; /* the same, unless they are hashes */
-Runner run_push;
 Runner run_export;
 Runner run_init;
 Runner run_make_recovery_key;

@@ -32,18 +32,63 @@ static char *list_commands(void)
     return g_string_free(text, false);
 }
 
-/* As file names, the values are not converted between character sets. */
-static void add_flags(GOptionContext *context, Options *options, gboolean switches[FLAG_COUNT])
-{
+/* What the command line has for one flag. */
+typedef struct {
+    gboolean is_set; /* of a switch */
+    GStrv values;
+} Given;
+
 #define AS_ENTRY(id, name, letter, takes, help) \
     { name, letter, .description = help, .arg_description = takes },
-    GOptionEntry entries[] = { FLAGS(AS_ENTRY) G_OPTION_ENTRY_NULL };
+static const GOptionEntry flag_entries[] = { FLAGS(AS_ENTRY) };
+
+/* As file names, the values are not converted between character sets. */
+static void add_flags(GOptionContext *context, Given given[FLAG_COUNT])
+{
+    GOptionEntry entries[FLAG_COUNT + 1] = { 0 };
     for (Flag flag = 0; flag < FLAG_COUNT; flag++) {
-        bool is_switch = !entries[flag].arg_description;
-        entries[flag].arg = is_switch ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME;
-        entries[flag].arg_data = is_switch ? (void *)&switches[flag] : (void *)&options->flags[flag];
+        bool is_switch = !flag_entries[flag].arg_description;
+        entries[flag] = flag_entries[flag];
+        entries[flag].arg = is_switch ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME_ARRAY;
+        entries[flag].arg_data = is_switch ? (void *)&given[flag].is_set : (void *)&given[flag].values;
     }
     g_option_context_add_main_entries(context, entries, NULL);
+}
+
+static bool is_of_first_release(Flag flag)
+{
+    return OPTIONS_OF_FIRST_RELEASE & 1U << flag;
+}
+
+/* A list adds up when it is repeated. Of the flags of release 0.1, the last value counts. */
+static bool take_flag(Options *options, Flag flag, const Given *given, GError **error)
+{
+    guint count = given->values ? g_strv_length(given->values) : 0;
+    if (count == 0)
+        options->flags[flag] = g_strdup(given->is_set ? "yes" : NULL);
+    else if (strstr(flag_entries[flag].arg_description, ",..."))
+        options->flags[flag] = g_strjoinv(",", given->values);
+    else if (count == 1 || is_of_first_release(flag))
+        options->flags[flag] = g_strdup(given->values[count - 1]);
+    else
+        return MISUSE(error, "--%s can be given only once", flag_name(flag));
+    return true;
+}
+
+static bool parse_line(GOptionContext *context, Options *options, char **argv, GError **error)
+{
+    Given given[FLAG_COUNT] = { 0 };
+    add_flags(context, given);
+    g_auto(GStrv) arguments = g_strdupv(argv);
+    g_autoptr(GError) cause = NULL;
+    if (!g_option_context_parse_strv(context, &arguments, &cause))
+        return MISUSE(error, "%s", cause->message);
+    bool is_sound = true;
+    for (Flag flag = 0; flag < FLAG_COUNT; flag++) {
+        is_sound = is_sound && take_flag(options, flag, &given[flag], error);
+        g_strfreev(given[flag].values);
+    }
+    return is_sound;
 }
 
 static bool parse_options(Options *options, char **argv, GError **error)
@@ -58,22 +103,14 @@ static bool parse_options(Options *options, char **argv, GError **error)
         { G_OPTION_REMAINING, 0, 0, list, &options->words, NULL, "COMMAND" },
         G_OPTION_ENTRY_NULL,
     };
-    gboolean switches[FLAG_COUNT] = { 0 };
     g_autofree char *summary = list_commands();
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_summary(context, summary);
     g_option_context_set_description(context,
                                      "Exit status: 0 done, 1 failed, 2 wrong usage, 3 done in part.");
     g_option_context_add_main_entries(context, entries, NULL);
-    add_flags(context, options, switches);
-
-    g_auto(GStrv) arguments = g_strdupv(argv);
-    g_autoptr(GError) cause = NULL;
-    if (!g_option_context_parse_strv(context, &arguments, &cause))
-        return MISUSE(error, "%s", cause->message);
-    for (Flag flag = 0; flag < FLAG_COUNT; flag++)
-        if (switches[flag])
-            options->flags[flag] = g_strdup("yes");
+    if (!parse_line(context, options, argv, error))
+        return false;
     const char *checksums = options->flags[FLAG_CHECKSUMS];
     return !checksums || g_strv_contains((const char *[]){ "all", "none", NULL }, checksums) ||
            MISUSE(error, "-k takes all or none");
@@ -142,6 +179,22 @@ static const char *state_folder(const Options *options)
     return inherited && *inherited ? inherited : DEFAULT_STATE_FOLDER;
 }
 
+/* A node that still runs release 0.1 would take `rules push --only` for a push to all. */
+static bool node_knows_flags(Client *client, const Options *options, GError **error)
+{
+    Flag flag = 0;
+    while (flag < FLAG_COUNT && (!options->flags[flag] || is_of_first_release(flag)))
+        flag++;
+    if (flag == FLAG_COUNT)
+        return true;
+    json_auto_t *question = json_pack("{ss}", "command", "status");
+    json_auto_t *reply = client_ask(client, question, NULL, error);
+    const char *version = json_string_value(json_object_get(json_object_get(reply, "result"), "version"));
+    if (version && g_str_has_prefix(version, "0.1."))
+        return MISUSE(error, "the node, which is picket %s, does not know --%s", version, flag_name(flag));
+    return reply != NULL;
+}
+
 static json_t *run(const Options *options, View **view, GError **error)
 {
     char **arguments;
@@ -151,7 +204,7 @@ static json_t *run(const Options *options, View **view, GError **error)
     *view = command->view;
     g_autoptr(Client) client = client_connect(state_folder(options), error);
     Invocation invocation = { options, command->name, (const char *const *)arguments, command->view, client };
-    return client ? command->run(&invocation, error) : NULL;
+    return client && node_knows_flags(client, options, error) ? command->run(&invocation, error) : NULL;
 }
 
 static json_t *reply_for(const GError *error)

@@ -17,12 +17,10 @@ json_t *text_or_null(const char *text)
 
 static json_t *options_given(const Options *options)
 {
-#define AS_NAME(id, name, ...) name,
-    static const char *const names[] = { FLAGS(AS_NAME) };
     json_t *given = json_object();
     for (Flag flag = 0; flag < FLAG_COUNT; flag++)
         if (options->flags[flag])
-            json_object_set_new(given, names[flag], text_or_null(options->flags[flag]));
+            json_object_set_new(given, flag_name(flag), text_or_null(options->flags[flag]));
     return given;
 }
 
@@ -73,19 +71,6 @@ bool attach_rules(const Invocation *invocation, const char *const *paths, GError
 json_t *run_send_rules(const Invocation *invocation, GError **error)
 {
     return attach_rules(invocation, invocation->arguments, error) ? run_ask(invocation, error) : NULL;
-}
-
-/* A node of release 0.1 would pass over --only, and push to all. It does not know this question either. */
-json_t *run_push(const Invocation *invocation, GError **error)
-{
-    if (invocation->options->flags[FLAG_ONLY]) {
-        json_auto_t *question = json_pack("{ss}", "command", "rules overrides");
-        json_t *reply = client_ask(invocation->client, question, NULL, error);
-        if (!reply_is_success(reply))
-            return reply;
-        json_decref(reply);
-    }
-    return run_send_rules(invocation, error);
 }
 
 json_t *run_compare_rules(const Invocation *invocation, GError **error)

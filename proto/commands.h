@@ -13,7 +13,7 @@
 /* clang-format off */
 /*
  * id, name, letter, what it takes or NULL, help. A flag that is given is among the request's options, under its
- * name. One that takes nothing has the value "yes".
+ * name. One that takes nothing has the value "yes". One that takes a list, as its ",..." shows, may be repeated.
  */
 #define FLAGS(ROW) \
     ROW(ROLE, "role", 0, "ROLE", "invite: sensor (default), worker, publisher or admin") \
@@ -24,7 +24,7 @@
     ROW(RECOVERY_KEY, "recovery-key", 0, "FILE", "init: write a recovery key here") \
     ROW(ONLY, "only", 0, "NAME,...", "rules push: try the set on these members alone") \
     ROW(ALLOW_LAGGING, "allow-lagging", 0, NULL, "rules push: go on without nodes that cannot stage the set") \
-    ROW(IP, "ip", 0, "CIDR", "rules suppress: only alerts from or to these addresses") \
+    ROW(IP, "ip", 0, "CIDR,...", "rules suppress: only alerts from or to these addresses") \
     ROW(FOR, "for", 0, "TIME", "rules disable, suppress: end by itself after this time") \
     ROW(REASON, "reason", 0, "TEXT", "rules disable, suppress: why, for the list and the audit log") \
     ROW(LOG_DIR, "log-dir", 'l', "DIR", "scan: write eve.json here (default: .)") \
@@ -42,12 +42,25 @@
 typedef enum { FLAGS(AS_FLAG) FLAG_COUNT } Flag;
 #undef AS_FLAG
 
+static inline const char *flag_name(Flag flag)
+{
+#define AS_NAME(id, name, ...) name,
+    static const char *const names[] = { FLAGS(AS_NAME) };
+#undef AS_NAME
+    return names[flag];
+}
+
 #define AS_OPTION(id, ...) OPTION_##id = 1 << FLAG_##id,
 typedef enum {
     OPTION_RULES = 1 << FLAG_COUNT, /* -S, whose files are attached */
     FLAGS(AS_OPTION)
 } CommandOptions;
 #undef AS_OPTION
+
+/* Release 0.1 passes over any other flag in silence. Later ones refuse what they do not know. */
+#define OPTIONS_OF_FIRST_RELEASE                                                                  \
+    (OPTION_ROLE | OPTION_TTL | OPTION_FORCE | OPTION_LOG_DIR | OPTION_RULES | OPTION_CHECKSUMS | \
+     OPTION_SUMMARY)
 
 #define OPTION_OVERRIDE (OPTION_ON | OPTION_FOR | OPTION_REASON)
 #define OPTION_SCAN                                                                                       \
@@ -93,7 +106,7 @@ typedef enum {
     ROW(recover, "recover", "FILE", 1, 1, 0, recover, nothing, \
         "Make this member an admin, with the recovery key") \
     ROW(rules_push, "rules push", "PATH... [--only NAMES]", 1, INT_MAX, OPTION_ONLY | OPTION_ALLOW_LAGGING, \
-        push, push, \
+        send_rules, push, \
         "Check rules, stage them everywhere, then activate them") \
     ROW(rules_promote, "rules promote", "", 0, 0, OPTION_ALLOW_LAGGING, ask, push, \
         "End a trial by giving its set to every node") \

@@ -18,3 +18,9 @@ bool duration_parse(const char *flag, const char *text, uint64_t *seconds, GErro
                 "%s takes a time of up to a year, such as 90s, 15m, 8h or 7d", flag);
     return false;
 }
+
+char *time_text(uint64_t seconds)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc((gint64)MIN(seconds, UINT32_MAX));
+    return g_date_time_format(time, "%FT%TZ");
+}

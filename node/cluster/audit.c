@@ -3,6 +3,7 @@
 
 #include "node/cluster/machine.h"
 #include "node/cluster/overrides.h"
+#include "proto/duration.h"
 
 void audit(const Cluster *cluster, const char *format, ...)
 {

@@ -30,12 +30,6 @@ const char *override_action_name(const Override *override)
     return override->action == OVERRIDE_DISABLE ? "disable" : "suppress";
 }
 
-char *time_text(uint64_t seconds)
-{
-    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc((gint64)MIN(seconds, UINT32_MAX));
-    return g_date_time_format(time, "%FT%TZ");
-}
-
 static bool has_expired(const Override *override, uint64_t now_s)
 {
     return override->until && override->until <= now_s;
@@ -63,14 +57,14 @@ Hash overrides_digest(const GArray *overrides, const Member *member)
 
 /* Changes */
 
-static bool is_same_rule(const Override *a, const Override *b)
+bool overrides_share_rule(const Override *a, const Override *b)
 {
     return a->gid == b->gid && a->sid == b->sid;
 }
 
 static bool is_same_matter(const Override *a, const Override *b)
 {
-    return is_same_rule(a, b) && a->action == b->action && g_str_equal(a->addresses, b->addresses) &&
+    return overrides_share_rule(a, b) && a->action == b->action && g_str_equal(a->addresses, b->addresses) &&
            g_str_equal(a->nodes, b->nodes);
 }
 
@@ -121,7 +115,7 @@ bool cluster_override(Cluster *cluster, const Override *override, GError **error
 
 static bool is_meant(const Override *override, const Override *which)
 {
-    return is_same_rule(override, which) &&
+    return overrides_share_rule(override, which) &&
            (!which->addresses[0] || g_str_equal(override->addresses, which->addresses));
 }
 

@@ -21,9 +21,8 @@ typedef struct {
 /* False for a decree that ends an override, or has an action of a later release. */
 bool override_decode(const Record *decree, Override *override);
 bool override_covers(const Override *override, const Member *member);
+bool overrides_share_rule(const Override *a, const Override *b);
 const char *override_action_name(const Override *override);
-/* As "2023-11-14T22:13:20Z". The caller frees it. */
-char *time_text(uint64_t seconds);
 
 /* An array of Override, which the caller frees: those that have not ended by that time. */
 GArray *ledger_overrides(const Ledger *ledger, uint64_t now_s);

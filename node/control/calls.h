@@ -35,9 +35,3 @@ json_t *call_result(const Call *call, GError **error);
 
 /* A reply or a refusal has come. */
 void calls_receive(Node *node, const PublicKey *from, uint64_t id, Bytes body);
-
-/*
- * The keys of the members that `names` lists with commas, or of all current ones for "all", sorted by name.
- * The caller frees the array of PublicKey.
- */
-GArray *members_named(const Cluster *cluster, const char *names, GError **error);

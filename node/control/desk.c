@@ -341,6 +341,24 @@ void desk_receive(Desk *desk, const PublicKey *peer, const FrameHeader *header, 
 
 /* The control socket */
 
+/* A later `picketctl` may have more flags. To pass over one would be to do something else than was asked. */
+static bool enter_if_flags_are_known(Request *request, GError **error)
+{
+    const char *name;
+    const json_t *value;
+    json_object_foreach (json_object_get(request->body, "options"), name, value) {
+        Flag flag = 0;
+        while (flag < FLAG_COUNT && !g_str_equal(name, flag_name(flag)))
+            flag++;
+        if (flag == FLAG_COUNT) {
+            g_set_error(error, PICKET_ERROR, ERROR_USAGE,
+                        "the node, which is picket " PICKET_VERSION ", does not know --%s", name);
+            return false;
+        }
+    }
+    return gate_enter(request, error);
+}
+
 static void serve_caller(Caller *caller, const FrameHeader *header, Bytes body)
 {
     Ticket *ticket = ticket_new(caller->desk, header->id, body, caller->attached);
@@ -351,7 +369,7 @@ static void serve_caller(Caller *caller, const FrameHeader *header, Bytes body)
         command++;
     ticket->request.gate.serve = command->serve;
     if (command->name)
-        proceed(ticket, gate_enter);
+        proceed(ticket, enter_if_flags_are_known);
     else
         refuse_unknown(ticket);
 }

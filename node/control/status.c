@@ -43,11 +43,6 @@ static json_t *describe_member(const Node *node, const Member *member)
     return row;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(member_name(*(const Member *const *)a), member_name(*(const Member *const *)b));
-}
-
 /* By name: the current members, and those that left under a name that nobody has taken since. */
 static GPtrArray *listed_members(const Cluster *cluster)
 {
@@ -66,7 +61,7 @@ static GPtrArray *listed_members(const Cluster *cluster)
             !member_is_recovery_key(member))
             g_ptr_array_add(listed, member);
     }
-    g_ptr_array_sort(listed, compare_names);
+    g_ptr_array_sort(listed, compare_member_names);
     return listed;
 }
 

@@ -16,13 +16,14 @@ typedef struct {
 typedef struct {
     GQueue alerts; /* the oldest first */
     size_t bytes;
+    Alert *dropped; /* the last that had to make room, or NULL */
 } Shelf;
 
 struct Recent {
     unsigned most;
     GMutex lock;
     Shelf shelves[RECENT_KIND_COUNT];
-    uint64_t last_serial, last_dropped;
+    uint64_t last_serial;
 };
 
 /* Serials start at the time in microseconds, so they go on rising after a restart. */
@@ -36,8 +37,10 @@ Recent *recent_new(unsigned most)
 
 void recent_free(Recent *recent)
 {
-    for (RecentKind kind = 0; kind < RECENT_KIND_COUNT; kind++)
+    for (RecentKind kind = 0; kind < RECENT_KIND_COUNT; kind++) {
         g_queue_clear_full(&recent->shelves[kind].alerts, g_atomic_rc_box_release);
+        g_clear_pointer(&recent->shelves[kind].dropped, g_atomic_rc_box_release);
+    }
     g_mutex_clear(&recent->lock);
     g_free(recent);
 }
@@ -63,10 +66,9 @@ void recent_offer(Recent *recent, RecentKind kind, Bytes line, bool has_host)
     g_queue_push_tail(&shelf->alerts, alert);
     shelf->bytes += alert->length;
     while (shelf->alerts.length > recent->most || shelf->bytes > MOST_BYTES) {
-        Alert *oldest = g_queue_pop_head(&shelf->alerts);
-        shelf->bytes -= oldest->length;
-        recent->last_dropped = MAX(recent->last_dropped, oldest->serial);
-        g_atomic_rc_box_release(oldest);
+        g_clear_pointer(&shelf->dropped, g_atomic_rc_box_release);
+        shelf->dropped = g_queue_pop_head(&shelf->alerts);
+        shelf->bytes -= shelf->dropped->length;
     }
 }
 
@@ -76,33 +78,51 @@ static int compare_serials(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+static Bytes line_of(const Alert *alert)
+{
+    return (Bytes){ alert->text, alert->length };
+}
+
+static bool is_since(const Alert *alert, int64_t since_us)
+{
+    int64_t time_us;
+    return since_us == 0 || !eve_line_time(line_of(alert), &time_us) || time_us >= since_us;
+}
+
+/* One who names neither a cursor nor a time asks only for what is there. */
+static bool has_lost_some(const Shelf *shelf, uint64_t cursor, int64_t since_us)
+{
+    return shelf->dropped && (cursor > 0 || since_us != 0) && shelf->dropped->serial > cursor &&
+           is_since(shelf->dropped, since_us);
+}
+
 /* A cursor from the future is of a process whose clock was ahead. */
-static GPtrArray *alerts_after(Recent *recent, uint64_t cursor, RecentPage *page)
+static GPtrArray *alerts_after(Recent *recent, const RecentQuery *query, RecentPage *page)
 {
     GPtrArray *alerts = g_ptr_array_new_with_free_func(g_atomic_rc_box_release);
     g_mutex_lock(&recent->lock);
-    cursor = cursor <= recent->last_serial ? cursor : 0;
-    for (RecentKind kind = 0; kind < RECENT_KIND_COUNT; kind++)
-        for (GList *item = recent->shelves[kind].alerts.tail; item && ((Alert *)item->data)->serial > cursor;
+    uint64_t cursor = query->cursor <= recent->last_serial ? query->cursor : 0;
+    for (const Shelf *shelf = recent->shelves; shelf < recent->shelves + RECENT_KIND_COUNT; shelf++) {
+        for (GList *item = shelf->alerts.tail; item && ((Alert *)item->data)->serial > cursor;
              item = item->prev)
             g_ptr_array_add(alerts, g_atomic_rc_box_acquire(item->data));
+        page->has_gap |= has_lost_some(shelf, cursor, query->since_us);
+    }
     page->cursor = recent->last_serial;
-    page->has_gap = cursor > 0 && recent->last_dropped > cursor;
     g_mutex_unlock(&recent->lock);
     g_ptr_array_sort(alerts, compare_serials);
     return alerts;
 }
 
-static bool is_asked_for(Bytes line, const RecentQuery *query, const char *sid_member)
+static bool is_asked_for(const Alert *alert, const RecentQuery *query, const char *sid_member)
 {
-    int64_t time_us;
-    return (query->sid == 0 || contains(line, bytes_of_text(sid_member))) &&
-           (query->since_us == 0 || !eve_line_time(line, &time_us) || time_us >= query->since_us);
+    return (query->sid == 0 || contains(line_of(alert), bytes_of_text(sid_member))) &&
+           is_since(alert, query->since_us);
 }
 
 static void append_alert(GString *lines, const Alert *alert, const RecentQuery *query)
 {
-    Bytes text = { alert->text, alert->length };
+    Bytes text = line_of(alert);
     g_autofree char *redacted = query->redacts ? record_redact(text) : NULL;
     text = redacted ? bytes_of_text(redacted) : text;
     g_string_append_len(lines, (const char *)text.at, (gssize)text.length - 1);
@@ -116,12 +136,12 @@ static void append_alert(GString *lines, const Alert *alert, const RecentQuery *
 RecentPage recent_read(Recent *recent, const RecentQuery *query)
 {
     RecentPage page = { g_string_new(NULL) };
-    g_autoptr(GPtrArray) alerts = alerts_after(recent, query->cursor, &page);
+    g_autoptr(GPtrArray) alerts = alerts_after(recent, query, &page);
     g_autofree char *sid_member = g_strdup_printf("\"signature_id\":%u,", query->sid);
     for (guint i = 0; i < alerts->len && !page.has_more; i++) {
         const Alert *alert = alerts->pdata[i];
         size_t before = page.lines->len;
-        if (is_asked_for((Bytes){ alert->text, alert->length }, query, sid_member))
+        if (is_asked_for(alert, query, sid_member))
             append_alert(page.lines, alert, query);
         if (page.lines->len <= query->most_bytes)
             continue;

@@ -33,7 +33,7 @@ typedef struct {
     GString *lines; /* the caller's */
     uint64_t cursor;
     bool has_more;
-    bool has_gap; /* alerts after the query's cursor are gone, or were too large */
+    bool has_gap; /* alerts after the query's cursor or time are gone, or were too large */
 } RecentPage;
 
 RecentPage recent_read(Recent *recent, const RecentQuery *query);

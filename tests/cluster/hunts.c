@@ -273,6 +273,8 @@ static void test_alerts(Fixture *f, G_GNUC_UNUSED const void *row)
     assert_alerts(f, "--since 2023-11-14T22:13:21.000001Z", "bcabc");
     assert_alerts(f, "--since 2023-01-01 --on a", "aaa");
     assert_alerts(f, "--since 8h", "");
+    assert_alerts(f, "--since '2023-01-01 10:30' --on c --on a", "acacac");
+    assert_alerts(f, "--since 00:00", "");
     ctl_expect(ctl(f->admin, "alerts --since soon"), 2, "--since takes");
     ctl_expect(ctl(f->admin, "alerts --sid x"), 2, "--sid takes");
 
@@ -356,6 +358,10 @@ static void test_alerts_are_bounded(Fixture *f, G_GNUC_UNUSED const void *row)
     for (size_t i = 0; i < 2000; i++)
         g_assert_cmpint(json_integer_value(json_object_get(json_array_get(run->json, i), "pcap_cnt")), ==,
                         501 + i);
+
+    ctl_expect(ctl(f->admin, "alerts --since 2023-01-01"), 0, "b may have had more alerts");
+    g_autoptr(CtlRun) late = ctl(f->admin, "alerts --since 2023-11-14T22:50:00Z");
+    g_assert_true(*late->out && !*late->err);
 }
 
 /* What a run that goes on has printed so far. */

@@ -1,6 +1,9 @@
 /* Overrides, layers, trials, exports and recovery, on real nodes. Each is judged by the alerts of a scan. */
 #include <glib/gstdio.h>
 
+#include "net/link.h"
+#include "net/loop.h"
+#include "net/socket.h"
 #include "tests/cluster/mock.h"
 #include "tests/cluster/operator.h"
 #include "tests/support/traffic.h"
@@ -68,6 +71,21 @@ static void test_overrides(void)
     ctl_expect(ctl(admin, "rules disable 1"), 3, "sensor (it is offline)");
 }
 
+static void test_repeated_flags_add_up(void)
+{
+    g_autoptr(TestNode) admin = test_node_found("admin", "");
+    g_autoptr(TestNode) sensor = test_node_join(admin, "sensor", "sensor", "");
+    push(admin, RULES, 0, "");
+    ctl_expect(ctl(admin, "rules suppress 1 --ip 10.7.0.1 --ip 10.0.0.1 --on sensor --on admin"), 0,
+               "suppressed for 10.7.0.1,10.0.0.1 on admin,sensor");
+    assert_alerts(sensor, "2");
+    ctl_expect(ctl(admin, "rules enable 1 --on admin"), 0, "Other overrides of this rule stay");
+    assert_alerts(admin, "1 1 2");
+    const char *path = test_node_write(admin, "next.rules", MORE_RULES);
+    ctl_expect(ctl(admin, "rules push %s --only sensor --only admin", path), 0, "on trial on admin,sensor");
+    ctl_expect(ctl(admin, "rules push %s --only admin", path), 0, "to replace that of set");
+}
+
 static void test_disable_and_suppress_differ(void)
 {
     g_autoptr(TestNode) node = test_node_found("node", "");
@@ -103,6 +121,8 @@ static void test_wrong_usage(void)
         { "disable 1 --on ,", 2, "at least one node" },
         { "suppress 1 --ip 10.0.0.0/33", 2, "--ip takes" },
         { "suppress 1 --ip ''", 2, "--ip takes" },
+        { "disable 1 --for 1h --for 2h", 2, "only once" },
+        { "export ''", 2, "name is empty" },
         { "enable 1", 1, "no such override" },
         { "promote", 1, "no trial" },
         { "disable 9", 0, "no rule 1:9" },
@@ -182,6 +202,20 @@ static void test_export(void)
     ctl_expect(ctl(node, "rules push %s/first", node->folder), 0, first);
 }
 
+static void test_export_keeps_the_order(void)
+{
+    g_autoptr(TestNode) node = test_node_found("node", "");
+    g_assert_no_errno(g_mkdir(test_node_path(node, "more"), 0700));
+    test_node_write(node, "more/names.lst", "YXBwbGU=\n");
+    ctl_succeeds(node, "rules push %s %s %s", test_node_write(node, "z.rules", RULES),
+                 test_node_write(node, "more/z.rules",
+                                 "alert dns any any -> any any (dns.query; "
+                                 "dataset:isset,names,type string,load names.lst; sid:3;)\n"),
+                 test_node_write(node, "a.rules", RULE("fig", "sid:4;")));
+    ctl_succeeds(node, "rules export %s/out", node->folder);
+    ctl_expect(ctl(node, "rules push %s/out", node->folder), 0, "Nothing to do");
+}
+
 static void test_recovery(void)
 {
     g_autoptr(TestNode) other = test_node_found("other", "");
@@ -220,6 +254,33 @@ static void test_recovery(void)
     ctl_expect(ctl(heir, "recover %s/next.key", heir->folder), 1, "or removed");
 }
 
+static void keep_reply(G_GNUC_UNUSED Link *link, const FrameHeader *header, Bytes body, void *reply)
+{
+    if (header->type == FRAME_REPLY)
+        *(char **)reply = g_strndup((const char *)body.at, body.length);
+}
+
+static void fail_on_close(G_GNUC_UNUSED Link *link, G_GNUC_UNUSED LinkEnd end, const char *reason,
+                          G_GNUC_UNUSED void *data)
+{
+    g_error("%s", reason);
+}
+
+static void test_flag_of_a_later_release(void)
+{
+    static const LinkHandlers handlers = { .frame = keep_reply, .closed = fail_on_close };
+    g_autoptr(TestNode) node = test_node_found("node", "");
+    g_autofree char *reply = NULL;
+    struct event_base *loop = loop_new();
+    Link *link = link_new_local(loop, socket_connect_local(node->state_folder, NULL), &handlers, &reply);
+    link_send(link, FRAME_REQUEST, 1, BYTES("{\"command\":\"invite\",\"options\":{\"dry-run\":\"yes\"}}"));
+    while (!reply)
+        event_base_loop(loop, EVLOOP_ONCE);
+    g_assert_nonnull(strstr(reply, "does not know --dry-run"));
+    link_close(link, NULL);
+    event_base_free(loop);
+}
+
 static void *refuse_as_a_later_release(void *link)
 {
     probe_send(link, FRAME_REFUSAL, probe_await(link, FRAME_BIND, ""),
@@ -255,6 +316,9 @@ int main(int argc, char **argv)
     g_test_add_func("/upkeep/layers", test_layers);
     g_test_add_func("/upkeep/trial-by-a-publisher", test_trial_by_a_publisher);
     g_test_add_func("/upkeep/export", test_export);
+    g_test_add_func("/upkeep/export-keeps-the-order", test_export_keeps_the_order);
+    g_test_add_func("/upkeep/repeated-flags-add-up", test_repeated_flags_add_up);
+    g_test_add_func("/upkeep/flag-of-a-later-release", test_flag_of_a_later_release);
     g_test_add_func("/upkeep/recovery", test_recovery);
     g_test_add_func("/upkeep/version-mismatch", test_version_mismatch);
     return g_test_run();

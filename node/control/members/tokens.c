@@ -1,7 +1,6 @@
 /* The commands that give out tokens, list them and take them back. */
 #include <inttypes.h>
 
-#include "node/cluster/overrides.h"
 #include "node/control/desk.h"
 #include "proto/duration.h"
 

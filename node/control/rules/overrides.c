@@ -123,11 +123,45 @@ static bool survey_node(const Request *request, const GArray *overrides, const M
     return gap && !obstacle && !is_dead;
 }
 
-static bool await_nodes(Request *request, GError **error)
+/* As "3:7 is suppressed for 10.0.0.0/8". */
+static char *describe_change(const Override *change)
 {
     static const char *const outcomes[] = {
         "enabled", [OVERRIDE_DISABLE] = "disabled", [OVERRIDE_SUPPRESS] = "suppressed"
     };
+    g_autofree char *gid = change->gid == 1 ? g_strdup("") : g_strdup_printf("%" PRIu64 ":", change->gid);
+    return g_strdup_printf("%s%" PRIu64 " is %s%s%s", gid, change->sid, outcomes[change->action],
+                           change->addresses[0] ? " for " : "", change->addresses);
+}
+
+static unsigned count_overrides_of_rule(const Cluster *cluster, const Override *change)
+{
+    g_autoptr(GArray) overrides = ledger_overrides(cluster_ledger(cluster), wall_seconds());
+    unsigned count = 0;
+    for (guint i = 0; i < overrides->len; i++)
+        count += overrides_share_rule(&g_array_index(overrides, Override, i), change);
+    return count;
+}
+
+static bool conclude_change(Request *request, json_t *rows, const char *gaps, GError **error)
+{
+    const Override *change = request->data;
+    g_autofree char *outcome = describe_change(change),
+                    *until = change->until ? time_text(change->until) : NULL;
+    request->result = json_pack("{sI sI ss? sO}", "sid", (json_int_t)change->sid, "gid",
+                                (json_int_t)change->gid, "until", until, "nodes", rows);
+    if (*gaps)
+        g_set_error(error, PICKET_ERROR, ERROR_PARTIAL, "sid %s, except on %s", outcome, gaps);
+    else
+        request_note(request, "Sid %s on %s%s%s.", outcome, change->nodes[0] ? change->nodes : "every node",
+                     until ? " until " : "", until ? until : "");
+    if (count_overrides_of_rule(request->node->cluster, change) > (change->action ? 1 : 0))
+        request_note(request, "Other overrides of this rule stay in force: see `picketctl rules overrides`.");
+    return !*gaps;
+}
+
+static bool await_nodes(Request *request, GError **error)
+{
     const Override *change = request->data;
     const Ledger *ledger = cluster_ledger(request->node->cluster);
     g_autoptr(GArray) overrides = ledger_overrides(ledger, wall_seconds());
@@ -140,18 +174,7 @@ static bool await_nodes(Request *request, GError **error)
             must_wait |= survey_node(request, overrides, ledger->members->pdata[i], rows, gaps);
     if (must_wait && !request->is_interrupted && steady_ms() < request->received_ms + CONFIRMATION_LIMIT_MS)
         return request_wait(request, await_nodes);
-
-    g_autofree char *until = change->until ? time_text(change->until) : NULL;
-    request->result = json_pack("{sI sI ss? sO}", "sid", (json_int_t)change->sid, "gid",
-                                (json_int_t)change->gid, "until", until, "nodes", rows);
-    if (gaps->len > 0)
-        g_set_error(error, PICKET_ERROR, ERROR_PARTIAL, "sid %" PRIu64 " is %s, except on %s", change->sid,
-                    outcomes[change->action], gaps->str);
-    else
-        request_note(request, "Sid %" PRIu64 " is %s on %s%s%s.", change->sid, outcomes[change->action],
-                     change->nodes[0] ? change->nodes : "every node", until ? " until " : "",
-                     until ? until : "");
-    return gaps->len == 0;
+    return conclude_change(request, rows, gaps->str, error);
 }
 
 /* Reading the request */
@@ -222,8 +245,11 @@ static bool sets_marks(const Ruleset *ruleset, const RuleInfo *rule)
     return false;
 }
 
-/* The sid may be in a later set, or in another node's layer, so one that is unknown here is no error. */
-static void note_rule(Request *request, const Override *change)
+/*
+ * The sid may be in a later set, or in another node's layer, so one that is unknown here is no error. Nor is
+ * it news if the rule had an override before, which may have taken it out.
+ */
+static void note_rule(Request *request, const Override *change, bool is_first)
 {
     const CompiledSet *active = library_active(request->node->library);
     const Ruleset *ruleset = active ? active->binding->ruleset : NULL;
@@ -237,16 +263,19 @@ static void note_rule(Request *request, const Override *change)
                                   "`picketctl rules suppress` would keep those.");
         return;
     }
-    request_note(request, "warning: this node has no rule %" PRIu64 ":%" PRIu64 " in use just now.",
-                 change->gid, change->sid);
+    if (is_first)
+        request_note(request, "warning: this node has no rule %" PRIu64 ":%" PRIu64 " in use just now.",
+                     change->gid, change->sid);
 }
 
 static bool set_override(Request *request, OverrideAction action, GError **error)
 {
-    if (!read_change(request, action, error) ||
-        !cluster_override(request->node->cluster, request->data, error))
+    if (!read_change(request, action, error))
         return false;
-    note_rule(request, request->data);
+    bool is_first = count_overrides_of_rule(request->node->cluster, request->data) == 0;
+    if (!cluster_override(request->node->cluster, request->data, error))
+        return false;
+    note_rule(request, request->data, is_first);
     node_wake(request->node);
     return request_wait(request, await_nodes);
 }

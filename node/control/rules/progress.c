@@ -2,6 +2,7 @@
 #include "node/cluster/overrides.h"
 #include "node/control/rules/rules.h"
 #include "node/control/watchlist.h"
+#include "proto/duration.h"
 
 static json_t *describe_push(const Node *node, const Record *push)
 {
@@ -60,6 +61,14 @@ static json_t *describe_use(const Cluster *cluster, const GArray *overrides, con
                      "overrides_missing", gap);
 }
 
+static void note_own_rules(Request *request, const json_t *nodes)
+{
+    for (size_t i = 0; i < json_array_size(nodes); i++)
+        if (json_is_true(json_object_get(json_array_get(nodes, i), "own_rules")))
+            request_note(request, "Note: the sensor of %s uses the rules of its -S, and not this set.",
+                         json_string_value(json_object_get(json_array_get(nodes, i), "name")));
+}
+
 bool serve_rules_status(Request *request, G_GNUC_UNUSED GError **error)
 {
     const Cluster *cluster = request->node->cluster;
@@ -70,6 +79,7 @@ bool serve_rules_status(Request *request, G_GNUC_UNUSED GError **error)
     for (guint i = 0; i < ledger->members->len; i++)
         if (member_is_current(ledger->members->pdata[i]))
             json_array_append_new(nodes, describe_use(cluster, overrides, ledger->members->pdata[i]));
+    note_own_rules(request, nodes);
     request->result = top ? describe_push(request->node, top) : json_pack("{sn}", "hash");
     json_object_set_new(request->result, "layer",
                         json_hash(&cluster_sighting(cluster, &request->node->self.key).heard->use.layer));

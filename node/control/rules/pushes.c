@@ -93,6 +93,15 @@ static bool await_push(Request *request, GError **error)
                                        : conclude_push(request, push, error);
 }
 
+static void note_earlier_trial(Request *request, const Push *push)
+{
+    Trial trial;
+    if (push->terms.only[0] && push->phase != PUSH_UNCHANGED &&
+        ledger_trial(cluster_ledger(request->node->cluster), &trial))
+        request_note(request, "There is one trial at a time, so this is to replace that of set %.12s on %s.",
+                     hash_text(&trial.rules).text, trial.nodes);
+}
+
 /* With no `source`, it is a promotion or a rollback, and so ends any trial. */
 static bool begin_push(Request *request, const Hash *set, GBytes *source, GError **error)
 {
@@ -104,6 +113,7 @@ static bool begin_push(Request *request, const Hash *set, GBytes *source, GError
         (only && !names_parse(cluster, only, terms.only, error)) ||
         !cluster_push(cluster, set, source, &terms, error))
         return false;
+    note_earlier_trial(request, cluster_last_push(cluster));
     request->data = g_memdup2(&cluster_last_push(cluster)->attempt, sizeof(uint64_t));
     request->free_data = g_free;
     node_wake(request->node);

@@ -200,15 +200,15 @@ static bool set_out(Request *request, GError **error)
 static GPtrArray *gather_hunters(const Request *request, GError **error)
 {
     Node *node = request->node;
-    g_autoptr(GArray) keys = members_named(node->cluster, request_option(request, "on"), error);
+    g_autoptr(GPtrArray) members = members_named(node->cluster, request_option(request, "on"), error);
     g_autoptr(GPtrArray) hunters = g_ptr_array_new_with_free_func((GDestroyNotify)hunter_free);
-    for (guint i = 0; keys && i < keys->len; i++) {
+    for (guint i = 0; members && i < members->len; i++) {
         Spool *spool = spool_new(node->state_folder, error);
         if (!spool)
             return NULL;
-        g_ptr_array_add(hunters, hunter_new(node, &g_array_index(keys, PublicKey, i), spool));
+        g_ptr_array_add(hunters, hunter_new(node, members->pdata[i], spool));
     }
-    return keys ? g_steal_pointer(&hunters) : NULL;
+    return members ? g_steal_pointer(&hunters) : NULL;
 }
 
 bool serve_hunt(Request *request, GError **error)

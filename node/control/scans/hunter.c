@@ -8,12 +8,11 @@ enum {
     MAX_PARTS_SIZE = 64 << 20, /* as JSON, which is some 300,000 files */
 };
 
-Hunter *hunter_new(Node *node, const PublicKey *key, Spool *spool)
+Hunter *hunter_new(Node *node, const Member *member, Spool *spool)
 {
     Hunter *hunter = g_new(Hunter, 1);
-    *hunter = (Hunter){ .node = node, .key = *key, .spool = spool, .parts = json_array() };
-    g_strlcpy(hunter->name, member_name(ledger_member(cluster_ledger(node->cluster), key)),
-              sizeof hunter->name);
+    *hunter = (Hunter){ .node = node, .key = member->key, .spool = spool, .parts = json_array() };
+    g_strlcpy(hunter->name, member_name(member), sizeof hunter->name);
     random_fill(&hunter->id, sizeof hunter->id);
     hunter->id &= INT64_MAX;
     return hunter;

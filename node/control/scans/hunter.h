@@ -28,7 +28,7 @@ typedef struct {
 } Hunter;
 
 /* Takes over `spool`. */
-Hunter *hunter_new(Node *node, const PublicKey *key, Spool *spool);
+Hunter *hunter_new(Node *node, const Member *member, Spool *spool);
 void hunter_free(Hunter *hunter);
 
 /* The brief is the fields that all hunters share, and then its own. */

@@ -12,6 +12,13 @@ static const char *own_name(const Node *node)
     return member_is_current(me) ? member_name(me) : node->self.name;
 }
 
+/* A sensor forgets what it saw before it last started. */
+static bool was_restarted_since(const Node *node, const RecentQuery *query)
+{
+    int64_t started_us = g_get_real_time() - (steady_ms() - node->started_ms) * 1000;
+    return node->lookout && query->cursor == 0 && query->since_us != 0 && query->since_us < started_us;
+}
+
 bool serve_recent_alerts(Request *request, G_GNUC_UNUSED GError **error)
 {
     const Node *node = request->node;
@@ -26,7 +33,7 @@ bool serve_recent_alerts(Request *request, G_GNUC_UNUSED GError **error)
     };
     RecentPage page = recent_read(node->recent, &query);
     request->result = json_pack("{sI sb sb}", "cursor", (json_int_t)page.cursor, "more", page.has_more, "gap",
-                                page.has_gap);
+                                page.has_gap || was_restarted_since(node, &query));
     request->enclosure = g_string_free_to_bytes(page.lines);
     return true;
 }
@@ -110,7 +117,8 @@ static json_t *question_for(const Request *request, GError **error)
     return NULL;
 }
 
-static GArray *members_to_ask(Request *request, GError **error)
+/* A node that is in no cluster may have no Member, and is then listed as NULL. */
+static GPtrArray *members_to_ask(Request *request, GError **error)
 {
     const Node *node = request->node;
     const char *names = request_option(request, "on");
@@ -124,14 +132,16 @@ static GArray *members_to_ask(Request *request, GError **error)
     if (!names && cluster_may(node->cluster, 0, NULL))
         request_note(request, "These are the alerts of %s alone: only an admin may ask other nodes.",
                      own_name(node));
-    return g_array_append_vals(g_array_new(false, false, sizeof(PublicKey)), &node->self.key, 1);
+    GPtrArray *alone = g_ptr_array_new();
+    g_ptr_array_add(alone, (Member *)cluster_me(node->cluster));
+    return alone;
 }
 
-static Inquiry inquire(const Request *request, const PublicKey *key, json_t *question)
+static Inquiry inquire(const Request *request, const Member *member, json_t *question)
 {
     Node *node = request->node;
     Inquiry inquiry;
-    const Member *member = ledger_member(cluster_ledger(node->cluster), key);
+    const PublicKey *key = member ? &member->key : &node->self.key;
     g_strlcpy(inquiry.name, key_equal(key, &node->self.key) ? own_name(node) : member_name(member),
               sizeof inquiry.name);
     inquiry.cursor =
@@ -145,14 +155,14 @@ static Inquiry inquire(const Request *request, const PublicKey *key, json_t *que
 bool serve_alerts(Request *request, GError **error)
 {
     json_auto_t *question = question_for(request, error);
-    g_autoptr(GArray) keys = question ? members_to_ask(request, error) : NULL;
-    if (!keys)
+    g_autoptr(GPtrArray) members = question ? members_to_ask(request, error) : NULL;
+    if (!members)
         return false;
     GArray *inquiries = request->data = g_array_new(false, false, sizeof(Inquiry));
     request->free_data = (GDestroyNotify)g_array_unref;
     g_array_set_clear_func(inquiries, inquiry_clear);
-    for (guint i = 0; i < keys->len; i++) {
-        Inquiry inquiry = inquire(request, &g_array_index(keys, PublicKey, i), question);
+    for (guint i = 0; i < members->len; i++) {
+        Inquiry inquiry = inquire(request, members->pdata[i], question);
         g_array_append_val(inquiries, inquiry);
     }
     return await_pages(request, error);
