@@ -39,7 +39,7 @@ typedef struct {
 } Given;
 
 #define AS_ENTRY(id, name, letter, takes, help) \
-    { name, letter, .description = help, .arg_description = takes },
+    { name, letter, .description = (help), .arg_description = (takes) },
 static const GOptionEntry flag_entries[] = { FLAGS(AS_ENTRY) };
 
 /* As file names, the values are not converted between character sets. */

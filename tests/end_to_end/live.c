@@ -368,6 +368,17 @@ static void a_node_obeys_overrides_and_its_layer(void)
     stop_with_sids(node, "9 9 1");
 }
 
+static void a_node_with_rules_of_its_own_is_named(void)
+{
+    g_autoptr(TestNode) node = test_node_new("north");
+    g_autofree char *flags = g_strdup_printf("-i a -l %s --engine cpu -S %s", node->folder,
+                                             test_node_write(node, "own", UDP_RULE(9, "hello")));
+    g_assert_true(test_node_start(node, flags));
+    ctl_succeeds(node, "init");
+    ctl_expect(ctl(node, "rules status"), 0, "north uses the rules of its -S");
+    ctl_expect(ctl(node, "rules disable 9"), 3, "north (its sensor uses the rules of -S)");
+}
+
 static bool counts_own_links(TestNode *sensor)
 {
     g_autoptr(CtlRun) status = ctl(sensor, "--json status");
@@ -399,6 +410,7 @@ static void the_clusters_links_are_counted_and_never_sent(void)
                     batches);
     g_autoptr(CtlRun) alerts = ctl(worker, "alerts --eve --since 1h");
     g_assert_cmpstr(alerts->out, ==, test_node_read(sensor, "eve.json"));
+    g_assert_true(g_str_has_prefix(alerts->err, "north may have had more")); /* it started within the hour */
     stop_with_sids(sensor, "1");
 }
 
@@ -478,6 +490,7 @@ int main(int argc, char **argv)
         { "/live/every-packet-is-read-or-counted", every_packet_is_read_or_counted },
         { "/live/bad-checksums-are-counted-by-interface", bad_checksums_are_counted_by_interface },
         { "/live/a-node-obeys-overrides-and-its-layer", a_node_obeys_overrides_and_its_layer },
+        { "/live/a-node-with-rules-of-its-own-is-named", a_node_with_rules_of_its_own_is_named },
         { "/live/a-node-follows-pushes-and-outlives-its-worker",
           a_node_follows_pushes_and_outlives_its_worker },
         { "/live/the-clusters-links-are-counted-and-never-sent",
