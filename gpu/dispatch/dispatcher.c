@@ -2,7 +2,7 @@
 #include "gpu/dispatch/work.h"
 
 /* With less for each worker, a GPU saves less time than it takes to start and to let go of. */
-enum { GPU_PAYS_FROM_BYTES = 48 << 20 };
+enum { GPU_PAYS_FROM_BYTES = 128 << 20 };
 
 static atomic_int gpu_holders; /* the dispatchers that are opening GPUs, or have done so */
 

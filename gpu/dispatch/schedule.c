@@ -8,10 +8,14 @@ enum {
     GPU_PATIENCE_US = 10000000,
     PROBE_US = 50000,       /* an engine that was passed over is measured again this soon, at the earliest */
     PREPARING_US = 1000000, /* an engine that is preparing may run out of time without saying so */
-    GPU_LEEWAY_US =
-        4000, /* a GPU lets batches gather, which delays its answers and says nothing of its pace */
     RECHECK_PERIOD = 128,
 };
+
+/*
+ * A GPU lets batches gather, which delays its answers and says nothing of its pace. A worker takes longer than
+ * this to fill its queue, so it loses nothing.
+ */
+enum { GPU_LEEWAY_US = 12000 };
 
 static const double FIRST_CPU_PACE = 0.001;
 
