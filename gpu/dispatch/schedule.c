@@ -12,8 +12,8 @@ enum {
 };
 
 /*
- * A GPU lets batches gather, which delays its answers and says nothing of its pace. A worker takes longer than
- * this to fill its queue, so it loses nothing.
+ * A GPU lets batches gather, which delays its answers and says nothing of its pace. A worker takes longer
+ * than this to fill its queue, so it loses nothing.
  */
 enum { GPU_LEEWAY_US = 12000 };
 

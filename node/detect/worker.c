@@ -1,5 +1,6 @@
 #include "node/detect/worker.h"
 
+#include "node/base/prefetch.h"
 #include "node/decode/checksum.h"
 #include "node/detect/sheet.h"
 #include "node/detect/units.h"
@@ -93,6 +94,18 @@ static Note *current_note(const Worker *worker)
     return &worker->open->notes[worker->open->note_count];
 }
 
+/* Sheets and batches take turns, so what is written next has left the cache, unless the batches are small. */
+PREFETCHER fetch_room(const Worker *worker)
+{
+    enum { NOTES_AHEAD = 2, BYTES_AHEAD = 1536, CACHED_BATCH = 512 << 10 };
+    const Sheet *sheet = worker->open;
+    const BatchBuilder *builder = &worker->builder;
+    if (!sheet->has_batch || worker->target_size <= CACHED_BATCH)
+        return;
+    prefetch_to_write(&sheet->notes[MIN(sheet->note_count + NOTES_AHEAD, SHEET_MAX_NOTES - 1)], sizeof(Note));
+    prefetch_to_write(builder->buffer + builder->end, MIN(BYTES_AHEAD, BATCH_MAX_SIZE - builder->end));
+}
+
 static void keep_note(Worker *worker, bool continued)
 {
     Note *note = current_note(worker);
@@ -101,6 +114,7 @@ static void keep_note(Worker *worker, bool continued)
     note->annex_end = worker->open->annex.list->len;
     note->continued = continued;
     worker->open->note_count++;
+    fetch_room(worker);
 }
 
 static void continue_on_next_sheet(Worker *worker)

@@ -191,6 +191,8 @@ bool flow_table_end_next(FlowTable *table)
     if (agenda_count(&table->agenda) == 0)
         return false;
     Appointment next = agenda_take(&table->agenda, 0);
+    for (size_t i = 0; i < MIN(agenda_count(&table->agenda), 3); i++) /* the next two are among these */
+        prefetch(agenda_at(&table->agenda, i)->record, sizeof(FlowRecord));
     retire(table, next.record, next.when, ENDING_SHUTDOWN);
     return true;
 }

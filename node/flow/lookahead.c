@@ -16,8 +16,8 @@ static_assert((AT_TRANSACTION + 1) * GROUP <= LOOKAHEAD_RING, "a key lasts until
 /* A flow that had a packet within so many frames of the input is taken to be in the cache still. */
 enum { RECENT_FRAMES = 256 };
 
-/* Of a payload or a window. The processor follows a longer one by itself. */
-enum { HEAD_START = 256 };
+/* So much is fetched of a stream and of a payload. The processor follows a longer one by itself. */
+enum { HEAD_START = 256, FULL_PAYLOAD = 1536 };
 
 PREFETCHER fetch_slot(const Lookahead *lookahead, Upcoming *upcoming, const Packet *packet)
 {
@@ -63,7 +63,7 @@ PREFETCHER fetch_parser(const Content *content)
 
 PREFETCHER fetch_transaction(const Content *content, const Packet *packet)
 {
-    prefetch_head(packet_payload(packet), HEAD_START);
+    prefetch_to_copy(bytes_head(packet_payload(packet), FULL_PAYLOAD));
     const Transaction *transaction = content ? content->session.conversation.first : NULL;
     if (transaction && content->session.parser->prefetch)
         content->session.parser->prefetch(transaction);
