@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "proto/error.h"
@@ -24,6 +25,17 @@ static bool is_under_roots(const GPtrArray *roots, const char *path)
             return true;
     }
     return false;
+}
+
+/* Whether it is outside as it is written, or by a link in the part of it that exists. */
+static bool leads_outside(const GPtrArray *roots, const char *path)
+{
+    if (!is_under_roots(roots, path))
+        return true;
+    g_autofree char *part = g_strdup(path), *real = NULL;
+    while (*part && is_under_roots(roots, part) && !(real = realpath(part, NULL)))
+        *strrchr(part, '/') = '\0';
+    return real && !is_under_roots(roots, real);
 }
 
 /* A handle from O_PATH reads nothing, and wakes no device or pipe. */
@@ -56,24 +68,36 @@ static bool add_input(const RootedOpening *opening, const char *path, GError **e
     return fd >= 0;
 }
 
+/* The node needs descriptors for its links and its state too. A new one is the lowest that is free. */
+static bool has_room_for_more(const GArray *inputs, GError **error)
+{
+    struct rlimit limit;
+    if (inputs->len == 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return true;
+    return (rlim_t)g_array_index(inputs, Input, inputs->len - 1).fd < limit.rlim_cur - limit.rlim_cur / 4 ||
+           FAIL(error, "it can keep only %u files open: raise its `ulimit -n`, or scan fewer at once",
+                inputs->len);
+}
+
 static bool add_folder(const RootedOpening *opening, const char *path, GError **error)
 {
     g_autoptr(GPtrArray) paths = folder_list(path, opening->recursive, error);
     for (guint i = 0; paths && i < paths->len; i++) {
         g_autoptr(GError) cause = NULL;
+        if (!has_room_for_more(opening->inputs, error))
+            return false;
         if (!add_input(opening, paths->pdata[i], &cause))
             g_ptr_array_add(opening->skipped, g_strdup_printf("%s; it was skipped", cause->message));
     }
     return paths != NULL;
 }
 
-/* A path that is outside as it is written is refused untried, so the answer tells nothing of what is there.
- */
+/* A path that leads outside is refused untried, so the answer tells nothing of what is there. */
 static bool open_absolute(const RootedOpening *opening, const char *path, GError **error)
 {
-    if (!is_under_roots(opening->roots, path))
+    if (leads_outside(opening->roots, path))
         return FAIL(error, OUTSIDE, path);
-    if (!add_input(opening, path, error))
+    if (!has_room_for_more(opening->inputs, error) || !add_input(opening, path, error))
         return false;
     if (!g_file_test(path, G_FILE_TEST_IS_DIR))
         return true;
@@ -89,7 +113,7 @@ static bool open_relative(const RootedOpening *opening, const char *path, GError
         g_autofree char *whole = g_canonicalize_filename(path, root);
         if (!is_within(whole, root))
             return FAIL(error, OUTSIDE, path);
-        if (!g_file_test(whole, G_FILE_TEST_EXISTS))
+        if (!g_file_test(whole, G_FILE_TEST_EXISTS) && !leads_outside(opening->roots, whole))
             continue;
         if (!open_absolute(opening, whole, error))
             return false;
