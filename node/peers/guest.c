@@ -230,7 +230,7 @@ static void grant_credits(Guest *guest)
 {
     const Service *service = guest->origin->service;
     CreditMessage message = { service->credits, service->shard_memcap > 0 ? service->dialect : 0,
-                              service->threads, service->gpus };
+                              service_worker_count(service), service->gpus };
     if (guest->has_granted && memcmp(&guest->granted, &message, sizeof message) == 0)
         return;
     guest->has_granted = true;

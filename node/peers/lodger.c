@@ -6,10 +6,7 @@
 #include "node/shard/results.h"
 #include "proto/work.h"
 
-enum {
-    FIXED_COST = 16 << 20,   /* what a worker is charged for its batches and notes */
-    RESULT_TARGET = 1 << 20, /* findings beyond this go in a further result */
-};
+enum { RESULT_TARGET = 1 << 20 }; /* findings beyond this go in a further result */
 
 static const char no_memory[] = "the origin's shards have reached cluster.shard-memcap";
 
@@ -96,7 +93,7 @@ static bool has_reached_a_cap(const Counters *counters)
 static void post_result(Lodger *lodger, bool answers)
 {
     if (has_reached_a_cap(&lodger->head.counters))
-        give_up(lodger, "a worker's flows have reached the origin's own memory cap", "");
+        give_up(lodger, "a worker's flows have reached their memory cap", "");
     if (lodger->has_given_up)
         return;
     count_batches(lodger);
@@ -149,7 +146,7 @@ static void start_worker(Lodger *lodger)
         .flow_settings = &charter->flow,
         .app_settings = &charter->app,
         .host_policy = &charter->host_policy,
-        .memcap = charter->memcap,
+        .memcap = MIN(charter->memcap, lodger->origin->service->shard_memcap),
         .queue = lodger->queue,
         .counters = &lodger->head.counters,
         .deliver = take_findings,
@@ -160,7 +157,7 @@ static void start_worker(Lodger *lodger)
 static void charge_for_flows(Lodger *lodger)
 {
     size_t before = lodger->charged;
-    lodger->charged = FIXED_COST + worker_memory(lodger->worker);
+    lodger->charged = WORKER_FIXED_COST + worker_memory(lodger->worker);
     if (!origin_charge(lodger->origin, (int64_t)(lodger->charged - before)))
         give_up(lodger, no_memory, "");
 }
@@ -269,8 +266,8 @@ static void run(Job *job, G_GNUC_UNUSED Bench *bench)
 
 Lodger *lodger_new(Origin *origin, Endpoint *guest, Binding *binding, Charter *charter)
 {
-    if (!origin_charge(origin, FIXED_COST)) {
-        origin_charge(origin, -FIXED_COST);
+    if (!origin_charge(origin, WORKER_FIXED_COST)) {
+        origin_charge(origin, -WORKER_FIXED_COST);
         charter_free(charter);
         return NULL;
     }
@@ -283,7 +280,7 @@ Lodger *lodger_new(Origin *origin, Endpoint *guest, Binding *binding, Charter *c
     lodger->queue = queue_new(origin->service->dispatcher, binding->matcher, NULL);
     lodger->frames = buffer_pool_new();
     lodger->findings = g_byte_array_new();
-    lodger->charged = FIXED_COST;
+    lodger->charged = WORKER_FIXED_COST;
     g_mutex_init(&lodger->lock);
     origin_hold(origin, binding);
     origin->tally->workers_served++;

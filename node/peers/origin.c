@@ -158,6 +158,11 @@ void origin_end_compiling(Origin *origin, int64_t elapsed_us)
     g_mutex_unlock(&origin->lock);
 }
 
+unsigned service_worker_count(const Service *service)
+{
+    return CLAMP(service->shard_memcap / 2 / WORKER_FIXED_COST, 1, service->threads);
+}
+
 bool origin_charge(Origin *origin, int64_t size)
 {
     return (uint64_t)(atomic_fetch_add(&origin->shard_memory, size) + size) <= origin->service->shard_memcap;
@@ -165,5 +170,6 @@ bool origin_charge(Origin *origin, int64_t size)
 
 bool origin_is_crowded(const Origin *origin)
 {
-    return (uint64_t)origin->shard_memory > origin->service->shard_memcap / 2;
+    uint64_t fixed = (uint64_t)origin->tally->workers_served * WORKER_FIXED_COST;
+    return (uint64_t)origin->shard_memory > fixed / 2 + origin->service->shard_memcap / 2;
 }

@@ -56,7 +56,12 @@ void origin_release(Origin *origin, Binding *binding);
 const char *origin_begin_compiling(Origin *origin);
 void origin_end_compiling(Origin *origin, int64_t elapsed_us);
 
+enum { WORKER_FIXED_COST = 16 << 20 }; /* what a worker is charged for its batches and notes */
+
+/* How many workers an origin is invited to have: one for each thread, while half of the cap stays free. */
+unsigned service_worker_count(const Service *service);
+
 /* Adds to the memory that its workers take here, or subtracts. Returns whether that is within the cap. */
 bool origin_charge(Origin *origin, int64_t size);
-/* Whether the shards that it has here need the rest of the cap to grow in. */
+/* Whether its shards here take half of what the fixed costs leave, and so need the rest to grow in. */
 bool origin_is_crowded(const Origin *origin);

@@ -57,21 +57,9 @@ static void note_slow(Helpers *helpers, uint64_t id, double capacity)
     entry->capacity = capacity;
 }
 
-static unsigned spare_threads(Helpers *helpers)
-{
-    g_autoptr(GArray) found = list(helpers, NULL);
-    unsigned spare = 0;
-    for (unsigned i = 0; i < found->len; i++) {
-        const Helper *helper = &g_array_index(found, Helper, i);
-        spare += helper->deserves_a_try ? helper->threads - MIN(helper->workers, helper->threads) : 0;
-    }
-    return spare;
-}
-
 void roster_init(Roster *roster)
 {
-    *roster = (Roster){ { list, engage, note_slow, spare_threads },
-                        .entries = g_ptr_array_new_with_free_func(g_free) };
+    *roster = (Roster){ { list, engage, note_slow }, .entries = g_ptr_array_new_with_free_func(g_free) };
     g_mutex_init(&roster->lock);
 }
 

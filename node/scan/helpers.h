@@ -38,7 +38,7 @@ static inline void shard_counts_add(ShardCounts *sum, const ShardCounts *part)
 typedef struct {
     uint64_t id;         /* a peer that returns from a drain or a death has a new one */
     bool is_ready;       /* if not, it is connecting or compiling */
-    unsigned threads;    /* its own */
+    unsigned threads;    /* its own, as far as its memory cap has room for a worker on each */
     unsigned workers;    /* that this node's scans have there */
     double wire_pace;    /* this host's microseconds to encrypt and send it a byte */
     double capacity;     /* see `note_slow`; 0 if that was not said lately */
@@ -54,6 +54,4 @@ struct Helpers {
     Conduit *(*engage)(Helpers *helpers, uint64_t id, void *binding, GBytes *charter, Bell *bell);
     /* Tells later scans that a worker there took only so many bytes in a microsecond. */
     void (*note_slow)(Helpers *helpers, uint64_t id, double capacity);
-    /* How many threads of the peers have no worker of this node. */
-    unsigned (*spare_threads)(Helpers *helpers);
 };

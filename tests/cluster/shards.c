@@ -249,12 +249,22 @@ static void test_none_away(Fixture *f, G_GNUC_UNUSED const void *row)
     g_assert_cmpint(link_count(f->origin, "bytes_sent"), ==, 0);
 }
 
+static Counts scan_and_kill(Fixture *f, TestNode *victim)
+{
+    if (!victim->pid)
+        g_assert_true(test_node_start(victim, victim->flags));
+    WAIT_UNTIL(test_node_sees(f->origin, victim->name, "state", "alive"));
+    scan_a_part_of(f, capture_path);
+    test_node_stop(victim, SIGKILL);
+    return end_scan(f);
+}
+
+/* The windows of several peers hold the whole capture, so the victim may be done before it is killed. */
 static void test_killed(Fixture *f, G_GNUC_UNUSED const void *row)
 {
-    scan_a_part_of(f, capture_path);
-    test_node_stop(f->workers[0], SIGKILL);
-    Counts counts = end_scan(f);
-    g_assert_true(counts.retried > 0 && counts.batches_on_peers > 0);
+    Counts counts;
+    WAIT_UNTIL((counts = scan_and_kill(f, f->workers[0])).retried > 0);
+    g_assert_cmpint(counts.batches_on_peers, >, 0);
 }
 
 static void test_frozen(Fixture *f, G_GNUC_UNUSED const void *row)
@@ -453,6 +463,9 @@ int main(int argc, char **argv)
     } tests[] = {
         { "/shards/output/is-the-same-on-two-nodes", test_all_away, { 1 } },
         { "/shards/output/is-the-same-on-four-nodes", test_all_away, { 3, "--threads 3", "--threads 4" } },
+        { "/shards/output/is-the-same-with-more-threads-than-the-cap-has-room-for",
+          test_all_away,
+          { 1, "--threads 3", "--threads 64 --set cluster.shard-memcap=1GiB" } },
         { "/shards/output/is-the-same-by-speed",
           test_by_speed,
           { 1, "--engine auto --set cluster.shards=auto" } },
