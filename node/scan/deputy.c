@@ -11,6 +11,8 @@ enum {
     FRAME_PATIENCE_US = 20000, /* then a frame goes as it is, since the merge waits for every worker */
     BALLAST_SIZE = 512 << 10,
     MAX_GRANTS = 1 << 24,
+    MAX_HELD_SIZE = 256 << 20, /* of its findings in the merge */
+    MAX_LAG_FRAMES = 4096,     /* a worker's sheets hold findings back for little over half as many */
 };
 
 /* A frame, from when it is begun until it is answered. */
@@ -18,7 +20,7 @@ typedef struct {
     Load *load; /* until it is sent */
     size_t size, packet_bytes;
     PacketsHead head;
-    int64_t since_us; /* when it was begun, and then when it was closed */
+    int64_t since_us; /* when it was begun, and then when it was sent */
 } Consignment;
 
 struct Deputy {
@@ -32,6 +34,7 @@ struct Deputy {
     size_t window_size, backlog_bytes;
 
     uint64_t answers, opening_answers; /* it is ready after so many */
+    Position milestone;                /* of the frame that was answered at the latest check of its lag */
     bool is_crowded, has_finished;
     int64_t answered_us, round_trip_us;
     PartnerRound round;
@@ -62,6 +65,7 @@ static void send_held(Deputy *deputy)
         if (deputy->out.length == WINDOW_FRAMES || deputy->window_size + frame->size > WINDOW_SIZE)
             return;
         g_queue_push_tail_link(&deputy->out, g_queue_pop_head_link(&deputy->held));
+        frame->since_us = g_get_monotonic_time();
         deputy->window_size += frame->size;
         deputy->bytes_sent += frame->load->size = frame->size;
         conduit_send(deputy->conduit, g_steal_pointer(&frame->load));
@@ -72,12 +76,11 @@ static void close_frame(Deputy *deputy, PacketsHead head)
 {
     Consignment *frame = deputy->open;
     frame->head = head;
-    frame->since_us = g_get_monotonic_time();
     packets_put_head(frame->load->buffer->bytes, head);
     deputy->backlog_bytes += frame->packet_bytes;
     g_queue_push_tail(&deputy->held, frame);
     send_held(deputy);
-    open_frame(deputy, frame->since_us);
+    open_frame(deputy, g_get_monotonic_time());
 }
 
 Deputy *deputy_new(Conduit *conduit, Docket *docket, Plan *plan, bool logs_flows, bool sounds)
@@ -156,6 +159,16 @@ static void note_answer(Deputy *deputy, const ResultHead *head, int64_t arrived_
     consignment_free(frame);
 }
 
+/* The merge keeps all other workers' findings for as long as this one stays behind. */
+static const char *check_lag(Deputy *deputy)
+{
+    if (deputy->answers % MAX_LAG_FRAMES != 0)
+        return NULL;
+    bool lags = position_before(deputy->bounds.reached, deputy->milestone);
+    deputy->milestone = deputy->bounds.sent;
+    return lags ? "it has fallen far behind the frames that it answers" : NULL;
+}
+
 static const char *take_result(Deputy *deputy, const Arrived *result)
 {
     const Consignment *oldest = g_queue_peek_head(&deputy->out);
@@ -172,15 +185,23 @@ static const char *take_result(Deputy *deputy, const Arrived *result)
     deputy->is_crowded = head.is_crowded;
     deputy->batches = head.batches;
     docket_deliver(deputy->docket, findings, head.reached, &head.counters);
-    if (head.answers)
-        note_answer(deputy, &head, result->arrived_us);
-    return NULL;
+    if (!head.answers)
+        return NULL;
+    note_answer(deputy, &head, result->arrived_us);
+    return check_lag(deputy);
+}
+
+static bool takes_results(const Deputy *deputy)
+{
+    if (strand_held_size(deputy->docket->strand) <= MAX_HELD_SIZE)
+        return !conduit_fault(deputy->conduit);
+    conduit_close(deputy->conduit, NULL);
+    return false;
 }
 
 void deputy_collect(Deputy *deputy)
 {
-    for (Arrived *result;
-         !conduit_fault(deputy->conduit) && (result = conduit_take_result(deputy->conduit));) {
+    for (Arrived *result; takes_results(deputy) && (result = conduit_take_result(deputy->conduit));) {
         const char *fault = take_result(deputy, result);
         arrived_free(result);
         if (fault)

@@ -29,7 +29,7 @@ typedef enum {
     DEPUTY_WORKING,
     DEPUTY_BEHIND, /* the lane must wait for it, or recall it */
     DEPUTY_FINISHED,
-    DEPUTY_LOST, /* it or its link has gone, or it has sent a bad result */
+    DEPUTY_LOST, /* it or its link has gone, it has sent a bad result, or its findings pile up */
 } DeputyState;
 
 DeputyState deputy_state(const Deputy *deputy);

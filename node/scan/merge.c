@@ -9,6 +9,7 @@ struct Strand {
     Position reached;
     GQueue taken;  /* of Findings. This and `next` belong to whoever is merging */
     unsigned next; /* in the first of them */
+    atomic_size_t held_size;
 };
 
 struct Merge {
@@ -63,6 +64,17 @@ Strand *merge_add_strand(Merge *merge, Position since)
     return strand;
 }
 
+static size_t size_of(const Findings *findings)
+{
+    return sizeof *findings + findings->list->len * sizeof(Finding) + findings->lines.text->len +
+           findings->lines.list->len * sizeof(LogLine);
+}
+
+size_t strand_held_size(const Strand *strand)
+{
+    return strand->held_size;
+}
+
 static const Finding *next_finding(const Strand *strand)
 {
     const Findings *findings = strand->taken.head ? strand->taken.head->data : NULL;
@@ -110,6 +122,7 @@ static void consume(Merge *merge, Strand *strand)
     if (admits(merge, findings->plan, finding))
         logs_write(merge->logs, (LineRun){ &findings->lines, finding->first_line, finding->lines_end });
     if (++strand->next == findings->list->len) {
+        strand->held_size -= size_of(findings);
         findings_free(g_queue_pop_head(&strand->taken));
         strand->next = 0;
     }
@@ -136,8 +149,10 @@ static Position take_deliveries(Merge *merge)
 bool merge_deliver(Merge *merge, Strand *strand, Findings *findings, Position reached)
 {
     g_mutex_lock(&merge->lock);
-    if (findings)
+    if (findings) {
+        strand->held_size += size_of(findings);
         g_queue_push_tail(&strand->delivered, findings);
+    }
     strand->reached = reached;
     merge->has_news = true;
     while (merge->has_news && !merge->merging) {

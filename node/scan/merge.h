@@ -25,5 +25,8 @@ Strand *merge_add_strand(Merge *merge, Position since);
  */
 bool merge_deliver(Merge *merge, Strand *strand, Findings *findings, Position reached);
 
+/* The memory of its findings that wait for their turn. From any thread. */
+size_t strand_held_size(const Strand *strand);
+
 /* How many alerts were written so far. From any thread. */
 uint64_t merge_alert_count(const Merge *merge);

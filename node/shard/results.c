@@ -49,7 +49,8 @@ static void read_head(Cursor *cursor, ResultHead *head)
 
 static const char *check_head(const ResultHead *head, const ResultBounds *bounds)
 {
-    static const Counter origins_own[] = { COUNT_PACKETS, COUNT_BYTES, COUNT_ALERTS, COUNT_RECORDS };
+    static const Counter origins_own[] = { COUNT_PACKETS, COUNT_BYTES, COUNT_ALERTS, COUNT_RECORDS,
+                                           COUNT_SHARD_LOST };
     for (size_t i = 0; i < G_N_ELEMENTS(origins_own); i++)
         if (head->counters.of[origins_own[i]] > 0)
             return "it counts what only the origin can";

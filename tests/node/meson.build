@@ -12,5 +12,5 @@ programs += {'crew': files('crew.c')}
 programs += {'logs': files('logs.c')}
 programs += {'web': files('web.c')}
 programs += {'shard-frames': files('shard_frames.c'), 'share': files('share.c')}
-programs += {'roots': files('roots.c')}
+programs += {'deputy': files('deputy.c'), 'roots': files('roots.c')}
 programs += {'braid': files('braid.c')}
