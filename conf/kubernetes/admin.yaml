@@ -19,6 +19,7 @@ metadata:
 spec:
   serviceName: picket-admin
   replicas: 1
+  podManagementPolicy: Parallel # or no change would reach the pod until it is ready, which needs rules
   selector:
     matchLabels:
       app.kubernetes.io/component: admin

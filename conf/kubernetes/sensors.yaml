@@ -19,6 +19,8 @@ spec:
       dnsPolicy: ClusterFirstWithHostNet
       nodeSelector:
         kubernetes.io/os: linux
+      tolerations:
+        - operator: Exists # or hosts with a taint, such as those with GPUs, would go unwatched
       securityContext:
         runAsUser: 0 # Kubernetes passes a capability to no other user. It keeps only NET_RAW
         runAsGroup: 0

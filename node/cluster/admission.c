@@ -10,6 +10,12 @@ bool cluster_may_join(const Cluster *cluster, GError **error)
            FAIL(error, "this node is a member already, as %s: run `picketctl leave` first", member_name(me));
 }
 
+bool cluster_may_use_token(const Cluster *cluster, const Token *token, GError **error)
+{
+    return cluster_may_join(cluster, error) && cluster_takes_changes(cluster, error) &&
+           cluster->fabric->is_shared_with(cluster, &token->inviter, error);
+}
+
 /* The rule set in use stays so until the new cluster has one. */
 static bool enter_with(Cluster *cluster, State **draft, GError **error)
 {

@@ -14,7 +14,8 @@ struct Fabric {
     void (*publish)(Cluster *cluster, const Ledger *before, const GPtrArray *signed_here);
 
     bool (*takes_changes)(const Cluster *cluster, GError **error);
-    bool (*is_vacant)(const Cluster *cluster, GError **error);                    /* for a new cluster */
+    bool (*is_vacant)(const Cluster *cluster, GError **error); /* for a new cluster */
+    bool (*is_shared_with)(const Cluster *cluster, const PublicKey *member, GError **error); /* for a join */
     Outcome (*offer)(Cluster *cluster, State **draft, Turn turn, GError **error); /* see draft_offer() */
     void (*catch_up)(Cluster *cluster, bool on_members);
     Arrears (*arrears)(const Cluster *cluster);

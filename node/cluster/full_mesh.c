@@ -22,6 +22,12 @@ static bool always(G_GNUC_UNUSED const Cluster *cluster, G_GNUC_UNUSED GError **
     return true;
 }
 
+static bool is_shared_with(G_GNUC_UNUSED const Cluster *cluster, G_GNUC_UNUSED const PublicKey *member,
+                           G_GNUC_UNUSED GError **error)
+{
+    return true;
+}
+
 /* Nobody takes turns: what two admins sign at once is settled by the ledger's ranking. */
 static Outcome offer(Cluster *cluster, State **draft, G_GNUC_UNUSED Turn turn, GError **error)
 {
@@ -65,6 +71,7 @@ const Fabric full_mesh = {
     .publish = publish,
     .takes_changes = always,
     .is_vacant = always,
+    .is_shared_with = is_shared_with,
     .offer = offer,
     .catch_up = catch_up,
     .arrears = arrears,

@@ -21,6 +21,8 @@ bool cluster_revoke_token(Cluster *cluster, const Invitation *invitation, GError
 
 /* Fails if this node is a member already. A key that was one must be replaced before it joins or founds. */
 bool cluster_may_join(const Cluster *cluster, GError **error);
+/* Fails for those reasons, and if this node's store is away or is not the inviter's. */
+bool cluster_may_use_token(const Cluster *cluster, const Token *token, GError **error);
 /* The three steps of a join: the newcomer asks, the inviter answers with a welcome, the newcomer enters. */
 GBytes *cluster_join_request(const Cluster *cluster, const Token *token);
 GBytes *cluster_redeem(Cluster *cluster, const PublicKey *newcomer, Bytes request, GError **error);

@@ -53,6 +53,11 @@ bool token_parse(const char *text, Token *token, GError **error)
            FAIL(error, "the token is cut short or mistyped: copy all of it again");
 }
 
+bool token_is_in(const char *text)
+{
+    return g_regex_match_simple(PREFIX "[\\w-]{48}", text, 0, 0);
+}
+
 Hash token_id(const Token *token)
 {
     return hash_of(&token->secret, sizeof token->secret);

@@ -76,6 +76,17 @@ bool mirror_is_empty(const Mirror *mirror)
     return g_hash_table_size(mirror->copy.entries) == 0;
 }
 
+bool mirror_has_any(const Mirror *mirror, MirrorTest *test, const void *context)
+{
+    GHashTableIter iterator;
+    void *entry;
+    for (g_hash_table_iter_init(&iterator, mirror->copy.entries);
+         g_hash_table_iter_next(&iterator, NULL, &entry);)
+        if (test(entry, context))
+            return true;
+    return false;
+}
+
 static void apply(Mirror *mirror, const char *name, const MirrorEntry *entry)
 {
     const MirrorEntry *before = mirror_find(mirror, name);

@@ -30,6 +30,8 @@ void mirror_refresh(Mirror *mirror);
 /* NULL if there is no such key. */
 const MirrorEntry *mirror_find(const Mirror *mirror, const char *name);
 bool mirror_is_empty(const Mirror *mirror);
+typedef bool MirrorTest(const MirrorEntry *entry, const void *context);
+bool mirror_has_any(const Mirror *mirror, MirrorTest *test, const void *context);
 
 typedef struct {
     bool is_current;

@@ -79,6 +79,17 @@ static void test_waits_for_its_inviter(void)
     g_assert_false(says(node, "status", "cannot join"));
 }
 
+static void test_token_in_place_of_its_file(void)
+{
+    g_autoptr(TestNode) admin = test_node_found("admin", "");
+    const char *token = test_node_invite(admin, "");
+    g_autoptr(TestNode) node = test_node_new("node");
+    g_autofree char *flags = g_strconcat("--token-file ", token, NULL);
+    g_assert_false(test_node_start(node, flags));
+    g_assert_nonnull(strstr(test_node_read(node, "log"), "not the token itself"));
+    g_assert_null(strstr(test_node_read(node, "log"), token));
+}
+
 static bool prunes(TestNode *admin, const char *names)
 {
     g_autoptr(CtlRun) run = ctl(admin, "prune 1s");
@@ -142,6 +153,7 @@ int main(int argc, char **argv)
     g_test_add_func("/enrolment/token-for-many", test_token_for_many);
     g_test_add_func("/enrolment/revoking", test_revoking);
     g_test_add_func("/enrolment/waits-for-its-inviter", test_waits_for_its_inviter);
+    g_test_add_func("/enrolment/token-in-place-of-its-file", test_token_in_place_of_its_file);
     g_test_add_func("/enrolment/pruned-return-and-removed-do-not", test_pruned_return_and_removed_do_not);
     g_test_add_func("/enrolment/unattended-pruning", test_unattended_pruning);
     g_test_add_func("/enrolment/resumes-at-start", test_resumes_at_start);

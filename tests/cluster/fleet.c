@@ -355,6 +355,56 @@ static void test_prefixes(Fixture *f)
     g_assert_cmpint(test_node_count(f->admin, "refused.forged_record"), ==, 0);
 }
 
+static void restart_under(const Fixture *f, TestNode *node, const char *prefix)
+{
+    g_autofree char *flags = g_strdup_printf("%s --set cluster.etcd.prefix=%s", f->flags, prefix);
+    if (node->pid)
+        test_node_stop(node, SIGTERM);
+    g_assert_true(test_node_start(node, flags));
+}
+
+static void test_prefix_of_another_cluster(Fixture *f)
+{
+    found(f, "");
+    g_autoptr(TestNode) other = test_node_found("other", "");
+    restart(f, other);
+    WAIT_UNTIL(says(other, "status", "^Warning: .*etcd has another cluster under /picket/"));
+    ctl_expect(ctl(other, "drain"), 1, "check cluster.etcd.prefix");
+    WAIT_UNTIL(count_under(f, "/picket/alive/") == 1);
+    g_assert_cmpuint(count_under(f, RECORDS), ==, 2);
+    g_assert_false(says(other, "status", "forged|rolled") || says(f->admin, "status", "forged"));
+
+    restart_under(f, other, "/other");
+    ctl_succeeds(other, "drain");
+}
+
+static void test_newcomer_under_a_wrong_prefix(Fixture *f)
+{
+    found(f, "");
+    const char *token = test_node_invite(f->admin, "");
+    g_autoptr(TestNode) other = test_node_new("other");
+    restart_under(f, other, "/other");
+    ctl_succeeds(other, "init");
+    g_autoptr(TestNode) node = test_node_new("node");
+    for (const char *const *prefix = (const char *const[]){ "/typo", "/other", NULL }; *prefix; prefix++) {
+        restart_under(f, node, *prefix);
+        ctl_expect(ctl(node, "join %s", token), 1, "does not have the inviter's cluster");
+    }
+    restart(f, node);
+    ctl_succeeds(node, "join %s", token);
+}
+
+static void test_prefix_is_deleted(Fixture *f)
+{
+    found(f, "");
+    join(f, "sensor", "sensor", "");
+    WAIT_UNTIL(count_under(f, "/picket/alive/") == 2);
+    for (unsigned i = 0; i < 2; i++) {
+        etcdctl(f->etcd, "del --prefix /picket/");
+        WAIT_UNTIL(etcd_has_all_of(f, f->admin) && count_under(f, "/picket/alive/") == 2);
+    }
+}
+
 /* One node at a time, and with a push while some are on each side. */
 static void test_mesh_moves_in(Fixture *f)
 {
@@ -592,6 +642,9 @@ int main(int argc, char **argv)
         { "/fleet/lease-is-lost", test_lease_is_lost, 1 },
         { "/fleet/compaction-and-paging", test_compaction_and_paging, 1 },
         { "/fleet/prefixes", test_prefixes, 1 },
+        { "/fleet/prefix-of-another-cluster", test_prefix_of_another_cluster, 1 },
+        { "/fleet/newcomer-under-a-wrong-prefix", test_newcomer_under_a_wrong_prefix, 1 },
+        { "/fleet/prefix-is-deleted", test_prefix_is_deleted, 1 },
         { "/fleet/mesh-moves-in", test_mesh_moves_in, 1 },
         { "/fleet/few-links", test_few_links, 1 },
         { "/fleet/members-that-cannot-be-dialled", test_members_that_cannot_be_dialled, 1 },

@@ -86,7 +86,8 @@ static void test_tokens(Fixture *f, G_GNUC_UNUSED const void *row)
     ctl_expect(ctl(first, "join %s", wrong_secret), 1, "not one that the inviter knows");
     token.inviter.bytes[0] ^= 1;
     g_autofree char *wrong_inviter = token_format(&token);
-    ctl_expect(ctl(first, "join %s", wrong_inviter), 1, "another key");
+    ctl_expect(ctl(first, "join %s", wrong_inviter), 1,
+               test_nodes_use_etcd() ? "the inviter's cluster" : "another key");
 
     ctl_succeeds(first, "join %s", good);
     ctl_expect(ctl(second, "join %s", good), 1, "used already");

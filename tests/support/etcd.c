@@ -4,10 +4,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* `./run test` unpacks them into the build folder, unless the host has them. */
+/* `./run test` unpacks them into build/, unless the host has them. Every other build folder uses those too.
+ */
 static char *find_tool(const char *name)
 {
-    g_autofree char *unpacked = g_build_filename(g_getenv("PICKET_BUILD"), "tools", name, NULL);
+    g_autofree char *unpacked = g_build_filename(g_getenv("PICKET_SOURCE"), "build", "tools", name, NULL);
     return g_find_program_in_path(g_file_test(unpacked, G_FILE_TEST_EXISTS) ? unpacked : name);
 }
 
@@ -15,7 +16,7 @@ bool test_etcd_is_installed(void)
 {
     g_autofree char *server = find_tool("etcd"), *client = find_tool("etcdctl");
     if (!server || !client)
-        g_test_skip("etcd is not installed");
+        g_test_skip("etcd is not installed: `./run test` fetches it");
     return server && client;
 }
 

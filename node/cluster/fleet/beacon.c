@@ -120,7 +120,7 @@ static void rewrite_if_due(const Cluster *cluster, Beacon *beacon)
 void beacon_step(Cluster *cluster)
 {
     Beacon *beacon = cluster->fleet->beacon;
-    if (member_is_current(cluster_me(cluster)) && !beacon->is_put_out) {
+    if (member_is_current(cluster_me(cluster)) && !beacon->is_put_out && !intake_is_trespassing(cluster)) {
         keep_up_to_date(cluster, beacon);
         rewrite_if_due(cluster, beacon);
     } else {
@@ -128,6 +128,11 @@ void beacon_step(Cluster *cluster)
         g_clear_pointer(&beacon->body, g_bytes_unref);
     }
     lease_step(beacon->lease, now_ms(cluster));
+}
+
+void beacon_write_again(Beacon *beacon)
+{
+    beacon->rewrite_due_ms = 0;
 }
 
 bool beacon_put_out(Beacon *beacon)

@@ -123,6 +123,8 @@ static gboolean look_at_noted(void *key, G_GNUC_UNUSED void *same, void *context
         look_at(cluster, peer);
     else if (find_beacon(cluster->fleet, key))
         g_hash_table_add(cluster->fleet->census->strangers, g_strdup(key));
+    else
+        g_hash_table_remove(cluster->fleet->census->strangers, key);
     return true;
 }
 
@@ -178,7 +180,7 @@ static bool is_fresh(const Cluster *cluster)
     const Mirror *alive = cluster->fleet->census->alive;
     const MirrorStatus *status = alive ? mirror_status(alive) : NULL;
     int64_t lease_ms = (int64_t)cluster->fleet->settings.lease_s * 1000;
-    return status && status->full_listings > 0 &&
+    return status && status->full_listings > 0 && !intake_is_trespassing(cluster) &&
            (!status->retry.failure[0] || cluster->ticked_ms - status->retry.since_ms < lease_ms);
 }
 

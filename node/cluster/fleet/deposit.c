@@ -100,6 +100,8 @@ static GPtrArray *missing_records(const Cluster *cluster)
 {
     g_autoptr(GPtrArray) records = ledger_records(cluster_ledger(cluster));
     GPtrArray *missing = g_ptr_array_new();
+    if (intake_is_trespassing(cluster))
+        return missing;
     for (guint i = 0; i < records->len; i++) {
         const Record *record = records->pdata[i];
         g_autofree char *name = name_in(RECORDS, record->id.bytes);

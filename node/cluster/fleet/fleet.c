@@ -14,6 +14,11 @@ char *name_in(const char *folder, const uint8_t digest[sizeof(Hash)])
     return g_strconcat(folder, hash_text(&hash).text, NULL);
 }
 
+char *founding_name(const Cluster *cluster)
+{
+    return name_in(RECORDS, cluster_ledger(cluster)->cluster.bytes);
+}
+
 const char *fleet_failure(const Cluster *cluster)
 {
     const Fleet *fleet = cluster->fleet;
@@ -23,6 +28,8 @@ const char *fleet_failure(const Cluster *cluster)
         return shared->retry.failure;
     if (writing->failure[0])
         return writing->failure;
+    if (member_is_current(cluster_me(cluster)) && intake_is_trespassing(cluster))
+        return fleet->trespass;
     bool is_silent = !shared->is_current && cluster->ticked_ms - fleet->current_ms >= SILENT_AFTER_MS;
     return is_silent || !shared->full_listings ? "etcd has not answered" : NULL;
 }
@@ -45,6 +52,16 @@ static Arrears arrears(const Cluster *cluster)
     };
 }
 
+/* A node does not watch its own beacon, but what deletes the founding record has likely deleted that too. */
+static void note_record(Cluster *cluster, const char *name, bool is_gone)
+{
+    intake_note(cluster, name, is_gone);
+    deposit_note(cluster->fleet->deposit, name, is_gone);
+    g_autofree char *founding = is_gone ? founding_name(cluster) : NULL;
+    if (g_strcmp0(name, founding) == 0)
+        beacon_write_again(cluster->fleet->beacon);
+}
+
 static void on_shared_changed(void *context, const char *name, const MirrorEntry *entry)
 {
     Cluster *cluster = context;
@@ -53,8 +70,7 @@ static void on_shared_changed(void *context, const char *name, const MirrorEntry
         census_note(fleet->census, name + strlen(NOTICES));
         fleet->has_notice = true;
     } else if (g_str_has_prefix(name, RECORDS)) {
-        intake_note(fleet->intake, name);
-        deposit_note(fleet->deposit, name, !entry);
+        note_record(cluster, name, !entry);
     }
 }
 
@@ -116,6 +132,22 @@ static bool is_vacant(const Cluster *cluster, GError **error)
                                                            cluster->fleet->prefix);
 }
 
+static bool is_signed_by(const MirrorEntry *entry, const void *key)
+{
+    g_autoptr(Record) record = record_decode(bytes_of_block(entry->value));
+    return record && key_equal(&record->says.signer, key);
+}
+
+/* It only catches a wrong setting, so it checks no signature. */
+static bool is_shared_with(const Cluster *cluster, const PublicKey *member, GError **error)
+{
+    return mirror_has_any(cluster->fleet->shared, is_signed_by, member) ||
+           FAIL(error,
+                "etcd does not have the inviter's cluster under %s: give this node the same --etcd and "
+                "cluster.etcd.prefix as the inviter",
+                cluster->fleet->prefix);
+}
+
 static Outcome offer(Cluster *cluster, State **draft, Turn turn, GError **error)
 {
     return takes_changes(cluster, error) ? deposit_offer(cluster, *draft, turn) : OUTCOME_FAILED;
@@ -175,6 +207,7 @@ static void free_fleet(Cluster *cluster)
     deposit_free(fleet->deposit, fleet->gateway);
     intake_free(fleet->intake);
     mirror_free(fleet->shared);
+    g_free(fleet->trespass);
     g_free(fleet->prefix);
 }
 
@@ -184,6 +217,7 @@ static const Fabric through_etcd = {
     .publish = publish,
     .takes_changes = takes_changes,
     .is_vacant = is_vacant,
+    .is_shared_with = is_shared_with,
     .offer = offer,
     .catch_up = catch_up,
     .arrears = arrears,
@@ -205,6 +239,7 @@ void fleet_start(Cluster *cluster, Gateway *gateway, const FleetSettings *settin
         .gateway = gateway,
         .settings = *settings,
         .prefix = prefix,
+        .trespass = g_strdup_printf("etcd has another cluster under %s: check cluster.etcd.prefix", prefix),
         .shared = mirror_new(gateway, shared, on_shared_changed, cluster),
         .current_ms = now_ms(cluster),
         .intake = intake_new(),

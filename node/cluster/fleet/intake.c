@@ -14,7 +14,7 @@ struct Intake {
     GHashTable *noted;   /* the names that have changed since the last merge */
     GHashTable *loose;   /* from a name to its Loose */
     GHashTable *ignored; /* from a name to what is wrong with it */
-    bool has_new_ledger, is_rationing;
+    bool has_new_ledger, is_rationing, has_other_founding;
     int64_t merged_ms;
 };
 
@@ -44,9 +44,19 @@ void intake_free(Intake *intake)
     g_free(intake);
 }
 
-void intake_note(Intake *intake, const char *name)
+static bool has_cluster(const Cluster *cluster)
 {
-    g_hash_table_add(intake->noted, g_strdup(name));
+    return hash_is_set(&cluster_ledger(cluster)->cluster);
+}
+
+/* A node merges nothing until it has joined, however long that takes, so it must forget what goes meanwhile.
+ */
+void intake_note(Cluster *cluster, const char *name, bool is_gone)
+{
+    if (is_gone && !has_cluster(cluster))
+        g_hash_table_remove(cluster->fleet->intake->noted, name);
+    else
+        g_hash_table_add(cluster->fleet->intake->noted, g_strdup(name));
 }
 
 void intake_ledger_changed(Intake *intake)
@@ -57,8 +67,15 @@ void intake_ledger_changed(Intake *intake)
 /* Outside a cluster nothing counts, and the welcome will spare most records a second check. */
 bool intake_is_done(const Cluster *cluster)
 {
-    return g_hash_table_size(cluster->fleet->intake->noted) == 0 ||
-           !hash_is_set(&cluster_ledger(cluster)->cluster);
+    return g_hash_table_size(cluster->fleet->intake->noted) == 0 || !has_cluster(cluster);
+}
+
+bool intake_is_trespassing(const Cluster *cluster)
+{
+    if (!cluster->fleet->intake->has_other_founding)
+        return false;
+    g_autofree char *founding = founding_name(cluster);
+    return !mirror_find(cluster->fleet->shared, founding);
 }
 
 bool intake_is_rationing(const Intake *intake)
@@ -144,13 +161,16 @@ static gboolean judge_loose(void *name, void *loose, void *context)
     else if (g_hash_table_contains(intake->noted, name))
         g_hash_table_insert(intake->ignored, g_strdup(name), (char *)fault);
     intake->is_rationing |= ledger_accepts(ledger, record);
+    intake->has_other_founding |= !is_merged && !hash_is_set(&record->says.cluster);
     return is_merged;
 }
 
-/* A sentence about the ignored records among `names`, or NULL if there are none. */
-static char *describe_ignored(const Fleet *fleet, GHashTable *names, unsigned *count)
+/* A sentence about the ignored records among `names`, or NULL if there are none. A cluster that has the
+ * prefix to itself has forged nothing. */
+static char *describe_ignored(const Cluster *cluster, GHashTable *names, unsigned *count)
 {
-    g_autoptr(GList) all = g_hash_table_get_keys(names);
+    const Fleet *fleet = cluster->fleet;
+    g_autoptr(GList) all = intake_is_trespassing(cluster) ? NULL : g_hash_table_get_keys(names);
     const char *example = NULL;
     *count = 0;
     for (const GList *name = all; name; name = name->next) {
@@ -181,11 +201,11 @@ void intake_step(Cluster *cluster, bool is_urgent)
     if (!is_due(cluster, is_urgent))
         return;
     g_hash_table_foreach(intake->noted, examine_noted, cluster);
-    intake->is_rationing = false;
+    intake->is_rationing = intake->has_other_founding = false;
     merge_loose(cluster);
     g_hash_table_foreach_remove(intake->loose, judge_loose, cluster);
     unsigned count;
-    g_autofree char *report = describe_ignored(cluster->fleet, intake->noted, &count);
+    g_autofree char *report = describe_ignored(cluster, intake->noted, &count);
     cluster->refusals[REFUSED_FORGED_RECORD] += count;
     if (report)
         audit(cluster, "%s", report);
@@ -197,7 +217,7 @@ void intake_step(Cluster *cluster, bool is_urgent)
 void intake_warn(const Cluster *cluster, GPtrArray *warnings)
 {
     unsigned count;
-    char *report = describe_ignored(cluster->fleet, cluster->fleet->intake->ignored, &count);
+    char *report = describe_ignored(cluster, cluster->fleet->intake->ignored, &count);
     if (report)
         g_ptr_array_add(warnings, report);
 }

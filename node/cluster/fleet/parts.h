@@ -28,6 +28,7 @@ struct Fleet {
     Gateway *gateway;
     FleetSettings settings;
     char *prefix;
+    char *trespass; /* the failure of a node whose prefix is another cluster's */
     Mirror *shared;
     int64_t current_ms; /* when `shared` was last current, or finished a listing */
     bool has_notice;    /* one changed in this tick */
@@ -41,6 +42,8 @@ struct Fleet {
 };
 
 /* fleet.c */
+/* The name of the first record of this node's cluster. The caller frees it. */
+char *founding_name(const Cluster *cluster);
 /* Why this node cannot read or write records just now, or NULL. */
 const char *fleet_failure(const Cluster *cluster);
 /* A name under a folder above, which ends in a record's id or a member's key. The caller frees it. */
@@ -49,12 +52,14 @@ char *name_in(const char *folder, const uint8_t digest[sizeof(Hash)]);
 /* intake.c: records on their way from etcd into the ledger. */
 Intake *intake_new(void);
 void intake_free(Intake *intake);
-void intake_note(Intake *intake, const char *name);
+void intake_note(Cluster *cluster, const char *name, bool is_gone);
 void intake_ledger_changed(Intake *intake);
 /* Unless it `is_urgent`, it gathers what comes in quick succession. */
 void intake_step(Cluster *cluster, bool is_urgent);
 /* Whether the ledger has all that counts of what was noted. */
 bool intake_is_done(const Cluster *cluster);
+/* Whether the prefix holds the founding of another cluster, and not that of this node's. */
+bool intake_is_trespassing(const Cluster *cluster);
 /* Whether a presence is waiting for its signer's allowance. */
 bool intake_is_rationing(const Intake *intake);
 void intake_warn(const Cluster *cluster, GPtrArray *warnings);
@@ -84,6 +89,7 @@ enum { CALL_MS = 5000 }; /* how long a call stands */
 Beacon *beacon_new(const Fleet *fleet);
 void beacon_free(Beacon *beacon);
 void beacon_step(Cluster *cluster);
+void beacon_write_again(Beacon *beacon);
 bool beacon_put_out(Beacon *beacon);
 const char *beacon_failure(const Beacon *beacon);
 

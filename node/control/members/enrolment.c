@@ -16,10 +16,22 @@ struct Enrolment {
     int64_t prune_due_ms;
 };
 
+/* The file's name goes into logs and `status`, where a token must never stand. */
+static bool names_a_file(const char *token_file, GError **error)
+{
+    if (!token_file || !token_is_in(token_file) || g_file_test(token_file, G_FILE_TEST_EXISTS))
+        return true;
+    g_set_error(error, PICKET_ERROR, ERROR_USAGE,
+                "--token-file takes the name of a file that holds the token, and not the token itself");
+    return false;
+}
+
 Enrolment *enrolment_new(Node *node, GError **error)
 {
     const ClusterSettings *settings = &node->config->cluster;
     Enrolment enrolment = { node, settings, .has_to_resume = settings->resumes_at_start };
+    if (!names_a_file(settings->token_file, error))
+        return NULL;
     if (settings->prune_after &&
         !duration_parse("cluster.prune-after", settings->prune_after, &enrolment.prune_after_s, error))
         return NULL;
@@ -64,7 +76,7 @@ static void join(Enrolment *enrolment)
     Token token;
     enrolment->is_joining = true;
     if (g_file_get_contents(enrolment->settings->token_file, &text, NULL, &error) &&
-        token_parse(text, &token, &error) && cluster_takes_changes(node->cluster, &error) &&
+        token_parse(text, &token, &error) && cluster_may_use_token(node->cluster, &token, &error) &&
         node_shed_former_key(node, &error))
         mesh_join(node->mesh, &token, on_join_ended, enrolment);
     else

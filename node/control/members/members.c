@@ -74,8 +74,7 @@ bool serve_join(Request *request, GError **error)
     Node *node = request->node;
     Token token;
     if (!token_parse(request_argument(request, 0), &token, error) ||
-        !cluster_may_join(node->cluster, error) || !cluster_takes_changes(node->cluster, error) ||
-        !node_shed_former_key(node, error))
+        !cluster_may_use_token(node->cluster, &token, error) || !node_shed_former_key(node, error))
         return false;
     request->data = g_new0(Joining, 1);
     request->free_data = g_free;
