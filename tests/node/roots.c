@@ -24,25 +24,20 @@ static void assert_refused(const char *path, const char *says)
     g_assert_true(refusal && strstr(refusal, says));
 }
 
-static void set_up(G_GNUC_UNUSED char *fixture, G_GNUC_UNUSED const void *row)
+static void test_beyond_a_link(void)
 {
-    g_autofree char *root = g_build_filename(g_get_user_data_dir(), "root", NULL);
-    g_assert_no_errno(g_mkdir_with_parents(root, 0700));
-    g_assert_no_errno(g_chdir(g_get_user_data_dir()));
-}
-
-static void test_beyond_a_link(G_GNUC_UNUSED char *fixture, G_GNUC_UNUSED const void *row)
-{
+    g_autofree char *root = g_canonicalize_filename("root", NULL);
     g_assert_true(g_file_set_contents("secret", "", 0, NULL));
     g_assert_no_errno(symlink("..", "root/up"));
     for (const char *const *path = (const char *[]){ "up/secret", "up/missing", "up/secret/a", NULL }; *path;
          path++) {
-        g_autofree char *absolute = g_build_filename(g_get_user_data_dir(), "root", *path, NULL);
+        g_autofree char *absolute = g_canonicalize_filename(*path, root);
         assert_refused(*path, "is not under a folder of cluster.scan-roots");
         assert_refused(absolute, "is not under a folder of cluster.scan-roots");
     }
     assert_refused("missing/too", "no folder of cluster.scan-roots has");
     g_assert_no_errno(g_unlink("root/up"));
+    g_assert_no_errno(g_unlink("secret"));
 }
 
 static void add_files(int first, int end)
@@ -53,7 +48,7 @@ static void add_files(int first, int end)
     }
 }
 
-static void test_many_files(G_GNUC_UNUSED char *fixture, G_GNUC_UNUSED const void *row)
+static void test_many_files(void)
 {
     struct rlimit usual;
     g_assert_no_errno(getrlimit(RLIMIT_NOFILE, &usual));
@@ -63,12 +58,21 @@ static void test_many_files(G_GNUC_UNUSED char *fixture, G_GNUC_UNUSED const voi
     add_files(50, 80);
     assert_refused(".", "raise its `ulimit -n`");
     g_assert_no_errno(setrlimit(RLIMIT_NOFILE, &usual));
+    g_autoptr(GPtrArray) paths = folder_list("root", false, NULL);
+    for (guint i = 0; i < paths->len; i++)
+        g_assert_no_errno(g_unlink(paths->pdata[i]));
 }
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
-    g_test_add("/roots/tell-nothing-of-what-is-beyond-a-link", char, NULL, set_up, test_beyond_a_link, NULL);
-    g_test_add("/roots/leave-the-node-some-descriptors", char, NULL, set_up, test_many_files, NULL);
-    return g_test_run();
+    g_test_init(&argc, &argv, NULL);
+    g_autofree char *folder = g_dir_make_tmp("picket-roots-XXXXXX", NULL);
+    g_assert_no_errno(g_chdir(folder));
+    g_assert_no_errno(g_mkdir("root", 0700));
+    g_test_add_func("/roots/tell-nothing-of-what-is-beyond-a-link", test_beyond_a_link);
+    g_test_add_func("/roots/leave-the-node-some-descriptors", test_many_files);
+    int status = g_test_run();
+    g_rmdir("root");
+    g_rmdir(folder);
+    return status;
 }
