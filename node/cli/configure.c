@@ -1,6 +1,7 @@
 /* From the flags and the files that they name to the configuration. */
 #include "node/capture/filter.h"
 #include "node/cli/options.h"
+#include "proto/byte_order_mark.h"
 
 #define SURICATA_CONFIG "/etc/suricata/suricata.yaml"
 #define SURICATA_LOGS "/var/log/suricata"
@@ -12,8 +13,7 @@ static char *read_filter(const char *path, GError **error)
     g_autofree char *text = NULL;
     if (!g_file_get_contents(path, &text, NULL, error))
         return NULL;
-    g_auto(GStrv) lines =
-        g_strsplit_set(g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text, "\r\n", -1);
+    g_auto(GStrv) lines = g_strsplit_set(text_after_order_mark(text), "\r\n", -1);
     for (char **line = lines; *line; line++)
         *strchrnul(*line, '#') = '\0';
     return g_strstrip(g_strjoinv(" ", lines));

@@ -1,9 +1,9 @@
 #include "node/cluster/token.h"
 
+#include "proto/byte_order_mark.h"
 #include "proto/error.h"
 
 #define PREFIX "picket1-"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Tells a slip in copying from a wrong token before anything is dialled. */
 enum { CHECKSUM_SIZE = 4 };
@@ -44,7 +44,7 @@ static bool decode(const char *word, Token *token)
 bool token_parse(const char *text, Token *token, GError **error)
 {
     g_autoptr(GString) word = g_string_new(NULL);
-    for (text += g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0; *text; text++)
+    for (text = text_after_order_mark(text); *text; text++)
         if (!g_ascii_isspace(*text))
             g_string_append_c(word, *text);
     if (!g_str_has_prefix(word->str, PREFIX))

@@ -2,6 +2,7 @@
 
 #include <yaml.h>
 
+#include "proto/byte_order_mark.h"
 #include "proto/error.h"
 
 /* An alias can make a loop or multiply a file, and so can an include. */
@@ -235,12 +236,6 @@ static bool walk_root(const Walk *walk, unsigned depth, GError **error)
     return walk_node(walk, root, depth, error);
 }
 
-/* libyaml skips a byte-order mark but counts it as a column, after which it refuses a `%YAML` line. */
-static size_t byte_order_mark_length(const char *text)
-{
-    return g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0;
-}
-
 static bool read_file(Walk walk, unsigned depth, GError **error)
 {
     g_autofree char *text = NULL;
@@ -250,9 +245,10 @@ static bool read_file(Walk walk, unsigned depth, GError **error)
 
     g_auto(yaml_parser_t) parser;
     yaml_document_t yaml;
-    size_t mark = byte_order_mark_length(text);
+    /* libyaml skips a byte-order mark but counts it as a column, after which it refuses a `%YAML` line. */
+    Bytes input = bytes_after_order_mark((Bytes){ (const uint8_t *)text, length });
     yaml_parser_initialize(&parser);
-    yaml_parser_set_input_string(&parser, (const unsigned char *)text + mark, length - mark);
+    yaml_parser_set_input_string(&parser, input.at, input.length);
     if (!yaml_parser_load(&parser, &yaml))
         return FAIL(error, "%s:%zu: not valid YAML: %s%s", walk.path, parser.problem_mark.line + 1,
                     parser.problem ? parser.problem : "out of memory",

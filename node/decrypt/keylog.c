@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include "proto/byte_order_mark.h"
+
 enum { NOT_OF_USE = UINT8_MAX };
 
 typedef struct {
@@ -133,8 +135,7 @@ static bool is_start_of_a_line(Bytes line)
 
 static void take_line(KeyLog *log, Bytes line, bool is_whole)
 {
-    if (bytes_start_with(line, BYTES("\xef\xbb\xbf")))
-        line = bytes_after(line, 3);
+    line = bytes_after_order_mark(line);
     Secret secret;
     const char *fault = read_line(log, bytes_head(line, KEYLOG_LONGEST_LINE), &secret);
     explicit_bzero(&secret, sizeof secret);

@@ -3,10 +3,10 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
+#include "proto/byte_order_mark.h"
 #include "proto/error.h"
 
 #define MISUSE(error, ...) (g_set_error((error), PICKET_ERROR, ERROR_USAGE, __VA_ARGS__), false)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum { DEFAULT_PORT = 2379 };
 
@@ -112,7 +112,7 @@ char *etcd_password(const EtcdSettings *settings, GError **error)
         g_prefix_error(error, "no password for etcd: ");
         return NULL;
     }
-    const char *line = content + (g_str_has_prefix(content, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+    const char *line = text_after_order_mark(content);
     line += strspn(line, "\r\n");
     if (line[0] && g_utf8_validate(line, -1, NULL))
         return g_strndup(line, strcspn(line, "\r\n"));

@@ -1,6 +1,6 @@
 #include "node/rules/lines.h"
 
-#define BYTE_ORDER_MARK BYTES("\xef\xbb\xbf")
+#include "proto/byte_order_mark.h"
 
 Lines lines_of(const BundleEntry *entry)
 {
@@ -34,7 +34,7 @@ static Bytes take_line(Lines *lines)
     lines->taken++;
     while (line.length > 0 && g_ascii_isspace(line.at[line.length - 1]))
         line.length--;
-    return bytes_start_with(line, BYTE_ORDER_MARK) ? bytes_after(line, BYTE_ORDER_MARK.length) : line;
+    return bytes_after_order_mark(line);
 }
 
 static bool goes_on(const Lines *lines, Bytes line)
