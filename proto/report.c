@@ -52,8 +52,13 @@ void report_sort(Report *report)
     report->count = kept;
 }
 
+bool report_same_matches(const Report *a, const Report *b)
+{
+    return a->count == b->count &&
+           (a->count == 0 || memcmp(a->matches, b->matches, a->count * sizeof(Match)) == 0);
+}
+
 bool report_equal(const Report *a, const Report *b)
 {
-    return a->count == b->count && memcmp(a->limits, b->limits, sizeof a->limits) == 0 &&
-           (a->count == 0 || memcmp(a->matches, b->matches, a->count * sizeof(Match)) == 0);
+    return report_same_matches(a, b) && memcmp(a->limits, b->limits, sizeof a->limits) == 0;
 }

@@ -25,4 +25,6 @@ void report_reset(Report *report);
 void report_clear(Report *report);
 /* Puts matches that were added in any order into a report's order, and drops repeats. */
 void report_sort(Report *report);
+/* Leaves out the limits. Those follow the choice of keys, which may differ between releases. */
+bool report_same_matches(const Report *a, const Report *b);
 bool report_equal(const Report *a, const Report *b);

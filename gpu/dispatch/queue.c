@@ -187,7 +187,7 @@ static bool await_oldest(Queue *queue, bool wait)
     return is_ready;
 }
 
-/* Matches a sample of a peer's batches again. Where the reports differ, ours is used and the peer is not. */
+/* Matches a sample of a peer's batches again. Our report is used. A peer with other matches is not. */
 static bool recheck(Queue *queue, Work *work)
 {
     g_mutex_lock(&queue->dispatcher->lock);
@@ -198,7 +198,7 @@ static bool recheck(Queue *queue, Work *work)
 
     Report own = { 0 };
     bool is_whole = matcher_run(queue->scratch, work_batch(work), &own);
-    if (is_whole && !report_equal(&own, &work->report)) {
+    if (is_whole && !report_same_matches(&own, &work->report)) {
         dispatcher_dismiss(queue->dispatcher, work->author,
                            "its report differed when the batch was checked here");
         g_clear_pointer(&work->author, post_unref);

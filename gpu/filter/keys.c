@@ -463,7 +463,7 @@ static Contest best_contest(Contest blank, const Section **winner)
 
 /*
  * Regular expressions are read only for a rule that every unit would bring up otherwise. Elsewhere another
- * key would change which evaluations reach a limit, and peers of different releases compare those counts.
+ * key would change which evaluations reach a limit, and a 0.1.0 origin compares those counts.
  */
 static void choose_for_rule(Contest blank, GStringChunk *regex_store, GArray *choices[BUFFER_COUNT])
 {

@@ -239,6 +239,21 @@ static void test_peer_that_disagrees(Fixture *f, G_GNUC_UNUSED const void *row)
     assert_counts(f->queue, (BatchCounts){ .cpu = 3, .retried = 2 });
 }
 
+/* Another release may try a regular expression that this one rules out by its key, and give up on it. */
+static void test_peer_with_other_limits(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    submit(f, f->queue, 0);
+    Attempt *attempt = take(f);
+    matcher_run(f->scratch, attempt->batch, &attempt->report);
+    attempt->report.limits[LIMIT_PCRE]++;
+    attempt_finish(attempt, ATTEMPT_ANSWERED, NULL);
+    collect(f, f->queue, 0);
+    submit(f, f->queue, 1);
+    answer(f, take(f));
+    collect(f, f->queue, 1);
+    assert_counts(f->queue, (BatchCounts){ .peers = 2 });
+}
+
 static void test_peer_that_leaves(Fixture *f, G_GNUC_UNUSED const void *row)
 {
     submit(f, f->queue, 0);
@@ -289,6 +304,7 @@ int main(int argc, char **argv)
         { "/dispatcher/cancel/does-not-wait-for-the-engine", &ON_GPU, test_cancel_does_not_wait },
         { "/dispatcher/cancel/on-a-real-gpu", &ON_CPU, test_cancel_on_the_gpu },
         { "/dispatcher/peer/is-dropped-when-it-disagrees", &ON_PEER, test_peer_that_disagrees },
+        { "/dispatcher/peer/may-reach-other-limits", &ON_PEER, test_peer_with_other_limits },
         { "/dispatcher/peer/may-leave-at-any-time", &ON_PEER, test_peer_that_leaves },
     };
     g_test_init(&argc, &argv, NULL);
