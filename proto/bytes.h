@@ -80,7 +80,8 @@ static inline Bytes cursor_take(Cursor *cursor, size_t count)
         return (Bytes){ cursor->at, 0 };
     }
     Bytes taken = { cursor->at, count };
-    cursor->at += count;
+    if (count > 0) /* an empty cursor may be at NULL, to which C adds not even 0 */
+        cursor->at += count;
     cursor->left -= count;
     return taken;
 }

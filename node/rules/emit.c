@@ -4,8 +4,8 @@ void emitter_init(Emitter *emitter, const Bundle *source, const RuleSettings *se
 {
     *emitter = (Emitter){
         .strings = strings,
-        .fact_tests = g_array_new(FALSE, FALSE, sizeof(FactTest)),
-        .mark_ops = g_array_new(FALSE, FALSE, sizeof(MarkOp)),
+        .fact_tests = g_array_sized_new(FALSE, FALSE, sizeof(FactTest), 1),
+        .mark_ops = g_array_sized_new(FALSE, FALSE, sizeof(MarkOp), 1),
         .mark_names = g_ptr_array_new(),
         .regexes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .key = g_string_new(NULL),
