@@ -18,7 +18,11 @@
  */
 enum { SLAB_SIZE = HUGE_PAGE, SMALLEST_CUT_UP = 12 << 10, CLASS_COUNT = 80 };
 
-#ifdef __SANITIZE_ADDRESS__
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 enum { LARGEST_POOLED = 0 };
 #else
 enum { LARGEST_POOLED = 256 << 10 };
