@@ -27,6 +27,10 @@ if (get_option('lto') and cc.get_id() == 'gcc' and get_option('optimization') in
   picket_link_args = ['-flto=auto']
 endif
 
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-gline-tables-only', language: 'c')
+endif
+
 root = include_directories('.')
 glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
 base_deps = [glib, dependency('threads'), cc.find_library('m')]

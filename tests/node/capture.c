@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "node/capture/feed.h"
+#include "tests/support/seeds.h"
 #include "tests/support/traffic.h"
 
 enum { MAX_SHARDS = 8 };
@@ -135,6 +136,7 @@ static void write_all(int fd, GBytes *content)
 
 static Outcome read_file(GBytes *content, CaptureSettings settings, Shape shape)
 {
+    seed_keep("capture", bytes_of_block(content));
     int fd = memfd_create("capture", 0);
     write_all(fd, content);
     g_autoptr(GArray) inputs = inputs_of(fd);

@@ -2,6 +2,8 @@
 
 #include <jansson.h>
 
+#include "tests/support/seeds.h"
+
 static const char *expand(GByteArray *out, const char *text)
 {
     while (*text && *text != ')') {
@@ -61,7 +63,8 @@ void player_take_steps(Player *player, Session *session, Direction direction)
             if (step.parts[i].flags & SPAN_FRESH)
                 note_part(player->transcript, &step.parts[i]);
         g_string_assign(player->eve, "{");
-        step.transaction->parser->describe(step.transaction, direction, step.progress, player->eve);
+        if (step.transaction->parser->describe)
+            step.transaction->parser->describe(step.transaction, direction, step.progress, player->eve);
         g_string_append_c(player->eve, '}');
     }
 }
@@ -150,8 +153,31 @@ static size_t check(const Dialogue *row, Manner manner)
     return size;
 }
 
+void dialogue_add_parts(GByteArray *seed, const char *const *turns)
+{
+    for (; *turns; turns++) {
+        seed_add_part(seed, BYTES(""));
+        expand(seed, *turns);
+    }
+}
+
+/* One for the parser's own target, and one with the server's port in front for a whole scan. */
+static void keep_seeds(const Dialogue *row)
+{
+    g_autoptr(GByteArray) turns = g_byte_array_new(), connection = g_byte_array_new();
+    dialogue_add_parts(turns, row->turns);
+    seed_keep(app_proto_name(row->proto), bytes_of_array(turns));
+    array_append_be(connection, app_defaults.ports[row->proto].of[0], 2);
+    seed_add_part(connection, bytes_of_array(turns));
+    seed_keep("streams", bytes_of_array(connection));
+}
+
 void dialogue_test(const void *row)
 {
+    if (seeds_are_wanted()) {
+        keep_seeds(row);
+        return;
+    }
     size_t size = check(row, (Manner){ WHOLE });
     check(row, (Manner){ BYTE_BY_BYTE });
     for (size_t place = 0; place < size; place++) {

@@ -23,6 +23,8 @@ typedef struct {
 
 /* A test of one Dialogue, which is played whole, cut at every byte, and with every byte spoilt. */
 void dialogue_test(const void *row);
+/* Appends turns, which end with NULL, as parts of a seed; see seeds.h. */
+void dialogue_add_parts(GByteArray *seed, const char *const *turns);
 /* Plays it with the memory running out at each point in turn. */
 void dialogue_starve(const Dialogue *row);
 

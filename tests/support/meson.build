@@ -5,6 +5,7 @@ support_sources = files(
   'rules.c',
   'scanning.c',
   'script.c',
+  'seeds.c',
   'tls.c',
   'traffic.c',
   'wire.c',

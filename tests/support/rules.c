@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "tests/support/seeds.h"
+
 static EntryKind kind_of(const char *name)
 {
     return g_str_has_suffix(name, ".rules")           ? ENTRY_RULES
@@ -11,8 +13,21 @@ static EntryKind kind_of(const char *name)
                                                       : ENTRY_LIST;
 }
 
+static void keep_seed(const char *const *names_and_texts)
+{
+    g_autoptr(GByteArray) seed = g_byte_array_new();
+    for (const char *const *file = names_and_texts; *file; file += 2) {
+        g_autofree char *text = g_strconcat(file[0], "\n", file[1], NULL);
+        seed_add_part(seed, (Bytes){ &(uint8_t){ kind_of(file[0]) }, 1 });
+        g_byte_array_append(seed, (const uint8_t *)text, strlen(text));
+    }
+    seed_keep("rules", bytes_of_array(seed));
+}
+
 Bundle *bundle_of_files(const char *const *names_and_texts)
 {
+    if (seeds_are_wanted())
+        keep_seed(names_and_texts);
     g_autoptr(GArray) entries = bundle_entries_new();
     for (const char *const *file = names_and_texts; *file; file += 2) {
         BundleEntry entry = { kind_of(file[0]), g_strdup(file[0]), g_bytes_new(file[1], strlen(file[1])) };

@@ -4,6 +4,7 @@
 #include <net/ethernet.h>
 
 #include "node/decode/defrag.h"
+#include "tests/support/seeds.h"
 
 enum { IPV4_SIZE = 20, IPV6_SIZE = 40, IPV4_CHECKSUM_AT = 10, MORE_FRAGMENTS = 0x2000 };
 
@@ -81,8 +82,21 @@ Traffic *traffic_new(void)
     return traffic;
 }
 
+/* The whole capture is a seed, and so is its last frame, which tends to be the one that a test is about. */
+static void keep_seeds(Traffic *traffic)
+{
+    g_autoptr(GBytes) pcap = traffic_pcap(traffic);
+    seed_keep("packets", bytes_of_block(pcap));
+    g_autoptr(GByteArray) frame = g_byte_array_new();
+    array_append_be(frame, traffic->link_type, 2);
+    g_byte_array_append(frame, traffic_last(traffic)->bytes->data, traffic_last(traffic)->bytes->len);
+    seed_keep("decode", bytes_of_array(frame));
+}
+
 void traffic_free(Traffic *traffic)
 {
+    if (seeds_are_wanted() && traffic->frames->len > 0)
+        keep_seeds(traffic);
     g_array_unref(traffic->frames);
     g_ptr_array_unref(traffic->owned);
     decoder_clear(&traffic->decoder);

@@ -1,0 +1,134 @@
+/* What an origin sends a remote worker, and what that sends back. */
+#include "node/detect/arbiter.h"
+#include "node/detect/worker.h"
+#include "node/shard/charter.h"
+#include "node/shard/packets.h"
+#include "node/shard/results.h"
+#include "tests/fuzz/input.h"
+#include "tests/fuzz/site.h"
+#include "tests/fuzz/targets.h"
+
+static Plan *site_plan(void)
+{
+    static Plan *plan;
+    if (!plan)
+        plan = plan_new(site_get()->ruleset);
+    return plan;
+}
+
+static void check_findings(G_GNUC_UNUSED void *context, Findings *findings, G_GNUC_UNUSED Position reached)
+{
+    if (findings)
+        assert_json_lines((Bytes){ (const uint8_t *)findings->lines.text->str, findings->lines.text->len });
+    findings_free(findings);
+}
+
+static bool take_frame(Worker *worker, PacketReader *reader, Bytes body)
+{
+    if (packet_reader_begin(reader, body))
+        return false;
+    do {
+        PacketRun run;
+        if (packet_reader_next(reader, &run))
+            return false;
+        worker_take(worker, &run);
+    } while (packet_reader_has_more(reader));
+    if (reader->head.is_last)
+        worker_finish(worker);
+    return true;
+}
+
+static void take_frames(const WorkerSetup *setup, Bytes frames)
+{
+    Worker *worker = worker_new(setup);
+    PacketReader reader = { 0 };
+    bool is_sound = true;
+    for (Parts parts = { frames }; parts_next(&parts);)
+        is_sound = is_sound && take_frame(worker, &reader, parts.body);
+    worker_free(worker);
+    packet_reader_clear(&reader);
+}
+
+/* The input is a charter, and then frames of packets. */
+void fuzz_shard(Bytes input)
+{
+    const Site *site = site_get();
+    g_autoptr(Charter) charter = charter_decode(part_take(&input));
+    if (!charter)
+        return;
+    Counters counters = { 0 };
+    const WorkerSetup setup = {
+        .plan = site_plan(),
+        .eve = eve_new(site->ruleset, &charter->output, (EveSource){ .capture = charter->capture }),
+        .flow_settings = &charter->flow,
+        .app_settings = &charter->app,
+        .host_policy = &charter->host_policy,
+        .memcap = charter->memcap,
+        .queue = queue_new(site->dispatcher, site->matcher, NULL),
+        .counters = &counters,
+        .deliver = check_findings,
+    };
+    zone_adopt(&charter->zone);
+    take_frames(&setup, input);
+    zone_adopt(NULL);
+    queue_free(setup.queue);
+    eve_free(setup.eve);
+}
+
+static void add_frame(GByteArray *seed, Packet *const *packets, size_t count, bool is_last)
+{
+    uint8_t frame[4096], *end = frame + PACKETS_HEAD_SIZE;
+    packets_put_head(frame, (PacketsHead){ packets[count - 1]->header.position, .is_last = is_last });
+    for (size_t i = 0; i < count; i++)
+        end = packets_put(end, packets[i]);
+    seed_add_part(seed, BYTES("F"));
+    g_byte_array_append(seed, frame, end - frame);
+}
+
+void sow_shard(void)
+{
+    const ScanSettings *settings = &site_get()->settings;
+    g_autoptr(GBytes) charter = charter_encode(&(Charter){ settings->flow,
+                                                           settings->app,
+                                                           settings->capture.decode.host_policy,
+                                                           settings->output,
+                                                           "a.pcap",
+                                                           SITE_MEMCAP,
+                                                           { 2, { { 0, -3600 }, { 1000, 7200 } } } });
+    g_autoptr(Traffic) traffic = sample_traffic();
+    size_t count;
+    Packet *const *packets = traffic_packets(traffic, &count);
+    g_autoptr(GByteArray) seed = g_byte_array_new();
+    seed_add_part(seed, bytes_of_block(charter));
+    add_frame(seed, packets, count / 2, false);
+    add_frame(seed, packets + count / 2, count - count / 2, true);
+    seed_keep("shard", bytes_of_array(seed));
+}
+
+void fuzz_result(Bytes input)
+{
+    const ResultBounds bounds = { site_plan(), true, .sent = { TRAFFIC_START, 1000 }, .is_last = true };
+    ResultHead head;
+    Findings *findings;
+    if (result_decode(input, &bounds, &head, &findings) || !findings)
+        return;
+    Arbiter *arbiter = arbiter_new(&detect_defaults, &head.counters, NULL);
+    for (unsigned i = 0; i < findings->list->len; i++)
+        arbiter_admits(arbiter, findings->plan, &g_array_index(findings->list, Finding, i));
+    arbiter_free(arbiter);
+    findings_free(findings);
+}
+
+void sow_result(void)
+{
+    Findings *findings = findings_new(site_plan());
+    g_string_append(findings->lines.text, "{\"a\":1}");
+    log_lines_close(&findings->lines, (LogLine){ 0 });
+    g_autoptr(GByteArray) seed = g_byte_array_new();
+    result_put_head(seed, &(ResultHead){ POSITION_LAST, true });
+    for (uint32_t rule = 0; rule < 10; rule++)
+        result_put_finding(seed, findings,
+                           &(Finding){ { 1, rule }, .rule = rule, .lines_end = 1, .has_flow = true });
+    seed_keep("result", bytes_of_array(seed));
+    findings_free(findings);
+}

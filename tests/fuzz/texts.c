@@ -1,0 +1,151 @@
+/* What people write: rules and the files beside them, settings, and key logs. And lines of EVE. */
+#include <jansson.h>
+
+#include "node/config/config.h"
+#include "node/config/dump.h"
+#include "node/config/setting.h"
+#include "node/decrypt/keylog.h"
+#include "node/detect/plan.h"
+#include "node/rules/overlay.h"
+#include "node/shard/json_check.h"
+#include "proto/eve_line.h"
+#include "tests/fuzz/input.h"
+#include "tests/fuzz/site.h"
+#include "tests/fuzz/targets.h"
+#include "tests/support/rules.h"
+
+static void compile_and_match(const Bundle *bundle, Bytes payload)
+{
+    g_autoptr(GArray) problems = problems_new();
+    g_autoptr(Ruleset) ruleset = ruleset_bind(bundle, &(RuleSettings){ 0 }, problems, NULL);
+    for (unsigned i = 0; i < problems->len; i++)
+        g_assert_true(g_utf8_validate(g_array_index(problems, Problem, i).message, -1, NULL));
+    if (!ruleset || ruleset->count == 0)
+        return;
+    plan_unref(plan_new(ruleset));
+    g_autoptr(Matcher) matcher = matcher_new(ruleset->program, &matcher_defaults, NULL);
+    MatcherScratch *scratch = matcher_scratch_new(matcher);
+    Report report = { 0 };
+    matcher_run(scratch, sample_batch(payload), &report);
+    report_clear(&report);
+    matcher_scratch_free(scratch);
+}
+
+/* Each part is a file: its EntryKind, its name, a line feed, and its content. The rules run on the input. */
+void fuzz_rules(Bytes input)
+{
+    g_autoptr(GArray) entries = bundle_entries_new();
+    for (Parts parts = { input }; parts_next(&parts);) {
+        BundleEntry entry = { parts.kind % (ENTRY_THRESHOLD + 1),
+                              g_strdelimit(text_of(parts.body), "\n", 0) };
+        Bytes content = bytes_after(parts.body, strlen(entry.name) + 1);
+        entry.content = g_bytes_new(content.at, content.length);
+        g_array_append_val(entries, entry);
+    }
+    g_autoptr(Bundle) bundle = bundle_new(entries, NULL);
+    if (bundle)
+        compile_and_match(bundle, input);
+}
+
+void fuzz_bundle(Bytes input)
+{
+    g_autoptr(GBytes) encoded = g_bytes_new(input.at, input.length);
+    g_autoptr(Bundle) bundle = bundle_decode(encoded, NULL);
+    if (!bundle)
+        return;
+    g_autoptr(Overlay) overlay = overlay_new(bundle);
+    overlay_disable(overlay, 1, 1);
+    overlay_suppress(overlay, 1, 2, "10.0.0.0/8");
+    uint32_t left_out;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Bundle) overlaid = overlay_apply(overlay, bundle, &left_out, &error);
+    g_assert_true(!overlaid != !error);
+}
+
+void sow_bundle(void)
+{
+    g_autoptr(Bundle) bundle = bundle_of_files((const char *[]){
+        "a.rules",
+        "alert ip any any -> any any (sid:1;)\nalert ip any any -> any any \\\n(gid:1; sid:2; rev:3;)",
+        "threshold.config", "suppress gen_id 1, sig_id 2", "names.lst", "YQ==\n", NULL });
+    seed_keep("bundle", bytes_of_block(bundle->encoded));
+}
+
+void fuzz_config(Bytes input)
+{
+    if (input.length == 0 || memmem(input.at, input.length, "include", strlen("include")))
+        return; /* it would read any file of this host */
+    g_autoptr(GArray) inputs = inputs_of(input);
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", g_array_index(inputs, Input, 0).fd);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Config) config = config_load(path, NULL, &error);
+    g_autoptr(GString) dump = g_string_new(NULL);
+    if (config)
+        dump_print(config->document, dump);
+    g_assert_true(!config != !error);
+}
+
+/* One seed for each setting, and one for the logs, which have no rows. */
+void sow_config(void)
+{
+    for (const Setting *setting = config_settings; setting->key; setting++) {
+        g_autofree char *line = g_strconcat(setting->key, ": 1\n", NULL);
+        seed_keep("config", bytes_of_text(g_strdelimit(line, "*", 'a')));
+    }
+    seed_keep("config", BYTES("outputs:\n- fast: &f {enabled: yes, filename: a}\n- stats: *f\n"
+                              "- eve-log:\n    enabled: yes\n    filetype: syslog\n    rotate-interval: 5m\n"
+                              "    xff: {enabled: yes, mode: overwrite}\n"
+                              "    types:\n    - alert: {payload-buffer-size: 4kb}\n"
+                              "    - http: {custom: [Accept]}\n    - dns: {types: [a]}\n    - flow\n"
+                              "host-os-policy: {linux: [10.0.0.0/8, '::1']}\n"
+                              "af-packet:\n- {interface: eth0, threads: 2}\n"));
+}
+
+static void ignore_complaint(G_GNUC_UNUSED void *context, G_GNUC_UNUSED uint64_t line,
+                             G_GNUC_UNUSED const char *reason)
+{
+}
+
+static uint64_t count_secrets(Bytes text, size_t piece_size)
+{
+    KeyLog log = { keyring_new(4), .complain = ignore_complaint };
+    for (; text.length > 0; text = bytes_after(text, piece_size))
+        keylog_read(&log, bytes_head(text, piece_size));
+    keylog_end(&log);
+    keyring_free(log.ring);
+    return log.secret_count;
+}
+
+void fuzz_keylog(Bytes input)
+{
+    g_assert_cmpuint(count_secrets(input, 7), ==, count_secrets(input, SIZE_MAX));
+}
+
+void sow_keylog(void)
+{
+    g_autofree char *hex = g_strnfill(96, 'a');
+    g_autofree char *text = g_strdup_printf(
+        "\xef\xbb\xbf# a\r\nCLIENT_RANDOM %.64s %s\nSERVER_TRAFFIC_SECRET_0 %.64s %.64s", hex, hex, hex, hex);
+    seed_keep("keylog", bytes_of_text(text));
+}
+
+/* A line from a peer is written as it is, if one of two checks lets it pass. */
+void fuzz_eve_line(Bytes input)
+{
+    int64_t time_us;
+    eve_line_time(input, &time_us);
+    if (json_is_compact_object(input) || eve_line_is_sound(input)) {
+        g_assert_true(g_utf8_validate_len((const char *)input.at, input.length, NULL));
+        json_error_t error = { 0 };
+        json_auto_t *record = json_loadb((const char *)input.at, input.length, JSON_ALLOW_NUL, &error);
+        /* Jansson is stricter than RFC 8259 about large numbers, and about what an escape may stand for. */
+        g_assert_true(record || json_error_code(&error) == json_error_numeric_overflow ||
+                      memmem(input.at, input.length, "\\u", 2));
+    }
+}
+
+void sow_eve_line(void)
+{
+    seed_keep("eve-line", BYTES("{\"timestamp\":\"2023-11-14T22:13:20.000000+0000\","
+                                "\"a\":[1,-0.5e+3,true,false,null,{\"\":\"\\n\\\\ é\"}]}"));
+}
