@@ -18,6 +18,12 @@ add_project_arguments(
 )
 add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 
+# Ubuntu's compiler, or a packager, may have chosen a level already. The checks would hide calls from the sanitizers.
+if (get_option('optimization') in ['2', '3', 's'] and get_option('b_sanitize') == 'none' and
+    cc.get_define('_FORTIFY_SOURCE', args: '-O2') == '')
+  add_project_arguments('-D_FORTIFY_SOURCE=2', language: 'c')
+endif
+
 # Only picket is optimised as a whole, as that takes half a minute. The tests link the same objects' plain code.
 picket_link_args = []
 if (get_option('lto') and cc.get_id() == 'gcc' and get_option('optimization') in ['2', '3'] and
