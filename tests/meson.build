@@ -3,7 +3,7 @@ programs = {}
 subdir('support')
 subdir('bench')
 demo = executable('picket-demo', 'support/demo.c', dependencies: support)
-foreach folder : ['proto', 'net', 'gpu', 'node', 'decrypt', 'cluster', 'end_to_end', 'fuzz']
+foreach folder : ['proto', 'net', 'gpu', 'node', 'decrypt', 'cluster', 'end_to_end', 'properties', 'fuzz']
   subdir(folder)
 endforeach
 

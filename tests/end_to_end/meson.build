@@ -6,4 +6,3 @@ programs += {'records': files('records.c')}
 programs += {'live': files('live.c')}
 programs += {'agreement': files('agreement.c')}
 programs += {'independent': files('independent.c')}
-programs += {'damage': files('damage.c')}

@@ -26,6 +26,13 @@ static const char *expand(GByteArray *out, const char *text)
     return text;
 }
 
+GByteArray *dialogue_bytes(const char *turn)
+{
+    GByteArray *bytes = g_byte_array_new();
+    expand(bytes, turn + 1);
+    return bytes;
+}
+
 /* One for all, since a new pool costs more than a dialogue. */
 static Pool *pool;
 
@@ -108,8 +115,7 @@ size_t player_play(Player *player, const Dialogue *row, Manner manner)
     size_t played = 0;
     for (const char *const *turn = row->turns; *turn; turn++) {
         Direction direction = **turn == '>' || **turn == '}' ? TO_SERVER : TO_CLIENT;
-        g_autoptr(GByteArray) array = g_byte_array_new();
-        expand(array, *turn + 1);
+        g_autoptr(GByteArray) array = dialogue_bytes(*turn);
         size_t place = manner.place - played, first = manner.kind == CUT ? place : 0;
         if (manner.kind == SPOILT && place < array->len)
             array->data[place] ^= place % 2 ? 0xff : 0x03;

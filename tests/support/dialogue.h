@@ -21,6 +21,9 @@ typedef struct {
     const char *uncut; /* why the result depends on where the bytes are cut, if it does */
 } Dialogue;
 
+/* What a turn sends. */
+GByteArray *dialogue_bytes(const char *turn);
+
 /* A test of one Dialogue, which is played whole, cut at every byte, and with every byte spoilt. */
 void dialogue_test(const void *row);
 /* Appends turns, which end with NULL, as parts of a seed; see seeds.h. */

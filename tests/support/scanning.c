@@ -8,11 +8,14 @@ static void write_file(const char *folder, const char *name, const char *text)
     g_assert_true(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
 }
 
+/* NULL if there is none. */
 static char *read_file(const char *folder, const char *name)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
     char *text = NULL;
-    g_assert_true(g_file_get_contents(path, &text, NULL, NULL));
+    size_t length;
+    if (g_file_get_contents(path, &text, &length, NULL))
+        g_assert_cmpuint(strlen(text), ==, length);
     return text;
 }
 
@@ -31,10 +34,11 @@ static char *run_picket(const char *folder, const Scanning *scanning)
 {
     g_autofree char *program = g_build_filename(g_getenv("PICKET_BUILD"), "picket", NULL);
     g_autofree char *quoted = g_shell_quote(program);
-    g_autofree char *command = g_strdup_printf(
-        "%s -r capture -S rules -l . --summary summary --init-errors-fatal "
-        "--set threshold-file=thresholds %s %s",
-        quoted, scanning->keylog ? "--tls-keylog keys" : "", scanning->flags ? scanning->flags : "");
+    g_autofree char *capture = g_shell_quote(scanning->capture_name);
+    g_autofree char *command = g_strdup_printf("%s -r %s -S rules -l . --summary summary --init-errors-fatal "
+                                               "--set threshold-file=thresholds %s %s",
+                                               quoted, capture, scanning->keylog ? "--tls-keylog keys" : "",
+                                               scanning->flags ? scanning->flags : "");
     g_auto(GStrv) argv = NULL;
     char *messages = NULL;
     int status;
@@ -42,18 +46,27 @@ static char *run_picket(const char *folder, const Scanning *scanning)
     g_assert_true(
         g_spawn_sync(folder, argv, NULL, G_SPAWN_DEFAULT, NULL, NULL, NULL, &messages, &status, NULL));
     if (status != 0)
-        g_error("picket failed: %s", messages);
+        g_error("%s: picket failed in %s: %s", g_test_get_path(), folder, messages);
     return messages;
 }
 
-static void parse_alerts(Scanned *scanned)
+static json_t *parse_record(const char *folder, const char *line)
+{
+    json_error_t error;
+    size_t length = strcspn(line, "\n");
+    json_t *record = json_loadb(line, length, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &error);
+    if (!record || !line[length])
+        g_error("%s: in %s/eve.json, %s: %.*s", g_test_get_path(), folder,
+                record ? "the last line has no end" : error.text, (int)length, line);
+    return record;
+}
+
+static void parse_alerts(Scanned *scanned, const char *folder)
 {
     GString *sids = g_string_new(NULL);
     scanned->alerts = json_array();
     for (const char *line = scanned->eve; *line; line = strchr(line, '\n') + 1) {
-        json_t *alert =
-            json_loads(line, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, NULL);
-        g_assert_nonnull(alert);
+        json_t *alert = parse_record(folder, line);
         json_array_append_new(scanned->alerts, alert);
         g_string_append_printf(
             sids, "%s%" JSON_INTEGER_FORMAT, sids->len ? " " : "",
@@ -65,7 +78,8 @@ static void parse_alerts(Scanned *scanned)
 Scanned *scan_traffic(const Traffic *traffic, Scanning scanning)
 {
     g_autofree char *folder = g_dir_make_tmp("picket-XXXXXX", NULL);
-    g_autofree char *capture = g_build_filename(folder, "capture", NULL);
+    scanning.capture_name = scanning.capture_name ? scanning.capture_name : "capture";
+    g_autofree char *capture = g_build_filename(folder, scanning.capture_name, NULL);
     if (scanning.capture)
         g_assert_true(g_file_set_contents(capture, g_bytes_get_data(scanning.capture, NULL),
                                           (gssize)g_bytes_get_size(scanning.capture), NULL));
@@ -80,7 +94,9 @@ Scanned *scan_traffic(const Traffic *traffic, Scanning scanning)
     g_autofree char *summary = read_file(folder, "summary");
     scanned->summary = json_loads(summary, 0, NULL);
     scanned->eve = read_file(folder, "eve.json");
-    parse_alerts(scanned);
+    scanned->fast = read_file(folder, "fast.log");
+    g_assert_true(scanned->summary && scanned->eve);
+    parse_alerts(scanned, folder);
     remove_folder(folder);
     return scanned;
 }
@@ -88,6 +104,7 @@ Scanned *scan_traffic(const Traffic *traffic, Scanning scanning)
 void scanned_free(Scanned *scanned)
 {
     g_free(scanned->eve);
+    g_free(scanned->fast);
     g_free(scanned->sids);
     g_free(scanned->messages);
     json_decref(scanned->alerts);

@@ -1,0 +1,2 @@
+# The test programs of this folder.
+programs += {'damage': files('damage.c', 'property.c')}
