@@ -1,5 +1,6 @@
 #include "node/capture/filter.h"
 
+#include <linux/filter.h>
 #include <pcap.h>
 
 #include "node/capture/format.h"
@@ -7,6 +8,7 @@
 
 struct CaptureFilter {
     struct bpf_program programs[LINK_TYPE_LIMIT];
+    bool runs_here[LINK_TYPE_LIMIT];
 };
 
 /* libpcap's numbers are those of the files, but for raw IP. */
@@ -15,16 +17,31 @@ static int libpcap_type(uint32_t link_type)
     return link_type == LINK_RAW || link_type == LINK_RAW_OPENBSD ? DLT_RAW : (int)link_type;
 }
 
+/* `inbound` and `outbound` read what the kernel knows of a frame, unless the link's header says it. */
+static bool needs_kernel(const struct bpf_program *program)
+{
+    for (const struct bpf_insn *at = program->bf_insns; at < program->bf_insns + program->bf_len; at++)
+        if (BPF_CLASS(at->code) == BPF_LD && BPF_MODE(at->code) == BPF_ABS && at->k >= (uint32_t)SKF_AD_OFF)
+            return true;
+    return false;
+}
+
+/*
+ * Fails if no frame of the link type could pass. The optimiser refuses an expression that is merely never
+ * true there, as `arp` on raw IP, so that one gets a plain program.
+ */
 static bool compile(CaptureFilter *filter, uint32_t link_type, const char *expression, GError **error)
 {
     pcap_t *pcap = pcap_open_dead(libpcap_type(link_type), MAX_RECORD_SIZE);
     if (!pcap)
         return FAIL(error, "out of memory");
-    bool compiled =
-        pcap_compile(pcap, &filter->programs[link_type], expression, 1, PCAP_NETMASK_UNKNOWN) == 0 ||
-        FAIL(error, "the BPF filter '%s' is invalid: %s", expression, pcap_geterr(pcap));
+    struct bpf_program *program = &filter->programs[link_type];
+    bool optimised = pcap_compile(pcap, program, expression, 1, PCAP_NETMASK_UNKNOWN) == 0 ||
+                     FAIL(error, "the BPF filter '%s' is invalid: %s", expression, pcap_geterr(pcap));
+    if (optimised || pcap_compile(pcap, program, expression, 0, PCAP_NETMASK_UNKNOWN) == 0)
+        filter->runs_here[link_type] = !needs_kernel(program);
     pcap_close(pcap);
-    return compiled;
+    return optimised;
 }
 
 CaptureFilter *capture_filter_new(const char *expression, GError **error)
@@ -51,7 +68,7 @@ void capture_filter_free(CaptureFilter *filter)
 
 bool capture_filter_passes(const CaptureFilter *filter, const Frame *frame)
 {
-    if (frame->link_type >= LINK_TYPE_LIMIT || !filter->programs[frame->link_type].bf_insns)
+    if (frame->link_type >= LINK_TYPE_LIMIT || !filter->runs_here[frame->link_type])
         return true;
     struct pcap_pkthdr header = { .caplen = frame->bytes.length, .len = frame->bytes.length };
     return pcap_offline_filter(&filter->programs[frame->link_type], &header, frame->bytes.at) != 0;

@@ -14,7 +14,8 @@ enum {
 
 enum { OPTION_END = 0, OPTION_RESOLUTION = 9, OPTION_TIME_OFFSET = 14 };
 enum { BLOCK_OVERHEAD = 12 }; /* a type and a length before the body, and the length again after it */
-enum { PACKET_FIELDS_SIZE = 20 };
+enum { SECTION_FIELDS_SIZE = 16, PACKET_FIELDS_SIZE = 20 };
+enum { MAJOR_VERSION = 1 }; /* another may lay out its blocks differently */
 
 /* Far beyond any real time, and far enough from the end of Instant for timeouts to be added. */
 #define MAX_SECONDS (INT64_C(1) << 37)
@@ -124,8 +125,10 @@ static RecordKind read_simple_packet(const Layout *layout, Bytes body, Record *r
     const Interface *interface = &layout->interfaces[0];
     uint32_t original = layout_u32(layout, body.at);
     uint32_t captured = interface->snap_length ? MIN(original, interface->snap_length) : original;
+    if (captured > body.length - 4)
+        return record_damaged(record, "a packet is longer than its block");
     record->frame = (Frame){
-        .bytes = bytes_head(bytes_after(body, 4), captured),
+        .bytes = { body.at + 4, captured },
         .link_type = interface->link_type,
         .cut = captured < original,
     };
@@ -134,10 +137,14 @@ static RecordKind read_simple_packet(const Layout *layout, Bytes body, Record *r
 
 static RecordKind read_section(Layout *layout, Bytes bytes, Record *record)
 {
-    Cursor cursor = cursor_over(bytes_after(bytes, 4));
-    record->size = is_big_endian(bytes) ? cursor_be(&cursor, 4) : cursor_le(&cursor, 4);
-    if (!recognise(bytes) || record->size < BLOCK_OVERHEAD || record->size % 4)
+    if (bytes.length < BLOCK_OVERHEAD + SECTION_FIELDS_SIZE)
+        return record_needs(record, BLOCK_OVERHEAD + SECTION_FIELDS_SIZE);
+    Cursor length = cursor_over(bytes_after(bytes, 4)), version = cursor_over(bytes_after(bytes, 12));
+    record->size = is_big_endian(bytes) ? cursor_be(&length, 4) : cursor_le(&length, 4);
+    if (!recognise(bytes) || record->size < BLOCK_OVERHEAD + SECTION_FIELDS_SIZE || record->size % 4)
         return record_damaged(record, "a section header is malformed");
+    if ((is_big_endian(bytes) ? cursor_be(&version, 2) : cursor_le(&version, 2)) != MAJOR_VERSION)
+        return record_damaged(record, "a section is not of pcapng version 1");
     layout->big_endian = is_big_endian(bytes);
     layout->interface_count = 0;
     layout->generation++;

@@ -397,6 +397,26 @@ static void damage_ends_the_file(void)
     assert_reads_as(content, packets, fault);
 }
 
+static void blocks_that_break_the_format_end_the_file(void)
+{
+    static const struct {
+        uint32_t words[7];
+        const char *fault;
+    } rows[] = {
+        { { 0x0a0d0d0a, 28, 0x1a2b3c4d, 2, ~0u, ~0u, 28 }, "*not of pcapng version 1*" },
+        { { 0x0a0d0d0a, 16, 0x1a2b3c4d, 1 }, "*section header is malformed*" },
+        { { 3, 28, 13, 0, 0, 0, 28 }, "*packet is longer than its block*" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        Writer writer = { g_byte_array_new() };
+        put_section(&writer);
+        put_interface(&writer, LINK_ETHERNET, 6);
+        put_words(&writer, rows[i].words, G_N_ELEMENTS(rows[i].words));
+        g_autoptr(GBytes) content = g_byte_array_free_to_bytes(writer.out);
+        assert_reads_as(content, "", rows[i].fault);
+    }
+}
+
 static void mangled_files_read_alike_in_every_shape(void)
 {
     g_autoptr(Traffic) traffic = sample();
@@ -453,6 +473,34 @@ static void a_filter_leaves_packets_out(void)
     g_assert_cmpuint(two.counters.of[COUNT_FILTERED], ==, traffic->frames->len - 2);
     g_auto(Outcome) refused = read_file(content, (CaptureSettings){ .filter = "port and" }, shapes[0]);
     g_assert_true(g_str_has_prefix(refused.remarks, "the BPF filter 'port and' is invalid"));
+}
+
+static void a_filter_is_read_for_each_link_type(void)
+{
+    static const struct {
+        const char *filter;
+        unsigned passed;
+    } rows[] = {
+        { "ip", 2 },
+        { "arp", 0 },
+        { "vlan", 1 },
+        { "inbound", 2 },
+    };
+    g_autoptr(Traffic) traffic = traffic_new();
+    traffic_udp(traffic, "10.0.0.1:1", "10.0.0.2:2", BYTES("twice"));
+    Bytes frame = traffic_take_frame(traffic);
+    Writer writer = { g_byte_array_new() };
+    put_section(&writer);
+    put_interface(&writer, LINK_ETHERNET, 6);
+    put_interface(&writer, LINK_RAW, 6);
+    put_packet(&writer, 0, 1, frame);
+    put_packet(&writer, 1, 2, bytes_after(frame, 14));
+    g_autoptr(GBytes) content = g_byte_array_free_to_bytes(writer.out);
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_auto(Outcome) outcome =
+            read_file(content, (CaptureSettings){ .filter = rows[i].filter }, shapes[0]);
+        g_assert_cmpuint(outcome.counters.of[COUNT_PACKETS], ==, rows[i].passed);
+    }
 }
 
 static void offloaded_checksums_are_ignored_after_a_sample(void)
@@ -531,11 +579,13 @@ int main(int argc, char **argv)
     g_test_add_func("/capture/a-compressed-cut-keeps-every-whole-packet",
                     a_compressed_cut_keeps_every_whole_packet);
     g_test_add_func("/capture/damage-ends-the-file", damage_ends_the_file);
+    g_test_add_func("/capture/blocks-that-break-the-format", blocks_that_break_the_format_end_the_file);
     g_test_add_func("/capture/mangled-files-read-alike", mangled_files_read_alike_in_every_shape);
     g_test_add_func("/capture/what-is-no-capture-is-refused", what_is_no_capture_is_refused);
     g_test_add_func("/capture/a-header-alone-is-fine", a_header_alone_is_fine);
     g_test_add_func("/capture/other-link-types-are-named", other_link_types_are_named);
     g_test_add_func("/capture/a-filter-leaves-packets-out", a_filter_leaves_packets_out);
+    g_test_add_func("/capture/a-filter-is-read-for-each-link-type", a_filter_is_read_for_each_link_type);
     g_test_add_func("/capture/offloaded-checksums-are-ignored",
                     offloaded_checksums_are_ignored_after_a_sample);
     g_test_add_func("/capture/a-folder-is-read-by-first-time", a_folder_is_read_by_first_time);
