@@ -1,6 +1,7 @@
 node_sources += files(
   'chunk.c',
   'codec.c',
+  'device.c',
   'feed.c',
   'filter.c',
   'folder.c',

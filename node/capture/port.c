@@ -1,8 +1,12 @@
 #include "node/capture/port.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "net/log.h"
+#include "proto/error.h"
 
 enum { DROP_WARNING_PERIOD_US = 10 * G_USEC_PER_SEC };
 
@@ -40,9 +44,12 @@ static void report(Port *port, const char *complaint)
 
 bool port_open(Port *port, const InterfaceSettings *settings, GError **error)
 {
-    Device device = device_named(settings->name);
     port->settings = *settings;
     port->taps = g_ptr_array_new_with_free_func(close_tap);
+    port->control_socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (port->control_socket < 0)
+        return FAIL(error, "cannot capture on %s: %s", settings->name, g_strerror(errno));
+    Device device = device_named(port->control_socket, settings->name);
     port->is_virtual = device.index == 0;
     if ((port->is_virtual || device.is_up) && !open_taps(port, &device, error)) {
         g_prefix_error(error, "cannot capture on %s: ", settings->name);
@@ -56,6 +63,8 @@ void port_clear(Port *port)
 {
     g_ptr_array_unref(port->taps);
     g_free(port->complaint);
+    if (port->control_socket >= 0)
+        close(port->control_socket);
 }
 
 void port_count_drops(Port *port)
@@ -73,17 +82,26 @@ void port_count_drops(Port *port)
     port->quiet_until_us = now_us + DROP_WARNING_PERIOD_US;
 }
 
+static bool has_deaf_taps(const Port *port, const Device *device)
+{
+    const Tap *first = port->taps->len > 0 ? port->taps->pdata[0] : NULL;
+    return first && (port->is_broken || device->index != port->device_index || device_has_left(first->fd));
+}
+
 /* The kernel resumes a socket whose interface was only down, so that no frame is missed when it is up. */
 bool port_tend(Port *port, bool is_drained)
 {
-    Device device = port->is_virtual ? (Device){ .is_up = true } : device_named(port->settings.name);
-    bool closes =
-        port->taps->len > 0 && is_drained && (port->is_broken || device.index != port->device_index);
+    Device device = port->is_virtual ? (Device){ .is_up = true }
+                                     : device_named(port->control_socket, port->settings.name);
+    bool closes = is_drained && has_deaf_taps(port, &device);
     if (closes)
         g_ptr_array_set_size(port->taps, 0);
 
     g_autoptr(GError) error = NULL;
     bool opens = port->taps->len == 0 && device.is_up && open_taps(port, &device, &error);
+    if (closes && opens)
+        log_warning("%s: capturing broke off and has begun again; packets may be missing",
+                    port->settings.name);
     const char *absence = device.index > 0 ? "the interface is down" : "the interface is gone";
     report(port, error ? error->message : device.is_up ? NULL : absence);
     return closes || opens;

@@ -5,6 +5,7 @@
 
 typedef struct {
     InterfaceSettings settings;
+    int control_socket;     /* kept open, so that a lack of descriptors never looks like a lost interface */
     GPtrArray *taps;        /* empty while it is closed */
     unsigned device_index;  /* that they are bound to */
     bool is_virtual;        /* only libpcap knows it */

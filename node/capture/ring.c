@@ -3,12 +3,11 @@
 #include <linux/filter.h>
 #include <linux/if_packet.h>
 #include <net/ethernet.h>
-#include <net/if.h>
 #include <net/if_arp.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "net/log.h"
 #include "node/capture/filter.h"
 #include "node/capture/format.h"
 #include "node/capture/tap.h"
@@ -37,27 +36,6 @@ typedef struct {
     uint8_t *upcoming; /* in the block in hand; NULL if there is none */
     uint32_t left;     /* of its frames */
 } Ring;
-
-Device device_named(const char *name)
-{
-    Device device = { 0 };
-    struct ifreq request = { 0 };
-    if (g_strlcpy(request.ifr_name, name, sizeof request.ifr_name) >= sizeof request.ifr_name)
-        return device;
-    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return device;
-    if (ioctl(fd, SIOCGIFINDEX, &request) == 0)
-        device.index = request.ifr_ifindex;
-    if (ioctl(fd, SIOCGIFFLAGS, &request) == 0)
-        device.is_up = request.ifr_flags & IFF_UP;
-    if (ioctl(fd, SIOCGIFHWADDR, &request) == 0)
-        device.hardware = request.ifr_hwaddr.sa_family;
-    if (ioctl(fd, SIOCGIFMTU, &request) == 0)
-        device.mtu = request.ifr_mtu;
-    close(fd);
-    return device;
-}
 
 bool rings_suit(const Device *device)
 {
@@ -118,6 +96,7 @@ static Frame frame_of(const Ring *ring, struct tpacket3_hdr *header)
         .link_type = ring->link_type,
         .cut = header->tp_snaplen < header->tp_len,
         .unverified = ring->verification == VERIFY_NONE || (offloaded && ring->verification != VERIFY_ALL),
+        .vouched = header->tp_status & TP_STATUS_CSUM_VALID && ring->verification != VERIFY_ALL,
         .time = header->tp_sec * SECOND + header->tp_nsec / 1000,
     };
 }
@@ -296,5 +275,8 @@ bool rings_open(const InterfaceSettings *settings, const Device *device, GPtrArr
     for (unsigned i = 0; i < settings->rings; i++)
         if (!start_ring(rings[i], settings->filter, error))
             return false;
+    if (rings[0]->filter && capture_filter_program(rings[0]->filter, rings[0]->link_type).length == 0)
+        log_warning("%s: the BPF filter has no meaning on this kind of link, so all packets pass",
+                    settings->name);
     return true;
 }

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 
+#include "node/capture/device.h"
 #include "node/capture/interface_settings.h"
 #include "node/decode/decode.h"
 
@@ -23,15 +24,6 @@ struct Tap {
     uint64_t (*take_drops)(Tap *tap);
     void (*close)(Tap *tap);
 };
-
-typedef struct {
-    unsigned index; /* 0 if the kernel knows no such interface */
-    bool is_up;
-    unsigned hardware; /* ARPHRD_* */
-    unsigned mtu;
-} Device;
-
-Device device_named(const char *name);
 
 /* Whether its frames start with a header that rings_open() knows. */
 bool rings_suit(const Device *device);

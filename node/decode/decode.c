@@ -68,6 +68,7 @@ void decode_frame(Decoder *decoder, const Frame *frame)
         .packet = new_packet(decoder, position, frame->time, frame->number, frame->bytes.length),
         .cut = frame->cut,
         .verifies = decoder->settings->verify_checksums && !frame->unverified,
+        .vouched = frame->vouched,
     };
     set_frame(d.packet, frame->link_type, frame->bytes);
     d.packet->header.interface = frame->interface;
@@ -88,6 +89,7 @@ static bool begin_inner(Decoding *outer, size_t size, Decoding *inner)
     inner->packet->header.position.serial--;
     inner->packet->header.interface = header->interface;
     inner->level++;
+    inner->vouched = false;
     return true;
 }
 

@@ -31,8 +31,10 @@ bool link_type_is_decoded(uint32_t link_type);
 typedef struct {
     Bytes bytes;
     uint32_t link_type;
-    bool cut;          /* by a snap length */
-    bool unverified;   /* its checksums count as good, as when the card is yet to fill them in */
+    bool cut;        /* by a snap length */
+    bool unverified; /* its checksums count as good, as when the card is yet to fill them in */
+    bool vouched; /* the card found its outermost TCP or UDP checksum good, but may have joined segments since
+                   */
     uint8_t interface; /* of live traffic: which one it came on */
     Instant time;
     Instant clock;   /* the highest time so far */

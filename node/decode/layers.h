@@ -19,6 +19,7 @@ typedef struct {
     uint8_t layers; /* link headers passed in the whole frame, which bounds the recursion */
     bool cut;       /* a snap length may be what is wrong with it */
     bool verifies;  /* checksums */
+    bool vouched;   /* see Frame; never inside a tunnel */
 } Decoding;
 
 typedef void Layer(Decoding *d, Bytes bytes);

@@ -25,7 +25,7 @@ enum { MAX_WINDOW_SCALE = 14, FAST_OPEN_EXPERIMENT = 0xf989 };
 
 void verify_checksum(Decoding *d, Bytes message)
 {
-    if (d->verifies && !checksum_of_message_holds(d->packet, message))
+    if (d->verifies && !d->vouched && !checksum_of_message_holds(d->packet, message))
         d->packet->header.flags |= PACKET_BAD_CHECKSUM;
 }
 

@@ -276,6 +276,37 @@ static void an_interface_is_awaited_and_reopened(void)
     }
 }
 
+static bool add_wire_with_index(void)
+{
+    return wire_ip("link add name d index 77 type veth peer name d-far") &&
+           wire_ip("link set dev d-far up") && wire_ip("link set dev d up");
+}
+
+/* As when it is moved to a container and back between two looks at it. */
+static void an_interface_that_returns_under_its_index_is_reopened(void)
+{
+    g_assert_true(add_wire_with_index());
+    g_autoptr(TestNode) sensor = start_sensor(UDP_RULE(1, "hello"), "-i d");
+    kill(sensor->pid, SIGSTOP);
+    g_assert_no_errno(waitpid(sensor->pid, NULL, WUNTRACED));
+    g_assert_true(wire_ip("link del dev d") && add_wire_with_index());
+    kill(sensor->pid, SIGCONT);
+    WAIT_UNTIL(has_said(sensor, "d: capturing broke off"));
+    send_datagram("d", "hello");
+    await_sids(sensor, "1");
+}
+
+static void a_filter_with_no_meaning_is_named(void)
+{
+    if (!wire_ip("tuntap add dev e mode tun")) {
+        g_test_skip("cannot make a tun interface");
+        return;
+    }
+    g_assert_true(wire_ip("link set dev e up"));
+    g_autoptr(TestNode) sensor = start_sensor(UDP_RULE(1, "hello"), "-i e -i a ether broadcast");
+    g_assert_true(has_said(sensor, "e: the BPF filter has no meaning") && !has_said(sensor, "a: the BPF"));
+}
+
 static void every_packet_is_read_or_counted(void)
 {
     enum { SENT = 4000 };
@@ -487,6 +518,9 @@ int main(int argc, char **argv)
         { "/live/a-reload-keeps-what-flows-know", a_reload_keeps_what_flows_know },
         { "/live/sighup-reopens-the-log", sighup_reopens_the_log },
         { "/live/an-interface-is-awaited-and-reopened", an_interface_is_awaited_and_reopened },
+        { "/live/an-interface-that-returns-under-its-index",
+          an_interface_that_returns_under_its_index_is_reopened },
+        { "/live/a-filter-with-no-meaning-is-named", a_filter_with_no_meaning_is_named },
         { "/live/every-packet-is-read-or-counted", every_packet_is_read_or_counted },
         { "/live/bad-checksums-are-counted-by-interface", bad_checksums_are_counted_by_interface },
         { "/live/a-node-obeys-overrides-and-its-layer", a_node_obeys_overrides_and_its_layer },

@@ -203,6 +203,23 @@ static void checksums_hold_at_every_size(void)
                          packets[i]->header.payload_size % 3 == 0 ? PACKET_BAD_CHECKSUM : 0);
 }
 
+/* A card that joins segments leaves the first one's checksum. It does not look into tunnels. */
+static void a_card_vouches_for_the_outermost_checksum(void)
+{
+    g_autoptr(Traffic) traffic = traffic_new();
+    traffic->bad_checksums = true;
+    traffic_ack(traffic_tcp(traffic, "10.0.0.1:1", "10.0.0.2:2"), TO_SERVER);
+    for (unsigned tunnels = 0; tunnels < 2; tunnels++) {
+        const GByteArray *frame = traffic_last(traffic)->bytes;
+        Decoder decoder = { .settings = &decode_defaults };
+        decode_frame(&decoder, &(Frame){ { frame->data, frame->len }, LINK_ETHERNET, .vouched = true });
+        g_assert_cmpuint(decoder.packets[0]->header.flags & PACKET_BAD_CHECKSUM, ==,
+                         tunnels ? PACKET_BAD_CHECKSUM : 0);
+        decoder_clear(&decoder);
+        traffic_ip(traffic, "10.0.0.1", "10.0.0.2", IPPROTO_IPIP, traffic_take_ip(traffic));
+    }
+}
+
 /* The only packet with ports, or NULL. */
 static const Packet *datagram_of(Traffic *traffic)
 {
@@ -341,6 +358,8 @@ int main(int argc, char **argv)
     g_test_add_func("/decode/nesting-is-bounded", nesting_is_bounded);
     g_test_add_func("/decode/a-snap-length-is-named-as-the-reason", a_snap_length_is_named_as_the_reason);
     g_test_add_func("/decode/checksums-hold-at-every-size", checksums_hold_at_every_size);
+    g_test_add_func("/decode/a-card-vouches-for-the-outermost-checksum",
+                    a_card_vouches_for_the_outermost_checksum);
     g_test_add_func("/defrag/joins-in-any-order", fragments_join_in_any_order);
     g_test_add_func("/defrag/joins-inside-a-fragmented-tunnel", fragments_join_inside_a_fragmented_tunnel);
     g_test_add_func("/defrag/times-out", fragments_time_out);
