@@ -3,9 +3,9 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <ftw.h>
 #include <glib/gstdio.h>
 
+#include "tests/support/folder.h"
 #include "tests/support/rules.h"
 
 #define LIST(...) ((const char *[]){ __VA_ARGS__, NULL })
@@ -32,12 +32,6 @@ static void enter_folder(void)
     char name[] = "../XXXXXX";
     g_assert_nonnull(g_mkdtemp(name));
     g_assert_cmpint(g_chdir(name), ==, 0);
-}
-
-static int remove_one(const char *path, G_GNUC_UNUSED const struct stat *status, G_GNUC_UNUSED int type,
-                      G_GNUC_UNUSED struct FTW *place)
-{
-    return g_remove(path);
 }
 
 static void write_files(const char *const *names_and_texts)
@@ -203,6 +197,6 @@ int main(int argc, char **argv)
     g_test_add_func("/gather/faults", test_faults);
     g_test_add_func("/bundle/encoding", test_encoding);
     int status = g_test_run();
-    nftw(folder, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+    folder_remove(folder);
     return status;
 }

@@ -1,6 +1,7 @@
 support_sources = files(
   'dialogue.c',
   'etcd.c',
+  'folder.c',
   'nodes.c',
   'rules.c',
   'scanning.c',

@@ -1,7 +1,6 @@
 #include "tests/support/nodes.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -9,6 +8,7 @@
 
 #include "net/socket.h"
 #include "tests/support/etcd.h"
+#include "tests/support/folder.h"
 
 static const char *own(TestNode *node, char *text)
 {
@@ -159,17 +159,11 @@ void test_node_set_apart(TestNode *node)
     node->prefix = latest_prefix();
 }
 
-static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status, G_GNUC_UNUSED int kind,
-                        G_GNUC_UNUSED struct FTW *place)
-{
-    return remove(path);
-}
-
 void test_node_free(TestNode *node)
 {
     if (node->pid && test_node_stop(node, SIGTERM) != 0)
         g_error("%s did not stop cleanly:\n%s", node->name, test_node_read(node, "log"));
-    nftw(node->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    folder_remove(node->folder);
     g_ptr_array_unref(node->owned);
     g_free(node->prefix);
     g_free(node->address);
