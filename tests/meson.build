@@ -21,6 +21,6 @@ foreach name : ['partition', 'rolling-upgrade']
   test(name, files('cluster' / name), env: test_environment, depends: under_test, timeout: 600)
 endforeach
 test('full-disk', files('cluster/full-disk'), protocol: 'tap', env: test_environment, depends: under_test, timeout: 600)
-foreach name : ['monitoring', 'package']
+foreach name : ['manual', 'monitoring', 'package']
   test(name, files('end_to_end' / name), protocol: 'tap', env: test_environment, depends: under_test, timeout: 600)
 endforeach
