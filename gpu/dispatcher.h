@@ -37,9 +37,11 @@ void dispatcher_free(Dispatcher *dispatcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dispatcher, dispatcher_free)
 
 /*
- * Whether this process has opened a GPU, or is at it. Letting go of one in order takes a tenth of a second,
- * so a process that is about to end does better to keep its dispatcher and call _exit().
+ * Letting go of a GPU in order takes a tenth of a second, and for ever if a kernel hangs. So a process that
+ * is about to end leaves its dispatcher, which frees it only if no GPU is held. If one is, it calls _exit().
  */
+void dispatcher_leave(Dispatcher *dispatcher);
+/* Whether this process has opened a GPU, or is at it. */
 bool gpus_are_held(void);
 
 /* Says how much input is coming, so that a GPU that would pay starts in the background. */

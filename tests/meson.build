@@ -9,7 +9,7 @@ endforeach
 
 # A test finds the built programs through PICKET_BUILD, and conf/ and docs/ through PICKET_SOURCE.
 test_environment = {'PICKET_BUILD': meson.project_build_root(), 'PICKET_SOURCE': meson.project_source_root()}
-under_test = [picket, picketctl, demo]
+under_test = [picket, picketctl, picket_stand_in, demo]
 foreach name, sources : programs
   program = executable('test-' + name, sources, dependencies: support)
   test(name, program, protocol: 'tap', env: test_environment, depends: under_test, timeout: 600)

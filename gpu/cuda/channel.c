@@ -227,7 +227,10 @@ cudaError_t channel_match(Channel *channel, const DeviceTables *tables, const Gr
 
 cudaError_t channel_rematch(Channel *channel, const DeviceTables *tables, const Group *group)
 {
-    return settle(channel, match(channel, tables, group));
+    cudaError_t error = match(channel, tables, group);
+    if (error != cudaSuccess)
+        channel->growth = 0; /* or each later job would ask for the lists that the device has just refused */
+    return settle(channel, error);
 }
 
 cudaError_t channel_do_chores(Channel *channel, const Group *group)

@@ -2,6 +2,8 @@
  */
 #include "gpu/engine.h"
 
+#include <stdatomic.h>
+
 #include "gpu/cuda/inbox.h"
 #include "gpu/cuda/residents.h"
 #include "proto/error.h"
@@ -22,6 +24,7 @@ struct Gpu {
     Residents residents;
     Inbox inbox;
     Driver drivers[CHANNEL_COUNT];
+    atomic_bool has_lacked_room;
 };
 
 static cudaError_t run(Driver *driver, const Group *group)
@@ -64,6 +67,9 @@ static void *drive(void *data)
     Driver *driver = data;
     for (Group group; inbox_take(&driver->gpu->inbox, &group);) {
         cudaError_t error = run(driver, &group);
+        if (error == cudaErrorMemoryAllocation && !atomic_exchange(&driver->gpu->has_lacked_room, true))
+            g_message("%s lacked room for some work; what does not fit is done on the CPU",
+                      driver->gpu->engine.name);
         bool splits = error == cudaErrorMemoryAllocation && group.count > 1 && !group.attempts[0]->chore;
         for (unsigned i = 0; i < group.count; i++)
             finish(group.attempts[i], splits ? run_alone(driver, group.attempts[i]) : error);
@@ -148,21 +154,31 @@ static const char *why_unusable(cudaError_t error)
     return cudaGetErrorString(error == cudaSuccess ? cudaErrorNoDevice : error);
 }
 
+/* A host with no driver or no device is nothing to remark on. */
+static cudaError_t count_devices(int *count)
+{
+    cudaError_t error = cudaGetDeviceCount(count);
+    if (error != cudaSuccess)
+        *count = 0;
+    if (error != cudaSuccess && error != cudaErrorInsufficientDriver && error != cudaErrorNoDevice)
+        g_message("CUDA does not start: %s", cudaGetErrorString(error));
+    return error;
+}
+
 GPtrArray *gpu_engines_open(GError **error)
 {
     int count = 0;
-    cudaError_t last_error = cudaGetDeviceCount(&count);
-    if (last_error != cudaSuccess)
-        count = 0;
-
+    cudaError_t last_error = count_devices(&count);
     g_autoptr(GPtrArray) engines = g_ptr_array_new();
     for (int device = 0; device < count; device++) {
         Gpu *gpu = gpu_new(device);
         last_error = gpu_open(gpu);
-        if (last_error == cudaSuccess)
+        if (last_error == cudaSuccess) {
             g_ptr_array_add(engines, &gpu->engine);
-        else
+        } else {
+            g_message("GPU %d is not used: %s", device, cudaGetErrorString(last_error));
             gpu_free(&gpu->engine);
+        }
     }
     if (engines->len > 0)
         return g_steal_pointer(&engines);

@@ -95,6 +95,12 @@ void dispatcher_free(Dispatcher *dispatcher)
     g_free(dispatcher);
 }
 
+void dispatcher_leave(Dispatcher *dispatcher)
+{
+    if (!gpus_are_held())
+        dispatcher_free(dispatcher);
+}
+
 void dispatcher_start_gpus(Dispatcher *dispatcher)
 {
     EngineChoice choice = dispatcher->schedule.choice;

@@ -40,6 +40,11 @@ static int64_t stalls_at_us(const Station *station)
     return station->in_flight > 0 ? station->progress_us + patience_us(station) : SCHEDULE_NEVER;
 }
 
+bool schedule_is_stalled(const Station *station, int64_t now_us)
+{
+    return now_us >= stalls_at_us(station);
+}
+
 /* An idle station whose measure is stale seems instant, so that it gets one batch to prove itself. */
 static int64_t answer_time_us(const Station *station, const Ticket *ticket, int64_t now_us)
 {
@@ -66,7 +71,7 @@ static bool is_allowed(EngineChoice choice, const Station *station, const Ticket
 /* Whether it can take the batch now or is likely to soon. */
 static bool is_promising(const Station *station, const Ticket *ticket, int64_t now_us)
 {
-    if (station->broken || now_us >= stalls_at_us(station) ||
+    if (station->broken || schedule_is_stalled(station, now_us) ||
         (ticket->awaited && ticket->awaited->station == station))
         return false;
     bool is_silent = station->in_flight > 0 && now_us - station->progress_us >= ticket->patience_us;

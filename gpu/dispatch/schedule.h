@@ -61,6 +61,9 @@ typedef struct {
     int64_t until_us; /* MOVE_WAIT: ask again then, or sooner if a flight lands or a station changes */
 } Move;
 
+/* Whether it has batches, and has been silent for so long that it gets no more. */
+bool schedule_is_stalled(const Station *station, int64_t now_us);
+
 /* What to do about a ticket that is not settled. `idle` says that its worker has nothing else to do. */
 Move schedule_decide(const Schedule *schedule, const Ticket *ticket, bool idle, int64_t now_us);
 

@@ -33,6 +33,21 @@ void work_unref(Work *work)
     g_atomic_rc_box_release_full(work, work_clear);
 }
 
+/* A kernel that never ends gives no error, and cannot be stopped. */
+static void tell_of_stalls(const Schedule *schedule, int64_t now_us)
+{
+    for (size_t i = 0; i < schedule->station_count; i++) {
+        Post *post = (Post *)schedule->stations[i];
+        if (post->station.kind != ENGINE_IS_GPU || post->station.broken ||
+            post->is_stalled == schedule_is_stalled(&post->station, now_us))
+            continue;
+        post->is_stalled = !post->is_stalled;
+        g_message(post->is_stalled ? "%s has stopped answering, and its batches are matched elsewhere"
+                                   : "%s answers again",
+                  post->engine->name);
+    }
+}
+
 Move work_decide(Work *work, void *binding, bool idle)
 {
     Schedule *schedule = &work->dispatcher->schedule;
@@ -43,7 +58,9 @@ Move work_decide(Work *work, void *binding, bool idle)
             post->station.state = post->engine->state(post->engine, binding, &post->station.credits);
         post->station.send_pace = post->engine->send_pace;
     }
-    return schedule_decide(schedule, &work->ticket, idle, g_get_monotonic_time());
+    int64_t now_us = g_get_monotonic_time();
+    tell_of_stalls(schedule, now_us);
+    return schedule_decide(schedule, &work->ticket, idle, now_us);
 }
 
 /* Called with the lock held, which it lets go of meanwhile. The errand has a reference to its post. */
@@ -76,7 +93,7 @@ static Post *post_for_chore(Dispatcher *dispatcher)
 {
     for (unsigned left = dispatcher->posts->len; left > 0; left--) {
         Post *post = dispatcher->posts->pdata[dispatcher->chore_turn++ % dispatcher->posts->len];
-        if (post->station.kind == ENGINE_IS_GPU && !post->station.broken)
+        if (post->station.kind == ENGINE_IS_GPU && !post->station.broken && !post->is_stalled)
             return post;
     }
     return NULL;

@@ -14,6 +14,7 @@ typedef struct {
     Station station; /* first, so that the schedule's pointers are to Posts */
     Engine *engine;
     char fault[ENGINE_FAULT_SIZE]; /* why it is broken */
+    bool is_stalled;               /* a GPU, as the operator was last told */
 } Post;
 
 Post *post_ref(Post *post);

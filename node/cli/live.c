@@ -71,25 +71,31 @@ static void read_run(void *context, Reading *reading)
     reading_add_sensor(reading, run->sensor);
 }
 
+static bool inspect(const Invocation *invocation, SensorSetup *setup, GError **error)
+{
+    g_autoptr(Web) web = NULL;
+    if (!web_open(&invocation->config->monitoring, &web, error))
+        return false;
+    dispatcher_start_gpus(setup->dispatcher);
+    setup->ranking = web_ranking(web);
+    setup->has_own_rules = true;
+    g_autoptr(Sensor) sensor = sensor_new(setup, error);
+    if (!sensor)
+        return false;
+    LiveRun run = { setup, sensor };
+    web_watch(web, NULL, read_run, &run);
+    bool done = run_sensor(invocation, sensor, error);
+    web_unwatch(web);
+    return done;
+}
+
 bool command_live(const Invocation *invocation, GError **error)
 {
     SensorSetup setup;
     bool is_prepared = sensor_prepare(invocation, &setup, error);
     g_autoptr(Supply) supply G_GNUC_UNUSED = setup.supply;
-    g_autoptr(Dispatcher) dispatcher = is_prepared ? dispatcher_new(invocation->config->engine, error) : NULL;
-    g_autoptr(Web) web = NULL;
-    if (!dispatcher || !web_open(&invocation->config->monitoring, &web, error))
-        return false;
-    dispatcher_start_gpus(dispatcher);
-    setup.dispatcher = dispatcher;
-    setup.ranking = web_ranking(web);
-    setup.has_own_rules = true;
-    g_autoptr(Sensor) sensor = sensor_new(&setup, error);
-    if (!sensor)
-        return false;
-    LiveRun run = { &setup, sensor };
-    web_watch(web, NULL, read_run, &run);
-    bool done = run_sensor(invocation, sensor, error);
-    web_unwatch(web);
+    setup.dispatcher = is_prepared ? dispatcher_new(invocation->config->engine, error) : NULL;
+    bool done = setup.dispatcher && inspect(invocation, &setup, error);
+    g_clear_pointer(&setup.dispatcher, dispatcher_leave);
     return done;
 }

@@ -158,7 +158,6 @@ bool command_scan(const Invocation *invocation, GError **error)
     };
     bool done = options->independent ? scan_one_by_one(invocation, &job, error)
                                      : scan_as_one(invocation, &job, error);
-    if (gpus_are_held())
-        dispatcher = NULL; /* main() ends the process without waiting for them */
+    g_clear_pointer(&dispatcher, dispatcher_leave);
     return done;
 }

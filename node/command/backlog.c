@@ -202,7 +202,7 @@ void backlog_free(Backlog *backlog)
         log_warning("captures left unscanned: %u", backlog->waiting.length);
     g_queue_clear_full(&backlog->waiting, job_free);
     g_clear_pointer(&backlog->rules, binding_unref);
-    g_clear_pointer(&backlog->dispatcher, dispatcher_free);
+    g_clear_pointer(&backlog->dispatcher, dispatcher_leave);
     g_cond_clear(&backlog->changed);
     g_mutex_clear(&backlog->lock);
     g_mutex_clear(&backlog->reloading);

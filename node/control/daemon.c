@@ -413,7 +413,7 @@ static void node_clear(Node *node)
     g_clear_pointer(&node->web, web_free);
     g_clear_pointer(&node->peers, peers_free);
     library_free(node->library);
-    g_clear_pointer(&node->dispatcher, dispatcher_free);
+    g_clear_pointer(&node->dispatcher, dispatcher_leave);
     cluster_free(node->cluster);
     g_clear_pointer(&node->etcd, etcd_client_free);
     g_clear_pointer(&node->enrolment, enrolment_free);

@@ -1,26 +1,17 @@
 /* Decryption gives the same on the CPU and on a stand-in GPU, be that sound, failing or stalled. */
-#include <glib/gstdio.h>
-#include <sys/mman.h>
-
-#include "node/config/loading.h"
 #include "node/decrypt/decryptor.h"
-#include "tests/decrypt/trial.h"
+#include "tests/decrypt/scene.h"
+#include "tests/gpu/injector.h"
 #include "tests/gpu/stand_in/cipher_kernels.h"
 #include "tests/gpu/stand_in/stand_in.h"
 #include "tests/support/pinning.h"
 
-enum { EXCHANGES = 12, CHUNK_SIZE = 4096 };
+enum { EXCHANGES = 12 };
 
 static const char *const suites[] = {
     TLS13_SUITE, "TLS_AES_256_GCM_SHA384",        "TLS_CHACHA20_POLY1305_SHA256",
     TLS12_SUITE, "ECDHE-ECDSA-AES256-GCM-SHA384", "ECDHE-ECDSA-CHACHA20-POLY1305",
 };
-
-typedef struct {
-    char *folder, *capture, *keylog, *rules;
-    Config *config;
-    GArray *inputs;
-} Files;
 
 static void exchange(Tls *tls)
 {
@@ -72,38 +63,17 @@ static Trial *interleaved_connections(void)
     return trial;
 }
 
-static void files_make(Files *files, G_GNUC_UNUSED const void *unused)
+static void set_up(Scene *scene, G_GNUC_UNUSED const void *unused)
 {
     g_autoptr(Trial) trial = interleaved_connections();
-    files->folder = g_dir_make_tmp("picket-XXXXXX", NULL);
-    files->capture = g_build_filename(files->folder, "capture", NULL);
-    files->keylog = g_build_filename(files->folder, "keys", NULL);
-    files->rules = g_build_filename(files->folder, "rules", NULL);
-    traffic_save(trial->traffic, files->capture);
-    g_assert_true(g_file_set_contents(files->keylog, trial->site->keylog->str, -1, NULL));
-    g_assert_true(g_file_set_contents(
-        files->rules,
-        URI_RULE(1, "/evil") BODY_RULE(2, "evil")
-            URI_RULE(3, "/forged") "alert udp any any -> any any (content:\"evil\"; sid:4;)\n",
-        -1, NULL));
-
-    files->config = config_load(NULL, NULL, NULL);
-    files->config->scan.capture.chunk_size = CHUNK_SIZE;
-    files->config->scan.decrypt.keylog = files->keylog;
-    g_ptr_array_set_size(files->config->rule_files, 0);
-    g_ptr_array_add(files->config->rule_files, g_strdup(files->rules));
-    files->inputs = inputs_open_all((char *[]){ files->capture, NULL }, false, NULL);
+    scene_init(scene, trial,
+               URI_RULE(1, "/evil") BODY_RULE(2, "evil")
+                   URI_RULE(3, "/forged") "alert udp any any -> any any (content:\"evil\"; sid:4;)\n");
 }
 
-static void files_clear(Files *files, G_GNUC_UNUSED const void *unused)
+static void tear_down(Scene *scene, G_GNUC_UNUSED const void *unused)
 {
-    g_array_unref(files->inputs);
-    config_free(files->config);
-    char *paths[] = { files->capture, files->keylog, files->rules, files->folder };
-    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
-        g_assert_no_errno(g_remove(paths[i]));
-        g_free(paths[i]);
-    }
+    scene_clear(scene);
 }
 
 static void digest_part(GChecksum *digest, const void *part, size_t size)
@@ -132,11 +102,11 @@ static void digest_ready_runs(GChecksum *digest, Decryptor *decryptor)
 typedef enum { GPU_KEEPS_UP, GPU_MAY_LAG } Pace;
 
 /* A digest of all that the decryptor gives. The feed reads each run over the one before. */
-static char *decrypt(const Files *files, Dispatcher *dispatcher, Pace pace, Counters *counters)
+static char *decrypt(const Scene *scene, Dispatcher *dispatcher, Pace pace, Counters *counters)
 {
-    const ScanSettings *settings = &files->config->scan;
+    const ScanSettings *settings = &scene->config->scan;
     g_autoptr(Keys) keys = keys_new(&settings->decrypt, NULL, false, NULL);
-    g_autoptr(Feed) feed = feed_new(files->inputs, &settings->capture, 1, NULL);
+    g_autoptr(Feed) feed = feed_new(scene->inputs, &settings->capture, 1, NULL);
     g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
     Decryptor *decryptor = decryptor_new(&(DecryptorSetup){ .keys = keys,
                                                             .dispatcher = dispatcher,
@@ -158,74 +128,63 @@ static char *decrypt(const Files *files, Dispatcher *dispatcher, Pace pace, Coun
 }
 
 /* Returns how many records the GPU opened. */
-static uint64_t assert_same_as_cpu(const Files *files, Dispatcher *dispatcher, Pace pace)
+static uint64_t assert_same_as_cpu(const Scene *scene, Dispatcher *dispatcher, Pace pace)
 {
     Counters alone = { 0 }, helped = { 0 };
-    g_autofree char *right = decrypt(files, NULL, GPU_MAY_LAG, &alone);
-    g_autofree char *found = decrypt(files, dispatcher, pace, &helped);
+    g_autofree char *right = decrypt(scene, NULL, GPU_MAY_LAG, &alone);
+    g_autofree char *found = decrypt(scene, dispatcher, pace, &helped);
     g_assert_cmpstr(found, ==, right);
     return helped.of[COUNT_TLS_GPU_RECORDS];
 }
 
-static void test_gpu_opens_the_records(Files *files, G_GNUC_UNUSED const void *unused)
+static void test_gpu_opens_the_records(Scene *scene, G_GNUC_UNUSED const void *unused)
 {
     g_autoptr(Dispatcher) dispatcher = dispatcher_new(ENGINE_GPU, NULL);
-    g_assert_cmpuint(assert_same_as_cpu(files, dispatcher, GPU_KEEPS_UP), >,
+    g_assert_cmpuint(assert_same_as_cpu(scene, dispatcher, GPU_KEEPS_UP), >,
                      2 * EXCHANGES * G_N_ELEMENTS(suites));
 }
 
-static void test_cpu_takes_over_from_a_failed_gpu(Files *files, G_GNUC_UNUSED const void *unused)
+static void test_cpu_takes_over_from_a_failed_gpu(Scene *scene, G_GNUC_UNUSED const void *unused)
 {
     g_autoptr(Dispatcher) dispatcher = dispatcher_new(ENGINE_GPU, NULL);
     pin_buffers_ahead(dispatcher, 12);
-    stand_in_fail_after(30, cudaErrorLaunchFailure);
-    g_assert_cmpuint(assert_same_as_cpu(files, dispatcher, GPU_KEEPS_UP), >, 0);
+    inject((CudaFault){ .after = 30, .error = cudaErrorLaunchFailure });
+    g_assert_cmpuint(assert_same_as_cpu(scene, dispatcher, GPU_KEEPS_UP), >, 0);
     g_assert_cmpuint(dispatcher_status(dispatcher).gpu_errors, ==, 1);
 }
 
-static void test_stalled_gpu_holds_up_nothing(Files *files, G_GNUC_UNUSED const void *unused)
+static void test_stalled_gpu_holds_up_nothing(Scene *scene, G_GNUC_UNUSED const void *unused)
 {
     g_autoptr(Dispatcher) dispatcher = dispatcher_new(ENGINE_GPU, NULL);
     stand_in_hold(true);
-    g_assert_cmpuint(assert_same_as_cpu(files, dispatcher, GPU_MAY_LAG), ==, 0);
+    g_assert_cmpuint(assert_same_as_cpu(scene, dispatcher, GPU_MAY_LAG), ==, 0);
     g_assert_cmpuint(dispatcher_status(dispatcher).in_flight, ==, 4);
     stand_in_hold(false);
 }
 
-static GBytes *eve_of(const Files *files, EngineChoice engine, unsigned threads)
+static GBytes *eve_of(const Scene *scene, EngineChoice engine, unsigned threads)
 {
-    g_auto(LoadedRules) rules = { 0 };
-    g_assert_true(rules_load(files->config, &rules, NULL));
     g_autoptr(Dispatcher) dispatcher = dispatcher_new(engine, NULL);
-    files->config->scan.threads = threads;
-    const ScanJob job = { &files->config->scan,     files->inputs,
-                          .ruleset = rules.ruleset, .matcher = rules.matcher,
-                          .dispatcher = dispatcher, .output_fd = memfd_create("eve", 0),
-                          .output_name = "eve" };
-    g_autoptr(Scan) scan = scan_new(&job, NULL);
     ScanResult result;
-    g_assert_true(scan_run(scan, &result, NULL));
+    GBytes *eve = scene_scan(scene, dispatcher, threads, &result);
     g_assert_cmpuint(result.counters.of[COUNT_ALERTS], ==, (2 + 3) * EXCHANGES * G_N_ELEMENTS(suites));
-
-    g_autoptr(GMappedFile) eve = g_mapped_file_new_from_fd(job.output_fd, false, NULL);
-    close(job.output_fd);
-    return g_mapped_file_get_bytes(eve);
+    return eve;
 }
 
-static void test_eve_is_the_same(Files *files, G_GNUC_UNUSED const void *unused)
+static void test_eve_is_the_same(Scene *scene, G_GNUC_UNUSED const void *unused)
 {
-    g_autoptr(GBytes) right = eve_of(files, ENGINE_CPU, 1);
+    g_autoptr(GBytes) right = eve_of(scene, ENGINE_CPU, 1);
     g_assert_cmpuint(stand_in_last_cipher_job().stream_count, ==, 0);
     for (unsigned threads = 1; threads <= 3; threads += 2) {
-        g_autoptr(GBytes) found = eve_of(files, ENGINE_GPU, threads);
+        g_autoptr(GBytes) found = eve_of(scene, ENGINE_GPU, threads);
         g_assert_true(g_bytes_equal(found, right));
     }
     g_assert_cmpuint(stand_in_last_cipher_job().stream_count, >, 0);
 }
 
-static void add(const char *path, void (*test)(Files *, const void *))
+static void add(const char *path, void (*test)(Scene *, const void *))
 {
-    g_test_add(path, Files, NULL, files_make, test, files_clear);
+    g_test_add(path, Scene, NULL, set_up, test, tear_down);
 }
 
 int main(int argc, char **argv)

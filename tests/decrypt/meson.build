@@ -4,8 +4,7 @@ programs += {'keylog': files('keylog.c')}
 programs += {'tls-features': files('features.c', 'trial.c')}
 programs += {'tls-faults': files('faults.c', 'trial.c')}
 
-program = executable('test-tls-engines', 'engines.c', 'trial.c', objects: stand_in_objects,
-                     include_directories: '../gpu/stand_in', dependencies: support)
+program = executable('test-tls-engines', 'engines.c', 'scene.c', 'trial.c', kwargs: on_stand_in)
 test('tls-engines', program, protocol: 'tap', timeout: 600)
 programs += {'tls-keys': files('keys.c', 'trial.c')}
 programs += {'tls-rewrite': files('rewrite.c', 'trial.c')}

@@ -1,5 +1,6 @@
 /* Cipher batches on a stand-in GPU that fails or stalls, and what they leave in memory. */
 #include "gpu/cipher/key.h"
+#include "tests/gpu/injector.h"
 #include "tests/gpu/specimens.h"
 #include "tests/gpu/stand_in/cipher_kernels.h"
 #include "tests/gpu/stand_in/stand_in.h"
@@ -20,11 +21,11 @@ static bool survive_error(int calls, cudaError_t error)
 {
     g_autoptr(Dispatcher) dispatcher = dispatcher_new(ENGINE_GPU, NULL);
     g_autoptr(Specimens) specimens = some_specimens(dispatcher);
-    stand_in_fail_after(calls, error);
+    inject((CudaFault){ .after = calls, .error = error });
     cipher_batch_send(specimens_batch(specimens));
     bool is_from_gpu = cipher_batch_finish(specimens_batch(specimens), LONG_PATIENCE_US);
-    bool has_failed = stand_in_has_failed();
-    stand_in_fail_after(-1, cudaSuccess);
+    bool has_failed = injected_fault_struck();
+    inject((CudaFault){ 0 });
 
     specimens_check(specimens);
     g_assert_true(is_from_gpu != has_failed);
@@ -39,7 +40,7 @@ static void test_falls_back_at_each_error(void)
     while (survive_error(calls, cudaErrorLaunchFailure) && survive_error(calls, cudaErrorMemoryAllocation))
         calls++;
     g_assert_cmpint(calls, >=, 3 + CIPHER_KIND_COUNT);
-    g_assert_cmpint(stand_in_resources(), ==, 0);
+    g_assert_cmpint(cuda_resources_held(), ==, 0);
 }
 
 static void test_does_without_a_stalled_gpu(void)

@@ -2,6 +2,7 @@
 #include <malloc.h>
 
 #include "gpu/cuda/channel.h"
+#include "tests/gpu/injector.h"
 #include "tests/gpu/stand_in/stand_in.h"
 #include "tests/gpu/trial.h"
 #include "tests/gpu/workload.h"
@@ -16,12 +17,12 @@ static void set_up(Fixture *fixture, const void *data G_GNUC_UNUSED)
     g_autofree char *rules = workload_rules(1, 50);
     *fixture = (Fixture){ workload_matcher(rules, FILTER_AUTO), workload_batch(1, 20) };
     stand_in_set_devices(1);
-    stand_in_fail_after(-1, cudaSuccess);
+    inject((CudaFault){ 0 });
 }
 
 static void tear_down(Fixture *fixture, const void *data G_GNUC_UNUSED)
 {
-    g_assert_cmpint(stand_in_resources(), ==, 0);
+    g_assert_cmpint(cuda_resources_held(), ==, 0);
     matcher_unref(fixture->matcher);
     g_free(fixture->batch);
 }
@@ -44,7 +45,7 @@ static void test_skips_a_device_that_fails_to_open(Fixture *fixture, const void 
 {
     stand_in_set_devices(2);
     for (int calls = 1; calls < 20; calls++) {
-        stand_in_fail_after(calls, cudaErrorLaunchFailure);
+        inject((CudaFault){ .after = calls, .error = cudaErrorLaunchFailure });
         GPtrArray *engines = gpu_engines_open(NULL);
         g_assert_cmpuint(engines->len, ==, 1);
         g_assert_cmpstr(((Engine *)engines->pdata[0])->name, ==, "Stand-in 1");
@@ -59,10 +60,10 @@ static void test_returns_any_error(Fixture *fixture, const void *data)
     cudaError_t error = GPOINTER_TO_INT(data);
     for (int calls = 0;; calls++) {
         GPtrArray *engines = gpu_engines_open(NULL);
-        stand_in_fail_after(calls, error);
+        inject((CudaFault){ .after = calls, .error = error });
         AttemptEnd end = try_batch(fixture, engines->pdata[0]);
-        bool has_failed = stand_in_has_failed();
-        stand_in_fail_after(-1, cudaSuccess);
+        bool has_failed = injected_fault_struck();
+        inject((CudaFault){ 0 });
         g_assert_cmpint(stand_in_queued(), ==, 0);
         g_assert_cmpint(try_batch(fixture, engines->pdata[0]), ==, ATTEMPT_ANSWERED);
         engines_free(engines);
@@ -106,12 +107,41 @@ static void test_splits_a_group_that_lacks_memory(Fixture *fixture, const void *
     GPtrArray *engines = gpu_engines_open(NULL);
     const unsigned count = CHANNEL_COUNT + 3;
     g_autofree Trial **trials = stall(fixture, engines->pdata[0], count);
-    stand_in_fail_after(0, cudaErrorMemoryAllocation);
+    inject((CudaFault){ .error = cudaErrorMemoryAllocation });
     stand_in_hold(false);
     for (unsigned i = 0; i < count; i++)
         g_assert_cmpint(trial_finish(trials[i]), ==, ATTEMPT_ANSWERED);
-    g_assert_true(stand_in_has_failed());
+    g_assert_true(injected_fault_struck());
     engines_free(engines);
+}
+
+/* The device has no memory for the longer lists that the first batch needs. */
+static void test_goes_on_after_lists_were_refused(Fixture *fixture, const void *data G_GNUC_UNUSED)
+{
+    g_autoptr(GString) rules = g_string_new(NULL);
+    for (unsigned sid = 1; sid <= 1000; sid++)
+        g_string_append_printf(rules, "alert ip any any -> any any (content:\"a\"; sid:%u;)\n", sid);
+    g_autoptr(Matcher) matcher = workload_matcher(rules->str, FILTER_AUTO);
+    g_autofree BatchHeader *crowded = workload_batch(1, 1000);
+    Channel channel = { 0 };
+    DeviceShape shape = { .multiprocessors = 1 };
+    DeviceTables tables;
+    g_assert_true(kernels_load(&shape) == cudaSuccess && channel_open(&channel, &shape) == cudaSuccess &&
+                  channel_upload(&channel, matcher, &tables) == cudaSuccess);
+
+    const BatchHeader *batches[] = { crowded, fixture->batch };
+    for (size_t i = 0; i < G_N_ELEMENTS(batches); i++) {
+        Attempt attempt = { batches[i], matcher };
+        Group group = { 0 };
+        group_add(&group, &attempt);
+        inject((CudaFault){ "cudaMalloc", .error = cudaErrorMemoryAllocation });
+        g_assert_cmpint(channel_match(&channel, &tables, &group), ==,
+                        batches[i] == crowded ? cudaErrorMemoryAllocation : cudaSuccess);
+        report_clear(&attempt.report);
+        report_clear(&attempt.undecided);
+    }
+    device_tables_free(&tables);
+    channel_close(&channel);
 }
 
 static void test_drops_only_batches_that_it_does_not_read(Fixture *fixture, const void *data G_GNUC_UNUSED)
@@ -149,5 +179,6 @@ int main(int argc, char **argv)
         cudaSuccess);
     add("/device/launches-waiting-batches-together", test_launches_waiting_batches_together, cudaSuccess);
     add("/device/splits-a-group-that-lacks-memory", test_splits_a_group_that_lacks_memory, cudaSuccess);
+    add("/device/goes-on-after-lists-were-refused", test_goes_on_after_lists_were_refused, cudaSuccess);
     return g_test_run();
 }

@@ -28,7 +28,7 @@ cudaError_t kernels_load(DeviceShape *shape)
 {
     for (Stage stage = 0; stage < STAGE_COUNT; stage++)
         shape->blocks[stage] = shape->multiprocessors;
-    return stand_in_call();
+    return cudaSuccess;
 }
 
 cudaError_t kernels_launch(const Job *job, Stage stage, const DeviceShape *shape, cudaStream_t stream)

@@ -34,49 +34,17 @@ static struct {
     GMutex lock;
     GCond changed;
     GSList *regions;
-    int devices, resources, queued, launches, waiters;
-    int calls_to_failure;
-    cudaError_t failure;
-    bool has_failed, held;
-} runtime = { .devices = 1, .calls_to_failure = -1 };
+    int devices, queued, launches, waiters;
+    bool held;
+} runtime = { .devices = 1 };
 
 static _Thread_local int current_device;
 
 #define LOCKED g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&runtime.lock)
 
-/* Starts each call that can fail. */
-#define MAY_FAIL                    \
-    do {                            \
-        if (failure_is_due())       \
-            return runtime.failure; \
-    } while (0)
-
-static bool failure_is_due(void)
-{
-    LOCKED;
-    if (runtime.calls_to_failure < 0 || runtime.calls_to_failure-- > 0)
-        return false;
-    runtime.has_failed = true;
-    return true;
-}
-
 void stand_in_set_devices(int count)
 {
     runtime.devices = count;
-}
-
-void stand_in_fail_after(int calls, cudaError_t error)
-{
-    LOCKED;
-    runtime.calls_to_failure = calls;
-    runtime.failure = error;
-    runtime.has_failed = false;
-}
-
-bool stand_in_has_failed(void)
-{
-    LOCKED;
-    return runtime.has_failed;
 }
 
 void stand_in_hold(bool held)
@@ -91,11 +59,6 @@ void stand_in_await_waiters(int count)
     LOCKED;
     while (runtime.waiters < count)
         g_cond_wait(&runtime.changed, &runtime.lock);
-}
-
-int stand_in_resources(void)
-{
-    return g_atomic_int_get(&runtime.resources);
 }
 
 int stand_in_queued(void)
@@ -115,14 +78,12 @@ const char *cudaGetErrorString(cudaError_t error)
 
 cudaError_t cudaGetDeviceCount(int *count)
 {
-    MAY_FAIL;
     *count = runtime.devices;
     return runtime.devices > 0 ? cudaSuccess : cudaErrorInsufficientDriver;
 }
 
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device)
 {
-    MAY_FAIL;
     *properties = (struct cudaDeviceProp){ .multiProcessorCount = 1 };
     g_snprintf(properties->name, sizeof properties->name, "Stand-in %d", device);
     return cudaSuccess;
@@ -132,7 +93,6 @@ cudaError_t cudaSetDevice(int device)
 {
     g_assert_cmpint(device, <, runtime.devices);
     current_device = device;
-    MAY_FAIL;
     return cudaSuccess;
 }
 
@@ -158,7 +118,6 @@ static void add_region(void *memory, size_t size, int device)
     LOCKED;
     runtime.regions =
         g_slist_prepend(runtime.regions, g_memdup2(&(Region){ memory, size, device }, sizeof(Region)));
-    g_atomic_int_inc(&runtime.resources);
 }
 
 static void remove_region(void *memory, int device)
@@ -167,14 +126,12 @@ static void remove_region(void *memory, int device)
     g_assert_true(region && region->start == memory && region->device == device);
     LOCKED;
     runtime.regions = g_slist_remove(runtime.regions, region);
-    g_atomic_int_add(&runtime.resources, -1);
     g_free(region);
 }
 
 /* Only the start is poisoned, so that memory which is never used costs nothing. */
 static cudaError_t allocate(void **memory, size_t size, int device)
 {
-    MAY_FAIL;
     *memory = memset(g_malloc(size), POISON, MIN(size, 64 << 10));
     add_region(*memory, size, device);
     return cudaSuccess;
@@ -211,7 +168,6 @@ cudaError_t cudaFreeHost(void *memory)
 cudaError_t cudaHostRegister(void *memory, size_t size, unsigned flags)
 {
     g_assert_cmpuint(flags, ==, cudaHostRegisterPortable);
-    MAY_FAIL;
     add_region(memory, size, HOST);
     return cudaSuccess;
 }
@@ -225,10 +181,8 @@ cudaError_t cudaHostUnregister(void *memory)
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags)
 {
     g_assert_cmpuint(flags, ==, cudaStreamNonBlocking);
-    MAY_FAIL;
     *stream = g_new(struct StandInStream, 1);
     **stream = (struct StandInStream){ current_device, g_array_new(false, false, sizeof(Work)) };
-    g_atomic_int_inc(&runtime.resources);
     return cudaSuccess;
 }
 
@@ -237,14 +191,12 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream)
     g_assert_cmpuint(stream->work->len, ==, 0);
     g_array_unref(stream->work);
     g_free(stream);
-    g_atomic_int_add(&runtime.resources, -1);
     return cudaSuccess;
 }
 
 static cudaError_t enqueue(cudaStream_t stream, Work work)
 {
     g_assert_cmpint(stream->device, ==, current_device);
-    MAY_FAIL;
     g_array_append_val(stream->work, work);
     g_atomic_int_inc(&runtime.queued);
     return cudaSuccess;
@@ -269,20 +221,10 @@ void stand_in_assert_reaches(cudaStream_t stream, const void *memory, size_t siz
     assert_lies_on(stream->device, memory, size);
 }
 
-cudaError_t stand_in_call(void)
-{
-    MAY_FAIL;
-    return cudaSuccess;
-}
-
 cudaError_t stand_in_launch(cudaStream_t stream, void (*kernel)(void *), const void *arguments, size_t size)
 {
     g_atomic_int_inc(&runtime.launches);
-    g_autofree void *copy = g_memdup2(arguments, size);
-    cudaError_t error = enqueue(stream, (Work){ WORK_CALL, .call = kernel, .to = copy });
-    if (error == cudaSuccess)
-        copy = NULL;
-    return error;
+    return enqueue(stream, (Work){ WORK_CALL, .call = kernel, .to = g_memdup2(arguments, size) });
 }
 
 static void wait_while_held(void)
@@ -317,28 +259,23 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
 {
     g_assert_true(flags & cudaEventBlockingSync);
-    MAY_FAIL;
     *event = g_new0(struct StandInEvent, 1);
-    g_atomic_int_inc(&runtime.resources);
     return cudaSuccess;
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
 {
-    MAY_FAIL;
     event->stream = stream;
     return cudaSuccess;
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event)
 {
-    MAY_FAIL;
     return cudaStreamSynchronize(event->stream);
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event)
 {
     g_free(event);
-    g_atomic_int_add(&runtime.resources, -1);
     return cudaSuccess;
 }

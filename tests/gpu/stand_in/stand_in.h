@@ -13,24 +13,16 @@
 /* With none it acts as a host with no driver. It starts with one. */
 void stand_in_set_devices(int count);
 
-/* After `calls` more calls that can fail, the next one does. A negative number withdraws that. */
-void stand_in_fail_after(int calls, cudaError_t error);
-bool stand_in_has_failed(void);
-
 /* While it is held, nothing that was queued ends. */
 void stand_in_hold(bool held);
 /* Returns once this many threads wait for the hold to end. */
 void stand_in_await_waiters(int count);
 
-/* A call that does nothing, but can fail. */
-cudaError_t stand_in_call(void);
 /* Fails the test unless the memory is on the stream's device. */
 void stand_in_assert_reaches(cudaStream_t stream, const void *memory, size_t size);
 /* Queues a function in place of a kernel. It is given a copy of the arguments. */
 cudaError_t stand_in_launch(cudaStream_t stream, void (*kernel)(void *), const void *arguments, size_t size);
 
-/* Memory, streams and events that were not given back. */
-int stand_in_resources(void);
 /* Copies and kernels that were queued and have not run. */
 int stand_in_queued(void);
 /* Kernels that were ever queued. */
