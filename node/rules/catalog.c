@@ -106,12 +106,12 @@ static bool read_reference(Catalog *catalog, char *line)
 static void read_file(Catalog *catalog, const BundleEntry *entry, GArray *problems)
 {
     bool of_classes = entry->kind == ENTRY_CLASSIFICATION;
+    const char *expected = of_classes ? "expected 'config classification: NAME,DESCRIPTION,PRIORITY'"
+                                      : "expected 'config reference: NAME URL'";
     g_auto(Lines) lines = lines_of(entry);
     while (lines_next(&lines))
         if (!(of_classes ? read_class : read_reference)(catalog, lines_edit(&lines)))
-            problems_add(problems, PROBLEM_INVALID, (Place){ lines.file, lines.number },
-                         "expected 'config %s'",
-                         of_classes ? "classification: NAME,DESCRIPTION,PRIORITY" : "reference: NAME URL");
+            problems_add_malformed(problems, (Place){ lines.file, lines.number }, lines.text, expected);
 }
 
 Catalog *catalog_new(const Bundle *source, GStringChunk *strings, GArray *problems)

@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 
 #include "node/rules/options.h"
+#include "node/rules/problems.h"
 
 enum { MAX_RULE_LENGTH = 1 << 16, MAX_QUOTED_LENGTH = 60 };
 
@@ -17,27 +18,12 @@ static Excerpt excerpt_of(const Draft *draft, Bytes text, const char *start, con
     return (Excerpt){ (const char *)text.at + (start - draft->text->str), (int)(end - start) };
 }
 
-/* Word processors and web pages slip these in, and they look right. */
 static void blame_typography(Draft *draft, Excerpt excerpt)
 {
-    static const struct {
-        const char *character, *advice;
-    } lookalikes[] = {
-        { "\u201c", "curly quotes; write straight ones (\")" },
-        { "\u201d", "curly quotes; write straight ones (\")" },
-        { "\u201e", "curly quotes; write straight ones (\")" },
-        { "\u2018", "curly quotes; write straight ones (\")" },
-        { "\u00a0", "a no-break space; write a plain one" },
-        { "\u2013", "a long dash; write a hyphen" },
-        { "\u2014", "a long dash; write a hyphen" },
-        { "\u2192", "an arrow sign; write ->" },
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(lookalikes); i++)
-        if (g_strstr_len(excerpt.at, excerpt.length, lookalikes[i].character)) {
-            g_string_printf(draft->cause, "'%.*s' has %s", MIN(excerpt.length, MAX_QUOTED_LENGTH), excerpt.at,
-                            lookalikes[i].advice);
-            return;
-        }
+    const char *advice = lookalike_advice((Bytes){ (const uint8_t *)excerpt.at, (size_t)excerpt.length });
+    if (advice)
+        g_string_printf(draft->cause, "'%.*s' has %s", MIN(excerpt.length, MAX_QUOTED_LENGTH), excerpt.at,
+                        advice);
 }
 
 static bool parse_action(Draft *draft, const char *word)

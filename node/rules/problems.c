@@ -45,6 +45,33 @@ void problems_add(GArray *problems, ProblemKind kind, Place place, const char *f
     g_array_append_val(problems, problem);
 }
 
+const char *lookalike_advice(Bytes text)
+{
+    static const struct {
+        const char *character, *advice;
+    } lookalikes[] = {
+        { "\u201c", "curly quotes; write straight ones (\")" },
+        { "\u201d", "curly quotes; write straight ones (\")" },
+        { "\u201e", "curly quotes; write straight ones (\")" },
+        { "\u2018", "curly quotes; write straight ones (\")" },
+        { "\u00a0", "a no-break space; write a plain one" },
+        { "\u2013", "a long dash; write a hyphen" },
+        { "\u2014", "a long dash; write a hyphen" },
+        { "\u2192", "an arrow sign; write ->" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(lookalikes); i++)
+        if (memmem(text.at, text.length, lookalikes[i].character, strlen(lookalikes[i].character)))
+            return lookalikes[i].advice;
+    return NULL;
+}
+
+void problems_add_malformed(GArray *problems, Place place, Bytes line, const char *cause)
+{
+    const char *advice = lookalike_advice(line);
+    problems_add(problems, PROBLEM_INVALID, place, "%s%s%s", cause, advice ? "; the line has " : "",
+                 advice ? advice : "");
+}
+
 typedef struct {
     ProblemKind kind;
     Place first;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "node/rules/ruleset.h"
+#include "proto/bytes.h"
 
 typedef struct {
     const char *file;
@@ -12,6 +13,15 @@ typedef struct {
 /* Adds "FILE:LINE: sid N: CAUSE". The cause may quote anything: what a terminal would act on is escaped. */
 G_GNUC_PRINTF(4, 5)
 void problems_add(GArray *problems, ProblemKind kind, Place place, const char *format, ...);
+
+/*
+ * Word processors and web pages slip in characters that look right, such as curly quotes. Names the first
+ * such kind in `text` and what to write instead, or returns NULL.
+ */
+const char *lookalike_advice(Bytes text);
+
+/* Adds that `line` is invalid, with that advice if it applies. */
+void problems_add_malformed(GArray *problems, Place place, Bytes line, const char *cause);
 
 /* Collects problems that many rules share, to report each once: at its first rule, and naming some others. */
 typedef struct Tally Tally;

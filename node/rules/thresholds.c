@@ -226,7 +226,7 @@ static void read_file(Filters *filters, const BundleEntry *entry, Sets *sets)
         Filter filter = { .place = { lines.file, lines.number } };
         g_autoptr(GError) error = NULL;
         if (!parse_filter(lines_edit(&lines), sets, &filter, &error) || !add_filter(filters, &filter, &error))
-            problems_add(filters->problems, PROBLEM_INVALID, filter.place, "%s", error->message);
+            problems_add_malformed(filters->problems, filter.place, lines.text, error->message);
     }
 }
 

@@ -255,6 +255,18 @@ static void test_classification(void)
     g_assert_true(ruleset->rules[0].priority == 2 && ruleset->rules[1].priority == 4);
 }
 
+static void test_pasted_lines(void)
+{
+    g_autofree char *messages = NULL;
+    g_autoptr(Ruleset) ruleset =
+        bind_files(FILES("a.rules", RULE("sid:1;"), "reference.config", "config\u00a0reference: wiki x",
+                         "threshold.config", "suppress\u00a0gen_id 1, sig_id 1"),
+                   &messages);
+    g_assert_cmpuint(ruleset->invalid, ==, 2);
+    g_assert_true(g_pattern_match_simple(
+        "reference.config:1: *no-break space*\nthreshold.config:1: *no-break space*", messages));
+}
+
 static void test_threshold_file(void)
 {
     g_autofree char *messages = NULL;
@@ -381,6 +393,7 @@ int main(int argc, char **argv)
     g_test_add_func("/ruleset/rank", test_rank);
     g_test_add_func("/ruleset/duplicates", test_duplicates);
     g_test_add_func("/ruleset/classification", test_classification);
+    g_test_add_func("/ruleset/pasted-lines", test_pasted_lines);
     g_test_add_func("/ruleset/threshold-file", test_threshold_file);
     g_test_add_func("/ruleset/lists", test_lists);
     g_test_add_func("/ruleset/packet-keywords", test_packet_keywords);
