@@ -4,13 +4,13 @@ gpu_sources = files(
   'dispatch/queue.c',
   'dispatch/schedule.c',
   'dispatch/work.c',
-  'finder.c',
-  'host_interpreter.c',
   'interpreter/encodings.c',
+  'interpreter/host_interpreter.c',
   'interpreter/regexes.c',
+  'interpreter/search.c',
   'interpreter/transforms.c',
-  'matcher.c',
-  'search.c',
+  'matcher/finder.c',
+  'matcher/matcher.c',
 )
 gpu_deps = [proto, isal, magic, openssl, pcre2, psl]
 gpu_c_args = []

@@ -1,8 +1,8 @@
-# Each stage adds its files to node_sources. A stage includes only from those listed before it.
+# Each stage adds its files to node_sources.
 node_sources = []
-foreach stage : ['base', 'decode', 'capture', 'app', 'flow', 'decrypt', 'rules', 'output', 'detect', 'shard', 'scan',
-                 'series', 'config', 'service', 'explain', 'peers', 'live', 'command', 'web', 'etcd', 'cluster',
-                 'control', 'cli']
+foreach stage : ['base', 'decode', 'capture', 'parse', 'app', 'session', 'flow', 'decrypt', 'rules', 'output', 'detect',
+                 'shard', 'scan', 'series', 'config', 'service', 'explain', 'peers', 'live', 'command', 'web', 'etcd',
+                 'cluster', 'control', 'daemon', 'cli']
   subdir(stage)
 endforeach
 

@@ -1,4 +1,4 @@
-#include "gpu/cipher_batch.h"
+#include "gpu/cipher/batch.h"
 
 #include "gpu/cipher/device.h"
 #include "gpu/cipher/key.h"

@@ -1,8 +1,8 @@
 /* A batch's way through a device. */
 #pragma once
 
-#include "gpu/chore.h"
 #include "gpu/cipher/layout.h"
+#include "gpu/engine/chore.h"
 
 /* A batch that is laid out, as layout.h has it. */
 typedef struct {

@@ -3,7 +3,7 @@
 
 #include <openssl/types.h>
 
-#include "gpu/cipher.h"
+#include "gpu/cipher/cipher.h"
 #include "gpu/cipher/layout.h"
 
 struct CipherKey {

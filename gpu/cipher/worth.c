@@ -1,5 +1,5 @@
 /* Where a GPU pays for opening records. */
-#include "gpu/cipher_batch.h"
+#include "gpu/cipher/batch.h"
 
 enum {
     /*

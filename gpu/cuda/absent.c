@@ -1,5 +1,5 @@
 /* Takes the place of the GPU engine in a build without CUDA. */
-#include "gpu/engine.h"
+#include "gpu/cuda/engine.h"
 #include "proto/error.h"
 
 GPtrArray *gpu_engines_open(GError **error)

@@ -1,6 +1,6 @@
 #include "gpu/cuda/channel.h"
 
-#include "gpu/cuda/shelves.h"
+#include "gpu/stages/shelves.h"
 
 enum {
     MIN_CAPACITY = 1 << 14,

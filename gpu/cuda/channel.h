@@ -6,7 +6,7 @@
 #pragma once
 
 #include "gpu/cuda/kernels.h"
-#include "gpu/engine.h"
+#include "gpu/engine/engine.h"
 
 /* Returns from the function if a CUDA call fails. */
 #define CUDA_TRY(call)                    \

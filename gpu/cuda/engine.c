@@ -1,6 +1,6 @@
 /* A GPU as an Engine: an inbox of attempts, and for each of its channels a thread that takes the next group.
  */
-#include "gpu/engine.h"
+#include "gpu/cuda/engine.h"
 
 #include <stdatomic.h>
 

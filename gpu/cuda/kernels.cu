@@ -1,6 +1,6 @@
 #include "gpu/cuda/kernels.h"
 
-#include "gpu/cuda/stages.h"
+#include "gpu/stages/stages.h"
 
 /* Without this, each thread would copy the job in order to point to it. */
 #if __CUDA_ARCH__ >= 700 && defined(__grid_constant__)

@@ -3,7 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "gpu/cuda/job.h"
+#include "gpu/stages/job.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,5 +1,5 @@
 # The host's side of the GPU engine. The tests also build it against a stand-in runtime.
-cuda_host_sources = files('channel.c', 'engine.c', 'inbox.c', 'residents.c', 'shelves.c')
+cuda_host_sources = files('channel.c', 'engine.c', 'inbox.c', 'residents.c', '../stages/shelves.c')
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
 cuda_lack = get_option('cuda').disabled() ? 'the option `cuda` is disabled' : 'nvcc was not found'

@@ -1,4 +1,5 @@
 /* The dispatcher's engines: how they come, change and go. */
+#include "gpu/cuda/engine.h"
 #include "gpu/dispatch/work.h"
 
 /* With less for each worker, a GPU saves less time than it takes to start and to let go of. */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "gpu/engine.h"
+#include "gpu/dispatch/engines.h"
 
 typedef struct BufferPool BufferPool;
 

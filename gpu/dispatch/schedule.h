@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "gpu/dispatcher.h"
-#include "gpu/engine.h"
+#include "gpu/dispatch/engines.h"
 
 #define SCHEDULE_NEVER INT64_MAX
 

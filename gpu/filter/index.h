@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "gpu/filter/algorithm.h"
+#include "gpu/base/settings.h"
 #include "proto/rule_header.h"
 
 enum {

@@ -1,8 +1,8 @@
 /* The search of one span for the keys of its plan: what gates, probes and all three filters share. */
 #pragma once
 
+#include "gpu/base/words.h"
 #include "gpu/filter/index.h"
-#include "gpu/words.h"
 
 typedef struct {
     const Index *index;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/interpreter/machine.h"
-#include "gpu/search.h"
+#include "gpu/interpreter/search.h"
 
 /* A relative position counts bytes from the cursor, so `isdataat:!1,relative` means "at the end". */
 PORTABLE bool has_data_at(const Machine *machine, const Op *op, const Subject *subject, uint32_t cursor)

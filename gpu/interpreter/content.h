@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/interpreter/machine.h"
-#include "gpu/search.h"
+#include "gpu/interpreter/search.h"
 
 /* The bytes from `start` up to `end` that a match must lie in. */
 typedef struct {

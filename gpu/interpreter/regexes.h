@@ -1,8 +1,11 @@
 /* A program's regular expressions, each compiled to machine code by the first thread that needs it. */
 #pragma once
 
-#include "gpu/matcher.h"
+#include <glib.h>
+
+#include "gpu/base/settings.h"
 #include "proto/bytes.h"
+#include "proto/program.h"
 
 /* Shared between threads. It borrows the program. */
 typedef struct Regexes Regexes;

@@ -1,11 +1,4 @@
 node_sources += files(
-  'records.c',
-  'session.c',
-)
-
-node_sources += files(
-  'blocks.c',
-  'digest.c',
   'dns/dns.c',
   'dns/eve.c',
   'dns/message.c',
@@ -30,10 +23,6 @@ node_sources += files(
   'http2/hpack.c',
   'http2/http2.c',
   'http2/streams.c',
-  'pieces.c',
-  'probes.c',
-  'protocols.c',
-  'recognise.c',
   'smtp/mail.c',
   'smtp/mime.c',
   'smtp/smtp.c',
@@ -43,5 +32,4 @@ node_sources += files(
   'tls/handshake.c',
   'tls/hello.c',
   'tls/tls.c',
-  'transfer.c',
 )

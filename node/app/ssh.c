@@ -1,8 +1,8 @@
 #include "node/app/ssh.h"
 
-#include "node/app/digest.h"
-#include "node/app/pieces.h"
 #include "node/base/json.h"
+#include "node/parse/digest.h"
+#include "node/parse/pieces.h"
 
 enum { KEXINIT = 20, NEWKEYS = 21 };
 enum { LONGEST_BANNER = 255, PACKET_HEADER_SIZE = 6, LONGEST_KEXINIT = 35000, MD5_TEXT_SIZE = 32 };

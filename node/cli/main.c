@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "gpu/dispatcher.h"
+#include "gpu/dispatch/dispatcher.h"
 #include "node/cli/commands.h"
 #include "node/config/leftovers.h"
 #include "node/decrypt/keys.h"

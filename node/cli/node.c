@@ -1,6 +1,6 @@
 /* `picket --state`: runs a node in the foreground. */
 #include "node/cli/live.h"
-#include "node/control/daemon.h"
+#include "node/daemon/daemon.h"
 
 bool command_node(const Invocation *invocation, GError **error)
 {

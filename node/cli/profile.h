@@ -1,7 +1,7 @@
 /* `--profile-rules`: the rules that cost the matcher most. */
 #pragma once
 
-#include "gpu/matcher.h"
+#include "gpu/matcher/matcher.h"
 #include "node/rules/ruleset.h"
 
 /* Prints a table on the standard output. `costs` has an entry for each rule. */

@@ -1,16 +1,12 @@
 node_sources += files(
   'calls.c',
-  'daemon.c',
   'desk.c',
   'gate.c',
-  'mesh.c',
-  'monitor.c',
-  'status.c',
-  'watchlist.c',
   'members/enrolment.c',
   'members/members.c',
   'members/recovery.c',
   'members/tokens.c',
+  'mesh.c',
   'rules/compiled.c',
   'rules/export.c',
   'rules/layer.c',
@@ -31,4 +27,5 @@ node_sources += files(
   'sensor/alerts.c',
   'sensor/lookout.c',
   'sensor/member_ports.c',
+  'watchlist.c',
 )

@@ -1,7 +1,7 @@
 /* Copies of the items of some runs, and a cipher batch with their records. */
 #pragma once
 
-#include "gpu/cipher_batch.h"
+#include "gpu/cipher/batch.h"
 #include "node/capture/feed.h"
 #include "node/decrypt/delivery.h"
 

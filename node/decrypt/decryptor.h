@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "gpu/dispatcher.h"
+#include "gpu/dispatch/dispatcher.h"
 #include "node/decrypt/keys.h"
 #include "node/flow/settings.h"
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "gpu/dispatcher.h"
+#include "gpu/dispatch/dispatcher.h"
 #include "node/capture/feed.h"
 #include "node/decrypt/delivery.h"
 

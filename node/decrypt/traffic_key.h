@@ -1,7 +1,7 @@
 /* What protects one side's records, and how a record is opened with it. It belongs to one thread. */
 #pragma once
 
-#include "gpu/cipher.h"
+#include "gpu/cipher/cipher.h"
 #include "node/base/memory.h"
 #include "node/decrypt/schedule.h"
 

@@ -1,7 +1,7 @@
 /* One rule on one unit: every condition that fails, not only the first, and so how near it is to matching. */
 #pragma once
 
-#include "gpu/host_interpreter.h"
+#include "gpu/interpreter/host_interpreter.h"
 #include "node/output/occasion.h"
 #include "node/rules/ruleset.h"
 

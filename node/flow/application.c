@@ -1,7 +1,7 @@
 #include "node/flow/application.h"
 
-#include "node/app/protocols.h"
 #include "node/flow/connection.h"
+#include "node/session/protocols.h"
 
 /* Recognition waits for the other side until one has sent so many bytes. */
 enum { PATIENCE_BYTES = 100000 };

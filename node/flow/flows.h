@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "node/app/parser.h"
 #include "node/decode/host_policy.h"
 #include "node/flow/settings.h"
+#include "node/parse/parser.h"
 
 /* The part of a flow that detection and output see. */
 typedef struct Flow {

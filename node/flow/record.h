@@ -1,10 +1,10 @@
 /* What the files of this folder share: a flow as the table keeps it, and one packet's visit to it. */
 #pragma once
 
-#include "node/app/session.h"
 #include "node/flow/history.h"
 #include "node/flow/stream.h"
 #include "node/flow/tcp.h"
+#include "node/session/session.h"
 
 /* The bytes of one side of a TCP flow, and how far its two readers have come. */
 typedef struct {

@@ -2,8 +2,8 @@
 
 #include <arpa/inet.h>
 
-#include "node/app/pieces.h"
 #include "node/flow/history.h"
+#include "node/parse/pieces.h"
 
 /* Transactions of one moment whose proxies are noted for its alerts. */
 enum { MAX_XFF_TRANSACTIONS = 32 };

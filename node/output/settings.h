@@ -1,7 +1,7 @@
 /* The `outputs:` and `stats:` sections of the configuration. */
 #pragma once
 
-#include "node/app/records.h"
+#include "node/parse/records.h"
 
 typedef enum { FORMAT_EVE, FORMAT_FAST, FORMAT_STATS } LogFormat;
 typedef enum { MEDIUM_FILE, MEDIUM_UNIX_STREAM, MEDIUM_UNIX_DATAGRAM, MEDIUM_SYSLOG } Medium;

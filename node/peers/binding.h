@@ -1,7 +1,7 @@
 /* A binding: a rule set's source, one site's settings, and what they compile to. Read-only, shared. */
 #pragma once
 
-#include "gpu/matcher.h"
+#include "gpu/matcher/matcher.h"
 #include "node/detect/plan.h"
 #include "proto/bytes.h"
 

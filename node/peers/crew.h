@@ -1,7 +1,7 @@
 /* The threads that work for peers. They take one job from each origin in turn. */
 #pragma once
 
-#include "gpu/dispatcher.h"
+#include "gpu/dispatch/dispatcher.h"
 
 /* One thread's means of matching. */
 typedef struct Bench Bench;

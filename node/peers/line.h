@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "gpu/engine.h"
+#include "gpu/dispatch/engines.h"
 #include "node/peers/sender.h"
 #include "proto/work.h"
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "gpu/dispatcher.h"
+#include "gpu/dispatch/dispatcher.h"
 #include "net/link.h"
 #include "node/peers/binding.h"
 #include "node/scan/helpers.h"

@@ -1,14 +1,14 @@
 /* A scan: captures and a rule set in, EVE records out, on a team of workers. */
 #pragma once
 
-#include "gpu/dispatcher.h"
-#include "node/app/settings.h"
+#include "gpu/dispatch/dispatcher.h"
 #include "node/capture/feed.h"
 #include "node/decrypt/settings.h"
 #include "node/detect/ranking.h"
 #include "node/detect/settings.h"
 #include "node/flow/settings.h"
 #include "node/output/logs.h"
+#include "node/parse/settings.h"
 #include "node/rules/ruleset.h"
 #include "node/scan/helpers.h"
 #include "node/scan/own_links.h"

@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "node/app/settings.h"
 #include "node/base/zone.h"
 #include "node/decode/host_policy.h"
 #include "node/flow/settings.h"
 #include "node/output/settings.h"
+#include "node/parse/settings.h"
 
 typedef struct {
     FlowSettings flow;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "gpu/dispatcher.h"
+#include "gpu/dispatch/dispatcher.h"
 
 /* What a lane waits on. Each of its conduits rings it when there is news. Counted. */
 typedef struct Bell Bell;

@@ -3,7 +3,7 @@
 #include <openssl/rand.h>
 #include <stdlib.h>
 
-#include "gpu/cipher_batch.h"
+#include "gpu/cipher/batch.h"
 #include "tests/bench/bench.h"
 #include "tests/support/pinning.h"
 

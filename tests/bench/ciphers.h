@@ -1,7 +1,7 @@
 /* The ciphers' part of the benchmark: opening full TLS records, each under its own key. */
 #pragma once
 
-#include "gpu/cipher.h"
+#include "gpu/cipher/cipher.h"
 
 enum { RECORD_COUNT = 4096, RECORD_SIZE = 16384, RECORD_HEADER_SIZE = 5 };
 

@@ -1,7 +1,7 @@
 /* How fast an origin with no GPU has its batches matched by a peer, on that one's GPU if the host has one. */
 #include <stdio.h>
 
-#include "gpu/engine.h"
+#include "gpu/dispatch/engines.h"
 #include "tests/bench/wire.h"
 
 typedef struct {

@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <stdio.h>
 
-#include "gpu/engine.h"
+#include "gpu/dispatch/engines.h"
 #include "node/peers/endpoint.h"
 #include "node/shard/charter.h"
 #include "node/shard/packets.h"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "gpu/engine.h"
+#include "gpu/dispatch/engines.h"
 #include "node/detect/plan.h"
 #include "tests/bench/bench.h"
 

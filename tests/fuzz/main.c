@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "net/log.h"
-#include "node/app/protocols.h"
+#include "node/session/protocols.h"
 #include "tests/fuzz/targets.h"
 
 typedef struct {

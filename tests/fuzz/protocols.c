@@ -1,5 +1,5 @@
 /* A protocol's parser by itself, which is many times as fast as a scan. */
-#include "node/app/protocols.h"
+#include "node/session/protocols.h"
 #include "tests/fuzz/input.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/dialogue.h"

@@ -1,6 +1,7 @@
 /* The GPU engine against its CPU twin. It is built twice: for the stand-in runtime, and for a real GPU. */
 #include <netinet/in.h>
 
+#include "gpu/cuda/engine.h"
 #include "proto/batch_builder.h"
 #include "tests/gpu/trial.h"
 #include "tests/gpu/workload.h"

@@ -2,6 +2,7 @@
 #include <malloc.h>
 
 #include "gpu/cuda/channel.h"
+#include "gpu/cuda/engine.h"
 #include "tests/gpu/injector.h"
 #include "tests/gpu/stand_in/stand_in.h"
 #include "tests/gpu/trial.h"

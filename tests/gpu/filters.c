@@ -4,7 +4,7 @@
 #include "gpu/filter/sieve.h"
 #include "gpu/filter/sweep.h"
 #include "gpu/filter/tables.h"
-#include "gpu/search.h"
+#include "gpu/interpreter/search.h"
 #include "proto/batch_builder.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* A rule's options on one unit give a verdict. The odd ones among these are Suricata's. */
-#include "gpu/interpreter.h"
-#include "gpu/host_interpreter.h"
+#include "gpu/interpreter/interpreter.h"
+#include "gpu/interpreter/host_interpreter.h"
 #include "proto/batch_builder.h"
 #include "tests/support/rules.h"
 

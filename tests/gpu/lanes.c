@@ -1,8 +1,8 @@
 /* The device's own ways to search for a content and to mark q-grams, against the plain ones. */
 #include <glib.h>
 
-#include "gpu/cuda/marking.h"
-#include "gpu/search.h"
+#include "gpu/interpreter/search.h"
+#include "gpu/stages/marking.h"
 #include "proto/batch.h"
 
 static void fill(GRand *random, const char *letters, uint8_t *bytes, uint32_t length)

@@ -1,5 +1,5 @@
 /* The index must spare work and nothing else: the matcher reports what evaluating every rule would. */
-#include "gpu/host_interpreter.h"
+#include "gpu/interpreter/host_interpreter.h"
 #include "proto/rule_header.h"
 #include "tests/gpu/workload.h"
 

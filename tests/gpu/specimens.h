@@ -1,7 +1,7 @@
 /* Random messages with OpenSSL's answers, for the tests of cipher batches. */
 #pragma once
 
-#include "gpu/cipher_batch.h"
+#include "gpu/cipher/batch.h"
 
 enum { LONG_PATIENCE_US = 300 * G_USEC_PER_SEC };
 

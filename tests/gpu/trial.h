@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "gpu/engine.h"
+#include "gpu/dispatch/engines.h"
 
 typedef struct {
     Attempt attempt;

@@ -1,7 +1,7 @@
 /* Seeded random rules and batches, over so few letters that many rules match. */
 #pragma once
 
-#include "gpu/matcher.h"
+#include "gpu/matcher/matcher.h"
 
 /* Rules with every kind of key: anchored, chained, short, transformed, negated, and none. */
 char *workload_rules(uint32_t seed, unsigned count);

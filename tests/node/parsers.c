@@ -1,5 +1,5 @@
 /* The parsers of DNS, TLS, SSH, SMTP and FTP. Each row is a dialogue and the fresh buffers that it gives. */
-#include "node/app/protocols.h"
+#include "node/session/protocols.h"
 #include "tests/support/dialogue.h"
 
 /* clang-format off */

@@ -1,4 +1,4 @@
-#include "node/app/protocols.h"
+#include "node/session/protocols.h"
 
 #define DNS_QUERY "\x12\x34\x01\x00\0\1\0\0\0\0\0\0\1a\2bc\0\0\1\0\1"
 #define DNS_ANSWER "\x12\x34\x81\x80\0\1\0\0\0\0\0\0\1a\2bc\0\0\1\0\1"

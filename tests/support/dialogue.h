@@ -1,7 +1,7 @@
 /* Plays a dialogue to a parser, and writes down the fresh buffers of its steps. */
 #pragma once
 
-#include "node/app/session.h"
+#include "node/session/session.h"
 
 enum { MAX_TURNS = 16, MAX_BUFFERS = 8, PLAYER_MEMORY_CAP = 4 << 20 };
 

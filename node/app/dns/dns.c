@@ -1,7 +1,7 @@
 #include "node/app/dns/dns.h"
 
 #include "node/app/dns/eve.h"
-#include "node/app/pieces.h"
+#include "node/parse/pieces.h"
 
 enum { LENGTH_SIZE = 2, LAST_OPCODE = 6 };
 

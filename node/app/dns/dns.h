@@ -2,7 +2,7 @@
 #pragma once
 
 #include "node/app/dns/message.h"
-#include "node/app/parser.h"
+#include "node/parse/parser.h"
 
 extern const Parser dns_parser;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "node/app/dns/message.h"
-#include "node/app/records.h"
+#include "node/parse/records.h"
 
 /* `header` is what dns_check() left. `options` is NULL for an alert. */
 void dns_put_eve(GString *out, Bytes message, const DnsHeader *header, Direction direction, uint64_t tx_id,

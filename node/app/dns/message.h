@@ -1,7 +1,7 @@
 /* Reads a DNS message (RFC 1035, section 4) where it lies. */
 #pragma once
 
-#include "node/app/writer.h"
+#include "node/parse/writer.h"
 
 enum {
     DNS_HEADER_SIZE = 12,

@@ -1,8 +1,8 @@
 #include "node/app/ftp/data.h"
 
-#include "node/app/pieces.h"
-#include "node/app/transfer.h"
 #include "node/base/json.h"
+#include "node/parse/pieces.h"
+#include "node/parse/transfer.h"
 
 enum { BUCKET_BITS = 10, PROGRESS_CLOSED = 1 };
 

@@ -1,7 +1,7 @@
 /* FTP's data connections, which are known only because a control connection announced them. */
 #pragma once
 
-#include "node/app/parser.h"
+#include "node/parse/parser.h"
 
 /* A control connection holds one, for its latest transfer. All zeros announces nothing. */
 typedef struct Announcement {

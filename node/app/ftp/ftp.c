@@ -1,8 +1,8 @@
 #include "node/app/ftp/ftp.h"
 
 #include "node/app/ftp/data.h"
-#include "node/app/pieces.h"
 #include "node/base/json.h"
+#include "node/parse/pieces.h"
 
 enum { ENTERING_PASSIVE = 227, ENTERING_EXTENDED_PASSIVE = 229, SECURITY_ACCEPTED = 234, FIRST_FINAL = 200 };
 enum { CODE_SIZE = 4, LONGEST_REPLIES = 16 << 10 };

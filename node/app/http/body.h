@@ -3,7 +3,7 @@
 
 #include "node/app/http/coding.h"
 #include "node/app/http/message.h"
-#include "node/app/window.h"
+#include "node/parse/window.h"
 
 typedef enum { FILE_OPEN, FILE_CLOSED, FILE_TRUNCATED } FileState;
 

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <isa-l/igzip_lib.h>
 
-#include "node/app/blocks.h"
+#include "node/parse/blocks.h"
 
 enum { MAX_WRAPPER = 70000 };
 

@@ -1,7 +1,7 @@
 /* A transaction and its files in EVE. */
 #pragma once
 
-#include "node/app/parser.h"
+#include "node/parse/parser.h"
 
 /* As Parser has them. */
 void http_describe(const Transaction *base, Direction direction, uint32_t progress, GString *out);

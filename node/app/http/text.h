@@ -1,7 +1,7 @@
 /* The lexical pieces of HTTP, as leniently as servers and Suricata read them. */
 #pragma once
 
-#include "node/app/pieces.h"
+#include "node/parse/pieces.h"
 
 /* With the vertical tab, which GLib leaves out. */
 static inline bool is_space(uint8_t byte)

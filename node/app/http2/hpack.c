@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-#include "node/app/blocks.h"
+#include "node/parse/blocks.h"
 
 /* An encoder may ask for a table of up to this size, whatever its peer's SETTINGS allow. */
 enum { MAX_TABLE_SIZE = 1 << 20 };

@@ -1,7 +1,7 @@
 #include "node/app/smtp/mail.h"
 
-#include "node/app/pieces.h"
 #include "node/base/json.h"
+#include "node/parse/pieces.h"
 
 static MailProgress progress_now(const Mail *mail)
 {

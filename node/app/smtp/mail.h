@@ -1,7 +1,7 @@
 /* One mail, and how rules and alerts are shown it. */
 #pragma once
 
-#include "node/app/transfer.h"
+#include "node/parse/transfer.h"
 
 typedef enum { MAIL_ENVELOPE, MAIL_DATA, MAIL_COMPLETE } MailStage;
 

@@ -1,8 +1,8 @@
 /* Reads a message (RFC 2045 and 2046) line by line, and makes an attachment of each part that has a name. */
 #pragma once
 
-#include "node/app/pieces.h"
 #include "node/app/smtp/mail.h"
+#include "node/parse/pieces.h"
 
 typedef enum { ENCODING_NONE, ENCODING_BASE64, ENCODING_QUOTED_PRINTABLE } TransferEncoding;
 

@@ -1,6 +1,6 @@
 /* SMTP (RFC 5321), with CHUNKING and STARTTLS. Each mail is a transaction, and its attachments are files. */
 #pragma once
 
-#include "node/app/parser.h"
+#include "node/parse/parser.h"
 
 extern const Parser smtp_parser;

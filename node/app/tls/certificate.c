@@ -1,6 +1,6 @@
 #include "node/app/tls/certificate.h"
 
-#include "node/app/der.h"
+#include "node/parse/der.h"
 
 enum {
     TAG_VERSION = DER_CONTEXT | DER_CONSTRUCTED,

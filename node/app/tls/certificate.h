@@ -1,7 +1,7 @@
 /* The few fields of an X.509 certificate (RFC 5280, section 4.1) that rules read, in Suricata's notation. */
 #pragma once
 
-#include "node/app/writer.h"
+#include "node/parse/writer.h"
 
 typedef enum {
     CERTIFICATE_SOUND,

@@ -2,9 +2,9 @@
 
 #include <time.h>
 
-#include "node/app/digest.h"
 #include "node/app/tls/handshake.h"
 #include "node/base/json.h"
+#include "node/parse/digest.h"
 
 enum { TEXT_LIMIT = 64 << 10 };
 

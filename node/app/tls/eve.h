@@ -1,7 +1,7 @@
 /* A handshake in EVE. */
 #pragma once
 
-#include "node/app/parser.h"
+#include "node/parse/parser.h"
 
 /* As Parser has them. */
 void tls_describe(const Transaction *transaction, Direction direction, uint32_t progress, GString *out);

@@ -1,7 +1,7 @@
 #include "node/app/tls/handshake.h"
 
-#include "node/app/digest.h"
-#include "node/app/pieces.h"
+#include "node/parse/digest.h"
+#include "node/parse/pieces.h"
 
 enum { RANDOM_TIME_SIZE = 4 };
 

@@ -1,9 +1,9 @@
 /* What is known of one connection's handshake, and how rules are shown it. */
 #pragma once
 
-#include "node/app/parser.h"
 #include "node/app/tls/certificate.h"
 #include "node/app/tls/hello.h"
+#include "node/parse/parser.h"
 
 typedef enum {
     STAGE_OPENING,

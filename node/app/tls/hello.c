@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "node/app/digest.h"
 #include "node/app/tls/messages.h"
+#include "node/parse/digest.h"
 
 enum {
     SERVER_NAME = 0,

@@ -1,7 +1,7 @@
 /* The ClientHello and ServerHello (RFC 8446, section 4.1), and the fingerprints that are made of them. */
 #pragma once
 
-#include "node/app/writer.h"
+#include "node/parse/writer.h"
 #include "proto/buffers.h"
 
 enum { SSL_2 = 0x0002, SSL_3 = 0x0300, TLS_1_0, TLS_1_1, TLS_1_2, TLS_1_3 };

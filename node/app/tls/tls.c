@@ -1,10 +1,10 @@
 /* Cuts each side into records, and those of the handshake into messages (RFC 8446, sections 4 and 5). */
 #include "node/app/tls/tls.h"
 
-#include "node/app/pieces.h"
 #include "node/app/tls/eve.h"
 #include "node/app/tls/handshake.h"
 #include "node/app/tls/messages.h"
+#include "node/parse/pieces.h"
 
 typedef struct {
     Partial record, message;

@@ -5,7 +5,7 @@
 
 #include <glib.h>
 
-#include "gpu/cuda/stages.h"
+#include "gpu/stages/stages.h"
 #include "tests/gpu/stand_in/stand_in.h"
 
 enum { POISON = 0xa5 };

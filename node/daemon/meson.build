@@ -1,0 +1,5 @@
+node_sources += files(
+  'daemon.c',
+  'monitor.c',
+  'status.c',
+)

@@ -1,0 +1,6 @@
+node_sources += files(
+  'probes.c',
+  'protocols.c',
+  'recognise.c',
+  'session.c',
+)
