@@ -23,7 +23,7 @@ static char *format_counts(const json_t *counts)
     return printable(text->len ? text->str : "none");
 }
 
-static char *format_number(double number, Format format)
+static char *format_number(double number, CellFormat format)
 {
     g_autofree char *size = g_format_size((guint64)CLAMP(number, 0, 1e18));
     switch (format) {
@@ -53,7 +53,7 @@ static char *format_list(const json_t *texts)
     return printable(list->len ? list->str : "-");
 }
 
-char *format_value(const json_t *value, Format format)
+char *format_value(const json_t *value, CellFormat format)
 {
     if (json_is_array(value))
         return format_list(value);

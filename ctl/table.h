@@ -11,12 +11,12 @@ typedef enum {
     AS_SECONDS,
     AS_MILLISECONDS,
     AS_COUNTS, /* an object's members that are not 0 */
-} Format;
+} CellFormat;
 
 typedef struct {
     const char *heading; /* NULL ends the columns */
     const char *key;
-    Format format;
+    CellFormat format;
 } Column;
 
 /* One line for each object of the array `rows`, under the headings. */
@@ -25,5 +25,5 @@ void print_table(const Column *columns, const json_t *rows);
 void print_details(const Column *columns, const json_t *object);
 
 /* The caller frees each. What is missing or null shows as "-". */
-char *format_value(const json_t *value, Format format);
+char *format_value(const json_t *value, CellFormat format);
 char *printable(const char *text);

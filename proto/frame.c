@@ -15,9 +15,9 @@ typedef struct {
     const char *name;
     unsigned channels;
     uint32_t max_length;
-} FrameKind;
+} FrameRow;
 
-static const FrameKind kinds[UINT8_MAX + 1] = {
+static const FrameRow kinds[UINT8_MAX + 1] = {
     [FRAME_HELLO] = { "hello", CHANNEL_GREETING, FRAME_MAX_GREETING },
     [FRAME_GOODBYE] = { "goodbye", UNTRUSTED | TRUSTED, FRAME_MAX_TEXT },
     [FRAME_REFUSAL] = { "refusal", TRUSTED, FRAME_MAX_TEXT },
@@ -73,7 +73,7 @@ FrameHeader frame_header_decode(const uint8_t bytes[FRAME_HEADER_SIZE])
 
 FrameVerdict frame_check(const FrameHeader *header, Channel channel)
 {
-    const FrameKind *kind = &kinds[header->type];
+    const FrameRow *kind = &kinds[header->type];
     if (header->version < PROTOCOL_OLDEST || header->version > PROTOCOL_NEWEST)
         return FRAME_HAS_BAD_VERSION;
     if (!kind->name && (channel & TRUSTED))

@@ -48,6 +48,6 @@ const Field heartbeat_fields[] = {
 };
 
 const Field chunk_fields[] = {
-    FIELD(1, FIXED, Chunk, set),  FIELD(2, NUMBER, Chunk, offset),    FIELD(3, NUMBER, Chunk, total),
-    FIELD(4, BYTES, Chunk, data), FIELD(5, NUMBER, Chunk, is_coming), { 0 },
+    FIELD(1, FIXED, SetChunk, set),  FIELD(2, NUMBER, SetChunk, offset),    FIELD(3, NUMBER, SetChunk, total),
+    FIELD(4, BYTES, SetChunk, data), FIELD(5, NUMBER, SetChunk, is_coming), { 0 },
 };

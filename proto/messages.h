@@ -9,7 +9,7 @@ enum { NAME_SIZE = 64, ADDRESS_SIZE = 256, REASON_SIZE = 512 };
 
 typedef struct {
     uint8_t bytes[16];
-} Secret;
+} TokenSecret;
 
 typedef enum { PURPOSE_CONTROL, PURPOSE_WORK } Purpose;
 
@@ -22,7 +22,7 @@ typedef struct {
 } Hello;
 
 typedef struct {
-    Secret secret;
+    TokenSecret secret;
     char name[NAME_SIZE];
     uint64_t may_rename; /* the name is only a default, so the inviter may vary it if it is taken */
 } Join;
@@ -70,7 +70,7 @@ typedef struct {
     uint64_t offset, total;
     Bytes data;
     uint64_t is_coming; /* with a total of 0: the sender is getting the set itself, so ask again */
-} Chunk;
+} SetChunk;
 
 extern const Field hello_fields[], join_fields[], welcome_fields[], heartbeat_fields[], chunk_fields[];
 

@@ -1,7 +1,7 @@
 /* Takes the place of device.c in a build without CUDA, where no engine takes a chore. */
 #include "gpu/cipher/device.h"
 
-int shipment_enqueue(G_GNUC_UNUSED const Shipment *shipment, G_GNUC_UNUSED const ChorePlace *place)
+int shipment_enqueue(G_GNUC_UNUSED const CipherShipment *shipment, G_GNUC_UNUSED const ChorePlace *place)
 {
     g_assert_not_reached();
 }

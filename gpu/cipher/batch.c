@@ -22,7 +22,7 @@ struct CipherBatch {
     PoolBuffer *in, *out;
     PoolBuffer *spare; /* for the results, if a late GPU may yet write to `out` */
     Block *results;
-    Shipment shipment;
+    CipherShipment shipment;
 
     GMutex lock; /* guards the trip */
     GCond landed;
@@ -70,7 +70,7 @@ static int enqueue(Chore *chore, const ChorePlace *place)
 static void land(Chore *chore, bool is_done)
 {
     CipherBatch *batch = (CipherBatch *)chore;
-    const Shipment *shipment = &batch->shipment;
+    const CipherShipment *shipment = &batch->shipment;
     wipe(shipment->in + shipment->keys_at, shipment->end - shipment->keys_at);
     g_mutex_lock(&batch->lock);
     batch->trip = is_done ? TRIP_DONE : TRIP_NONE;
@@ -161,7 +161,7 @@ bool cipher_batch_add(CipherBatch *batch, CipherOperation operation, CipherKey *
     return true;
 }
 
-static uint32_t place_key(Shipment *shipment, CipherKey *key)
+static uint32_t place_key(CipherShipment *shipment, CipherKey *key)
 {
     if (key->placed_at == 0) {
         uint32_t size = cipher_expansion_size(key->kind);
@@ -173,10 +173,10 @@ static uint32_t place_key(Shipment *shipment, CipherKey *key)
     return key->placed_at;
 }
 
-static Shipment lay_out(const CipherBatch *batch)
+static CipherShipment lay_out(const CipherBatch *batch)
 {
     const uint32_t count = batch->streams->len, keys_at = batch->text_end + count * STREAM_BLOCKS;
-    Shipment shipment = {
+    CipherShipment shipment = {
         blocks_of(batch->in), blocks_of(batch->out), batch->text_end, keys_at, keys_at, count
     };
     CipherKey **keys = (CipherKey **)batch->keys->pdata;

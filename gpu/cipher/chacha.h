@@ -13,10 +13,10 @@ enum { PIECE_BLOCKS = 4, BLOCKS_OF_OTHERS = (CIPHER_LANES - 1) * PIECE_BLOCKS };
 
 typedef struct {
     Block rows[PIECE_BLOCKS];
-} Piece;
+} ChachaPiece;
 
 /* Section 2.1. With a `slant` of 0 it works on a column, and with 1 on a diagonal. */
-PORTABLE void chacha_quarter_round(Piece *state, unsigned column, unsigned slant)
+PORTABLE void chacha_quarter_round(ChachaPiece *state, unsigned column, unsigned slant)
 {
     uint32_t *a = &state->rows[0].words[column], *b = &state->rows[1].words[(column + slant) % 4];
     uint32_t *c = &state->rows[2].words[(column + 2 * slant) % 4];
@@ -28,12 +28,12 @@ PORTABLE void chacha_quarter_round(Piece *state, unsigned column, unsigned slant
 }
 
 /* Section 2.3. */
-PORTABLE Piece chacha_keystream(const ChachaKey *key, const CipherStream *stream, uint32_t counter)
+PORTABLE ChachaPiece chacha_keystream(const ChachaKey *key, const CipherStream *stream, uint32_t counter)
 {
-    const Piece start = { { block_of(0x61707865, 0x3320646e, 0x79622d32, 0x6b206574), key->halves[0],
-                            key->halves[1],
-                            block_of(counter, stream->nonce[0], stream->nonce[1], stream->nonce[2]) } };
-    Piece state = start;
+    const ChachaPiece start = { { block_of(0x61707865, 0x3320646e, 0x79622d32, 0x6b206574), key->halves[0],
+                                  key->halves[1],
+                                  block_of(counter, stream->nonce[0], stream->nonce[1], stream->nonce[2]) } };
+    ChachaPiece state = start;
     UNROLLED
     for (unsigned quarter = 0; quarter < 20 * 4; quarter++)
         chacha_quarter_round(&state, quarter % 4, quarter / 4 % 2);
@@ -44,7 +44,7 @@ PORTABLE Piece chacha_keystream(const ChachaKey *key, const CipherStream *stream
 }
 
 /* Encrypts or decrypts the blocks from `start` to `end`, which make one piece, and adds them to the sum. */
-PORTABLE Residue chacha_apply(const Passage *passage, uint32_t start, uint32_t end, Piece keystream,
+PORTABLE Residue chacha_apply(const Passage *passage, uint32_t start, uint32_t end, ChachaPiece keystream,
                               Residue sum, Residue multiplier)
 {
     UNROLLED
@@ -62,7 +62,7 @@ PORTABLE Residue chacha_run_lane(Block *blocks, const CipherStream *stream, uint
 {
     const ChachaKey *key = (const ChachaKey *)(blocks + stream->key_at);
     const Passage passage = passage_of(blocks, stream);
-    const Piece tag_key = chacha_keystream(key, stream, 0);
+    const ChachaPiece tag_key = chacha_keystream(key, stream, 0);
     const Residue multiplier = poly1305_multiplier(tag_key.rows[0]);
     const uint32_t count = blocks_for(passage.text_size);
     const Residue leap = residue_power(multiplier, count > BLOCKS_OF_OTHERS ? BLOCKS_OF_OTHERS : 0);

@@ -2,7 +2,7 @@
 
 #include "gpu/cipher/kernels.h"
 
-static cudaError_t enqueue_work(const Shipment *shipment, Block *blocks, cudaStream_t stream)
+static cudaError_t enqueue_work(const CipherShipment *shipment, Block *blocks, cudaStream_t stream)
 {
     const CipherJob job = { blocks, (CipherStream *)(blocks + shipment->streams_at), shipment->stream_count };
     cudaError_t error =
@@ -17,7 +17,7 @@ static cudaError_t enqueue_work(const Shipment *shipment, Block *blocks, cudaStr
 }
 
 /* The keys may have arrived though a later call failed, so the wiping is tried in any case. */
-int shipment_enqueue(const Shipment *shipment, const ChorePlace *place)
+int shipment_enqueue(const CipherShipment *shipment, const ChorePlace *place)
 {
     cudaError_t error = enqueue_work(shipment, place->memory, place->stream);
     cudaError_t wipe_error = cudaMemsetAsync(place->memory, 0, shipment->end * sizeof(Block), place->stream);

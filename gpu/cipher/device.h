@@ -10,7 +10,7 @@ typedef struct {
     uint32_t streams_at, keys_at, end;
     uint32_t stream_count;
     unsigned kinds; /* a bit for each CipherKind that it has */
-} Shipment;
+} CipherShipment;
 
 /* Queues the copy in, the kernels, the copy out and the wiping of the device's memory, as Chore.enqueue. */
-int shipment_enqueue(const Shipment *shipment, const ChorePlace *place);
+int shipment_enqueue(const CipherShipment *shipment, const ChorePlace *place);

@@ -49,10 +49,10 @@ static GcmKey *gcm_key_new(const CipherKey *key)
     GcmKey *expanded = g_new0(GcmKey, 1);
     schedule_rounds(key, table, expanded);
 
-    Wide *hash_key = &expanded->powers[CIPHER_LANES - 1];
+    GhashNumber *hash_key = &expanded->powers[CIPHER_LANES - 1];
     *hash_key = wide_from_block(
         aes_encrypt(table, 0, expanded->round_keys, aes_rounds(key->kind), block_of(0, 0, 0, 0)));
-    for (Wide *power = hash_key; power > expanded->powers; power--)
+    for (GhashNumber *power = hash_key; power > expanded->powers; power--)
         power[-1] = ghash_multiply(*power, *hash_key);
     return expanded;
 }

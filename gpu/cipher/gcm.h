@@ -19,7 +19,7 @@ PORTABLE Block gcm_run_lane(Block *blocks, const CipherStream *stream, const Aes
     const int32_t last = (int32_t)blocks_for(passage.text_size);
     Block counter = block_of(stream->nonce[0], stream->nonce[1], stream->nonce[2], 0);
     Block pad = block_of(0, 0, 0, 0);
-    Wide sum = wide_of(0, 0);
+    GhashNumber sum = wide_of(0, 0);
 
     /* Blocks are numbered from the text's first. The lanes start together, some of them before any block. */
     int32_t index = last - (last - first) / CIPHER_LANES * CIPHER_LANES - (CIPHER_LANES - 1) + (int32_t)lane;

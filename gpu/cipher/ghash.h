@@ -10,26 +10,26 @@
 typedef struct {
     alignas(BLOCK_SIZE) uint64_t low;
     uint64_t high;
-} Wide;
+} GhashNumber;
 
-PORTABLE Wide wide_of(uint64_t high, uint64_t low)
+PORTABLE GhashNumber wide_of(uint64_t high, uint64_t low)
 {
-    Wide wide = { low, high };
+    GhashNumber wide = { low, high };
     return wide;
 }
 
-PORTABLE Wide wide_xor(Wide a, Wide b)
+PORTABLE GhashNumber wide_xor(GhashNumber a, GhashNumber b)
 {
     return wide_of(a.high ^ b.high, a.low ^ b.low);
 }
 
-PORTABLE Wide wide_from_block(Block block)
+PORTABLE GhashNumber wide_from_block(Block block)
 {
     return wide_of((uint64_t)swap_bytes(block.words[0]) << 32 | swap_bytes(block.words[1]),
                    (uint64_t)swap_bytes(block.words[2]) << 32 | swap_bytes(block.words[3]));
 }
 
-PORTABLE Block wide_to_block(Wide wide)
+PORTABLE Block wide_to_block(GhashNumber wide)
 {
     return block_of(swap_bytes((uint32_t)(wide.high >> 32)), swap_bytes((uint32_t)wide.high),
                     swap_bytes((uint32_t)(wide.low >> 32)), swap_bytes((uint32_t)wide.low));
@@ -52,7 +52,7 @@ PORTABLE uint64_t carryless_32(uint32_t a, uint32_t b)
 }
 
 /* Karatsuba's three products in place of four, as again in ghash_multiply(). */
-PORTABLE Wide carryless_64(uint64_t a, uint64_t b)
+PORTABLE GhashNumber carryless_64(uint64_t a, uint64_t b)
 {
     uint64_t low = carryless_32((uint32_t)a, (uint32_t)b);
     uint64_t high = carryless_32((uint32_t)(a >> 32), (uint32_t)(b >> 32));
@@ -61,17 +61,17 @@ PORTABLE Wide carryless_64(uint64_t a, uint64_t b)
 }
 
 /* Folds the terms from x^128 on, which are in `excess`, by x^128 = 1 + x + x^2 + x^7. */
-PORTABLE Wide ghash_reduce(Wide kept, Wide excess)
+PORTABLE GhashNumber ghash_reduce(GhashNumber kept, GhashNumber excess)
 {
     uint64_t low = excess.low, high = excess.high ^ low << 63 ^ low << 62 ^ low << 57;
     return wide_of(kept.high ^ high ^ high >> 1 ^ high >> 2 ^ high >> 7,
                    kept.low ^ low ^ low >> 1 ^ low >> 2 ^ low >> 7 ^ high << 63 ^ high << 62 ^ high << 57);
 }
 
-PORTABLE Wide ghash_multiply(Wide a, Wide b)
+PORTABLE GhashNumber ghash_multiply(GhashNumber a, GhashNumber b)
 {
-    Wide low = carryless_64(a.low, b.low), high = carryless_64(a.high, b.high);
-    Wide middle = wide_xor(carryless_64(a.low ^ a.high, b.low ^ b.high), wide_xor(low, high));
+    GhashNumber low = carryless_64(a.low, b.low), high = carryless_64(a.high, b.high);
+    GhashNumber middle = wide_xor(carryless_64(a.low ^ a.high, b.low ^ b.high), wide_xor(low, high));
     high.low ^= middle.high;
     low.high ^= middle.low;
 

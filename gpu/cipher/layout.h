@@ -12,7 +12,8 @@
 
 typedef struct {
     Block round_keys[AES_MAX_ROUNDS + 1];
-    Wide powers[CIPHER_LANES]; /* of the hash key, from the 32nd down: a warp takes its own in one load */
+    GhashNumber
+        powers[CIPHER_LANES]; /* of the hash key, from the 32nd down: a warp takes its own in one load */
 } GcmKey;
 
 typedef struct {

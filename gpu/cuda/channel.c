@@ -15,14 +15,14 @@ static_assert((int)CHORE_MEMORY_SIZE <= JOB_MEMORY_SIZE, "chores use the jobs' m
 
 /* On the device the results follow the totals in the same way, so one copy is usually enough. */
 typedef struct {
-    Totals totals;
-    Pair results[ANSWER_RESULTS];
+    JobTotals totals;
+    UnitPair results[ANSWER_RESULTS];
 } Answer;
 
 typedef struct {
-    Layout layout;
+    TileLayout layout;
     Tile tiles[JOB_MAX_TILES];
-    Mark marks[JOB_MAX_MARKS];
+    FilterMark marks[JOB_MAX_MARKS];
 } Tiling;
 
 bool group_add(Group *group, Attempt *attempt)
@@ -48,19 +48,19 @@ static uint32_t capacity_for(uint32_t size, uint32_t growth)
     return (uint32_t)MIN(usual << growth * GROWTH_BITS, MAX_CAPACITY);
 }
 
-static cudaError_t make_room(Channel *channel, uint32_t capacity)
+static cudaError_t make_room(CudaChannel *channel, uint32_t capacity)
 {
     if (capacity <= channel->room)
         return cudaSuccess;
     void *lists = NULL;
-    CUDA_TRY(cudaMalloc(&lists, set_size(capacity) + sizeof(Totals) + 3 * sizeof(Pair) * capacity));
+    CUDA_TRY(cudaMalloc(&lists, set_size(capacity) + sizeof(JobTotals) + 3 * sizeof(UnitPair) * capacity));
     void *old = channel->lists;
     channel->lists = lists;
     channel->room = capacity;
     return old ? cudaFree(old) : cudaSuccess;
 }
 
-cudaError_t channel_open(Channel *channel, const DeviceShape *shape)
+cudaError_t channel_open(CudaChannel *channel, const DeviceShape *shape)
 {
     channel->shape = *shape;
     CUDA_TRY(cudaStreamCreateWithFlags(&channel->stream, cudaStreamNonBlocking));
@@ -71,7 +71,7 @@ cudaError_t channel_open(Channel *channel, const DeviceShape *shape)
     return make_room(channel, capacity_for(JOB_MEMORY_SIZE, 0));
 }
 
-void channel_close(Channel *channel)
+void channel_close(CudaChannel *channel)
 {
     cudaFree(channel->lists);
     cudaFree(channel->tiling);
@@ -82,17 +82,17 @@ void channel_close(Channel *channel)
         cudaEventDestroy(channel->done);
     if (channel->stream)
         cudaStreamDestroy(channel->stream);
-    *channel = (Channel){ 0 };
+    *channel = (CudaChannel){ 0 };
 }
 
-static cudaError_t wait_for_stream(const Channel *channel)
+static cudaError_t wait_for_stream(const CudaChannel *channel)
 {
     CUDA_TRY(cudaEventRecord(channel->done, channel->stream));
     return cudaEventSynchronize(channel->done);
 }
 
 /* A failure may leave earlier copies under way. */
-static cudaError_t settle(const Channel *channel, cudaError_t error)
+static cudaError_t settle(const CudaChannel *channel, cudaError_t error)
 {
     if (error != cudaSuccess)
         cudaStreamSynchronize(channel->stream);
@@ -100,14 +100,14 @@ static cudaError_t settle(const Channel *channel, cudaError_t error)
 }
 
 /* `*copy` is set even if the copying fails. */
-static cudaError_t upload(const Channel *channel, const void *block, size_t size, void **copy)
+static cudaError_t upload(const CudaChannel *channel, const void *block, size_t size, void **copy)
 {
     CUDA_TRY(cudaMalloc(copy, size));
     CUDA_TRY(settle(channel, cudaMemcpyAsync(*copy, block, size, cudaMemcpyHostToDevice, channel->stream)));
     return settle(channel, wait_for_stream(channel));
 }
 
-cudaError_t channel_upload(Channel *channel, Matcher *matcher, DeviceTables *tables)
+cudaError_t channel_upload(CudaChannel *channel, Matcher *matcher, DeviceTables *tables)
 {
     const Program *program = matcher_program(matcher);
     const Index *index = matcher_index(matcher);
@@ -133,10 +133,10 @@ void device_tables_free(DeviceTables *tables)
 }
 
 /* The totals follow the set, so that one call zeroes both. */
-static Job job_for(const Channel *channel, const DeviceTables *tables, const Group *group)
+static DeviceJob job_for(const CudaChannel *channel, const DeviceTables *tables, const Group *group)
 {
     Tiling *tiling = channel->tiling;
-    Job job = {
+    DeviceJob job = {
         .tables = *tables,
         .memory = channel->memory,
         .layout = &tiling->layout,
@@ -146,8 +146,8 @@ static Job job_for(const Channel *channel, const DeviceTables *tables, const Gro
         .capacity = capacity_for(group->size, channel->growth),
         .batch_count = group->count,
     };
-    job.totals = (Totals *)((uint8_t *)channel->lists + set_size(job.capacity));
-    job.results = (Pair *)(job.totals + 1);
+    job.totals = (JobTotals *)((uint8_t *)channel->lists + set_size(job.capacity));
+    job.results = (UnitPair *)(job.totals + 1);
     job.hits = job.results + job.capacity;
     job.candidates = job.hits + job.capacity;
     for (unsigned i = 0; i < group->count; i++) {
@@ -158,9 +158,9 @@ static Job job_for(const Channel *channel, const DeviceTables *tables, const Gro
     return job;
 }
 
-static cudaError_t run_job(const Channel *channel, const Job *job)
+static cudaError_t run_job(const CudaChannel *channel, const DeviceJob *job)
 {
-    CUDA_TRY(cudaMemsetAsync(job->listed, 0, set_size(job->capacity) + sizeof(Totals), channel->stream));
+    CUDA_TRY(cudaMemsetAsync(job->listed, 0, set_size(job->capacity) + sizeof(JobTotals), channel->stream));
     for (Stage stage = 0; stage < STAGE_COUNT; stage++)
         CUDA_TRY(kernels_launch(job, stage, &channel->shape, channel->stream));
     CUDA_TRY(cudaMemcpyAsync(channel->answer, job->totals, sizeof(Answer), cudaMemcpyDeviceToHost,
@@ -168,7 +168,7 @@ static cudaError_t run_job(const Channel *channel, const Job *job)
     return wait_for_stream(channel);
 }
 
-static cudaError_t collect(const Channel *channel, const Job *job, const Group *group)
+static cudaError_t collect(const CudaChannel *channel, const DeviceJob *job, const Group *group)
 {
     for (unsigned i = 0; i < group->count; i++) {
         report_reset(&group->attempts[i]->report);
@@ -181,19 +181,19 @@ static cudaError_t collect(const Channel *channel, const Job *job, const Group *
                                      cudaMemcpyDeviceToHost, channel->stream));
             CUDA_TRY(wait_for_stream(channel));
         }
-        Pair result = answer->results[i % ANSWER_RESULTS];
+        UnitPair result = answer->results[i % ANSWER_RESULTS];
         Attempt *attempt = group->attempts[result.batch];
         report_add(result.needs_host ? &attempt->undecided : &attempt->report, result.unit, result.number);
     }
     return cudaSuccess;
 }
 
-static cudaError_t match(Channel *channel, const DeviceTables *tables, const Group *group)
+static cudaError_t match(CudaChannel *channel, const DeviceTables *tables, const Group *group)
 {
-    const Totals *totals = &((const Answer *)channel->answer)->totals;
+    const JobTotals *totals = &((const Answer *)channel->answer)->totals;
     for (;; channel->growth++) {
         CUDA_TRY(make_room(channel, capacity_for(group->size, channel->growth)));
-        Job job = job_for(channel, tables, group);
+        DeviceJob job = job_for(channel, tables, group);
         CUDA_TRY(run_job(channel, &job));
         if (totals->tiles > JOB_MAX_TILES || totals->marks > JOB_MAX_MARKS ||
             (totals->overflowed && job.capacity == MAX_CAPACITY))
@@ -208,7 +208,7 @@ static cudaError_t match(Channel *channel, const DeviceTables *tables, const Gro
     }
 }
 
-static cudaError_t copy_in(const Channel *channel, const Group *group)
+static cudaError_t copy_in(const CudaChannel *channel, const Group *group)
 {
     uint8_t *to = channel->memory;
     for (unsigned i = 0; i < group->count; i++) {
@@ -219,13 +219,13 @@ static cudaError_t copy_in(const Channel *channel, const Group *group)
     return cudaSuccess;
 }
 
-cudaError_t channel_match(Channel *channel, const DeviceTables *tables, const Group *group)
+cudaError_t channel_match(CudaChannel *channel, const DeviceTables *tables, const Group *group)
 {
     CUDA_TRY(settle(channel, copy_in(channel, group)));
     return channel_rematch(channel, tables, group);
 }
 
-cudaError_t channel_rematch(Channel *channel, const DeviceTables *tables, const Group *group)
+cudaError_t channel_rematch(CudaChannel *channel, const DeviceTables *tables, const Group *group)
 {
     cudaError_t error = match(channel, tables, group);
     if (error != cudaSuccess)
@@ -233,7 +233,7 @@ cudaError_t channel_rematch(Channel *channel, const DeviceTables *tables, const 
     return settle(channel, error);
 }
 
-cudaError_t channel_do_chores(Channel *channel, const Group *group)
+cudaError_t channel_do_chores(CudaChannel *channel, const Group *group)
 {
     ChorePlace place = { channel->stream, channel->memory, channel->shape.multiprocessors };
     for (unsigned i = 0; i < group->count; i++) {

@@ -37,14 +37,14 @@ typedef struct {
     void *answer;                  /* pinned, on the host */
     uint32_t room;                 /* the capacity that `lists` was made for */
     uint32_t growth;               /* how often the usual capacity is grown for the next job */
-} Channel;
+} CudaChannel;
 
 /* Whether or not this succeeds, channel_close() must follow. */
-cudaError_t channel_open(Channel *channel, const DeviceShape *shape);
-void channel_close(Channel *channel);
+cudaError_t channel_open(CudaChannel *channel, const DeviceShape *shape);
+void channel_close(CudaChannel *channel);
 
 /* Returns once any channel of the device can use the tables. Even after a failure, they must be freed. */
-cudaError_t channel_upload(Channel *channel, Matcher *matcher, DeviceTables *tables);
+cudaError_t channel_upload(CudaChannel *channel, Matcher *matcher, DeviceTables *tables);
 void device_tables_free(DeviceTables *tables);
 
 /*
@@ -52,9 +52,9 @@ void device_tables_free(DeviceTables *tables);
  * batches afterwards. cudaErrorMemoryAllocation means only that together they have too many candidates, tiles
  * or marks.
  */
-cudaError_t channel_match(Channel *channel, const DeviceTables *tables, const Group *group);
+cudaError_t channel_match(CudaChannel *channel, const DeviceTables *tables, const Group *group);
 
 /* The same for the group that the channel matched last, which is still on the device. */
-cudaError_t channel_rematch(Channel *channel, const DeviceTables *tables, const Group *group);
+cudaError_t channel_rematch(CudaChannel *channel, const DeviceTables *tables, const Group *group);
 
-cudaError_t channel_do_chores(Channel *channel, const Group *group);
+cudaError_t channel_do_chores(CudaChannel *channel, const Group *group);

@@ -14,7 +14,7 @@ typedef struct Gpu Gpu;
 
 typedef struct {
     Gpu *gpu;
-    Channel channel;
+    CudaChannel channel;
     GThread *thread;
 } Driver;
 

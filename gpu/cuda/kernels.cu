@@ -13,7 +13,7 @@ namespace
 {
 
 /* Items differ in cost, and the host does not know how many there are, so each block fetches its next. */
-__device__ uint32_t next_item(const Job *job, Stage stage)
+__device__ uint32_t next_item(const DeviceJob *job, Stage stage)
 {
     __shared__ uint32_t next;
     if (threadIdx.x == 0)
@@ -24,18 +24,18 @@ __device__ uint32_t next_item(const Job *job, Stage stage)
     return item;
 }
 
-#define AS_KERNEL(stage, name, Room, threads, bytes)                        \
-    __global__ void __launch_bounds__(threads) name(const IN_PLACE Job job) \
-    {                                                                       \
-        __shared__ Room room;                                               \
-        for (uint32_t item = blockIdx.x; stage_##name(&job, &room, item);)  \
-            item = next_item(&job, stage);                                  \
+#define AS_KERNEL(stage, name, Room, threads, bytes)                              \
+    __global__ void __launch_bounds__(threads) name(const IN_PLACE DeviceJob job) \
+    {                                                                             \
+        __shared__ Room room;                                                     \
+        for (uint32_t item = blockIdx.x; stage_##name(&job, &room, item);)        \
+            item = next_item(&job, stage);                                        \
     }
 STAGES(AS_KERNEL)
 
 #define AS_ROW(stage, name, Room, threads, bytes) { name, threads, bytes },
 const struct {
-    void (*function)(Job);
+    void (*function)(DeviceJob);
     unsigned threads, item_bytes;
 } kernels[STAGE_COUNT] = { STAGES(AS_ROW) };
 
@@ -53,9 +53,9 @@ cudaError_t kernels_load(DeviceShape *shape)
     return error;
 }
 
-cudaError_t kernels_launch(const Job *job, Stage stage, const DeviceShape *shape, cudaStream_t stream)
+cudaError_t kernels_launch(const DeviceJob *job, Stage stage, const DeviceShape *shape, cudaStream_t stream)
 {
-    void *arguments[] = { const_cast<Job *>(job) };
+    void *arguments[] = { const_cast<DeviceJob *>(job) };
     unsigned blocks = least(parts_of(job->size, kernels[stage].item_bytes), shape->blocks[stage]);
     return cudaLaunchKernel(reinterpret_cast<const void *>(kernels[stage].function), dim3(blocks),
                             dim3(kernels[stage].threads), arguments, 0, stream);

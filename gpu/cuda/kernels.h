@@ -18,7 +18,7 @@ typedef struct {
 cudaError_t kernels_load(DeviceShape *shape);
 
 /* Queues one stage of a job that has a batch. */
-cudaError_t kernels_launch(const Job *job, Stage stage, const DeviceShape *shape, cudaStream_t stream);
+cudaError_t kernels_launch(const DeviceJob *job, Stage stage, const DeviceShape *shape, cudaStream_t stream);
 
 #ifdef __cplusplus
 }

@@ -44,7 +44,8 @@ static void make_way(Residents *residents)
     }
 }
 
-cudaError_t residents_acquire(Residents *residents, Matcher *matcher, Channel *channel, Resident **resident)
+cudaError_t residents_acquire(Residents *residents, Matcher *matcher, CudaChannel *channel,
+                              Resident **resident)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&residents->lock);
     Resident *found = take_out(residents, matcher);

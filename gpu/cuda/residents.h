@@ -19,5 +19,6 @@ void residents_init(Residents *residents);
 void residents_clear(Residents *residents);
 
 /* Uploads the matcher's tables through `channel` unless they are there, and keeps them until the release. */
-cudaError_t residents_acquire(Residents *residents, Matcher *matcher, Channel *channel, Resident **resident);
+cudaError_t residents_acquire(Residents *residents, Matcher *matcher, CudaChannel *channel,
+                              Resident **resident);
 void residents_release(Residents *residents, Resident *resident);

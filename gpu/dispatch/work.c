@@ -2,11 +2,11 @@
 #include "gpu/dispatch/work.h"
 
 typedef struct {
-    Attempt attempt; /* first, so that an engine's pointer is to the Errand */
+    Attempt attempt; /* first, so that an engine's pointer is to the Launch */
     Dispatcher *dispatcher;
     Work *work; /* NULL for a chore, of whose flight only the station is set */
     Flight flight;
-} Errand;
+} Launch;
 
 Work *work_new(Dispatcher *dispatcher, Matcher *matcher, PoolBuffer *buffer, bool may_travel)
 {
@@ -64,7 +64,7 @@ Move work_decide(Work *work, void *binding, bool idle)
 }
 
 /* Called with the lock held, which it lets go of meanwhile. The errand has a reference to its post. */
-static void errand_start(Errand *errand)
+static void errand_start(Launch *errand)
 {
     Dispatcher *dispatcher = errand->dispatcher;
     dispatcher->attempts_out++;
@@ -80,8 +80,8 @@ static void errand_start(Errand *errand)
 void work_send(Work *work, Post *post, void *binding)
 {
     Dispatcher *dispatcher = work->dispatcher;
-    Errand *errand = g_new(Errand, 1);
-    *errand = (Errand){ .attempt = { work_batch(work), work->matcher, binding },
+    Launch *errand = g_new(Launch, 1);
+    *errand = (Launch){ .attempt = { work_batch(work), work->matcher, binding },
                         .dispatcher = dispatcher,
                         .work = g_atomic_rc_box_acquire(work) };
     schedule_send(&work->ticket, &post_ref(post)->station, &errand->flight, g_get_monotonic_time());
@@ -105,8 +105,8 @@ bool dispatcher_send_chore(Dispatcher *dispatcher, Chore *chore)
     Post *post = post_for_chore(dispatcher);
     if (!post)
         return false;
-    Errand *errand = g_new(Errand, 1);
-    *errand = (Errand){ .attempt.chore = chore,
+    Launch *errand = g_new(Launch, 1);
+    *errand = (Launch){ .attempt.chore = chore,
                         .dispatcher = dispatcher,
                         .flight.station = &post_ref(post)->station };
     errand_start(errand);
@@ -115,11 +115,11 @@ bool dispatcher_send_chore(Dispatcher *dispatcher, Chore *chore)
 
 bool attempt_is_wanted(const Attempt *attempt)
 {
-    return attempt->chore || !((const Errand *)attempt)->work->unwanted;
+    return attempt->chore || !((const Launch *)attempt)->work->unwanted;
 }
 
 /* Returns whether other engines still work on a batch that this attempt has just answered. */
-static bool errand_land(Errand *errand, AttemptEnd end)
+static bool errand_land(Launch *errand, AttemptEnd end)
 {
     Work *work = errand->work;
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&work->dispatcher->lock);
@@ -136,7 +136,7 @@ static bool errand_land(Errand *errand, AttemptEnd end)
 
 void attempt_finish(Attempt *attempt, AttemptEnd end, const char *reason)
 {
-    Errand *errand = (Errand *)attempt;
+    Launch *errand = (Launch *)attempt;
     Dispatcher *dispatcher = errand->dispatcher;
     Post *post = (Post *)errand->flight.station;
     if (end == ATTEMPT_FAILED)

@@ -24,13 +24,13 @@ static uint32_t add_key(Builder *builder, const Key *key)
     return builder->keys->len - 1;
 }
 
-static void give_key(Builder *builder, uint32_t key, const Choice *choice)
+static void give_key(Builder *builder, uint32_t key, const KeyChoice *choice)
 {
     if (!(choice->key.flags & KEY_WAKES))
         sorter_add(&builder->rules, key, &choice->rule);
 }
 
-static bool gate_serves(const Builder *builder, const Gate *gate, const Gate *bounds, const Choice *choice)
+static bool gate_serves(const Builder *builder, const Gate *gate, const Gate *bounds, const KeyChoice *choice)
 {
     return memcmp(gate, bounds, offsetof(Gate, key)) == 0 &&
            g_array_index(builder->keys, Key, gate->key).flags == choice->key.flags;
@@ -41,7 +41,7 @@ static void add_gates(Builder *builder, const GPtrArray *choices, KeyPlan *plan)
 {
     g_autoptr(GArray) gates = g_array_new(false, false, sizeof(Gate));
     for (guint i = 0; i < choices->len; i++) {
-        const Choice *choice = choices->pdata[i];
+        const KeyChoice *choice = choices->pdata[i];
         Gate gate = gate_for(builder->program, &program_rules(builder->program)[choice->rule]);
         guint at = 0;
         while (at < gates->len && !gate_serves(builder, &g_array_index(gates, Gate, at), &gate, choice))
@@ -81,7 +81,7 @@ static GArray *add_keys(Builder *builder, const GPtrArray *choices, uint32_t *aw
     for (int dormant = false; dormant <= true; dormant++) {
         *awake = numbers->len;
         for (guint i = 0; i < choices->len; i++) {
-            Choice *choice = choices->pdata[i];
+            KeyChoice *choice = choices->pdata[i];
             void *value = NULL;
             if (choice->is_dormant != dormant)
                 continue;
@@ -183,7 +183,7 @@ static uint32_t add_plan(Builder *builder, Buffer buffer, uint32_t view, GArray 
         by_finder[finder] = g_ptr_array_new();
 
     for (guint i = 0; i < choices->len; i++) {
-        Choice *choice = &g_array_index(choices, Choice, i);
+        KeyChoice *choice = &g_array_index(choices, KeyChoice, i);
         const Rule *rule = &program_rules(builder->program)[choice->rule];
         if (view_conflicts(rule, view) & views_that_matter(buffer))
             continue;
@@ -193,7 +193,7 @@ static uint32_t add_plan(Builder *builder, Buffer buffer, uint32_t view, GArray 
 
     add_finder(builder, buffer, FIND_IN_WHOLE, by_finder[FIND_IN_WHOLE], &plan);
     for (guint i = 0; i < wakers->len && plan_has_sieve(&plan); i++) {
-        Choice *waker = wakers->pdata[i];
+        KeyChoice *waker = wakers->pdata[i];
         g_ptr_array_add(by_finder[waker->finder], waker);
     }
     for (Finder finder = 0; finder <= FIND_BY_GATE; finder++) {
@@ -208,7 +208,7 @@ static void add_plans(Builder *builder, Index *index)
 {
     GArray *choices[BUFFER_COUNT];
     for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++)
-        choices[buffer] = g_array_new(false, false, sizeof(Choice));
+        choices[buffer] = g_array_new(false, false, sizeof(KeyChoice));
     keys_choose(builder->program, builder->rarity, choices);
 
     for (Buffer buffer = 0; buffer < BUFFER_COUNT; buffer++) {

@@ -89,7 +89,7 @@ typedef struct {
     uint8_t width;
     uint8_t last_word; /* where within the width that begins */
     bool at_end;
-} Probe;
+} FilterProbe;
 
 /* Sorted by least length, so that a short span ends the list early. */
 typedef struct {
@@ -135,7 +135,7 @@ typedef struct Index {
 } Index;
 
 static_assert(sizeof(Key) == 40 && sizeof(Clue) == 16 && sizeof(Filter) == 32 && sizeof(Gate) == 24 &&
-                  sizeof(Probe) == 32 && sizeof(KeyPlan) == 144,
+                  sizeof(FilterProbe) == 32 && sizeof(KeyPlan) == 144,
               "the layout is the same on host and device");
 
 #define INDEX_TABLE(index, Type, offset) ((const Type *)((const uint8_t *)(index) + (offset)))

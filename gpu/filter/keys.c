@@ -375,11 +375,11 @@ static Finder finder_for(const Contest *contest)
     return in_head ? FIND_IN_HEAD : FIND_IN_WHOLE;
 }
 
-static Choice choice_of(const Contest *contest)
+static KeyChoice choice_of(const Contest *contest)
 {
     const Content *content = &contest->best;
-    Choice choice = { .rule = (uint32_t)(contest->rule - program_rules(contest->program)),
-                      .finder = finder_for(contest) };
+    KeyChoice choice = { .rule = (uint32_t)(contest->rule - program_rules(contest->program)),
+                         .finder = finder_for(contest) };
     if (content->bytes.at && choice.finder != FIND_BY_GATE) {
         choice.key = (Key){
             .reach = content->reach,
@@ -414,7 +414,7 @@ static Contest contest_in(Contest contest, const Section *section, Buffer buffer
 }
 
 /* Finds a quiet gate, or else a content in the head, that the rule cannot match a segment without. */
-static bool find_waker(Contest contest, const Section *section, Choice *waker)
+static bool find_waker(Contest contest, const Section *section, KeyChoice *waker)
 {
     bool is_quiet = gate_is_quiet(contest.program, contest.rule);
     contest.best = (Content){ 0 };
@@ -431,7 +431,7 @@ static bool find_waker(Contest contest, const Section *section, Choice *waker)
  */
 static void add_choice(const Contest *contest, const Section *section, GArray *choices[BUFFER_COUNT])
 {
-    Choice choice = choice_of(contest), waker;
+    KeyChoice choice = choice_of(contest), waker;
     choice.is_dormant = contest->buffer == BUF_SEGMENT && choice.finder == FIND_IN_WHOLE &&
                         find_waker(*contest, section, &waker);
     g_array_append_val(choices[contest->buffer], choice);

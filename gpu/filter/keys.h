@@ -11,7 +11,7 @@ typedef struct {
     uint32_t rule;
     Finder finder;
     bool is_dormant; /* the rule also has a choice with KEY_WAKES, which a span that it matches must have */
-} Choice;
+} KeyChoice;
 
 /*
  * Appends each rule's choices to the array of their buffer. A rule that matches a unit has its key in a span

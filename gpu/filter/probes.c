@@ -4,14 +4,14 @@
 enum { MAX_BUCKET_BITS = 22 };
 
 /* Keys of many lengths share a few widths, so that a span needs few probes. */
-static Probe probe_for(const Key *key)
+static FilterProbe probe_for(const Key *key)
 {
     static const uint8_t widths[] = { 24, 16, 12, 8, 4, 3, 2, 1 };
     const uint8_t *width = widths;
     while (*width > key->length)
         width++;
     bool at_end = key->flags & KEY_AT_END;
-    return (Probe){
+    return (FilterProbe){
         .mask = FOLD_MASK & UINT64_MAX >> bits_beyond(*width),
         .least_length = (at_end ? 0 : key->earliest) + *width,
         .width = *width,
@@ -21,23 +21,23 @@ static Probe probe_for(const Key *key)
 }
 
 /* Equal only for equal probes, and rising with the length of span that a probe needs. */
-static int probe_rank(const Probe *probe)
+static int probe_rank(const FilterProbe *probe)
 {
     return (int)probe->least_length << 9 | probe->width << 1 | probe->at_end;
 }
 
 /* Returns the list's equal of the probe, which it adds if there is none. */
-static Probe *list_probe(GArray *list, Probe probe)
+static FilterProbe *list_probe(GArray *list, FilterProbe probe)
 {
     guint at = 0;
-    while (at < list->len && probe_rank(&g_array_index(list, Probe, at)) < probe_rank(&probe))
+    while (at < list->len && probe_rank(&g_array_index(list, FilterProbe, at)) < probe_rank(&probe))
         at++;
-    if (at == list->len || probe_rank(&g_array_index(list, Probe, at)) != probe_rank(&probe))
+    if (at == list->len || probe_rank(&g_array_index(list, FilterProbe, at)) != probe_rank(&probe))
         g_array_insert_val(list, at, probe);
-    return &g_array_index(list, Probe, at);
+    return &g_array_index(list, FilterProbe, at);
 }
 
-static void admit_opening(Probe *probe, const Key *key, const uint8_t *bytes)
+static void admit_opening(FilterProbe *probe, const Key *key, const uint8_t *bytes)
 {
     uint8_t other_case = key->flags & KEY_NOCASE ? (uint8_t)~FOLD_MASK : 0;
     for (size_t i = 0; i < G_N_ELEMENTS(probe->openings); i++)
@@ -51,12 +51,12 @@ Probes probes_build(const KeySet *set, GByteArray *block)
     Probes probes = { .shift = hash_shift_for(2 * (size_t)set->count, MAX_BUCKET_BITS) };
     uint32_t bucket_count = 1U << (32 - probes.shift);
     g_autofree uint32_t *words = g_new0(uint32_t, bucket_count);
-    g_autoptr(GArray) list = g_array_new(false, false, sizeof(Probe));
+    g_autoptr(GArray) list = g_array_new(false, false, sizeof(FilterProbe));
     Sorter sorter = sorter_new(sizeof(uint32_t));
 
     for (uint32_t i = 0; i < set->count; i++) {
         const Key *key = &set->keys[set->numbers[i]];
-        Probe probe = probe_for(key);
+        FilterProbe probe = probe_for(key);
         const uint8_t *bytes = key->bytes + (probe.at_end ? key->length - probe.width : 0);
         uint32_t hash = probe_hash(&probe, bytes);
         words[hash >> probes.shift] |= bucket_bit(hash, probes.shift);
@@ -64,7 +64,7 @@ Probes probes_build(const KeySet *set, GByteArray *block)
         admit_opening(list_probe(list, probe), key, bytes);
     }
     probes.count = list->len;
-    probes.list = block_add(block, list->data, list->len * sizeof(Probe));
+    probes.list = block_add(block, list->data, list->len * sizeof(FilterProbe));
     probes.words = block_add(block, words, bucket_count * sizeof *words);
     probes.keys = sorter_finish(&sorter, bucket_count, block);
     return probes;

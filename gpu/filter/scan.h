@@ -83,7 +83,7 @@ PORTABLE void scan_gates(const SpanScan *scan, const KeyPlan *plan, const Unit *
 }
 
 /* The hash of the first and the last word of the probe's bytes from `at`. */
-PORTABLE uint32_t probe_hash(const Probe *probe, const uint8_t *at)
+PORTABLE uint32_t probe_hash(const FilterProbe *probe, const uint8_t *at)
 {
     uint64_t first = load_u64(at) & probe->mask, last = load_u64(at + probe->last_word) & probe->mask;
     return (uint32_t)((first * UINT64_C(0x9e3779b97f4a7c15) +
@@ -119,10 +119,10 @@ PORTABLE void scan_probed_keys(const SpanScan *scan, const Probes *probes, uint3
 PORTABLE void scan_some_probes(const SpanScan *scan, const KeyPlan *plan, uint32_t first, uint32_t step)
 {
     const Probes *probes = &plan->probes;
-    const Probe *list = INDEX_TABLE(scan->index, Probe, probes->list);
+    const FilterProbe *list = INDEX_TABLE(scan->index, FilterProbe, probes->list);
     const uint32_t *words = INDEX_TABLE(scan->index, uint32_t, probes->words);
     const uint32_t length = scan->length, shift = probes->shift;
-    for (const Probe *probe = list + first, *end = list + probes->count;
+    for (const FilterProbe *probe = list + first, *end = list + probes->count;
          probe < end && probe->least_length <= length; probe += step) {
         const uint8_t *at = scan->text + (probe->at_end ? length : probe->least_length) - probe->width;
         if (!(probe->openings[0] >> at[0] % 64 & 1) || !(probe->openings[1] >> at[1] % 64 & 1))

@@ -9,7 +9,7 @@ enum { MAX_BINARY_WIDTH = 8, MAX_TEXT_WIDTH = 23 };
 typedef struct {
     uint64_t value;
     uint32_t end;
-} Reading;
+} NumberRead;
 
 /* 16 for a byte that is no digit. */
 PORTABLE uint32_t digit_value(uint8_t byte)
@@ -26,7 +26,7 @@ PORTABLE bool ascii_is_space(uint8_t byte)
 
 /* Reads as strtoull() does, with its blanks, sign and prefix. False without a digit, and on overflow. */
 PORTABLE bool read_text_number(const uint8_t *text, uint32_t at, uint32_t end, uint32_t base,
-                               Reading *reading)
+                               NumberRead *reading)
 {
     while (at < end && ascii_is_space(text[at]))
         at++;
@@ -53,7 +53,7 @@ PORTABLE bool read_text_number(const uint8_t *text, uint32_t at, uint32_t end, u
 }
 
 PORTABLE bool read_field(const Machine *machine, const Op *op, const Subject *subject, uint32_t cursor,
-                         Reading *reading)
+                         NumberRead *reading)
 {
     const NumberField *field = &op->byte.field;
     bool relative = op->flags & OP_RELATIVE;
@@ -130,7 +130,7 @@ PORTABLE uint64_t byte_math_result(uint8_t operation, uint64_t left, uint64_t ri
 }
 
 /* A jump to before the subject lands on its first byte. */
-PORTABLE Step byte_jump(const Op *op, const Subject *subject, Reading reading, Place *place)
+PORTABLE TryResult byte_jump(const Op *op, const Subject *subject, NumberRead reading, OpPlace *place)
 {
     uint64_t length = apply_bitmask(reading.value, op->byte.field.bitmask) * op->byte.multiplier;
     length = round_up_to(length, op->flags & OP_ALIGN ? 4 : 1);
@@ -139,17 +139,17 @@ PORTABLE Step byte_jump(const Op *op, const Subject *subject, Reading reading, P
                                                     : reading.end;
     int64_t target = (int64_t)(origin + length + (uint64_t)(int64_t)op->byte.post_offset);
     if (target > subject->length)
-        return STEP_FAILED;
+        return TRY_FAILED;
     place->cursor = target > 0 ? (uint32_t)target : 0;
-    return STEP_PASSED;
+    return TRY_PASSED;
 }
 
-PORTABLE Step step_byte_op(Machine *machine, const Op *op, const Subject *subject, Place *place)
+PORTABLE TryResult step_byte_op(Machine *machine, const Op *op, const Subject *subject, OpPlace *place)
 {
     const ByteOp *byte = &op->byte;
-    Reading reading;
+    NumberRead reading;
     if (!read_field(machine, op, subject, place->cursor, &reading))
-        return STEP_FAILED;
+        return TRY_FAILED;
     if (op->code == OP_BYTE_JUMP)
         return byte_jump(op, subject, reading, place);
 
@@ -159,11 +159,11 @@ PORTABLE Step step_byte_op(Machine *machine, const Op *op, const Subject *subjec
         return step_if(byte_test_holds(byte->operation, apply_bitmask(reading.value, mask), right) !=
                        op_is_negated(op));
     if (op->code == OP_BYTE_MATH && byte->operation == MATH_DIVIDE && right == 0)
-        return STEP_FAILED;
+        return TRY_FAILED;
     machine->variables[byte->result] =
         op->code == OP_BYTE_MATH
             ? apply_bitmask(byte_math_result(byte->operation, reading.value, right), mask)
             : round_up_to(apply_bitmask(reading.value, mask) * byte->multiplier, byte->alignment);
     place->cursor = reading.end;
-    return STEP_PASSED;
+    return TRY_PASSED;
 }

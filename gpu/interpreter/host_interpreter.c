@@ -80,7 +80,7 @@ static void transform(Machine *machine, const Section *section, Subject *subject
 }
 
 /* A relative expression sees nothing before the cursor, so `^` matches there. */
-static Step step_pcre(Interpreter *interpreter, const Subject *subject, Place *place, uint32_t end)
+static TryResult step_pcre(Interpreter *interpreter, const Subject *subject, OpPlace *place, uint32_t end)
 {
     const Op *ops = program_ops(interpreter->program), *op = &ops[place->op];
     uint32_t start = op->flags & OP_RELATIVE ? place->cursor : 0;
@@ -88,7 +88,7 @@ static Step step_pcre(Interpreter *interpreter, const Subject *subject, Place *p
                                    place->resume ? place->resume - start : 0);
     if (result.outcome == REGEX_GAVE_UP) {
         interpreter->machine.failure = VERDICT_PCRE_LIMIT;
-        return STEP_FAILED;
+        return TRY_FAILED;
     }
     if (op_is_negated(op) || result.outcome == REGEX_NO_MATCH)
         return step_if(op_is_negated(op) && result.outcome == REGEX_NO_MATCH);
@@ -96,16 +96,16 @@ static Step step_pcre(Interpreter *interpreter, const Subject *subject, Place *p
     uint32_t found = result.match.at - subject->at;
     place->cursor = found + result.match.length;
     place->resume = op_is_retried(op, ops + end) ? found + 1 : 0;
-    return STEP_PASSED;
+    return TRY_PASSED;
 }
 
 /*
  * Runs the rest of the section on the decoded bytes, once for a rule. As in Suricata, there must be a rest.
  */
-static Step step_base64(Interpreter *interpreter, const Op *op, Bytes text, uint32_t next, uint32_t end)
+static TryResult step_base64(Interpreter *interpreter, const Op *op, Bytes text, uint32_t next, uint32_t end)
 {
     if (interpreter->is_decoding || next == end)
-        return STEP_FAILED;
+        return TRY_FAILED;
     text =
         bytes_head(bytes_after(text, op->range.offset), op->range.bytes ? op->range.bytes : BASE64_MAX_TEXT);
     uint8_t *out = room_for(&interpreter->decoded, text.length);
@@ -114,7 +114,7 @@ static Step step_base64(Interpreter *interpreter, const Op *op, Bytes text, uint
     interpreter->is_decoding = true;
     bool holds = decoded.length > 0 && machine_run_ops(&interpreter->machine, &decoded, next, end);
     interpreter->is_decoding = false;
-    return holds ? STEP_FINISHED : STEP_FAILED;
+    return holds ? TRY_FINISHED : TRY_FAILED;
 }
 
 static bool entropy_holds(const RangeOp *range, Bytes data)
@@ -126,7 +126,7 @@ static bool entropy_holds(const RangeOp *range, Bytes data)
                             entropy_millionths(range->bytes ? bytes_head(data, range->bytes) : data));
 }
 
-static Step step(Machine *machine, const Subject *subject, Place *place, uint32_t end)
+static TryResult step(Machine *machine, const Subject *subject, OpPlace *place, uint32_t end)
 {
     Interpreter *interpreter = (Interpreter *)machine;
     const Op *op = &program_ops(machine->program)[place->op];
@@ -167,7 +167,7 @@ void interpreter_decide(Interpreter *interpreter, uint32_t unit_index, uint32_t 
         report->limits[verdict == VERDICT_OUT_OF_STEPS ? LIMIT_STEPS : LIMIT_PCRE]++;
 }
 
-static void note_failure(Machine *machine, const Subject *subject, Place place)
+static void note_failure(Machine *machine, const Subject *subject, OpPlace place)
 {
     Interpreter *interpreter = (Interpreter *)machine;
     if (interpreter->explanation.has_op && place.op <= interpreter->explanation.op)

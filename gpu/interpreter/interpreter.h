@@ -16,11 +16,11 @@
 
 /* The places to go back to: a stack that forgets its oldest entry when it is full. */
 typedef struct {
-    Place places[MAX_RETRIES];
+    OpPlace places[MAX_RETRIES];
     uint32_t top, count;
 } Retries;
 
-PORTABLE Step machine_step(Machine *machine, const Subject *subject, Place *place, uint32_t end)
+PORTABLE TryResult machine_step(Machine *machine, const Subject *subject, OpPlace *place, uint32_t end)
 {
     const Op *op = &program_ops(machine->program)[place->op];
     if (op->code == OP_CONTENT)
@@ -56,7 +56,7 @@ PORTABLE bool machine_run_ops(Machine *machine, const Subject *subject, uint32_t
     Retries retries;
     retries.top = retries.count = 0;
     bool cursor_known = true;
-    for (Place place = { first, 0, 0 };;) {
+    for (OpPlace place = { first, 0, 0 };;) {
         uint32_t next =
             machine_host(machine) ? place.op : machine_pass_over(machine, place.op, end, &cursor_known);
         if (next == end)
@@ -70,13 +70,13 @@ PORTABLE bool machine_run_ops(Machine *machine, const Subject *subject, uint32_t
         machine->steps_left--;
 
         place.op = next;
-        Place tried = place;
-        Step step = machine_step(machine, subject, &place, end);
-        if (step == STEP_FINISHED)
+        OpPlace tried = place;
+        TryResult step = machine_step(machine, subject, &place, end);
+        if (step == TRY_FINISHED)
             return true;
-        if (step == STEP_COMMITTED || step == STEP_HOPELESS)
+        if (step == TRY_COMMITTED || step == TRY_HOPELESS)
             retries.count = 0;
-        if (step == STEP_FAILED || step == STEP_HOPELESS) {
+        if (step == TRY_FAILED || step == TRY_HOPELESS) {
             if (machine_host(machine) && machine_host(machine)->failed)
                 machine_host(machine)->failed(machine, subject, tried);
             if (retries.count == 0)

@@ -22,16 +22,16 @@ typedef struct {
     uint32_t op;     /* in TABLE_OPS */
     uint32_t cursor; /* the end of the previous match */
     uint32_t resume; /* on a retry, the first place where the next match may begin; else 0 */
-} Place;
+} OpPlace;
 
-/* What an operation gives. It moves its Place's cursor, and sets `resume` if it may match again later. */
+/* What an operation gives. It moves its OpPlace's cursor, and sets `resume` if it may match again later. */
 typedef enum {
-    STEP_FAILED,    /* go back to the latest retry */
-    STEP_HOPELESS,  /* no retry can help */
-    STEP_PASSED,    /* go on */
-    STEP_COMMITTED, /* go on, and never back to an earlier operation */
-    STEP_FINISHED,  /* the rest of the section holds too */
-} Step;
+    TRY_FAILED,    /* go back to the latest retry */
+    TRY_HOPELESS,  /* no retry can help */
+    TRY_PASSED,    /* go on */
+    TRY_COMMITTED, /* go on, and never back to an earlier operation */
+    TRY_FINISHED,  /* the rest of the section holds too */
+} TryResult;
 
 typedef struct Machine Machine;
 
@@ -40,9 +40,9 @@ typedef struct {
     /* Replaces `subject`, which is a span, with the result of the section's transforms. */
     void (*transform)(Machine *machine, const Section *section, Subject *subject);
     /* Runs an operation for which op_is_for_host() holds. The section ends before operation `end`. */
-    Step (*step)(Machine *machine, const Subject *subject, Place *place, uint32_t end);
+    TryResult (*step)(Machine *machine, const Subject *subject, OpPlace *place, uint32_t end);
     /* Optional. Told of each operation that fails. */
-    void (*failed)(Machine *machine, const Subject *subject, Place place);
+    void (*failed)(Machine *machine, const Subject *subject, OpPlace place);
 } Host;
 
 struct Machine {
@@ -73,9 +73,9 @@ PORTABLE int64_t operand_value(const Machine *machine, Operand operand)
     return value < INT32_MAX ? (int64_t)value : INT32_MAX;
 }
 
-PORTABLE Step step_if(bool holds)
+PORTABLE TryResult step_if(bool holds)
 {
-    return holds ? STEP_PASSED : STEP_FAILED;
+    return holds ? TRY_PASSED : TRY_FAILED;
 }
 
 PORTABLE bool op_is_negated(const Op *op)

@@ -16,7 +16,7 @@ struct KeyFinder {
     uint16_t groups[VIEW_COUNT][BUFFER_COUNT];
 
     MatchBounds bounds;
-    UnitFindings *units;
+    UnitHits *units;
     uint16_t *span_groups; /* for each span of the batch */
     Span *sorted;
     const Span *swept; /* those at hand */
@@ -45,7 +45,7 @@ KeyFinder *key_finder_new(const Index *index)
         .index = index,
         .kernel = qgram_best_kernel(),
         .group_count = NO_PLAN + 1,
-        .units = g_new(UnitFindings, BATCH_MAX_UNITS),
+        .units = g_new(UnitHits, BATCH_MAX_UNITS),
         .span_groups = g_new(uint16_t, BATCH_MAX_SPANS),
         .sorted = g_new(Span, BATCH_MAX_SPANS),
     };
@@ -109,7 +109,7 @@ static void group_spans(KeyFinder *finder, const BatchHeader *batch, uint32_t co
         const Unit *unit = &batch_units(batch)[i];
         const UnitBuffers buffers = unit_buffers(batch, unit);
         const uint16_t *groups = finder->groups[unit_view(unit)];
-        finder->units[i] = (UnitFindings){ buffers, NO_HIT };
+        finder->units[i] = (UnitHits){ buffers, NO_HIT };
         for (uint32_t number = unit->first_span, end = number + unit->span_count; number < end; number++) {
             const Span *span = &batch_spans(batch)[number];
             bool matters = (span->flags & SPAN_FRESH) || index_plan(finder->index, unit, &buffers, span);
@@ -146,7 +146,7 @@ static bool search_group(KeyFinder *finder, const BatchHeader *batch, const KeyP
     return true;
 }
 
-bool key_finder_run(KeyFinder *finder, const BatchHeader *batch, MatchBounds bounds, Findings *findings)
+bool key_finder_run(KeyFinder *finder, const BatchHeader *batch, MatchBounds bounds, BatchHits *findings)
 {
     uint32_t starts[MAX_GROUPS + 1] = { 0 };
     sort_spans(finder, batch, starts);
@@ -158,6 +158,6 @@ bool key_finder_run(KeyFinder *finder, const BatchHeader *batch, MatchBounds bou
         if (!search_group(finder, batch, INDEX_TABLE(finder->index, KeyPlan, finder->plans[group]),
                           (Run){ starts[group], starts[group + 1] - starts[group] }))
             return false;
-    *findings = (Findings){ finder->units, finder->hits };
+    *findings = (BatchHits){ finder->units, finder->hits };
     return match_bounds_hold(bounds, finder->hit_count);
 }

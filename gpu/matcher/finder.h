@@ -15,12 +15,12 @@ typedef struct {
 typedef struct {
     UnitBuffers buffers;
     uint32_t first_hit;
-} UnitFindings;
+} UnitHits;
 
 typedef struct {
-    const UnitFindings *units;
+    const UnitHits *units;
     const Hit *hits;
-} Findings;
+} BatchHits;
 
 /* One thread's scratch. It borrows the index. */
 typedef struct KeyFinder KeyFinder;
@@ -29,4 +29,4 @@ KeyFinder *key_finder_new(const Index *index);
 void key_finder_free(KeyFinder *finder);
 
 /* Searches a valid batch. False if that was given up. The findings last until the next call. */
-bool key_finder_run(KeyFinder *finder, const BatchHeader *batch, MatchBounds bounds, Findings *findings);
+bool key_finder_run(KeyFinder *finder, const BatchHeader *batch, MatchBounds bounds, BatchHits *findings);

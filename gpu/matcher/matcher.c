@@ -130,8 +130,7 @@ void matcher_scratch_bound(MatcherScratch *scratch, MatchBounds bounds)
     scratch->bounds = bounds;
 }
 
-static void find_candidates(MatcherScratch *scratch, const Unit *unit, const UnitFindings *found,
-                            const Hit *hits)
+static void find_candidates(MatcherScratch *scratch, const Unit *unit, const UnitHits *found, const Hit *hits)
 {
     const Program *program = matcher_program(scratch->matcher);
     for (uint32_t hit = found->first_hit; hit != NO_HIT; hit = hits[hit].next) {
@@ -167,7 +166,7 @@ static void decide(MatcherScratch *scratch, uint32_t unit, uint32_t rule, Report
 
 bool matcher_run(MatcherScratch *scratch, const BatchHeader *batch, Report *report)
 {
-    Findings findings;
+    BatchHits findings;
     bool goes_on = key_finder_run(scratch->finder, batch, scratch->bounds, &findings);
     report_reset(report);
     interpreter_begin(scratch->interpreter, batch);

@@ -18,7 +18,7 @@ enum {
 
 static_assert(QGRAM_BLOCK == (int)LANE_BYTES, "a thread's marks are those of one block");
 
-PORTABLE Tile job_tile(const Job *job, uint32_t number)
+PORTABLE Tile job_tile(const DeviceJob *job, uint32_t number)
 {
     Wide wide = load_wide(job->tiles + number);
     Tile tile;
@@ -26,19 +26,19 @@ PORTABLE Tile job_tile(const Job *job, uint32_t number)
     return tile;
 }
 
-PORTABLE SpanScan tile_scan(const Job *job, const Tile *tile)
+PORTABLE SpanScan tile_scan(const DeviceJob *job, const Tile *tile)
 {
     return job_scan(job, tile->batch, (const Span *)(job->memory + tile->span));
 }
 
 /* A place of a tile, from the start of its span. */
-PORTABLE int32_t tile_place(const Job *job, const Tile *tile, const SpanScan *scan, uint32_t place)
+PORTABLE int32_t tile_place(const DeviceJob *job, const Tile *tile, const SpanScan *scan, uint32_t place)
 {
     return (int32_t)(job->memory + tile->at + place - scan->text);
 }
 
 /* A run of one byte may mark every place, and has nothing new after its start. */
-PORTABLE bool tile_block_repeats(const Job *job, const Tile *tile, uint32_t lane)
+PORTABLE bool tile_block_repeats(const DeviceJob *job, const Tile *tile, uint32_t lane)
 {
     SpanScan scan = tile_scan(job, tile);
     int32_t offset = tile_place(job, tile, &scan, lane * LANE_BYTES) + QGRAM_LEAD;
@@ -58,19 +58,19 @@ PORTABLE uint32_t tile_places(const Tile *tile, uint32_t lane)
 /* Marks are queued here, so that a block takes its place in the job's list only once. */
 typedef struct {
     alignas(sizeof(Wide)) uint16_t table[SHELF_TABLE_SIZE / sizeof(uint16_t)];
-    Mark queue[MARK_QUEUE_SIZE];
+    FilterMark queue[MARK_QUEUE_SIZE];
     uint32_t count; /* also of those that did not fit */
     uint32_t listed_at;
 } MarkRoom;
 
-PORTABLE void job_list_mark(const Job *job, uint32_t at, Mark mark)
+PORTABLE void job_list_mark(const DeviceJob *job, uint32_t at, FilterMark mark)
 {
     if (at < JOB_MAX_MARKS)
         job->marks[at] = mark;
 }
 
 /* `marks` has a bit for each place from `first`. */
-PORTABLE void mark_queue(const Job *job, MarkRoom *room, Mark first, uint32_t marks)
+PORTABLE void mark_queue(const DeviceJob *job, MarkRoom *room, FilterMark first, uint32_t marks)
 {
     for (uint32_t at = atomic_add(&room->count, count_bits(marks)); marks && at < MARK_QUEUE_SIZE;
          marks &= marks - 1)
@@ -81,7 +81,7 @@ PORTABLE void mark_queue(const Job *job, MarkRoom *room, Mark first, uint32_t ma
 }
 
 /* `table` is the filter's in shared memory, or NULL for SHELF_MIXED. */
-PORTABLE uint32_t mark_lane(const Job *job, const Tile *tile, uint32_t lane, const uint16_t *table,
+PORTABLE uint32_t mark_lane(const DeviceJob *job, const Tile *tile, uint32_t lane, const uint16_t *table,
                             uint32_t shift)
 {
     const uint8_t *block = job->memory + tile->at + lane * LANE_BYTES;
@@ -100,8 +100,8 @@ PORTABLE uint32_t mark_lane(const Job *job, const Tile *tile, uint32_t lane, con
 }
 
 /* Each tile is fetched a step ahead, so that a step waits only for its text. */
-PORTABLE void mark_run(const Job *job, MarkRoom *room, TileRun run, const uint16_t *table, uint32_t shift,
-                       uint32_t thread)
+PORTABLE void mark_run(const DeviceJob *job, MarkRoom *room, TileRun run, const uint16_t *table,
+                       uint32_t shift, uint32_t thread)
 {
     const uint32_t lane = thread % TILE_LANES, end = run.first + run.count, step = MARK_THREADS / TILE_LANES;
     uint32_t number = run.first + thread / TILE_LANES;
@@ -114,7 +114,7 @@ PORTABLE void mark_run(const Job *job, MarkRoom *room, TileRun run, const uint16
     }
 }
 
-PORTABLE void mark_prepare(const Job *job, MarkRoom *room, const Filter *filter, uint32_t thread)
+PORTABLE void mark_prepare(const DeviceJob *job, MarkRoom *room, const Filter *filter, uint32_t thread)
 {
     if (thread == 0)
         room->count = 0;
@@ -123,13 +123,13 @@ PORTABLE void mark_prepare(const Job *job, MarkRoom *room, const Filter *filter,
                    load_wide(INDEX_TABLE(job->tables.index, Wide, filter->qgram.words) + i));
 }
 
-PORTABLE void mark_flush(const Job *job, const MarkRoom *room, uint32_t count, uint32_t thread)
+PORTABLE void mark_flush(const DeviceJob *job, const MarkRoom *room, uint32_t count, uint32_t thread)
 {
     for (uint32_t i = thread; i < count; i += MARK_THREADS)
         job_list_mark(job, room->listed_at + i, room->queue[i]);
 }
 
-PORTABLE bool stage_mark(const Job *job, MarkRoom *room, uint32_t item)
+PORTABLE bool stage_mark(const DeviceJob *job, MarkRoom *room, uint32_t item)
 {
     if (item >= job->layout->run_count)
         return false;
@@ -149,7 +149,7 @@ PORTABLE bool stage_mark(const Job *job, MarkRoom *room, uint32_t item)
 
 /* A mark that passed the q-gram filter's second test, for one bucket of clues. */
 typedef struct {
-    Mark mark;
+    FilterMark mark;
     uint32_t bucket;
 } Lead;
 
@@ -160,7 +160,7 @@ typedef struct {
 } FollowRoom;
 
 /* With `ac` or `b2g`, a mark stands for the lane's block that begins there. */
-PORTABLE void follow_block(const Job *job, const Tile *tile, const Filter *filter, uint32_t place)
+PORTABLE void follow_block(const DeviceJob *job, const Tile *tile, const Filter *filter, uint32_t place)
 {
     SpanScan scan = tile_scan(job, tile);
     uint32_t from = (uint32_t)tile_place(job, tile, &scan, place),
@@ -171,7 +171,7 @@ PORTABLE void follow_block(const Job *job, const Tile *tile, const Filter *filte
         b2g_scan(&scan, filter, from, to);
 }
 
-PORTABLE void follow_mark(const Job *job, FollowRoom *room, Mark mark)
+PORTABLE void follow_mark(const DeviceJob *job, FollowRoom *room, FilterMark mark)
 {
     const Tile tile = job_tile(job, mark / TILE_SIZE);
     const Filter *filter = INDEX_TABLE(job->tables.index, Filter, tile.filter);
@@ -192,13 +192,14 @@ PORTABLE void follow_mark(const Job *job, FollowRoom *room, Mark mark)
     }
 }
 
-PORTABLE void follow_marks(const Job *job, FollowRoom *room, uint32_t first, uint32_t end, uint32_t thread)
+PORTABLE void follow_marks(const DeviceJob *job, FollowRoom *room, uint32_t first, uint32_t end,
+                           uint32_t thread)
 {
     for (uint32_t i = first + thread; i < end; i += FOLLOW_THREADS)
         follow_mark(job, room, job->marks[i]);
 }
 
-PORTABLE void follow_leads(const Job *job, const FollowRoom *room, uint32_t thread)
+PORTABLE void follow_leads(const DeviceJob *job, const FollowRoom *room, uint32_t thread)
 {
     for (uint32_t i = thread; i < room->count; i += FOLLOW_THREADS) {
         const Lead lead = room->leads[i];
@@ -209,7 +210,7 @@ PORTABLE void follow_leads(const Job *job, const FollowRoom *room, uint32_t thre
     }
 }
 
-PORTABLE bool stage_follow(const Job *job, FollowRoom *room, uint32_t item)
+PORTABLE bool stage_follow(const DeviceJob *job, FollowRoom *room, uint32_t item)
 {
     const uint32_t first = item * FOLLOW_MARKS, count = job->totals->marks;
     if (first >= count || count > JOB_MAX_MARKS)

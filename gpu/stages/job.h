@@ -80,10 +80,10 @@ typedef struct {
     uint32_t starts[SHELF_COUNT];
     uint32_t run_count;
     TileRun runs[JOB_MAX_TILES / MIXED_RUN_TILES + SHELF_COUNT];
-} Layout;
+} TileLayout;
 
 /* A place that its filter could not rule out, counted through all the job's tiles. */
-typedef uint32_t Mark;
+typedef uint32_t FilterMark;
 
 /* A unit with a key that is in it (a hit), or with a rule (a candidate or a result). */
 typedef struct {
@@ -91,7 +91,7 @@ typedef struct {
     uint16_t unit;
     uint8_t batch;
     bool needs_host; /* a result that a CPU must decide */
-} Pair;
+} UnitPair;
 
 /* Zero at the start. */
 typedef struct {
@@ -99,7 +99,7 @@ typedef struct {
     uint32_t shelved[SHELF_COUNT]; /* tiles */
     uint32_t tiles, marks, hits, candidates, results;
     uint64_t overflowed; /* the results are incomplete: run the job again with more capacity */
-} Totals;
+} JobTotals;
 
 /* Which shelf each of an index's filters has. */
 typedef struct {
@@ -118,22 +118,22 @@ typedef struct {
 typedef struct {
     DeviceTables tables;
     uint8_t *memory;
-    Totals *totals;
-    Layout *layout;
+    JobTotals *totals;
+    TileLayout *layout;
     Tile *tiles;
-    Mark *marks;
+    FilterMark *marks;
     uint64_t *listed; /* the set of pairs that are in a list; zero at the start */
-    Pair *hits, *candidates, *results;
+    UnitPair *hits, *candidates, *results;
     uint32_t capacity; /* of each of the last three: a power of two */
 
     uint32_t batch_count, most_spans;
     uint32_t size;                     /* of the memory that is in use */
     uint32_t batches[JOB_MAX_BATCHES]; /* offsets in the memory */
-} Job;
+} DeviceJob;
 
-static_assert(sizeof(Job) == 240 && offsetof(Job, capacity) == 96 && sizeof(Totals) == 1080 &&
-                  offsetof(Layout, runs) == 1040 && sizeof(Tile) == sizeof(Wide) &&
-                  sizeof(TileRun) == sizeof(Wide) && sizeof(Pair) == 8 && sizeof(SpanNote) == 16,
+static_assert(sizeof(DeviceJob) == 240 && offsetof(DeviceJob, capacity) == 96 && sizeof(JobTotals) == 1080 &&
+                  offsetof(TileLayout, runs) == 1040 && sizeof(Tile) == sizeof(Wide) &&
+                  sizeof(TileRun) == sizeof(Wide) && sizeof(UnitPair) == 8 && sizeof(SpanNote) == 16,
               "the layout is the same on host and device");
 
 /* In a job's memory a batch is followed by a UnitBuffers for each unit, and a SpanNote for each span. */
@@ -153,17 +153,17 @@ PORTABLE uint32_t batch_footprint(const BatchHeader *batch)
     return parts_of(batch_notes_offset(batch) + batch->span_count * sizeof(SpanNote), ALIGNMENT) * ALIGNMENT;
 }
 
-PORTABLE const BatchHeader *job_batch(const Job *job, uint32_t batch)
+PORTABLE const BatchHeader *job_batch(const DeviceJob *job, uint32_t batch)
 {
     return (const BatchHeader *)(job->memory + job->batches[batch]);
 }
 
-PORTABLE UnitBuffers *job_buffers(const Job *job, uint32_t batch)
+PORTABLE UnitBuffers *job_buffers(const DeviceJob *job, uint32_t batch)
 {
     return (UnitBuffers *)(job->memory + job->batches[batch] + batch_buffers_offset(job_batch(job, batch)));
 }
 
-PORTABLE SpanNote *job_notes(const Job *job, uint32_t batch)
+PORTABLE SpanNote *job_notes(const DeviceJob *job, uint32_t batch)
 {
     return (SpanNote *)(job->memory + job->batches[batch] + batch_notes_offset(job_batch(job, batch)));
 }

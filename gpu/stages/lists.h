@@ -9,7 +9,7 @@ enum { MAX_SET_STEPS = 256 }; /* a longer search means that the set is all but f
 typedef enum { LIST_HITS = 1, LIST_CANDIDATES = 2 } PairList;
 
 /* True for the first thread to bring a pair. */
-PORTABLE bool job_is_first(const Job *job, PairList list, Pair pair)
+PORTABLE bool job_is_first(const DeviceJob *job, PairList list, UnitPair pair)
 {
     uint64_t entry =
         (uint64_t)list << 62 | (uint64_t)pair.batch << 48 | (uint64_t)pair.unit << 32 | pair.number;
@@ -25,7 +25,7 @@ PORTABLE bool job_is_first(const Job *job, PairList list, Pair pair)
     return false;
 }
 
-PORTABLE void job_list_once(const Job *job, PairList list, Pair pair)
+PORTABLE void job_list_once(const DeviceJob *job, PairList list, UnitPair pair)
 {
     if (!job_is_first(job, list, pair))
         return;
@@ -37,7 +37,7 @@ PORTABLE void job_list_once(const Job *job, PairList list, Pair pair)
 }
 
 /* A list that overflowed is not worth reading. */
-PORTABLE uint32_t job_list_length(const Job *job, PairList list)
+PORTABLE uint32_t job_list_length(const DeviceJob *job, PairList list)
 {
     uint32_t length = list == LIST_HITS ? job->totals->hits : job->totals->candidates;
     return length <= job->capacity ? length : 0;
@@ -46,11 +46,11 @@ PORTABLE uint32_t job_list_length(const Job *job, PairList list)
 /* The SpanScan.unit of a job's scans holds the batch too. */
 PORTABLE void job_note_key(void *job, uint32_t unit, uint32_t key)
 {
-    Pair hit = { key, (uint16_t)unit, (uint8_t)(unit >> 16) };
-    job_list_once((const Job *)job, LIST_HITS, hit);
+    UnitPair hit = { key, (uint16_t)unit, (uint8_t)(unit >> 16) };
+    job_list_once((const DeviceJob *)job, LIST_HITS, hit);
 }
 
-PORTABLE SpanScan job_scan(const Job *job, uint32_t batch, const Span *span)
+PORTABLE SpanScan job_scan(const DeviceJob *job, uint32_t batch, const Span *span)
 {
     SpanScan scan = { job->tables.index, batch_span_bytes(job_batch(job, batch), span),
                       span->length,      batch << 16 | span->unit,

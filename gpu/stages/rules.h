@@ -10,7 +10,7 @@ enum {
     STEP_BUDGET = 100, /* a job waits for its slowest candidate, and a CPU takes a step far sooner */
 };
 
-PORTABLE void expand_hit(const Job *job, Pair hit, uint32_t thread)
+PORTABLE void expand_hit(const DeviceJob *job, UnitPair hit, uint32_t thread)
 {
     const Program *program = job->tables.program;
     const Unit *unit = batch_units(job_batch(job, hit.batch)) + hit.unit;
@@ -18,14 +18,14 @@ PORTABLE void expand_hit(const Job *job, Pair hit, uint32_t thread)
     uint32_t count = 0;
     const uint32_t *rules = index_rules(job->tables.index, hit.number, &count);
     for (uint32_t i = thread; i < count; i += HIT_THREADS) {
-        Pair candidate = { rules[i], hit.unit, hit.batch };
+        UnitPair candidate = { rules[i], hit.unit, hit.batch };
         const Rule *rule = program_rules(program) + rules[i];
         if (rule_is_candidate(program, rule, unit, buffers) && rule_is_due(program, buffers, rule))
             job_list_once(job, LIST_CANDIDATES, candidate);
     }
 }
 
-PORTABLE bool stage_expand(const Job *job, NoRoom *room, uint32_t item)
+PORTABLE bool stage_expand(const DeviceJob *job, NoRoom *room, uint32_t item)
 {
     (void)room;
     const uint32_t first = item * (EXPAND_THREADS / HIT_THREADS), count = job_list_length(job, LIST_HITS);
@@ -37,12 +37,12 @@ PORTABLE bool stage_expand(const Job *job, NoRoom *room, uint32_t item)
 
 /* The block is one warp. All its lanes take the same steps, so that they can share each search for a content.
  */
-PORTABLE bool stage_evaluate(const Job *job, NoRoom *room, uint32_t item)
+PORTABLE bool stage_evaluate(const DeviceJob *job, NoRoom *room, uint32_t item)
 {
     (void)room;
     if (item >= job_list_length(job, LIST_CANDIDATES))
         return false;
-    Pair pair = job->candidates[item];
+    UnitPair pair = job->candidates[item];
     const BatchHeader *batch = job_batch(job, pair.batch);
     Verdict verdict = interpret_rule_briefly(job->tables.program, batch, batch_units(batch) + pair.unit,
                                              program_rules(job->tables.program) + pair.number, STEP_BUDGET);

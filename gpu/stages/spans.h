@@ -18,7 +18,7 @@ typedef struct {
 } SpanRun;
 
 /* False if the item is beyond the job's. */
-PORTABLE bool job_span_run(const Job *job, uint32_t item, SpanRun *run)
+PORTABLE bool job_span_run(const DeviceJob *job, uint32_t item, SpanRun *run)
 {
     run->batch = item % job->batch_count;
     run->first = item / job->batch_count * SPAN_THREADS;
@@ -36,7 +36,8 @@ typedef struct {
 
 /* A q-gram filter finds its keys from the even places as well as the odd, so its tiles are aligned in memory.
  */
-PORTABLE Stretch job_stretch(const Job *job, uint32_t batch, const Span *span, uint32_t plan, uint32_t which)
+PORTABLE Stretch job_stretch(const DeviceJob *job, uint32_t batch, const Span *span, uint32_t plan,
+                             uint32_t which)
 {
     const Index *index = job->tables.index;
     const Filter *filter = &INDEX_TABLE(index, KeyPlan, plan)->filters[which];
@@ -65,7 +66,7 @@ PORTABLE void survey_clear(SurveyRoom *room, uint32_t thread)
         room->probed_count = 0;
 }
 
-PORTABLE void survey_span(const Job *job, SurveyRoom *room, SpanRun run, uint32_t thread)
+PORTABLE void survey_span(const DeviceJob *job, SurveyRoom *room, SpanRun run, uint32_t thread)
 {
     const BatchHeader *batch = job_batch(job, run.batch);
     const Span *span = batch_spans(batch) + run.first + thread;
@@ -88,13 +89,13 @@ PORTABLE void survey_span(const Job *job, SurveyRoom *room, SpanRun run, uint32_
         room->probed[atomic_add(&room->probed_count, 1)] = (uint8_t)thread;
 }
 
-PORTABLE void survey_reserve(const Job *job, SurveyRoom *room, uint32_t shelf)
+PORTABLE void survey_reserve(const DeviceJob *job, SurveyRoom *room, uint32_t shelf)
 {
     if (room->shelved[shelf] > 0)
         room->shelved[shelf] = atomic_add(&job->totals->shelved[shelf], room->shelved[shelf]);
 }
 
-PORTABLE void survey_leave_note(const Job *job, const SurveyRoom *room, SpanRun run, uint32_t thread)
+PORTABLE void survey_leave_note(const DeviceJob *job, const SurveyRoom *room, SpanRun run, uint32_t thread)
 {
     SpanNote note = room->notes[thread];
     for (uint32_t which = 0; which < PLAN_FILTERS && note.plan; which++)
@@ -102,7 +103,7 @@ PORTABLE void survey_leave_note(const Job *job, const SurveyRoom *room, SpanRun 
     job_notes(job, run.batch)[run.first + thread] = note;
 }
 
-PORTABLE void survey_probe(const Job *job, const SurveyRoom *room, SpanRun run, uint32_t thread)
+PORTABLE void survey_probe(const DeviceJob *job, const SurveyRoom *room, SpanRun run, uint32_t thread)
 {
     const BatchHeader *batch = job_batch(job, run.batch);
     for (uint32_t i = thread / PROBE_THREADS; i < room->probed_count; i += SPAN_THREADS / PROBE_THREADS) {
@@ -114,7 +115,7 @@ PORTABLE void survey_probe(const Job *job, const SurveyRoom *room, SpanRun run, 
     }
 }
 
-PORTABLE bool stage_survey(const Job *job, SurveyRoom *room, uint32_t item)
+PORTABLE bool stage_survey(const DeviceJob *job, SurveyRoom *room, uint32_t item)
 {
     SpanRun run;
     if (!job_span_run(job, item, &run))
@@ -136,13 +137,13 @@ PORTABLE uint32_t shelf_run_tiles(uint32_t shelf)
     return shelf == SHELF_MIXED ? MIXED_RUN_TILES : RUN_TILES;
 }
 
-PORTABLE void lay_out_count(const Job *job, LayoutRoom *room, uint32_t shelf)
+PORTABLE void lay_out_count(const DeviceJob *job, LayoutRoom *room, uint32_t shelf)
 {
     room->tiles[shelf] = job->totals->shelved[shelf];
     room->runs[shelf] = parts_of(room->tiles[shelf], shelf_run_tiles(shelf));
 }
 
-PORTABLE void lay_out_shelf(const Job *job, const LayoutRoom *room, uint32_t shelf)
+PORTABLE void lay_out_shelf(const DeviceJob *job, const LayoutRoom *room, uint32_t shelf)
 {
     uint32_t start = 0, runs = 0;
     for (uint32_t before = 0; before < shelf; before++) {
@@ -161,7 +162,7 @@ PORTABLE void lay_out_shelf(const Job *job, const LayoutRoom *room, uint32_t she
     }
 }
 
-PORTABLE bool stage_lay_out(const Job *job, LayoutRoom *room, uint32_t item)
+PORTABLE bool stage_lay_out(const DeviceJob *job, LayoutRoom *room, uint32_t item)
 {
     if (item > 0)
         return false;
@@ -170,7 +171,7 @@ PORTABLE bool stage_lay_out(const Job *job, LayoutRoom *room, uint32_t item)
     return true;
 }
 
-PORTABLE void shelve_span(const Job *job, uint32_t batch, uint32_t number)
+PORTABLE void shelve_span(const DeviceJob *job, uint32_t batch, uint32_t number)
 {
     const Span *span = batch_spans(job_batch(job, batch)) + number;
     const SpanNote *note = job_notes(job, batch) + number;
@@ -189,7 +190,7 @@ PORTABLE void shelve_span(const Job *job, uint32_t batch, uint32_t number)
     }
 }
 
-PORTABLE bool stage_shelve(const Job *job, NoRoom *room, uint32_t item)
+PORTABLE bool stage_shelve(const DeviceJob *job, NoRoom *room, uint32_t item)
 {
     (void)room;
     SpanRun run;

@@ -91,7 +91,7 @@ static void take_frame(Chunk *chunk, Frame *frame)
         tally_undecoded(chunk, frame->link_type);
 }
 
-static void note_secrets(Chunk *chunk, const Record *record)
+static void note_secrets(Chunk *chunk, const CaptureRecord *record)
 {
     SecretsBlock block = { chunk->next + record->secrets_start,
                            chunk->next + record->secrets_end,
@@ -101,7 +101,7 @@ static void note_secrets(Chunk *chunk, const Record *record)
 
 static void walk(Chunk *chunk)
 {
-    Record record;
+    CaptureRecord record;
     while (chunk->next < chunk->cut.limit && !chunk->stopped) {
         switch (chunk->layout.format->read(&chunk->layout, bytes_from(chunk, chunk->next), &record)) {
         case RECORD_FRAME:

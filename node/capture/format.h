@@ -36,12 +36,12 @@ typedef struct {
     Frame frame;   /* but for its clock and number */
     uint32_t secrets_start, secrets_end; /* of its key log, which may go past the bytes that were offered */
     const char *damage;                  /* what is wrong with it */
-} Record;
+} CaptureRecord;
 
 struct Format {
     bool (*recognise)(Bytes head);
     /* Changes the layout only for a RECORD_OTHER. */
-    RecordKind (*read)(Layout *layout, Bytes bytes, Record *record);
+    RecordKind (*read)(Layout *layout, Bytes bytes, CaptureRecord *record);
     /* The size of the record if it looks like a packet's, else 0. May err either way. */
     size_t (*plausible_size)(const Layout *layout, Bytes bytes);
 };
@@ -66,13 +66,13 @@ static inline uint32_t layout_u32(const Layout *layout, const uint8_t *at)
     return layout->big_endian ? __builtin_bswap32(little) : little;
 }
 
-static inline RecordKind record_needs(Record *record, size_t size)
+static inline RecordKind record_needs(CaptureRecord *record, size_t size)
 {
     record->size = size;
     return RECORD_PARTIAL;
 }
 
-static inline RecordKind record_damaged(Record *record, const char *damage)
+static inline RecordKind record_damaged(CaptureRecord *record, const char *damage)
 {
     record->damage = damage;
     return RECORD_DAMAGED;

@@ -33,7 +33,7 @@ typedef struct {
 /* In a chunk, each frame's bytes follow its Frame. */
 enum { MAX_FRAME_SIZE = MAX_RECORD_SIZE - sizeof(Frame) };
 
-static RecordKind read_copied(G_GNUC_UNUSED Layout *layout, Bytes bytes, Record *record)
+static RecordKind read_copied(G_GNUC_UNUSED Layout *layout, Bytes bytes, CaptureRecord *record)
 {
     memcpy(&record->frame, bytes.at, sizeof(Frame));
     record->size = sizeof(Frame) + record->frame.bytes.length;

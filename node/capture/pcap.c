@@ -36,7 +36,7 @@ static bool recognise(Bytes head)
     return variant_of(head) != NULL;
 }
 
-static RecordKind read_file_header(Layout *layout, Bytes bytes, Record *record)
+static RecordKind read_file_header(Layout *layout, Bytes bytes, CaptureRecord *record)
 {
     if (bytes.length < FILE_HEADER_SIZE)
         return record_needs(record, FILE_HEADER_SIZE);
@@ -55,7 +55,7 @@ static RecordKind read_file_header(Layout *layout, Bytes bytes, Record *record)
     return RECORD_OTHER;
 }
 
-static RecordKind read_record(Layout *layout, Bytes bytes, Record *record)
+static RecordKind read_record(Layout *layout, Bytes bytes, CaptureRecord *record)
 {
     if (layout->interface_count == 0)
         return read_file_header(layout, bytes, record);

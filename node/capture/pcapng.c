@@ -66,7 +66,7 @@ static void take_interface_options(const Layout *layout, Bytes options, Interfac
     }
 }
 
-static RecordKind read_interface(Layout *layout, Bytes body, Record *record)
+static RecordKind read_interface(Layout *layout, Bytes body, CaptureRecord *record)
 {
     if (body.length < 8)
         return record_damaged(record, "an interface block is too short");
@@ -94,7 +94,7 @@ static Instant time_of(const Interface *interface, uint64_t ticks)
     return MAX(seconds, 0) * SECOND + (Instant)microseconds;
 }
 
-static RecordKind read_packet(const Layout *layout, uint32_t type, Bytes body, Record *record)
+static RecordKind read_packet(const Layout *layout, uint32_t type, Bytes body, CaptureRecord *record)
 {
     if (body.length < PACKET_FIELDS_SIZE)
         return record_damaged(record, "a packet block is too short");
@@ -118,7 +118,7 @@ static RecordKind read_packet(const Layout *layout, uint32_t type, Bytes body, R
 }
 
 /* It has no time, and belongs to the first interface. */
-static RecordKind read_simple_packet(const Layout *layout, Bytes body, Record *record)
+static RecordKind read_simple_packet(const Layout *layout, Bytes body, CaptureRecord *record)
 {
     if (body.length < 4 || layout->interface_count == 0)
         return record_damaged(record, "a simple packet block has no length or no interface");
@@ -135,7 +135,7 @@ static RecordKind read_simple_packet(const Layout *layout, Bytes body, Record *r
     return RECORD_FRAME;
 }
 
-static RecordKind read_section(Layout *layout, Bytes bytes, Record *record)
+static RecordKind read_section(Layout *layout, Bytes bytes, CaptureRecord *record)
 {
     if (bytes.length < BLOCK_OVERHEAD + SECTION_FIELDS_SIZE)
         return record_needs(record, BLOCK_OVERHEAD + SECTION_FIELDS_SIZE);
@@ -152,7 +152,7 @@ static RecordKind read_section(Layout *layout, Bytes bytes, Record *record)
 }
 
 /* Secrets of other protocols than TLS are passed over. */
-static RecordKind read_secrets(const Layout *layout, Bytes bytes, Record *record)
+static RecordKind read_secrets(const Layout *layout, Bytes bytes, CaptureRecord *record)
 {
     enum { HEADER_SIZE = 16, TLS_KEY_LOG = 0x544c534b };
     if (record->size < HEADER_SIZE + 4)
@@ -169,7 +169,7 @@ static bool is_packet(uint32_t type)
     return type == BLOCK_ENHANCED_PACKET || type == BLOCK_SIMPLE_PACKET || type == BLOCK_OBSOLETE_PACKET;
 }
 
-static RecordKind read_block(Layout *layout, Bytes bytes, Record *record)
+static RecordKind read_block(Layout *layout, Bytes bytes, CaptureRecord *record)
 {
     if (bytes.length < BLOCK_OVERHEAD)
         return record_needs(record, BLOCK_OVERHEAD);

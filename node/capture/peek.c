@@ -18,7 +18,7 @@ static Bytes read_at(const Peek *peek, uint64_t offset, uint8_t *to, size_t size
     return (Bytes){ to, file_read_at(peek->fd, offset, to, size, NULL) };
 }
 
-static void read_block(const Peek *peek, uint64_t offset, const Record *record)
+static void read_block(const Peek *peek, uint64_t offset, const CaptureRecord *record)
 {
     uint8_t buffer[PART_SIZE];
     uint64_t at = offset + record->secrets_start, end = offset + record->secrets_end;
@@ -36,7 +36,7 @@ static uint64_t peek_at_head(Peek *peek, size_t size)
     Bytes head = read_at(peek, 0, buffer, size);
     uint64_t offset = 0;
     bool is_late = false;
-    for (Record record; offset < head.length; offset += record.size) {
+    for (CaptureRecord record; offset < head.length; offset += record.size) {
         RecordKind kind = pcapng_format.read(&peek->layout, bytes_after(head, offset), &record);
         if (kind == RECORD_PARTIAL || kind == RECORD_DAMAGED)
             break;
@@ -57,7 +57,7 @@ static void peek_at_tail(Peek *peek, uint64_t start, uint64_t end)
         if (size < BLOCK_START_SIZE || size > end - start)
             return;
         end -= size;
-        Record record;
+        CaptureRecord record;
         RecordKind kind =
             pcapng_format.read(&peek->layout, read_at(peek, end, buffer, sizeof buffer), &record);
         if ((kind != RECORD_SECRETS && kind != RECORD_OTHER) || record.size != size)

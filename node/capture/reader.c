@@ -139,7 +139,7 @@ static bool skim(Reader *reader, const Chunk *chunk)
 {
     for (;;) {
         Bytes rest = bytes_after((Bytes){ chunk->bytes, chunk->length }, reader->next - chunk->cut.offset);
-        Record record;
+        CaptureRecord record;
         RecordKind kind = reader->layout.format->read(&reader->layout, rest, &record);
         if (kind == RECORD_PARTIAL || kind == RECORD_DAMAGED)
             return kind == RECORD_PARTIAL;

@@ -116,7 +116,7 @@ static bool admits(const Cluster *cluster, const Ledger *ledger, const Invitatio
 }
 
 Invitation *find_invitation(const Cluster *cluster, State *draft, const PublicKey *newcomer,
-                            const Secret *secret, GError **error)
+                            const TokenSecret *secret, GError **error)
 {
     Hash wanted = token_id(&(Token){ .secret = *secret });
     for (guint i = 0; i < draft->invitations->len; i++) {

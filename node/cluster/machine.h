@@ -168,7 +168,7 @@ bool receive_chunk(Cluster *cluster, Peer *peer, Bytes body);
 /* invitations.c */
 /* The draft's invitation with that secret, or NULL unless it admits the newcomer. */
 Invitation *find_invitation(const Cluster *cluster, State *draft, const PublicKey *newcomer,
-                            const Secret *secret, GError **error);
+                            const TokenSecret *secret, GError **error);
 
 /* pruning.c */
 void take_roll_call(Cluster *cluster);

@@ -54,7 +54,7 @@ typedef struct {
     uint64_t role;            /* grant, removal */
     Bytes kept;               /* grant, removal: the ids of the subject's records that outlast its rights */
     PublicKey successor;      /* removal: the node's new key, if it has one */
-    Secret nonce;             /* the founder's grant */
+    TokenSecret nonce;        /* the founder's grant */
     Hash token;               /* grant: the id of the invitation that it redeems */
     uint64_t is_pruned;       /* removal: only for having been dead, so a token may bring the node back */
     uint64_t is_for_recovery; /* grant: the key is kept offline, and is no node's */

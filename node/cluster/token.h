@@ -5,7 +5,7 @@
 
 typedef struct {
     PublicKey inviter;
-    Secret secret;
+    TokenSecret secret;
     char address[ADDRESS_SIZE];
 } Token;
 

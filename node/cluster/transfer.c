@@ -40,7 +40,7 @@ static void request_up_to(Cluster *cluster, Holding *holding, uint64_t end)
 {
     for (; holding->requested < end; holding->requested += CHUNK_SIZE)
         send_message(cluster, source_of(cluster, holding), FRAME_FETCH, chunk_fields,
-                     &(Chunk){ .set = holding->hash, .offset = holding->requested });
+                     &(SetChunk){ .set = holding->hash, .offset = holding->requested });
     holding->due_ms = now_ms(cluster) + STALL_MS;
 }
 
@@ -84,7 +84,7 @@ void fetch_tick(Cluster *cluster, Holding *holding)
 
 bool receive_fetch(Cluster *cluster, Peer *peer, Bytes body)
 {
-    Chunk chunk = { 0 };
+    SetChunk chunk = { 0 };
     if (!fields_decode(chunk_fields, body, &chunk))
         return false;
     g_autoptr(GBytes) stored = cluster->host->read_set(cluster->context, &chunk.set);
@@ -98,7 +98,7 @@ bool receive_fetch(Cluster *cluster, Peer *peer, Bytes body)
     return true;
 }
 
-static void wait_or_move_on(Cluster *cluster, Holding *holding, const Chunk *refusal)
+static void wait_or_move_on(Cluster *cluster, Holding *holding, const SetChunk *refusal)
 {
     int64_t patience_ms = refusal->is_coming ? LONGEST_WAIT_MS : SHORTEST_WAIT_MS;
     if (!holding->is_source_upstream || now_ms(cluster) - holding->asked_ms >= patience_ms) {
@@ -111,7 +111,7 @@ static void wait_or_move_on(Cluster *cluster, Holding *holding, const Chunk *ref
 
 bool receive_chunk(Cluster *cluster, Peer *peer, Bytes body)
 {
-    Chunk chunk = { 0 };
+    SetChunk chunk = { 0 };
     if (!fields_decode(chunk_fields, body, &chunk) || chunk.total > BUNDLE_MAX_SIZE)
         return false;
     Holding *holding = find_holding(cluster, &chunk.set);

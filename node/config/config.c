@@ -114,7 +114,7 @@ static bool key_matches(const char *pattern, const char *key, Bytes *name)
 }
 
 /* Applies `entry` if it is `setting`'s, and then sets `used`. */
-static bool apply_entry(Config *config, const Setting *setting, const Entry *entry, bool *used,
+static bool apply_entry(Config *config, const Setting *setting, const DocumentEntry *entry, bool *used,
                         GError **error)
 {
     Bytes part;
@@ -133,7 +133,7 @@ static bool apply_entry(Config *config, const Setting *setting, const Entry *ent
 }
 
 /* An entry that no row took is harmless, unless it is a list where a row wants one value. */
-static bool note_unused(Config *config, const Entry *entry, GError **error)
+static bool note_unused(Config *config, const DocumentEntry *entry, GError **error)
 {
     for (const Setting *setting = config_settings; setting->key; setting++)
         if (g_str_has_prefix(entry->key, setting->key) &&
@@ -148,7 +148,7 @@ static bool apply_document(Config *config, const Document *document, GError **er
     g_autofree bool *used = g_new0(bool, entries->len + 1);
     for (const Setting *setting = config_settings; setting->key; setting++)
         for (unsigned i = 0; i < entries->len; i++) {
-            const Entry *entry = entries->pdata[i];
+            const DocumentEntry *entry = entries->pdata[i];
             if (*entry->value && !apply_entry(config, setting, entry, &used[i], error))
                 return false;
         }
@@ -156,7 +156,7 @@ static bool apply_document(Config *config, const Document *document, GError **er
         return false;
 
     for (unsigned i = 0; i < entries->len; i++) {
-        const Entry *entry = entries->pdata[i];
+        const DocumentEntry *entry = entries->pdata[i];
         if (*entry->value && !used[i] && !note_unused(config, entry, error))
             return false;
     }

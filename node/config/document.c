@@ -25,7 +25,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_parser_t, yaml_parser_delete)
 
 static void entry_free(void *pointer)
 {
-    Entry *entry = pointer;
+    DocumentEntry *entry = pointer;
     g_free(entry->key);
     g_free(entry->value);
     g_free(entry->origin);
@@ -51,7 +51,7 @@ void document_free(Document *document)
 
 const char *document_value(const Document *document, const char *key)
 {
-    const Entry *entry = g_hash_table_lookup(document->by_key, key);
+    const DocumentEntry *entry = g_hash_table_lookup(document->by_key, key);
     return entry ? entry->value : NULL;
 }
 
@@ -65,9 +65,9 @@ static char *canonical_key(const char *key)
 void document_put(Document *document, const char *key, const char *value, const char *origin)
 {
     g_autofree char *canonical = canonical_key(key);
-    Entry *entry = g_hash_table_lookup(document->by_key, canonical);
+    DocumentEntry *entry = g_hash_table_lookup(document->by_key, canonical);
     if (!entry) {
-        entry = g_new0(Entry, 1);
+        entry = g_new0(DocumentEntry, 1);
         entry->key = g_steal_pointer(&canonical);
         g_ptr_array_add(document->entries, entry);
         g_hash_table_insert(document->by_key, entry->key, entry);
@@ -86,7 +86,7 @@ static void start_afresh(Document *document, const char *key)
     g_autofree char *section = canonical_key(key);
     size_t length = strlen(section);
     for (unsigned i = document->entries->len; i-- > 0;) {
-        const Entry *entry = document->entries->pdata[i];
+        const DocumentEntry *entry = document->entries->pdata[i];
         if (g_str_has_prefix(entry->key, section) && (!entry->key[length] || entry->key[length] == '.')) {
             g_hash_table_remove(document->by_key, entry->key);
             g_ptr_array_remove_index(document->entries, i);

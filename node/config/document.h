@@ -8,12 +8,12 @@ typedef struct {
     char *key;    /* as `--set` spells it. A list's elements are numbered: "outputs.0.eve-log.filename" */
     char *value;  /* empty where YAML has a null */
     char *origin; /* "FILE:LINE", or a flag */
-} Entry;
+} DocumentEntry;
 
 #define ORIGIN_SET "--set"
 
 typedef struct {
-    GPtrArray *entries; /* of Entry, in the order in which their keys first appeared */
+    GPtrArray *entries; /* of DocumentEntry, in the order in which their keys first appeared */
     GHashTable *by_key;
     GHashTable *written; /* every key that a file has spelt out, those of sections too */
 } Document;

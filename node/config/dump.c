@@ -37,7 +37,7 @@ void dump_print(const Document *document, GString *out)
 {
     g_autoptr(GHashTable) printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (unsigned i = 0; i < document->entries->len; i++) {
-        const Entry *entry = document->entries->pdata[i];
+        const DocumentEntry *entry = document->entries->pdata[i];
         g_auto(GStrv) parts = g_strsplit(entry->key, ".", -1);
         g_autoptr(GString) key = g_string_new(NULL);
         for (char **part = parts; *part; part++) {

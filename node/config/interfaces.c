@@ -6,7 +6,7 @@ enum { USUAL_MAX_RINGS = 4, MAX_RINGS = 64 };
 
 const LiveSettings live_defaults = { .folder.delay_s = 30 };
 
-static bool read_listed(Value *value, Reader *read, GError **error)
+static bool read_listed(Value *value, SettingReader *read, GError **error)
 {
     guint64 index;
     if (!g_ascii_string_to_unsigned(value->name, 10, 0, MAX_LIVE_INTERFACES - 1, &index, NULL))

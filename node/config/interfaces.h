@@ -4,9 +4,9 @@
 #include "node/config/setting.h"
 
 /* As the plain readers. Their rows name a member of the list's first element. */
-Reader read_listed_bool, read_listed_number, read_listed_size, read_listed_choice, read_listed_text;
-Reader read_listed_opposite; /* of a bool */
-Reader read_listed_count;    /* a number, or "auto" for 0 */
+SettingReader read_listed_bool, read_listed_number, read_listed_size, read_listed_choice, read_listed_text;
+SettingReader read_listed_opposite; /* of a bool */
+SettingReader read_listed_count;    /* a number, or "auto" for 0 */
 
 /*
  * Adds to `chosen`, an array of InterfaceSettings, the interfaces that `names` has, with every setting filled

@@ -79,7 +79,7 @@ static bool is_harmless(const char *text, const char *harmless)
     return false;
 }
 
-static bool is_unsupported(const Entry *entry)
+static bool is_unsupported(const DocumentEntry *entry)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(unsupported); i++)
         if (g_pattern_match_simple(unsupported[i].key, entry->key))
@@ -110,7 +110,7 @@ static char *suggestion(const char *key)
     return key ? g_strdup_printf("; did you mean %s?", key) : g_strdup("");
 }
 
-static bool refuse_own(const Entry *entry, GError **error)
+static bool refuse_own(const DocumentEntry *entry, GError **error)
 {
     g_autofree char *advice = suggestion(nearest_key(entry->key, 4));
     return FAIL(error, "%s: %s is not a setting%s", entry->origin, entry->key, advice);
@@ -126,7 +126,7 @@ static bool is_section(const char *key)
 }
 
 /* Why the entry deserves a warning, or NULL. */
-static char *complaint(const Entry *entry)
+static char *complaint(const DocumentEntry *entry)
 {
     if (is_unsupported(entry))
         return g_strdup_printf("is \"%s\", which picket does not support", entry->value);
@@ -139,7 +139,7 @@ static char *complaint(const Entry *entry)
     return was_typed || *advice ? g_strconcat("has no effect in picket", advice, NULL) : NULL;
 }
 
-bool leftover_judge(Config *config, const Entry *entry, GError **error)
+bool leftover_judge(Config *config, const DocumentEntry *entry, GError **error)
 {
     const char *similar = nearest_key(entry->key, 2);
     if (is_own(entry->key) || (similar && is_own(similar)))

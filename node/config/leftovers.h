@@ -4,7 +4,7 @@
 #include "node/config/config.h"
 
 /* Adds it to the configuration's `unused` or `warnings`. Fails for a misspelt key of picket's own. */
-bool leftover_judge(Config *config, const Entry *entry, GError **error);
+bool leftover_judge(Config *config, const DocumentEntry *entry, GError **error);
 
 /* Logs the warnings, how many settings are unused, and as information which they are. */
 void leftovers_report(const Config *config);

@@ -23,17 +23,17 @@ static const char *const type_names[] = {
 };
 
 /* clang-format off */
-static const Choice media[] = {
+static const SettingChoice media[] = {
     { "regular", MEDIUM_FILE }, { "unix_stream", MEDIUM_UNIX_STREAM }, { "unix_dgram", MEDIUM_UNIX_DATAGRAM },
     { "syslog", MEDIUM_SYSLOG }, { NULL },
 };
-static const Choice levels[] = {
+static const SettingChoice levels[] = {
     { "emergency", LOG_EMERG }, { "alert", LOG_ALERT }, { "critical", LOG_CRIT }, { "error", LOG_ERR },
     { "warning", LOG_WARNING }, { "notice", LOG_NOTICE }, { "info", LOG_INFO }, { "debug", LOG_DEBUG }, { NULL },
 };
-static const Choice xff_modes[] = { { "extra-data", XFF_EXTRA_DATA }, { "overwrite", XFF_OVERWRITE }, { NULL } };
-static const Choice xff_deployments[] = { { "reverse", XFF_REVERSE }, { "forward", XFF_FORWARD }, { NULL } };
-static const Choice header_sides[] = {
+static const SettingChoice xff_modes[] = { { "extra-data", XFF_EXTRA_DATA }, { "overwrite", XFF_OVERWRITE }, { NULL } };
+static const SettingChoice xff_deployments[] = { { "reverse", XFF_REVERSE }, { "forward", XFF_FORWARD }, { NULL } };
+static const SettingChoice header_sides[] = {
     { "none", 0 }, { "request", 1 << TO_SERVER }, { "response", 1 << TO_CLIENT },
     { "both", 1 << TO_SERVER | 1 << TO_CLIENT }, { NULL },
 };
@@ -41,8 +41,10 @@ static const Choice header_sides[] = {
 
 static bool read_rotation(Value *value, GError **error)
 {
-    static const Choice periods[] = { { "minute", MINUTE }, { "hour", HOUR }, { "day", DAY } };
-    static const Choice units[] = { { "s", 1 }, { "m", MINUTE }, { "h", HOUR }, { "d", DAY }, { "w", WEEK } };
+    static const SettingChoice periods[] = { { "minute", MINUTE }, { "hour", HOUR }, { "day", DAY } };
+    static const SettingChoice units[] = {
+        { "s", 1 }, { "m", MINUTE }, { "h", HOUR }, { "d", DAY }, { "w", WEEK }
+    };
     Rotation *rotation = value->field;
     char *unit;
     uint64_t count = g_ascii_strtoull(value->text, &unit, 10);
@@ -223,8 +225,8 @@ static bool add_log(Reading *reading, const char *key, const char *name, LogSett
 enum { PART_OUTPUT = 2, PART_OPTION, PART_TYPE = 5 }; /* outputs.0.eve-log.types.0.alert */
 
 /* An element of `types` is a name, or a mapping with that one key. Sets `written` if its options count. */
-static bool add_type(Reading *reading, LogSettings *log, char **parts, const Entry *entry, bool *written,
-                     GError **error)
+static bool add_type(Reading *reading, LogSettings *log, char **parts, const DocumentEntry *entry,
+                     bool *written, GError **error)
 {
     const char *name = parts[PART_TYPE] ? parts[PART_TYPE] : entry->value;
     g_autofree char *key = key_start(parts, PART_TYPE + 1);
@@ -257,7 +259,7 @@ static bool asks_for(const char *text, const char *harmless)
     return g_strcmp0(text, harmless) != 0;
 }
 
-static bool apply_option(Reading *reading, LogSettings *log, const char *option, const Entry *entry,
+static bool apply_option(Reading *reading, LogSettings *log, const char *option, const DocumentEntry *entry,
                          bool *used, GError **error)
 {
     *used |= g_str_has_suffix(option, "enabled") || g_str_equal(option, "types");
@@ -278,7 +280,7 @@ static bool apply_option(Reading *reading, LogSettings *log, const char *option,
     return true;
 }
 
-static bool apply_entry(Reading *reading, const Entry *entry, bool *used, GError **error)
+static bool apply_entry(Reading *reading, const DocumentEntry *entry, bool *used, GError **error)
 {
     g_auto(GStrv) parts = g_strsplit(entry->key, ".", -1);
     unsigned count = g_strv_length(parts);
@@ -321,7 +323,7 @@ bool outputs_apply(Config *config, const Document *document, bool *used, GError 
     g_autoptr(GHashTable) logs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Reading reading = { config, document, unwritten, logs };
     for (unsigned i = 0; i < document->entries->len; i++) {
-        const Entry *entry = document->entries->pdata[i];
+        const DocumentEntry *entry = document->entries->pdata[i];
         if (!g_str_has_prefix(entry->key, "outputs."))
             continue;
         if (g_hash_table_size(logs) == 0)

@@ -7,7 +7,7 @@
 #include "proto/error.h"
 
 /* clang-format off */
-const Choice syslog_facilities[] = {
+const SettingChoice syslog_facilities[] = {
     { "auth", LOG_AUTH }, { "authpriv", LOG_AUTHPRIV }, { "cron", LOG_CRON }, { "daemon", LOG_DAEMON },
     { "ftp", LOG_FTP }, { "kern", LOG_KERN }, { "lpr", LOG_LPR }, { "mail", LOG_MAIL }, { "news", LOG_NEWS },
     { "security", LOG_AUTH }, { "syslog", LOG_SYSLOG }, { "user", LOG_USER }, { "uucp", LOG_UUCP },
@@ -16,7 +16,7 @@ const Choice syslog_facilities[] = {
 };
 /* clang-format on */
 
-static const Choice *find_choice(const Choice *choices, const char *name)
+static const SettingChoice *find_choice(const SettingChoice *choices, const char *name)
 {
     for (; choices->name; choices++)
         if (g_ascii_strcasecmp(choices->name, name) == 0)
@@ -37,11 +37,11 @@ static void store_number(const Value *value, uint64_t number)
 
 bool parse_bool(const char *text, bool *truth)
 {
-    static const Choice words[] = {
+    static const SettingChoice words[] = {
         { "yes", true }, { "true", true },   { "on", true },   { "1", true }, { "no", false },
         { "0", false },  { "false", false }, { "off", false }, { NULL },
     };
-    const Choice *word = find_choice(words, text);
+    const SettingChoice *word = find_choice(words, text);
     if (word)
         *truth = word->number;
     return word != NULL;
@@ -64,13 +64,13 @@ bool read_number(Value *value, GError **error)
 bool read_size(Value *value, GError **error)
 {
     /* As in Suricata, "kb" is 1,024 bytes too. */
-    static const Choice units[] = {
+    static const SettingChoice units[] = {
         { "", 1 },          { "b", 1 },        { "kb", 1 << 10 },  { "kib", 1 << 10 }, { "mb", 1 << 20 },
         { "mib", 1 << 20 }, { "gb", 1 << 30 }, { "gib", 1 << 30 }, { NULL },
     };
     char *rest;
     double count = g_ascii_strtod(value->text, &rest);
-    const Choice *unit = find_choice(units, rest + strspn(rest, " \t"));
+    const SettingChoice *unit = find_choice(units, rest + strspn(rest, " \t"));
     if (!g_ascii_isdigit(value->text[0]) || !unit)
         return FAIL(error, "expected a size, such as 4096, 100 KiB or 1 GiB");
     if (count * unit->number >= (double)field_maximum(value) + 1)
@@ -81,7 +81,7 @@ bool read_size(Value *value, GError **error)
 
 bool read_rate(Value *value, GError **error)
 {
-    static const Choice bit_units[] = {
+    static const SettingChoice bit_units[] = {
         { "kbit", 1000 }, { "mbit", 1000000 }, { "gbit", 1000000000 },
         { "kbps", 1000 }, { "mbps", 1000000 }, { "gbps", 1000000000 },
         { NULL },
@@ -90,7 +90,7 @@ bool read_rate(Value *value, GError **error)
         g_strndup(value->text, strlen(value->text) - 2 * g_str_has_suffix(value->text, "/s"));
     char *rest;
     double count = g_ascii_strtod(amount, &rest);
-    const Choice *unit = find_choice(bit_units, rest + strspn(rest, " \t"));
+    const SettingChoice *unit = find_choice(bit_units, rest + strspn(rest, " \t"));
     g_autofree char *size =
         unit && rest > amount ? g_strdup_printf("%.0f", ceil(count * unit->number / 8)) : NULL;
     Value per_second = *value;
@@ -100,7 +100,7 @@ bool read_rate(Value *value, GError **error)
 
 bool read_choice(Value *value, GError **error)
 {
-    const Choice *choice = find_choice(value->setting->choices, value->text);
+    const SettingChoice *choice = find_choice(value->setting->choices, value->text);
     if (choice) {
         store_number(value, (uint64_t)choice->number);
         return true;

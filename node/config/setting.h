@@ -16,18 +16,18 @@ typedef struct {
 } Value;
 
 /* Its error says only what was expected. The caller adds the key, the value and where they were. */
-typedef bool Reader(Value *value, GError **error);
+typedef bool SettingReader(Value *value, GError **error);
 
 typedef struct {
     const char *name;
     int number;
-} Choice;
+} SettingChoice;
 
 struct Setting {
     const char *key; /* a `*` stands for any one part, such as the number of a list's element */
-    Reader *read;
-    size_t offset, size;   /* of its member of Config */
-    const Choice *choices; /* for read_choice(); ends with a NULL name */
+    SettingReader *read;
+    size_t offset, size;          /* of its member of Config */
+    const SettingChoice *choices; /* for read_choice(); ends with a NULL name */
 };
 
 #define SETTING(key_, reader, member) \
@@ -36,15 +36,15 @@ struct Setting {
 /* The table, in which the variables come first so that other readers can use them. Ends with a NULL key. */
 extern const Setting config_settings[];
 
-extern const Choice syslog_facilities[];
+extern const SettingChoice syslog_facilities[];
 
-Reader read_bool;   /* yes, no, true, false, on, off, 1 or 0 */
-Reader read_number; /* an unsigned integer of any width */
-Reader read_size;   /* the same with a unit: "100 KiB", "1.5mb" */
-Reader read_rate;   /* bytes a second, from a size or from bits: "10 MiB/s", "100 Mbit" */
-Reader read_choice; /* an enumeration */
-Reader read_text;   /* a `const char *` */
-Reader read_list;   /* adds a copy to a GPtrArray of texts */
+SettingReader read_bool;   /* yes, no, true, false, on, off, 1 or 0 */
+SettingReader read_number; /* an unsigned integer of any width */
+SettingReader read_size;   /* the same with a unit: "100 KiB", "1.5mb" */
+SettingReader read_rate;   /* bytes a second, from a size or from bits: "10 MiB/s", "100 Mbit" */
+SettingReader read_choice; /* an enumeration */
+SettingReader read_text;   /* a `const char *` */
+SettingReader read_list;   /* adds a copy to a GPtrArray of texts */
 
 /* For readers of other kinds. */
 bool parse_bool(const char *text, bool *truth);

@@ -165,12 +165,12 @@ static bool read_host_network(Value *value, GError **error)
     return true;
 }
 
-static const Choice checksum_checks[] = {
+static const SettingChoice checksum_checks[] = {
     { "auto", CHECKSUMS_AUTO }, { "yes", CHECKSUMS_YES },  { "true", CHECKSUMS_YES },
     { "no", CHECKSUMS_NO },     { "false", CHECKSUMS_NO }, { NULL },
 };
 
-static const Choice verifications[] = {
+static const SettingChoice verifications[] = {
     { "kernel", VERIFY_UNLESS_OFFLOADED },
     { "auto", VERIFY_UNLESS_OFFLOADED },
     { "yes", VERIFY_ALL },
@@ -181,14 +181,14 @@ static const Choice verifications[] = {
 };
 
 /* Rings are merged by time, so any way of spreading is as right as another. */
-static const Choice spreads[] = {
+static const SettingChoice spreads[] = {
     { "cluster_flow", SPREAD_BY_FLOW },        { "cluster_cpu", SPREAD_BY_CPU },
     { "cluster_qm", SPREAD_BY_QUEUE },         { "cluster_ebpf", SPREAD_BY_FLOW },
     { "cluster_round_robin", SPREAD_BY_FLOW }, { "cluster_random", SPREAD_BY_FLOW },
     { "cluster_rollover", SPREAD_BY_FLOW },    { NULL },
 };
 
-static const Choice engines[] = {
+static const SettingChoice engines[] = {
     { "auto", ENGINE_AUTO },
     { "cpu", ENGINE_CPU },
     { "gpu", ENGINE_GPU },
@@ -196,7 +196,7 @@ static const Choice engines[] = {
     { NULL },
 };
 
-static const Choice shard_policies[] = {
+static const SettingChoice shard_policies[] = {
     { "auto", SHARDS_AUTO },
     { "all", SHARDS_ALL },
     { "none", SHARDS_NONE },
@@ -206,13 +206,13 @@ static const Choice shard_policies[] = {
     { NULL },
 };
 
-static const Choice filters[] = {
+static const SettingChoice filters[] = {
     { "auto", FILTER_AUTO }, { "qgram", FILTER_QGRAM }, { "ac", FILTER_AC },      { "b2g", FILTER_B2G },
     { "hs", FILTER_AUTO },   { "ac-ks", FILTER_AUTO },  { "ac-bs", FILTER_AUTO }, { NULL },
 };
 
 /* A node that is not inline can neither drop nor reject. */
-static const Choice midstream_policies[] = {
+static const SettingChoice midstream_policies[] = {
     { "auto", MIDSTREAM_INSPECT },
     { "ignore", MIDSTREAM_INSPECT },
     { "pass-flow", MIDSTREAM_PASS },
@@ -224,7 +224,7 @@ static const Choice midstream_policies[] = {
     { NULL },
 };
 
-static const Choice urgent_policies[] = {
+static const SettingChoice urgent_policies[] = {
     { "oob", URGENT_OUT_OF_BAND },
     { "inline", URGENT_INLINE },
     { "drop", URGENT_DROP },
@@ -232,16 +232,16 @@ static const Choice urgent_policies[] = {
     { NULL },
 };
 
-static const Choice log_levels[] = {
+static const SettingChoice log_levels[] = {
     { "none", LEVEL_NONE },      { "emergency", LEVEL_ERROR }, { "alert", LEVEL_ERROR },
     { "critical", LEVEL_ERROR }, { "error", LEVEL_ERROR },     { "warning", LEVEL_WARNING },
     { "notice", LEVEL_NOTICE },  { "info", LEVEL_INFO },       { "perf", LEVEL_INFO },
     { "config", LEVEL_INFO },    { "debug", LEVEL_INFO },      { NULL },
 };
 
-static const Choice message_types[] = { { "regular", false }, { "json", true }, { NULL } };
+static const SettingChoice message_types[] = { { "regular", false }, { "json", true }, { NULL } };
 
-static const Choice socket_modes[] = {
+static const SettingChoice socket_modes[] = {
     { "auto", true }, { "yes", true },    { "true", true }, { "on", true }, { "1", true },
     { "no", false },  { "false", false }, { "off", false }, { "0", false }, { NULL },
 };

@@ -48,7 +48,7 @@ struct Request {
     PublicKey asker;     /* if it is remote */
     bool is_interrupted; /* by Ctrl-C, or because the caller is gone */
     int64_t received_ms;
-    Gate gate;
+    EtcdGate gate;
 
     json_t *result, *notes;
     GBytes *enclosure; /* of the reply to a member; may be NULL */

@@ -71,7 +71,7 @@ static bool do_nothing(G_GNUC_UNUSED Request *request, G_GNUC_UNUSED GError **er
 
 bool gate_leave(Request *request, GError **error)
 {
-    Gate *gate = &request->gate;
+    EtcdGate *gate = &request->gate;
     Arrears arrears = cluster_arrears(request->node->cluster);
     if (!gate->is_inside || arrears.unstored <= gate->unstored) {
         if (gate->is_inside && arrears.failure)

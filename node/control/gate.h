@@ -15,7 +15,7 @@ typedef struct {
     unsigned failures, unstored; /* the arrears when it arrived, and when it was let in */
     bool is_inside;
     int64_t done_ms;
-} Gate;
+} EtcdGate;
 
 /* Serves a local request with its gate's `serve`, now or at a later step. */
 bool gate_enter(Request *request, GError **error);

@@ -105,7 +105,7 @@ static const Tunnel *new_tunnel(Decoder *decoder, const Packet *carrier, TunnelK
     return tunnel;
 }
 
-void decode_tunnelled(Decoding *d, TunnelKind kind, Layer *layer, Bytes bytes)
+void decode_tunnelled(Decoding *d, TunnelKind kind, LayerDecoder *layer, Bytes bytes)
 {
     Decoding inner;
     if (!begin_inner(d, bytes.length, &inner))

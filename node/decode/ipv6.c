@@ -177,7 +177,7 @@ static void decode_nothing(Decoding *d, Bytes bytes)
 
 static void decode_payload(Decoding *d, Bytes payload)
 {
-    static Layer *const layers[UINT8_MAX + 1] = {
+    static LayerDecoder *const layers[UINT8_MAX + 1] = {
         [IPPROTO_TCP] = decode_tcp,         [IPPROTO_UDP] = decode_udp,
         [IPPROTO_ICMPV6] = decode_icmpv6,   [IPPROTO_SCTP] = decode_sctp,
         [IPPROTO_ESP] = decode_esp,         [IPPROTO_GRE] = decode_gre,

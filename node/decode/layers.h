@@ -22,18 +22,18 @@ typedef struct {
     bool vouched;   /* see Frame; never inside a tunnel */
 } Decoding;
 
-typedef void Layer(Decoding *d, Bytes bytes);
+typedef void LayerDecoder(Decoding *d, Bytes bytes);
 
-Layer decode_ethernet, decode_vlan, decode_ppp, decode_pppoe_session, decode_pppoe_discovery;
-Layer decode_ipv4, decode_ipv6;
-Layer decode_tcp, decode_udp, decode_sctp, decode_esp, decode_icmpv4, decode_icmpv6, decode_gre;
+LayerDecoder decode_ethernet, decode_vlan, decode_ppp, decode_pppoe_session, decode_pppoe_discovery;
+LayerDecoder decode_ipv4, decode_ipv6;
+LayerDecoder decode_tcp, decode_udp, decode_sctp, decode_esp, decode_icmpv4, decode_icmpv6, decode_gre;
 
 /* NULL for a type that is not decoded. */
-Layer *link_layer(uint32_t link_type);
+LayerDecoder *link_layer(uint32_t link_type);
 void decode_ethertype(Decoding *d, uint16_t type, Bytes bytes);
 
 /* Decodes `bytes` as a packet of its own, which the present one carries. */
-void decode_tunnelled(Decoding *d, TunnelKind kind, Layer *layer, Bytes bytes);
+void decode_tunnelled(Decoding *d, TunnelKind kind, LayerDecoder *layer, Bytes bytes);
 /* Does so for the payload of a UDP packet, if its ports are those of a tunnel. */
 void decode_udp_tunnel(Decoding *d);
 

@@ -18,9 +18,9 @@ enum {
     ETHERTYPE_QINQ = 0x9100,
 };
 
-static Layer *ethertype_layer(uint16_t type);
+static LayerDecoder *ethertype_layer(uint16_t type);
 
-static void descend(Decoding *d, Layer *layer, Bytes bytes)
+static void descend(Decoding *d, LayerDecoder *layer, Bytes bytes)
 {
     if (++d->layers > MAX_LINK_HEADERS)
         reject(d, EVENT_TOO_MANY_LAYERS, COUNT_TOO_MANY_LAYERS);
@@ -30,7 +30,7 @@ static void descend(Decoding *d, Layer *layer, Bytes bytes)
 
 void decode_ethertype(Decoding *d, uint16_t type, Bytes bytes)
 {
-    Layer *layer = ethertype_layer(type);
+    LayerDecoder *layer = ethertype_layer(type);
     if (layer) {
         descend(d, layer, bytes);
     } else {
@@ -152,7 +152,9 @@ static void decode_mpls(Decoding *d, Bytes bytes)
 static void decode_service_header(Decoding *d, Bytes bytes)
 {
     enum { BASE_SIZE = 8, FIXED_CONTEXT = 1, FIXED_SIZE = 24, VARIABLE_CONTEXT = 2, EXPERIMENT = 0xf };
-    static Layer *const payloads[] = { [1] = decode_ipv4, decode_ipv6, decode_ethernet, NULL, decode_mpls };
+    static LayerDecoder *const payloads[] = {
+        [1] = decode_ipv4, decode_ipv6, decode_ethernet, NULL, decode_mpls
+    };
 
     Cursor cursor = cursor_over(bytes);
     uint16_t first = cursor_be(&cursor, 2);
@@ -179,11 +181,11 @@ static void decode_arp(Decoding *d, G_GNUC_UNUSED Bytes bytes)
     count(d, COUNT_NOT_IP);
 }
 
-static Layer *ethertype_layer(uint16_t type)
+static LayerDecoder *ethertype_layer(uint16_t type)
 {
     static const struct {
         uint16_t type;
-        Layer *layer;
+        LayerDecoder *layer;
     } rows[] = {
         { ETHERTYPE_IP, decode_ipv4 },
         { ETHERTYPE_IPV6, decode_ipv6 },
@@ -241,9 +243,9 @@ static void decode_loopback(Decoding *d, Bytes bytes)
     }
 }
 
-Layer *link_layer(uint32_t link_type)
+LayerDecoder *link_layer(uint32_t link_type)
 {
-    static Layer *const layers[LINK_TYPE_LIMIT] = {
+    static LayerDecoder *const layers[LINK_TYPE_LIMIT] = {
         [LINK_NULL] = decode_loopback,
         [LINK_ETHERNET] = decode_ethernet,
         [LINK_PPP] = decode_ppp,

@@ -24,7 +24,7 @@ static bool is_among(uint16_t protocol, const uint16_t *list, size_t length)
     return false;
 }
 
-static void decode_at_least(Decoding *d, Bytes bytes, size_t size, Layer *layer, Event too_small)
+static void decode_at_least(Decoding *d, Bytes bytes, size_t size, LayerDecoder *layer, Event too_small)
 {
     if (bytes.length < size)
         reject(d, too_small, COUNT_MALFORMED_IP);

@@ -65,7 +65,7 @@ static Event gre_fault(uint16_t flags, uint16_t type)
     return version > 1 ? EVENT_GRE_WRONG_VERSION : EVENT_COUNT;
 }
 
-static Layer *gre_layer(uint16_t flags, uint16_t type)
+static LayerDecoder *gre_layer(uint16_t flags, uint16_t type)
 {
     switch (type) {
     case ETHERTYPE_IP:
@@ -120,7 +120,7 @@ void decode_gre(Decoding *d, Bytes bytes)
         fault = EVENT_GRE_VERSION0_MALFORMED_SRE_HDR;
     }
 
-    Layer *layer = gre_layer(flags, type);
+    LayerDecoder *layer = gre_layer(flags, type);
     if (cursor.overrun)
         reject(d, fault, COUNT_MALFORMED_TUNNEL);
     else if (!layer)

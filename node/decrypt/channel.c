@@ -5,7 +5,7 @@
 
 enum { MAX_DOUBTS = 16 }; /* so many records may fail before the keys count as wrong */
 
-static void emit(const Channel *channel, Item item)
+static void emit(const TlsChannel *channel, Item item)
 {
     item.packet = channel->front->packet;
     item.connection = channel->connection;
@@ -14,7 +14,7 @@ static void emit(const Channel *channel, Item item)
 }
 
 /* Each type is sent once. A compressed certificate that came again and again would fill the memory. */
-static void reveal(Channel *channel, Direction side, uint8_t type, Bytes body)
+static void reveal(TlsChannel *channel, Direction side, uint8_t type, Bytes body)
 {
     ChannelSide *own = &channel->sides[side];
     uint32_t bit = type <= COMPRESSED_CERTIFICATE ? 1U << type : 0;
@@ -27,7 +27,7 @@ static void reveal(Channel *channel, Direction side, uint8_t type, Bytes body)
 }
 
 /* The keys of earlier epochs are wiped. */
-static void enter(Channel *channel, Direction side, Epoch epoch)
+static void enter(TlsChannel *channel, Direction side, Epoch epoch)
 {
     ChannelSide *own = &channel->sides[side];
     for (Epoch past = EPOCH_HELLO; past < epoch; past++)
@@ -40,14 +40,14 @@ static void enter(Channel *channel, Direction side, Epoch epoch)
     }
 }
 
-void channel_count(Channel *channel, Counter reason)
+void channel_count(TlsChannel *channel, Counter reason)
 {
     uint32_t bit = 1U << (reason - COUNT_TLS_NO_KEY);
     channel->front->counters->of[reason] += !(channel->counted & bit);
     channel->counted |= bit;
 }
 
-void channel_lose(Channel *channel, Direction side, Counter reason)
+void channel_lose(TlsChannel *channel, Direction side, Counter reason)
 {
     if (channel_is_lost(channel, side))
         return;
@@ -57,19 +57,19 @@ void channel_lose(Channel *channel, Direction side, Counter reason)
         enter(channel, direction_opposite(side), EPOCH_LOST);
 }
 
-void channel_abandon(Channel *channel, Counter reason)
+void channel_abandon(TlsChannel *channel, Counter reason)
 {
     channel_lose(channel, TO_SERVER, reason);
     channel_lose(channel, TO_CLIENT, reason);
 }
 
-void channel_signal(Channel *channel, Direction side, ItemKind kind)
+void channel_signal(TlsChannel *channel, Direction side, ItemKind kind)
 {
     if (channel->proven)
         emit(channel, (Item){ kind, .side = side });
 }
 
-void channel_clear(Channel *channel, bool has_packet)
+void channel_clear(TlsChannel *channel, bool has_packet)
 {
     if (channel->doubts > 0)
         channel_count(channel, COUNT_TLS_WRONG_KEY);
@@ -83,7 +83,7 @@ void channel_clear(Channel *channel, bool has_packet)
 
 /* Keys */
 
-static SecretKind secret_kind(const Channel *channel, Direction side, Epoch epoch)
+static SecretKind secret_kind(const TlsChannel *channel, Direction side, Epoch epoch)
 {
     static const SecretKind kinds[2][EPOCH_LOST] = {
         [TO_SERVER] = { 0, SECRET_CLIENT_EARLY, SECRET_CLIENT_HANDSHAKE, SECRET_CLIENT_TRAFFIC },
@@ -92,18 +92,18 @@ static SecretKind secret_kind(const Channel *channel, Direction side, Epoch epoc
     return channel->suite.is_tls13 ? kinds[side][epoch] : SECRET_MASTER;
 }
 
-static bool may_wait(const Channel *channel)
+static bool may_wait(const TlsChannel *channel)
 {
     return channel->front->keys_may_come && !channel->impatient;
 }
 
 /* NULL if the secret is not known, or memory is short, which loses the side. */
-static TrafficKey *make_key(Channel *channel, Direction side, Epoch epoch)
+static TrafficKey *make_key(TlsChannel *channel, Direction side, Epoch epoch)
 {
     Front *front = channel->front;
     SecretName name = { .kind = secret_kind(channel, side, epoch) };
     memcpy(name.random, channel->randoms.of[TO_SERVER], RANDOM_SIZE);
-    Secret secret;
+    TlsSecret secret;
     bool is_known = keys_find(front->keys, &name, front->packet->header.position, &secret) &&
                     secret.length >= suite_secret_size(channel->suite); /* or else its line was cut short */
     TrafficKey *key = is_known ? traffic_key_new(front->pool, front->schedule, channel->suite, &secret,
@@ -115,7 +115,7 @@ static TrafficKey *make_key(Channel *channel, Direction side, Epoch epoch)
     return key;
 }
 
-static TrafficKey *key_of(Channel *channel, Direction side, Epoch epoch)
+static TrafficKey *key_of(TlsChannel *channel, Direction side, Epoch epoch)
 {
     ChannelSide *own = &channel->sides[side];
     if (!own->keys[epoch] && own->epoch != EPOCH_LOST)
@@ -124,7 +124,7 @@ static TrafficKey *key_of(Channel *channel, Direction side, Epoch epoch)
 }
 
 /* The text is then in the front's. The first success turns the failures so far into those of tags. */
-static bool try_key(Channel *channel, TrafficKey *key, uint64_t sequence, Bytes record)
+static bool try_key(TlsChannel *channel, TrafficKey *key, uint64_t sequence, Bytes record)
 {
     if (!key || !traffic_key_open(key, sequence, record, channel->front->text))
         return false;
@@ -136,7 +136,7 @@ static bool try_key(Channel *channel, TrafficKey *key, uint64_t sequence, Bytes 
     return true;
 }
 
-static void note_failure(Channel *channel)
+static void note_failure(TlsChannel *channel)
 {
     if (channel->proven)
         channel->front->counters->of[COUNT_TLS_BAD_TAG]++;
@@ -145,7 +145,7 @@ static void note_failure(Channel *channel)
 }
 
 /* Leaves a record to the back. The side follows the key updates that have been found there. */
-static void pass_on(Channel *channel, Direction side, ItemKind kind, Bytes record)
+static void pass_on(TlsChannel *channel, Direction side, ItemKind kind, Bytes record)
 {
     ChannelSide *own = &channel->sides[side];
     TrafficKey *former = own->keys[own->epoch];
@@ -157,14 +157,14 @@ static void pass_on(Channel *channel, Direction side, ItemKind kind, Bytes recor
 /* The handshake's messages */
 
 /* RFC 8446, section 4.1.3: a HelloRetryRequest has the SHA-256 of that name as its random. */
-static bool asks_for_retry(const Hello *hello)
+static bool asks_for_retry(const TlsHello *hello)
 {
     return bytes_equal(hello->random,
                        BYTES("\xcf\x21\xad\x74\xe5\x9a\x61\x11\xbe\x1d\x8c\x02\x1e\x65\xb8\x91"
                              "\xc2\xa2\x11\x16\x7a\xbb\x8c\x5e\x07\x9e\x09\xe2\xc8\xa8\x33\x9c"));
 }
 
-static bool choose_suite(Channel *channel, const Hello *hello)
+static bool choose_suite(TlsChannel *channel, const TlsHello *hello)
 {
     Cursor cipher = cursor_over(hello->ciphers);
     return suite_find((uint16_t)cursor_be(&cipher, 2), &channel->suite) &&
@@ -172,7 +172,7 @@ static bool choose_suite(Channel *channel, const Hello *hello)
            bytes_equal(hello->compressions, BYTES("\0"));
 }
 
-static void begin_tls13(Channel *channel)
+static void begin_tls13(TlsChannel *channel)
 {
     enter(channel, TO_SERVER, channel->early_data == EARLY_NONE ? EPOCH_HANDSHAKE : EPOCH_EARLY);
     enter(channel, TO_CLIENT, EPOCH_HANDSHAKE);
@@ -182,7 +182,7 @@ static void begin_tls13(Channel *channel)
     reveal(channel, TO_CLIENT, SERVER_HELLO, BYTES(""));
 }
 
-static void read_server_hello(Channel *channel, const Hello *hello)
+static void read_server_hello(TlsChannel *channel, const TlsHello *hello)
 {
     bool is_first = !channel->sides[TO_CLIENT].has_hello;
     if (asks_for_retry(hello)) {
@@ -197,9 +197,9 @@ static void read_server_hello(Channel *channel, const Hello *hello)
 }
 
 /* One that comes later starts a renegotiation, whose keys count from each side's next ChangeCipherSpec. */
-static void read_hello(Channel *channel, Direction side, Bytes body)
+static void read_hello(TlsChannel *channel, Direction side, Bytes body)
 {
-    Hello hello = { 0 };
+    TlsHello hello = { 0 };
     hello_read(&hello, side, body);
     if (hello.random.length != RANDOM_SIZE) {
         channel_abandon(channel, COUNT_TLS_MALFORMED);
@@ -223,7 +223,7 @@ static bool has_extension(Bytes body, unsigned wanted)
     return false;
 }
 
-static void read_tls13_message(Channel *channel, Direction side, uint8_t type, Bytes body)
+static void read_tls13_message(TlsChannel *channel, Direction side, uint8_t type, Bytes body)
 {
     if (type == ENCRYPTED_EXTENSIONS && side == TO_CLIENT && channel->early_data == EARLY_OFFERED)
         channel->early_data = has_extension(body, EXTENSION_EARLY_DATA) ? EARLY_ACCEPTED : EARLY_REFUSED;
@@ -236,7 +236,7 @@ static void read_tls13_message(Channel *channel, Direction side, uint8_t type, B
 }
 
 /* Returns how many of the bytes belong to whole messages. */
-static size_t read_whole_messages(Channel *channel, Direction side, Bytes bytes)
+static size_t read_whole_messages(TlsChannel *channel, Direction side, Bytes bytes)
 {
     size_t used = 0;
     for (Cursor cursor = cursor_over(bytes); !channel_is_lost(channel, side);
@@ -253,7 +253,7 @@ static size_t read_whole_messages(Channel *channel, Direction side, Bytes bytes)
     return used;
 }
 
-static void read_messages(Channel *channel, Direction side, Bytes fragment)
+static void read_messages(TlsChannel *channel, Direction side, Bytes fragment)
 {
     Store *held = &channel->sides[side].message;
     Pool *pool = channel->front->pool;
@@ -271,7 +271,7 @@ static void read_messages(Channel *channel, Direction side, Bytes fragment)
 
 /* TLS 1.2 */
 
-static Uptake change_cipher(Channel *channel, Direction side)
+static Uptake change_cipher(TlsChannel *channel, Direction side)
 {
     TrafficKey *key = make_key(channel, side, EPOCH_DATA);
     if (key) {
@@ -286,7 +286,7 @@ static Uptake change_cipher(Channel *channel, Direction side)
     return RECORD_TAKEN;
 }
 
-static void take_sealed_tls12(Channel *channel, Direction side, Bytes record)
+static void take_sealed_tls12(TlsChannel *channel, Direction side, Bytes record)
 {
     ChannelSide *own = &channel->sides[side];
     TrafficKey *key = own->keys[EPOCH_DATA];
@@ -299,7 +299,7 @@ static void take_sealed_tls12(Channel *channel, Direction side, Bytes record)
         read_messages(channel, side, traffic_key_content(key, record, channel->front->text).bytes);
 }
 
-static Uptake take_tls12(Channel *channel, Direction side, Bytes record)
+static Uptake take_tls12(TlsChannel *channel, Direction side, Bytes record)
 {
     uint8_t type = record_header(record).type;
     if (type == CHANGE_CIPHER_SPEC)
@@ -315,7 +315,7 @@ static Uptake take_tls12(Channel *channel, Direction side, Bytes record)
 
 /* TLS 1.3 */
 
-static void take_opened(Channel *channel, Direction side, Bytes record)
+static void take_opened(TlsChannel *channel, Direction side, Bytes record)
 {
     ChannelSide *own = &channel->sides[side];
     RecordContent content = traffic_key_content(own->keys[own->epoch], record, channel->front->text);
@@ -329,7 +329,7 @@ static void take_opened(Channel *channel, Direction side, Bytes record)
 }
 
 /* The message that ends an epoch may be damaged, or lack its key, so the later epochs' keys are tried too. */
-static bool open_in_any_epoch(Channel *channel, Direction side, Bytes record)
+static bool open_in_any_epoch(TlsChannel *channel, Direction side, Bytes record)
 {
     ChannelSide *own = &channel->sides[side];
     for (Epoch epoch = own->epoch; epoch <= EPOCH_DATA; epoch++) {
@@ -348,7 +348,7 @@ static bool open_in_any_epoch(Channel *channel, Direction side, Bytes record)
 }
 
 /* Why a record of the side's present epoch did not open. */
-static void explain_failure(Channel *channel, Direction side)
+static void explain_failure(TlsChannel *channel, Direction side)
 {
     ChannelSide *own = &channel->sides[side];
     own->sequence++;
@@ -363,7 +363,7 @@ static void explain_failure(Channel *channel, Direction side)
         channel_lose(channel, side, COUNT_TLS_NO_KEY);
 }
 
-static Uptake take_tls13(Channel *channel, Direction side, Bytes record)
+static Uptake take_tls13(TlsChannel *channel, Direction side, Bytes record)
 {
     ChannelSide *own = &channel->sides[side];
     if (record_header(record).type != APPLICATION_DATA)
@@ -382,7 +382,7 @@ static Uptake take_tls13(Channel *channel, Direction side, Bytes record)
 }
 
 /* Whether a side's next record can be understood only after more of the other's. */
-static bool awaits_peer(const Channel *channel, Direction side)
+static bool awaits_peer(const TlsChannel *channel, Direction side)
 {
     const ChannelSide *client = &channel->sides[TO_SERVER], *server = &channel->sides[TO_CLIENT];
     if (side == TO_CLIENT)
@@ -391,14 +391,14 @@ static bool awaits_peer(const Channel *channel, Direction side)
            (!server->has_hello || (channel->early_data == EARLY_OFFERED && server->epoch == EPOCH_HANDSHAKE));
 }
 
-Uptake channel_take(Channel *channel, Direction side, Bytes record)
+Uptake channel_take(TlsChannel *channel, Direction side, Bytes record)
 {
     if (awaits_peer(channel, side))
         return RECORD_AWAITS_PEER;
     return channel->suite.is_tls13 ? take_tls13(channel, side, record) : take_tls12(channel, side, record);
 }
 
-void channel_skip(Channel *channel, Direction side, RecordHeader header)
+void channel_skip(TlsChannel *channel, Direction side, RecordHeader header)
 {
     const ChannelSide *own = &channel->sides[side];
     if (header.type != APPLICATION_DATA || own->epoch != EPOCH_DATA || !key_of(channel, side, EPOCH_DATA)) {

@@ -40,30 +40,30 @@ typedef struct {
     unsigned doubts;  /* records that failed before any was opened */
     uint32_t counted; /* a bit for each reason that was counted, from COUNT_TLS_NO_KEY on */
     ChannelSide sides[2];
-} Channel;
+} TlsChannel;
 
 /* Wipes the keys. It emits items only with `has_packet`: the one in hand is this connection's. */
-void channel_clear(Channel *channel, bool has_packet);
+void channel_clear(TlsChannel *channel, bool has_packet);
 
 /* Unless the record was taken, it is to be offered again. */
 typedef enum { RECORD_TAKEN, RECORD_AWAITS_PEER, RECORD_AWAITS_KEY } Uptake;
 
-Uptake channel_take(Channel *channel, Direction side, Bytes record);
+Uptake channel_take(TlsChannel *channel, Direction side, Bytes record);
 
 /* The side's next record is not all there. The side is lost unless it can go on behind that. */
-void channel_skip(Channel *channel, Direction side, RecordHeader header);
+void channel_skip(TlsChannel *channel, Direction side, RecordHeader header);
 
 /* Gives up on one side, or on both. Before the server's hello there is no going on with one alone. */
-void channel_lose(Channel *channel, Direction side, Counter reason);
-void channel_abandon(Channel *channel, Counter reason);
+void channel_lose(TlsChannel *channel, Direction side, Counter reason);
+void channel_abandon(TlsChannel *channel, Counter reason);
 
 /* Counts, if that has not been done for this connection. */
-void channel_count(Channel *channel, Counter reason);
+void channel_count(TlsChannel *channel, Counter reason);
 
 /* Tells the back of a side's turn, FIN, RST or restart, if there is clear text for that to be part of. */
-void channel_signal(Channel *channel, Direction side, ItemKind kind);
+void channel_signal(TlsChannel *channel, Direction side, ItemKind kind);
 
-static inline bool channel_is_lost(const Channel *channel, Direction side)
+static inline bool channel_is_lost(const TlsChannel *channel, Direction side)
 {
     return channel->sides[side].epoch == EPOCH_LOST;
 }

@@ -44,7 +44,7 @@ void clear_flow_unref(ClearFlow *flow)
         pool_release(flow->pool, flow, sizeof *flow);
 }
 
-void delivery_init(Delivery *delivery, Schedule *schedule, Counters *counters, bool names_connections)
+void delivery_init(Delivery *delivery, KeySchedule *schedule, Counters *counters, bool names_connections)
 {
     *delivery = (Delivery){ schedule, counters, g_ptr_array_new(),
                             names_connections ? g_array_new(false, false, sizeof(uint64_t)) : NULL };

@@ -15,14 +15,14 @@ ClearFlow *clear_flow_ref(ClearFlow *flow);
 void clear_flow_unref(ClearFlow *flow);
 
 typedef struct {
-    Schedule *schedule;
+    KeySchedule *schedule;
     Counters *counters;
     GPtrArray *packets;  /* so far */
     GArray *connections; /* of uint64_t: Item.connection for each of them. NULL unless that is wanted */
     Arena arena;
 } Delivery;
 
-void delivery_init(Delivery *delivery, Schedule *schedule, Counters *counters, bool names_connections);
+void delivery_init(Delivery *delivery, KeySchedule *schedule, Counters *counters, bool names_connections);
 void delivery_clear(Delivery *delivery);
 
 /* A captured packet is listed itself, not a copy. */

@@ -8,7 +8,7 @@
 
 typedef struct {
     Keys *keys;
-    Schedule *schedule;
+    KeySchedule *schedule;
     Pool *pool;
     Counters *counters;
     ItemSink *emit;

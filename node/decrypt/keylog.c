@@ -80,7 +80,7 @@ static bool decode_hex(Bytes word, uint8_t *restrict out)
     return is_hex(word);
 }
 
-static bool decode_secret(Bytes word, SecretKind kind, Secret *secret)
+static bool decode_secret(Bytes word, SecretKind kind, TlsSecret *secret)
 {
     secret->length = (uint8_t)(word.length / 2);
     return (word.length == 2 * LONG_SECRET_SIZE ||
@@ -88,7 +88,7 @@ static bool decode_secret(Bytes word, SecretKind kind, Secret *secret)
            decode_hex(word, secret->bytes);
 }
 
-static const char *add_secret(KeyLog *log, const SecretName *name, const Secret *secret)
+static const char *add_secret(KeyLog *log, const SecretName *name, const TlsSecret *secret)
 {
     KeyringAnswer answer = keyring_add(log->ring, name, secret, log->since);
     if (answer == KEYRING_CONTRADICTED)
@@ -100,7 +100,7 @@ static const char *add_secret(KeyLog *log, const SecretName *name, const Secret 
 }
 
 /* Returns what is wrong with the line, or NULL. `secret` is for the caller to wipe. */
-static const char *read_line(KeyLog *log, Bytes line, Secret *secret)
+static const char *read_line(KeyLog *log, Bytes line, TlsSecret *secret)
 {
     Bytes first = next_word(&line), random = next_word(&line), value = next_word(&line),
           rest = next_word(&line);
@@ -136,7 +136,7 @@ static bool is_start_of_a_line(Bytes line)
 static void take_line(KeyLog *log, Bytes line, bool is_whole)
 {
     line = bytes_after_order_mark(line);
-    Secret secret;
+    TlsSecret secret;
     const char *fault = read_line(log, bytes_head(line, KEYLOG_LONGEST_LINE), &secret);
     explicit_bzero(&secret, sizeof secret);
     log->line_count++;

@@ -7,7 +7,7 @@ enum { SHELF_SIZE = 1024, NAME_WORDS = RANDOM_SIZE / sizeof(uint32_t) };
 
 typedef struct {
     SecretName name; /* first, so that a name finds its entry */
-    Secret secret;
+    TlsSecret secret;
     Position since;
 } Entry;
 
@@ -107,12 +107,12 @@ static Entry *new_entry(Keyring *ring)
     return &shelf->entries[shelf->count++];
 }
 
-static bool secrets_equal(const Secret *a, const Secret *b)
+static bool secrets_equal(const TlsSecret *a, const TlsSecret *b)
 {
     return bytes_equal((Bytes){ a->bytes, a->length }, (Bytes){ b->bytes, b->length });
 }
 
-KeyringAnswer keyring_add(Keyring *ring, const SecretName *name, const Secret *secret, Position since)
+KeyringAnswer keyring_add(Keyring *ring, const SecretName *name, const TlsSecret *secret, Position since)
 {
     Entry *entry = g_hash_table_lookup(ring->entries, name);
     if (entry)
@@ -127,7 +127,7 @@ KeyringAnswer keyring_add(Keyring *ring, const SecretName *name, const Secret *s
     return KEYRING_ADDED;
 }
 
-const Secret *keyring_find(const Keyring *ring, const SecretName *name, Position now)
+const TlsSecret *keyring_find(const Keyring *ring, const SecretName *name, Position now)
 {
     const Entry *entry = g_hash_table_lookup(ring->entries, name);
     return entry && !position_before(now, entry->since) ? &entry->secret : NULL;

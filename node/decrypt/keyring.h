@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     uint8_t bytes[LONG_SECRET_SIZE];
     uint8_t length;
-} Secret;
+} TlsSecret;
 
 typedef struct Keyring Keyring;
 
@@ -37,10 +37,10 @@ void keyring_free(Keyring *ring);
 typedef enum { KEYRING_ADDED, KEYRING_REPEATED, KEYRING_CONTRADICTED, KEYRING_NO_MEMORY } KeyringAnswer;
 
 /* The secret is not found at positions before `since`. The first of a name stays. */
-KeyringAnswer keyring_add(Keyring *ring, const SecretName *name, const Secret *secret, Position since);
+KeyringAnswer keyring_add(Keyring *ring, const SecretName *name, const TlsSecret *secret, Position since);
 
 /* Valid until the next keyring_add(). NULL if there is none. */
-const Secret *keyring_find(const Keyring *ring, const SecretName *name, Position now);
+const TlsSecret *keyring_find(const Keyring *ring, const SecretName *name, Position now);
 
 /* How many secrets have had to make room. */
 uint64_t keyring_forgotten(const Keyring *ring);

@@ -239,10 +239,10 @@ void keys_take_embedded(Keys *keys, const SecretsPiece *piece)
     g_mutex_unlock(&keys->lock);
 }
 
-bool keys_find(Keys *keys, const SecretName *name, Position now, Secret *secret)
+bool keys_find(Keys *keys, const SecretName *name, Position now, TlsSecret *secret)
 {
     g_mutex_lock(&keys->lock);
-    const Secret *found = keyring_find(keys->ring, name, now);
+    const TlsSecret *found = keyring_find(keys->ring, name, now);
     if (found)
         *secret = *found;
     g_mutex_unlock(&keys->lock);

@@ -40,7 +40,7 @@ void keys_refresh(Keys *keys);
 void keys_take_embedded(Keys *keys, const SecretsPiece *piece);
 
 /* The copy is the caller's to wipe. */
-bool keys_find(Keys *keys, const SecretName *name, Position now, Secret *secret);
+bool keys_find(Keys *keys, const SecretName *name, Position now, TlsSecret *secret);
 
 /* A new array of sentences: `others`, and one for each fault that was not logged, such as a skipped line. */
 GPtrArray *keys_notices(Keys *keys, const GPtrArray *others);

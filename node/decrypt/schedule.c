@@ -29,19 +29,19 @@ bool suite_find(uint16_t number, Suite *suite)
     return false;
 }
 
-struct Schedule {
+struct KeySchedule {
     EVP_KDF *prf, *hkdf;
 };
 
-Schedule *schedule_new(void)
+KeySchedule *schedule_new(void)
 {
-    Schedule *schedule = g_new(Schedule, 1);
-    *schedule = (Schedule){ EVP_KDF_fetch(NULL, OSSL_KDF_NAME_TLS1_PRF, NULL),
-                            EVP_KDF_fetch(NULL, OSSL_KDF_NAME_TLS1_3_KDF, NULL) };
+    KeySchedule *schedule = g_new(KeySchedule, 1);
+    *schedule = (KeySchedule){ EVP_KDF_fetch(NULL, OSSL_KDF_NAME_TLS1_PRF, NULL),
+                               EVP_KDF_fetch(NULL, OSSL_KDF_NAME_TLS1_3_KDF, NULL) };
     return schedule;
 }
 
-void schedule_free(Schedule *schedule)
+void schedule_free(KeySchedule *schedule)
 {
     EVP_KDF_free(schedule->prf);
     EVP_KDF_free(schedule->hkdf);
@@ -68,8 +68,8 @@ static bool derive(EVP_KDF *kdf, const OSSL_PARAM *parameters, uint8_t *out, siz
     return done;
 }
 
-bool schedule_expand_master(Schedule *schedule, Suite suite, const Secret *master, const Randoms *randoms,
-                            Direction side, KeyMaterial *material)
+bool schedule_expand_master(KeySchedule *schedule, Suite suite, const TlsSecret *master,
+                            const Randoms *randoms, Direction side, KeyMaterial *material)
 {
     const OSSL_PARAM parameters[] = {
         hash_of(suite),
@@ -90,8 +90,8 @@ bool schedule_expand_master(Schedule *schedule, Suite suite, const Secret *maste
     return done;
 }
 
-static bool expand_label(Schedule *schedule, Suite suite, const Secret *secret, Bytes label, uint8_t *out,
-                         size_t length)
+static bool expand_label(KeySchedule *schedule, Suite suite, const TlsSecret *secret, Bytes label,
+                         uint8_t *out, size_t length)
 {
     int mode = EVP_KDF_HKDF_MODE_EXPAND_ONLY;
     const OSSL_PARAM parameters[] = {
@@ -105,14 +105,15 @@ static bool expand_label(Schedule *schedule, Suite suite, const Secret *secret, 
     return derive(schedule->hkdf, parameters, out, length);
 }
 
-bool schedule_expand_traffic(Schedule *schedule, Suite suite, const Secret *secret, KeyMaterial *material)
+bool schedule_expand_traffic(KeySchedule *schedule, Suite suite, const TlsSecret *secret,
+                             KeyMaterial *material)
 {
     return expand_label(schedule, suite, secret, BYTES("key"), material->key,
                         cipher_key_size(suite.cipher)) &&
            expand_label(schedule, suite, secret, BYTES("iv"), material->iv, sizeof material->iv);
 }
 
-bool schedule_update(Schedule *schedule, Suite suite, const Secret *secret, Secret *next)
+bool schedule_update(KeySchedule *schedule, Suite suite, const TlsSecret *secret, TlsSecret *next)
 {
     next->length = secret->length;
     return expand_label(schedule, suite, secret, BYTES("traffic upd"), next->bytes, next->length);

@@ -39,14 +39,15 @@ typedef struct {
 } Randoms;
 
 /* OpenSSL's key derivation. It belongs to one thread. Its functions fail only for lack of memory. */
-typedef struct Schedule Schedule;
+typedef struct KeySchedule KeySchedule;
 
-Schedule *schedule_new(void);
-void schedule_free(Schedule *schedule);
+KeySchedule *schedule_new(void);
+void schedule_free(KeySchedule *schedule);
 
 /* RFC 5246, section 6.3. */
-bool schedule_expand_master(Schedule *schedule, Suite suite, const Secret *master, const Randoms *randoms,
-                            Direction side, KeyMaterial *material);
+bool schedule_expand_master(KeySchedule *schedule, Suite suite, const TlsSecret *master,
+                            const Randoms *randoms, Direction side, KeyMaterial *material);
 /* RFC 8446, sections 7.3 and 7.2. */
-bool schedule_expand_traffic(Schedule *schedule, Suite suite, const Secret *secret, KeyMaterial *material);
-bool schedule_update(Schedule *schedule, Suite suite, const Secret *secret, Secret *next);
+bool schedule_expand_traffic(KeySchedule *schedule, Suite suite, const TlsSecret *secret,
+                             KeyMaterial *material);
+bool schedule_update(KeySchedule *schedule, Suite suite, const TlsSecret *secret, TlsSecret *next);

@@ -52,7 +52,7 @@ static void open_channel(Splice *splice, Front *front)
     splice->was_tls = true;
     splice->channel = pool_alloc(front->pool, sizeof *splice->channel);
     if (splice->channel)
-        *splice->channel = (Channel){ front, splice->name };
+        *splice->channel = (TlsChannel){ front, splice->name };
     else
         front->counters->of[COUNT_TLS_MEMCAP]++;
 }
@@ -127,7 +127,7 @@ static bool needs_new_anchor(SpliceSide *side, const Packet *packet)
 static void take_payload(Splice *splice, Front *front, Direction direction, uint64_t offset, Bytes payload)
 {
     SpliceSide *side = &splice->sides[direction];
-    Channel *channel = splice->channel;
+    TlsChannel *channel = splice->channel;
     if (channel && channel_is_lost(channel, direction)) {
         front->counters->of[COUNT_ENCRYPTED_BYTES] += channel->proven ? payload.length : 0;
         read_up_to(side, front->pool, MAX(side->read, offset + payload.length));
@@ -185,7 +185,7 @@ static bool is_sound(RecordHeader header)
 static bool read_record(Splice *splice, Direction direction, Uptake *uptake)
 {
     SpliceSide *side = &splice->sides[direction];
-    Channel *channel = splice->channel;
+    TlsChannel *channel = splice->channel;
     Bytes bytes = unread(side);
     bool is_cut = hole_stays(side, side->read + bytes.length);
     if (bytes.length < RECORD_HEADER_SIZE) {
@@ -272,7 +272,7 @@ static bool signal_turn(Splice *splice, const PacketHeader *header, Direction di
            splice->sides[TO_CLIENT].acked > splice->sides[TO_CLIENT].fin;
 }
 
-static bool is_hopeless(const Channel *channel)
+static bool is_hopeless(const TlsChannel *channel)
 {
     return !channel->proven && channel_is_lost(channel, TO_SERVER) && channel_is_lost(channel, TO_CLIENT);
 }
@@ -297,7 +297,7 @@ bool splice_take(Splice *splice, Front *front)
 static bool leaves_bytes_unread(const Splice *splice, Direction direction)
 {
     const SpliceSide *side = &splice->sides[direction];
-    const Channel *channel = splice->channel;
+    const TlsChannel *channel = splice->channel;
     return side->is_tls && side->read < known_end(side) && !channel_is_lost(channel, direction) &&
            (channel->proven || (channel->doubts == 0 && channel->counted == 0));
 }
@@ -308,7 +308,7 @@ void splice_clear(Splice *splice, Front *front, bool has_packet)
         if (leaves_bytes_unread(splice, TO_SERVER) || leaves_bytes_unread(splice, TO_CLIENT))
             channel_count(splice->channel, COUNT_TLS_GAP);
         channel_clear(splice->channel, has_packet);
-        pool_release(front->pool, g_steal_pointer(&splice->channel), sizeof(Channel));
+        pool_release(front->pool, g_steal_pointer(&splice->channel), sizeof(TlsChannel));
     }
     for (Direction side = TO_SERVER; side <= TO_CLIENT; side++)
         stream_release(&splice->sides[side].stream, front->pool, UINT64_MAX);

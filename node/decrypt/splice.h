@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     Endpoints ends; /* as its first packet has them, and from the TLS client once there is a channel */
     uint64_t name;  /* Item.connection */
-    Channel *channel;
+    TlsChannel *channel;
     bool was_tls, was_reset;
     SpliceSide sides[2];
 } Splice;

@@ -5,7 +5,7 @@ enum { CHARGED_SIZE = CIPHER_KEY_FOOTPRINT };
 
 static_assert(sizeof(TrafficKey) <= CHARGED_SIZE, "a key fits what is taken for it");
 
-TrafficKey *traffic_key_new(Pool *pool, Schedule *schedule, Suite suite, const Secret *secret,
+TrafficKey *traffic_key_new(Pool *pool, KeySchedule *schedule, Suite suite, const TlsSecret *secret,
                             const Randoms *randoms, Direction side)
 {
     TrafficKey *key = pool_alloc(pool, CHARGED_SIZE);
@@ -44,9 +44,9 @@ void traffic_key_unref(TrafficKey *key)
     }
 }
 
-bool traffic_key_update(TrafficKey *key, Schedule *schedule, uint64_t sequence)
+bool traffic_key_update(TrafficKey *key, KeySchedule *schedule, uint64_t sequence)
 {
-    Secret next;
+    TlsSecret next;
     if (schedule_update(schedule, key->suite, &key->secret, &next))
         key->successor = traffic_key_new(key->pool, schedule, key->suite, &next, NULL, TO_SERVER);
     explicit_bzero(&next, sizeof next);

@@ -10,7 +10,7 @@ struct TrafficKey {
     Suite suite;
     CipherKey *cipher;
     uint8_t iv[CIPHER_NONCE_SIZE];
-    Secret secret;         /* of TLS 1.3, until the successor has been made of it */
+    TlsSecret secret;      /* of TLS 1.3, until the successor has been made of it */
     TrafficKey *successor; /* after a key update; it has the records from `end` on, counted from 0 again */
     uint64_t end;
     unsigned references;
@@ -18,14 +18,14 @@ struct TrafficKey {
 };
 
 /* `secret` is a master secret for TLS 1.2, which also needs the last two. NULL at the memory cap. */
-TrafficKey *traffic_key_new(Pool *pool, Schedule *schedule, Suite suite, const Secret *secret,
+TrafficKey *traffic_key_new(Pool *pool, KeySchedule *schedule, Suite suite, const TlsSecret *secret,
                             const Randoms *randoms, Direction side);
 TrafficKey *traffic_key_ref(TrafficKey *key);
 /* The last reference wipes it. NULL is ignored. */
 void traffic_key_unref(TrafficKey *key);
 
 /* The record of that number was the key's last (RFC 8446, section 4.6.3). Returns false at the memory cap. */
-bool traffic_key_update(TrafficKey *key, Schedule *schedule, uint64_t sequence);
+bool traffic_key_update(TrafficKey *key, KeySchedule *schedule, uint64_t sequence);
 
 /* The key that has a record, as far as updates are known by now. `sequence` becomes its number under that. */
 TrafficKey *traffic_key_in_force(TrafficKey *key, uint64_t *sequence);

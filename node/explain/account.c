@@ -85,7 +85,7 @@ static void say_app_proto(const Account *account, AppProto proto)
         SAY(account, "the flow is %s, which is not the rule's protocol\n", app_proto_name(proto));
 }
 
-static void say_condition(const Account *account, const Attempt *attempt, Condition condition)
+static void say_condition(const Account *account, const RuleAttempt *attempt, Condition condition)
 {
     const Unit *unit = &attempt->unit;
     switch (condition) {
@@ -125,7 +125,7 @@ static void say_condition(const Account *account, const Attempt *attempt, Condit
     }
 }
 
-static void say_failures(const Account *account, const Attempt *attempt)
+static void say_failures(const Account *account, const RuleAttempt *attempt)
 {
     const char *label = "Failed";
     for (Condition condition = 0; condition < CONDITION_COUNT; condition++) {
@@ -189,9 +189,9 @@ static void say_limit(const Account *account, uint64_t sent, uint64_t limit, con
             limit);
 }
 
-static void say_depth_limits(const Account *account, const Trial *trial)
+static void say_depth_limits(const Account *account, const FlowTrial *trial)
 {
-    const Attempt *attempt = &trial->closest;
+    const RuleAttempt *attempt = &trial->closest;
     const Section *section = attempt->miss.section;
     if (!section)
         return;
@@ -206,7 +206,7 @@ static void say_depth_limits(const Account *account, const Trial *trial)
 }
 
 /* What keeps a connection's bytes from reaching any rule. */
-static void say_obstacles(const Account *account, const Trial *trial)
+static void say_obstacles(const Account *account, const FlowTrial *trial)
 {
     const FlowSettings *flow = &account->settings->flow;
     if (trial->bad_checksums > 0)
@@ -222,7 +222,7 @@ static void say_obstacles(const Account *account, const Trial *trial)
     say_depth_limits(account, trial);
 }
 
-static void say_sighting(const Account *account, const Trial *trial)
+static void say_sighting(const Account *account, const FlowTrial *trial)
 {
     const Miss *miss = &trial->closest.miss;
     const Op *content = account->trials->longest_content;
@@ -237,7 +237,7 @@ static void say_sighting(const Account *account, const Trial *trial)
     SAY(account, "\" somewhere in its payload\n");
 }
 
-static void say_trial(const Account *account, const Trial *trial, unsigned place)
+static void say_trial(const Account *account, const FlowTrial *trial, unsigned place)
 {
     const Unit *unit = &trial->closest.unit;
     bool ruled = trial->testimony.ruling != RULING_NONE;
@@ -286,7 +286,7 @@ void account_write(const Trials *trials, const ScanSettings *settings, GString *
     /* A few alerts are proof enough, and leave room for the flows that came close. */
     unsigned shown = 0;
     for (unsigned i = 0; i < ranked->len && shown < FLOWS_SHOWN; i++) {
-        const Trial *trial = ranked->pdata[i];
+        const FlowTrial *trial = ranked->pdata[i];
         if (trial->testimony.ruling != RULING_ALERT || shown < ALERTS_SHOWN)
             say_trial(account, trial, ++shown);
     }

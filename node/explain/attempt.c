@@ -103,12 +103,12 @@ static double miss_distance(const Program *program, const Rule *rule, const Miss
     return 3 - 2 * passed / total;
 }
 
-Attempt attempt_make(const Ruleset *ruleset, uint32_t rule, const Occasion *occasion, const Unit *unit,
-                     const Explanation *explanation)
+RuleAttempt attempt_make(const Ruleset *ruleset, uint32_t rule, const Occasion *occasion, const Unit *unit,
+                         const Explanation *explanation)
 {
     const Program *program = ruleset_program(ruleset);
     const Rule *compiled = &program_rules(program)[rule];
-    Attempt attempt = {
+    RuleAttempt attempt = {
         .unit = *unit,
         .position = occasion->packet.position,
         .fact = failed_fact(ruleset, &ruleset->rules[rule], occasion),

@@ -48,8 +48,8 @@ typedef struct {
     const FactTest *fact; /* the first that fails */
     Miss miss;
     double distance; /* 0 if nothing fails; about 1 for each condition that does */
-} Attempt;
+} RuleAttempt;
 
 /* `explanation` is the interpreter's on this unit; all zeros if the moment has no unit. */
-Attempt attempt_make(const Ruleset *ruleset, uint32_t rule, const Occasion *occasion, const Unit *unit,
-                     const Explanation *explanation);
+RuleAttempt attempt_make(const Ruleset *ruleset, uint32_t rule, const Occasion *occasion, const Unit *unit,
+                         const Explanation *explanation);

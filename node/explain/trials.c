@@ -7,7 +7,7 @@ enum { MAX_TRIALS = 200000, MIN_TELLING_CONTENT = 4 };
 #define KEY_OF_PACKET (UINT64_C(1) << 63) /* no flow's id has this bit */
 
 /* A flow that carries the rule's content is of interest even if that never reached a buffer. */
-static double trial_distance(const Trial *trial)
+static double trial_distance(const FlowTrial *trial)
 {
     if (trial->testimony.ruling != RULING_NONE)
         return -(double)trial->testimony.ruling;
@@ -16,7 +16,7 @@ static double trial_distance(const Trial *trial)
 
 static int compare_trials(const void *left, const void *right)
 {
-    const Trial *a = *(Trial *const *)left, *b = *(Trial *const *)right;
+    const FlowTrial *a = *(FlowTrial *const *)left, *b = *(FlowTrial *const *)right;
     if (trial_distance(a) != trial_distance(b))
         return trial_distance(a) < trial_distance(b) ? -1 : 1;
     return (a->first_serial > b->first_serial) - (a->first_serial < b->first_serial);
@@ -37,29 +37,29 @@ static void drop_further_half(Trials *trials)
 {
     g_autoptr(GPtrArray) ranked = trials_ranked(trials);
     for (unsigned i = ranked->len / 2; i < ranked->len; i++)
-        g_hash_table_remove(trials->by_key, &((Trial *)ranked->pdata[i])->key);
+        g_hash_table_remove(trials->by_key, &((FlowTrial *)ranked->pdata[i])->key);
 }
 
-static Trial *trial_of(Trials *trials, bool has_flow, uint64_t flow_id, Position position)
+static FlowTrial *trial_of(Trials *trials, bool has_flow, uint64_t flow_id, Position position)
 {
     uint64_t key = has_flow ? flow_id : KEY_OF_PACKET | position.serial;
-    Trial *trial = g_hash_table_lookup(trials->by_key, &key);
+    FlowTrial *trial = g_hash_table_lookup(trials->by_key, &key);
     if (trial)
         return trial;
     if (g_hash_table_size(trials->by_key) == MAX_TRIALS)
         drop_further_half(trials);
-    trial = g_new(Trial, 1);
-    *trial = (Trial){ key, position.serial, .closest.distance = INFINITY, .has_flow = has_flow };
+    trial = g_new(FlowTrial, 1);
+    *trial = (FlowTrial){ key, position.serial, .closest.distance = INFINITY, .has_flow = has_flow };
     g_hash_table_insert(trials->by_key, &trial->key, trial);
     return trial;
 }
 
-static Trial *try_on(Trials *trials, const Occasion *occasion, const Unit *unit,
-                     const Explanation *explanation)
+static FlowTrial *try_on(Trials *trials, const Occasion *occasion, const Unit *unit,
+                         const Explanation *explanation)
 {
     const Flow *flow = occasion->flow;
-    Trial *trial = trial_of(trials, flow != NULL, flow ? flow->id : 0, occasion->packet.position);
-    Attempt attempt = attempt_make(trials->ruleset, trials->witness.rule, occasion, unit, explanation);
+    FlowTrial *trial = trial_of(trials, flow != NULL, flow ? flow->id : 0, occasion->packet.position);
+    RuleAttempt attempt = attempt_make(trials->ruleset, trials->witness.rule, occasion, unit, explanation);
     /* Of two that fail alike on the protocol, the one that knows it tells more. */
     bool tells_more = trial->closest.failed >> CONDITION_APP_PROTO & 1 &&
                       trial->closest.unit.app_proto == APP_NONE && unit->app_proto != APP_NONE;
@@ -72,7 +72,7 @@ static Trial *try_on(Trials *trials, const Occasion *occasion, const Unit *unit,
 static void see_moment(Witness *witness, const Moment *moment, const Occasion *occasion, const Unit *header)
 {
     Trials *trials = (Trials *)witness;
-    Trial *trial = try_on(trials, occasion, header, &(Explanation){ 0 });
+    FlowTrial *trial = try_on(trials, occasion, header, &(Explanation){ 0 });
     if (!moment->packet)
         return;
 
@@ -100,7 +100,7 @@ static void see_unit(Witness *witness, const Occasion *occasion, const BatchHead
 static void hear(Witness *witness, Testimony testimony)
 {
     Trials *trials = (Trials *)witness;
-    Trial *trial = trial_of(trials, testimony.has_flow, testimony.flow_id, testimony.position);
+    FlowTrial *trial = trial_of(trials, testimony.has_flow, testimony.flow_id, testimony.position);
     if (testimony.ruling > trial->testimony.ruling)
         trial->testimony = testimony;
     trials->alert_count += testimony.ruling == RULING_ALERT;

@@ -8,14 +8,14 @@
 typedef struct {
     uint64_t key;
     uint64_t first_serial;
-    Attempt closest;
+    RuleAttempt closest;
     Testimony testimony; /* the closest to an alert */
 
     uint64_t sighted_in;       /* the first packet whose payload holds the rule's longest content, or 0 */
     uint64_t payload_bytes[2]; /* by Direction */
     uint32_t bad_checksums;
     bool has_flow, saw_syn, saw_direction[2];
-} Trial;
+} FlowTrial;
 
 typedef struct {
     Witness witness;
@@ -23,7 +23,7 @@ typedef struct {
     const Op *longest_content; /* or NULL */
     InterpreterTables *tables;
     Interpreter *interpreter;
-    GHashTable *by_key; /* of Trial; the furthest are dropped when there are very many */
+    GHashTable *by_key; /* of FlowTrial; the furthest are dropped when there are very many */
     uint64_t alert_count;
 } Trials;
 

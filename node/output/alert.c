@@ -11,7 +11,7 @@ static void put_role(GString *out, const char *key, Party party)
     json_close_object(out);
 }
 
-static void put_rule(const Draft *draft, const Alert *alert, Bytes xff)
+static void put_rule(const EveDraft *draft, const Alert *alert, Bytes xff)
 {
     const RuleInfo *rule = alert->rule;
     const Endpoints *ends = &draft->judged->occasion->packet.ends;
@@ -67,7 +67,7 @@ static void put_printable(GString *out, const char *key, Bytes bytes)
 }
 
 /* The payload is the stream's if that is what the rule read, and else the packet's. */
-static void put_payload(const Draft *draft, const Alert *alert)
+static void put_payload(const EveDraft *draft, const Alert *alert)
 {
     const AlertOptions *options = &draft->log->alert;
     const Occasion *occasion = draft->judged->occasion;
@@ -101,7 +101,7 @@ static void put_packet(GString *out, Bytes exhibit)
     json_close_object(out);
 }
 
-void put_alert(const Draft *draft, const Alert *alert, Bytes xff)
+void put_alert(const EveDraft *draft, const Alert *alert, Bytes xff)
 {
     const Occasion *occasion = draft->judged->occasion;
     const Transaction *transaction = alert->step.transaction;

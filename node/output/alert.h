@@ -12,4 +12,4 @@ typedef struct {
 } Alert;
 
 /* `xff` is the client that a proxy names, or empty. */
-void put_alert(const Draft *draft, const Alert *alert, Bytes xff);
+void put_alert(const EveDraft *draft, const Alert *alert, Bytes xff);

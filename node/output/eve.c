@@ -35,9 +35,9 @@ const AnnexNeeds *eve_needs(const Eve *eve)
     return &eve->needs;
 }
 
-static Draft draft_for(const Eve *eve, const Judged *judged, unsigned log, LogLines *out)
+static EveDraft draft_for(const Eve *eve, const Judged *judged, unsigned log, LogLines *out)
 {
-    return (Draft){ judged, eve->settings, &eve->settings->logs[log], &eve->source, out->text };
+    return (EveDraft){ judged, eve->settings, &eve->settings->logs[log], &eve->source, out->text };
 }
 
 static Alert alert_of(Eve *eve, uint32_t rule, StepNote step)
@@ -53,7 +53,7 @@ void eve_put_alert(Eve *eve, const Judged *judged, uint32_t rule, StepNote step,
 {
     Alert alert = alert_of(eve, rule, step);
     for (unsigned i = 0; i < eve->settings->log_count; i++) {
-        Draft draft = draft_for(eve, judged, i, out);
+        EveDraft draft = draft_for(eve, judged, i, out);
         if (!log_has(draft.log, RECORD_ALERT))
             continue;
         if (draft.log->format == FORMAT_FAST)
@@ -64,7 +64,7 @@ void eve_put_alert(Eve *eve, const Judged *judged, uint32_t rule, StepNote step,
     }
 }
 
-static void put_record(const Draft *draft, const LogLine *line)
+static void put_record(const EveDraft *draft, const LogLine *line)
 {
     static const char *const type_names[] = {
         [RECORD_HTTP] = "http", [RECORD_DNS] = "dns",   [RECORD_TLS] = "tls",
@@ -88,7 +88,7 @@ void eve_put_records(const Eve *eve, const Judged *judged, LogLines *out)
         const LogLine *line = log_lines_at(judged->annex.lines, i);
         if (line->kind < RECORD_HTTP || line->kind >= RECORD_TYPE_COUNT)
             continue;
-        Draft draft = draft_for(eve, judged, line->log, out);
+        EveDraft draft = draft_for(eve, judged, line->log, out);
         put_record(&draft, line);
         log_lines_close(out, (LogLine){ .log = line->log });
     }
@@ -97,7 +97,7 @@ void eve_put_records(const Eve *eve, const Judged *judged, LogLines *out)
 void eve_put_flow(const Eve *eve, const Judged *judged, bool alerted, LogLines *out)
 {
     for (unsigned i = 0; i < eve->settings->log_count; i++) {
-        Draft draft = draft_for(eve, judged, i, out);
+        EveDraft draft = draft_for(eve, judged, i, out);
         if (!log_has(draft.log, RECORD_FLOW))
             continue;
         put_flow_record(&draft, alerted);

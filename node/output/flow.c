@@ -104,7 +104,7 @@ static void put_life(GString *out, const Occasion *occasion, const FlowSummary *
     json_close_object(out);
 }
 
-void put_flow_record(const Draft *draft, bool alerted)
+void put_flow_record(const EveDraft *draft, bool alerted)
 {
     const Occasion *occasion = draft->judged->occasion;
     const Flow *flow = occasion->flow;

@@ -4,4 +4,4 @@
 #include "node/output/members.h"
 
 /* The flow must have ended. */
-void put_flow_record(const Draft *draft, bool alerted);
+void put_flow_record(const EveDraft *draft, bool alerted);

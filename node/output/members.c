@@ -101,7 +101,7 @@ static bool is_from_client(const Occasion *occasion, const Endpoints *ends)
     return address_equal(&ends->source, &flow.source) && ends->source_port == flow.source_port;
 }
 
-Party draft_party(const Draft *draft, const Endpoints *ends, bool is_source, Bytes xff)
+Party draft_party(const EveDraft *draft, const Endpoints *ends, bool is_source, Bytes xff)
 {
     Party party = party_at(ends, is_source, has_ports(ends));
     if (xff.length > 0 && draft->log->xff.mode == XFF_OVERWRITE &&
@@ -110,7 +110,7 @@ Party draft_party(const Draft *draft, const Endpoints *ends, bool is_source, Byt
     return party;
 }
 
-static void put_network(const Draft *draft, const Endpoints *ends, Bytes xff)
+static void put_network(const EveDraft *draft, const Endpoints *ends, Bytes xff)
 {
     const PacketHeader *packet = &draft->judged->occasion->packet;
     GString *out = draft->out;
@@ -125,7 +125,7 @@ static void put_network(const Draft *draft, const Endpoints *ends, Bytes xff)
     }
 }
 
-void draft_open(const Draft *draft)
+void draft_open(const EveDraft *draft)
 {
     const Occasion *occasion = draft->judged->occasion;
     json_open_object(draft->out, NULL);
@@ -138,7 +138,7 @@ void draft_open(const Draft *draft)
         json_put_text(draft->out, "in_iface", draft->source->interfaces[occasion->packet.interface]);
 }
 
-void draft_open_for_packet(const Draft *draft, const char *type, const Endpoints *ends, Bytes xff)
+void draft_open_for_packet(const EveDraft *draft, const char *type, const Endpoints *ends, Bytes xff)
 {
     const Occasion *occasion = draft->judged->occasion;
     const PacketHeader *packet = &occasion->packet;
@@ -160,7 +160,7 @@ void draft_open_for_packet(const Draft *draft, const char *type, const Endpoints
     draft_put_common(draft);
 }
 
-void draft_put_common(const Draft *draft)
+void draft_put_common(const EveDraft *draft)
 {
     const Flow *flow = draft->judged->occasion->flow;
     if (draft->log->metadata && *draft->judged->marks) {
@@ -172,7 +172,7 @@ void draft_put_common(const Draft *draft)
         json_put_text(draft->out, "community_id", community_id(flow, draft->log->community_id_seed).text);
 }
 
-void draft_close(const Draft *draft)
+void draft_close(const EveDraft *draft)
 {
     if (draft->settings->sensor_name)
         json_put_text(draft->out, "host", draft->settings->sensor_name);

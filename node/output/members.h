@@ -10,7 +10,7 @@ typedef struct {
     const LogSettings *log;
     const EveSource *source;
     GString *out;
-} Draft;
+} EveDraft;
 
 /* One end of a packet. */
 typedef struct {
@@ -30,12 +30,12 @@ void put_app_protos(GString *out, const FlowState *state);
 void put_flow_counts(GString *out, const Flow *flow, const FlowState *state);
 
 /* If the log asks for that, `xff` replaces the client. */
-Party draft_party(const Draft *draft, const Endpoints *ends, bool is_source, Bytes xff);
+Party draft_party(const EveDraft *draft, const Endpoints *ends, bool is_source, Bytes xff);
 /* Opens the record, and puts the time and what identifies the flow and the interface. */
-void draft_open(const Draft *draft);
+void draft_open(const EveDraft *draft);
 /* The same, and all up to `community_id`. `ends` stand for the packet's; `xff` may replace the client. */
-void draft_open_for_packet(const Draft *draft, const char *type, const Endpoints *ends, Bytes xff);
+void draft_open_for_packet(const EveDraft *draft, const char *type, const Endpoints *ends, Bytes xff);
 /* "metadata" and "community_id". */
-void draft_put_common(const Draft *draft);
+void draft_put_common(const EveDraft *draft);
 /* Puts "host" and the like, and closes the record. */
-void draft_close(const Draft *draft);
+void draft_close(const EveDraft *draft);

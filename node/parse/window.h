@@ -10,7 +10,7 @@
 /* The latest window, as offsets. All zeros before the first. */
 typedef struct {
     uint32_t start, end;
-} Window;
+} BodyWindow;
 
 static inline uint32_t body_limit(const BodySettings *settings)
 {
@@ -18,7 +18,7 @@ static inline uint32_t body_limit(const BodySettings *settings)
 }
 
 /* `size` is of the bytes so far, within the limit. `complete` says that no more will come. */
-static inline bool window_is_due(Window last, uint32_t size, bool complete, const BodySettings *settings)
+static inline bool window_is_due(BodyWindow last, uint32_t size, bool complete, const BodySettings *settings)
 {
     return size > last.end && (complete || size >= settings->minimal_size);
 }
@@ -26,11 +26,11 @@ static inline bool window_is_due(Window last, uint32_t size, bool complete, cons
 /*
  * It never starts more than `settings->window` bytes before the end of a window that passed the minimal size.
  */
-static inline Window window_next(Window last, uint32_t size, const BodySettings *settings)
+static inline BodyWindow window_next(BodyWindow last, uint32_t size, const BodySettings *settings)
 {
     if (last.end <= settings->minimal_size)
-        return (Window){ 0, size };
+        return (BodyWindow){ 0, size };
     uint32_t fresh = size - last.end;
     uint32_t repeated = fresh < settings->window ? settings->window - fresh : settings->window / 4;
-    return (Window){ last.end > repeated ? last.end - repeated : 0, size };
+    return (BodyWindow){ last.end > repeated ? last.end - repeated : 0, size };
 }

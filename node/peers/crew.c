@@ -41,14 +41,14 @@ static void bench_clear(Bench *bench)
 }
 
 /* NULL after an idle spell, or with `*stops` set when the crew has nothing more to do. */
-static Job *next_job(Crew *crew, bool *stops)
+static CrewJob *next_job(Crew *crew, bool *stops)
 {
     int64_t until_us = g_get_monotonic_time() + IDLE_US;
     g_mutex_lock(&crew->lock);
     for (bool waits = true; waits && crew->turns.length == 0 && !crew->is_stopping;)
         waits = g_cond_wait_until(&crew->has_work, &crew->lock, until_us);
-    Lane *lane = g_queue_pop_head(&crew->turns);
-    Job *job = lane ? g_queue_pop_head(&lane->jobs) : NULL;
+    JobQueue *lane = g_queue_pop_head(&crew->turns);
+    CrewJob *job = lane ? g_queue_pop_head(&lane->jobs) : NULL;
     if (lane && lane->jobs.length > 0)
         g_queue_push_tail(&crew->turns, lane);
     *stops = !job && crew->is_stopping;
@@ -61,7 +61,7 @@ static void *work(void *data)
     Crew *crew = data;
     Bench bench = { crew->dispatcher };
     for (bool stops = false; !stops;) {
-        Job *job = next_job(crew, &stops);
+        CrewJob *job = next_job(crew, &stops);
         if (job)
             job->run(job, &bench);
         else
@@ -93,7 +93,7 @@ void crew_free(Crew *crew)
     g_free(crew);
 }
 
-void crew_add(Crew *crew, Job *job)
+void crew_add(Crew *crew, CrewJob *job)
 {
     g_mutex_lock(&crew->lock);
     while (crew->threads->len < crew->thread_count)
@@ -105,7 +105,7 @@ void crew_add(Crew *crew, Job *job)
     g_mutex_unlock(&crew->lock);
 }
 
-bool crew_withdraw(Crew *crew, Job *job)
+bool crew_withdraw(Crew *crew, CrewJob *job)
 {
     g_mutex_lock(&crew->lock);
     bool was_waiting = g_queue_remove(&job->lane->jobs, job);

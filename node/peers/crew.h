@@ -12,13 +12,13 @@ Queue *bench_queue(Bench *bench, Matcher *matcher);
 /* The jobs of one origin. It starts zeroed, is the crew's to change, and outlives its jobs. */
 typedef struct {
     GQueue jobs;
-} Lane;
+} JobQueue;
 
 /* The first member of what a job needs. */
-typedef struct Job Job;
-struct Job {
-    void (*run)(Job *job, Bench *bench);
-    Lane *lane;
+typedef struct CrewJob CrewJob;
+struct CrewJob {
+    void (*run)(CrewJob *job, Bench *bench);
+    JobQueue *lane;
 };
 
 /* Safe to use from any thread. */
@@ -29,6 +29,6 @@ Crew *crew_new(Dispatcher *dispatcher, unsigned threads);
 /* Waits for the jobs that are left. */
 void crew_free(Crew *crew);
 
-void crew_add(Crew *crew, Job *job);
+void crew_add(Crew *crew, CrewJob *job);
 /* Takes a job back. False if it has begun. */
-bool crew_withdraw(Crew *crew, Job *job);
+bool crew_withdraw(Crew *crew, CrewJob *job);

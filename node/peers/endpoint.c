@@ -178,7 +178,7 @@ static void on_closed(G_GNUC_UNUSED Link *link, LinkEnd end, const char *reason,
     finish(endpoint);
 }
 
-void *endpoint_new(size_t size, const EndpointKind *kind, Switchboard *board, Tally *tally)
+void *endpoint_new(size_t size, const EndpointKind *kind, Switchboard *board, PeerTally *tally)
 {
     Endpoint *endpoint = g_atomic_rc_box_alloc0(size);
     endpoint->kind = kind;

@@ -32,7 +32,7 @@ typedef struct {
 struct Endpoint {
     const EndpointKind *kind;
     Switchboard *board;
-    Tally *tally;
+    PeerTally *tally;
     Link *link;  /* NULL until it is ready, and after its end */
     GMutex lock; /* of the next two */
     struct event *alarm;
@@ -42,7 +42,7 @@ struct Endpoint {
 /*
  * Returns `size` zeroed bytes that begin with an Endpoint. The one reference is dropped when its link ends.
  */
-void *endpoint_new(size_t size, const EndpointKind *kind, Switchboard *board, Tally *tally);
+void *endpoint_new(size_t size, const EndpointKind *kind, Switchboard *board, PeerTally *tally);
 void endpoint_start(Endpoint *endpoint, Link *link);
 void *endpoint_ref(Endpoint *endpoint);
 void endpoint_unref(Endpoint *endpoint);

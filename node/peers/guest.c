@@ -83,7 +83,7 @@ static void consider_offer(Guest *guest, unsigned slot, const BindMessage *offer
         refuse_offer(guest, slot, "picket " PICKET_VERSION " has another version of the matcher");
         return;
     }
-    Service *service = guest->origin->service;
+    PeerService *service = guest->origin->service;
     dispatcher_start_gpus(service->dispatcher);
     service->gpus = dispatcher_status(service->dispatcher).gpus;
     Hash id = binding_id(&offer->source, offer->terms);
@@ -228,7 +228,7 @@ static void answer_batches(Guest *guest)
 
 static void grant_credits(Guest *guest)
 {
-    const Service *service = guest->origin->service;
+    const PeerService *service = guest->origin->service;
     CreditMessage message = { service->credits, service->shard_memcap > 0 ? service->dialect : 0,
                               service_worker_count(service), service->gpus };
     if (guest->has_granted && memcmp(&guest->granted, &message, sizeof message) == 0)

@@ -9,7 +9,7 @@ enum {
     SLOT_IDLE_US = 120 * G_USEC_PER_SEC,    /* then the peer may free the rules, or be asked again */
 };
 
-Slot *line_slot(Line *line, const Hash *id)
+Slot *line_slot(PeerLine *line, const Hash *id)
 {
     for (Slot *slot = line->slots; slot < line->slots + WORK_SLOTS; slot++)
         if (slot->state != SLOT_FREE && memcmp(&slot->id, id, sizeof *id) == 0)
@@ -19,7 +19,7 @@ Slot *line_slot(Line *line, const Hash *id)
 
 /* What is due. These run with the Sender's lock. */
 
-static void send_offer(Line *line, Slot *slot)
+static void send_offer(PeerLine *line, Slot *slot)
 {
     const Binding *binding = slot->binding;
     BindMessage message = { MATCHER_VERSION, binding->source->hash, binding->ruleset->digest,
@@ -29,13 +29,13 @@ static void send_offer(Line *line, Slot *slot)
     slot->state = SLOT_OFFERED;
 }
 
-static void give_up(Line *line, const char *reason)
+static void give_up(PeerLine *line, const char *reason)
 {
     tally_note_error(line->endpoint.tally, reason);
     endpoint_close(&line->endpoint, reason);
 }
 
-static void tend_slots(Line *line, int64_t now_us)
+static void tend_slots(PeerLine *line, int64_t now_us)
 {
     for (Slot *slot = line->slots; slot < line->slots + WORK_SLOTS; slot++) {
         int64_t age_us = now_us - slot->since_us;
@@ -50,7 +50,7 @@ static void tend_slots(Line *line, int64_t now_us)
     }
 }
 
-static void send_cancels(Line *line)
+static void send_cancels(PeerLine *line)
 {
     for (GList *item = line->shipments.head; item; item = item->next) {
         Shipment *shipment = item->data;
@@ -68,12 +68,12 @@ static void on_written(void *data)
     endpoint_wake(shipment->carrier);
 }
 
-static bool is_writing(const Line *line)
+static bool is_writing(const PeerLine *line)
 {
     return line->shipments.tail && !((Shipment *)line->shipments.tail->data)->is_written;
 }
 
-static void ship(Line *line, Shipment *shipment, Slot *slot, int64_t now_us)
+static void ship(PeerLine *line, Shipment *shipment, Slot *slot, int64_t now_us)
 {
     const BatchHeader *batch = shipment->attempt->batch;
     if (line->shipments.length == 0)
@@ -89,7 +89,7 @@ static void ship(Line *line, Shipment *shipment, Slot *slot, int64_t now_us)
 }
 
 /* Takes one batch at a time, so that the lines share the work and an unwanted batch is seldom written. */
-static void take_shipment(Line *line, int64_t now_us)
+static void take_shipment(PeerLine *line, int64_t now_us)
 {
     if (line->shipments.length >= line->credits || is_writing(line))
         return;
@@ -106,7 +106,7 @@ static void take_shipment(Line *line, int64_t now_us)
 
 static void pump(Endpoint *endpoint)
 {
-    Line *line = (Line *)endpoint;
+    PeerLine *line = (PeerLine *)endpoint;
     int64_t now_us = g_get_monotonic_time();
     g_mutex_lock(&line->sender->lock);
     tend_slots(line, now_us);
@@ -125,13 +125,13 @@ static void pump(Endpoint *endpoint)
 
 /* What arrives. */
 
-static void announce_change(Line *line)
+static void announce_change(PeerLine *line)
 {
     sender_prune(line->sender);
     dispatcher_wake(line->sender->dispatcher);
 }
 
-static void on_credit(Line *line, Bytes body)
+static void on_credit(PeerLine *line, Bytes body)
 {
     CreditMessage message = { 0 };
     if (!fields_decode(credit_schema, body, &message)) {
@@ -148,7 +148,7 @@ static void on_credit(Line *line, Bytes body)
 }
 
 /* The slot that `id` names, if it awaits an answer. No other thread changes a slot in that state. */
-static Slot *offered_slot(Line *line, uint64_t id)
+static Slot *offered_slot(PeerLine *line, uint64_t id)
 {
     g_mutex_lock(&line->sender->lock);
     bool is_offered = work_id_is_slot(id) && line->slots[id].state == SLOT_OFFERED;
@@ -158,7 +158,7 @@ static Slot *offered_slot(Line *line, uint64_t id)
     return is_offered ? &line->slots[id] : NULL;
 }
 
-static void end_offer(Line *line, Slot *slot, SlotState state)
+static void end_offer(PeerLine *line, Slot *slot, SlotState state)
 {
     g_mutex_lock(&line->sender->lock);
     g_autoptr(Binding) offered G_GNUC_UNUSED = g_steal_pointer(&slot->binding);
@@ -168,7 +168,7 @@ static void end_offer(Line *line, Slot *slot, SlotState state)
     announce_change(line);
 }
 
-static void on_want_source(Line *line, Slot *slot)
+static void on_want_source(PeerLine *line, Slot *slot)
 {
     GBytes *source = slot->binding->source->encoded;
     if (slot->source_sent) {
@@ -184,7 +184,7 @@ static void on_want_source(Line *line, Slot *slot)
     }
 }
 
-static void on_offer_answer(Line *line, const FrameHeader *header, Bytes body)
+static void on_offer_answer(PeerLine *line, const FrameHeader *header, Bytes body)
 {
     Slot *slot = offered_slot(line, header->id);
     if (!slot)
@@ -208,7 +208,7 @@ static void on_offer_answer(Line *line, const FrameHeader *header, Bytes body)
 /*
  * An answer to a batch that is still being written is false, and would free a buffer that the socket reads.
  */
-static Shipment *take_answered(Line *line, uint64_t id)
+static Shipment *take_answered(PeerLine *line, uint64_t id)
 {
     for (GList *item = line->shipments.head; item; item = item->next) {
         Shipment *shipment = item->data;
@@ -222,7 +222,7 @@ static Shipment *take_answered(Line *line, uint64_t id)
     return NULL;
 }
 
-static void on_batch_answer(Line *line, const FrameHeader *header, Bytes body)
+static void on_batch_answer(PeerLine *line, const FrameHeader *header, Bytes body)
 {
     Shipment *shipment = take_answered(line, header->id);
     if (!shipment)
@@ -250,7 +250,7 @@ static uint8_t *place(Endpoint *endpoint, const FrameHeader *header)
 
 static void frame(Endpoint *endpoint, const FrameHeader *header, Bytes body)
 {
-    Line *line = (Line *)endpoint;
+    PeerLine *line = (PeerLine *)endpoint;
     if (header->type == FRAME_CREDIT)
         on_credit(line, body);
     else if (header->type == FRAME_RESULT)
@@ -265,7 +265,7 @@ static void frame(Endpoint *endpoint, const FrameHeader *header, Bytes body)
 
 static void ended(Endpoint *endpoint)
 {
-    Line *line = (Line *)endpoint;
+    PeerLine *line = (PeerLine *)endpoint;
     g_mutex_lock(&line->sender->lock);
     g_ptr_array_remove(line->sender->lines, line);
     line->sender->expected_until_us = 0;
@@ -278,16 +278,16 @@ static void ended(Endpoint *endpoint)
 
 static void clear(Endpoint *endpoint)
 {
-    Line *line = (Line *)endpoint;
+    PeerLine *line = (PeerLine *)endpoint;
     for (int i = 0; i < WORK_SLOTS; i++)
         g_clear_pointer(&line->slots[i].binding, binding_unref);
     sender_unref(line->sender);
 }
 
-Line *line_new(Sender *sender, Switchboard *board)
+PeerLine *line_new(Sender *sender, Switchboard *board)
 {
     static const EndpointKind kind = { place, frame, pump, ended, clear };
-    Line *line = endpoint_new(sizeof *line, &kind, board, sender->tally);
+    PeerLine *line = endpoint_new(sizeof *line, &kind, board, sender->tally);
     line->sender = sender_ref(sender);
     return line;
 }

@@ -43,12 +43,12 @@ typedef struct {
     unsigned unwritten_loads;
     uint64_t serial;
     int64_t heard_us; /* of the last answer, or of the shipment that ended an idle spell */
-} Line;
+} PeerLine;
 
 struct Sender {
     Engine engine;
     Dispatcher *dispatcher;
-    Tally *tally;
+    PeerTally *tally;
     GMutex lock;
     GPtrArray *lines;
     GQueue waiting;            /* of Shipment */
@@ -68,17 +68,17 @@ void sender_prune(Sender *sender);
 
 void shipment_finish(Shipment *shipment, AttemptEnd end, const char *reason);
 
-Line *line_new(Sender *sender, Switchboard *board);
+PeerLine *line_new(Sender *sender, Switchboard *board);
 /* The slot for that binding, or NULL. Called with the lock. */
-Slot *line_slot(Line *line, const Hash *id);
+Slot *line_slot(PeerLine *line, const Hash *id);
 
 /* postings.c. These two are called with the lock. */
-Conduit *postings_add(Line *line, Slot *slot, GBytes *charter, Bell *bell);
+Conduit *postings_add(PeerLine *line, Slot *slot, GBytes *charter, Bell *bell);
 /* Sends what is due. Returns what a lane has found wrong with a result, or NULL. */
-const char *postings_pump(Line *line);
+const char *postings_pump(PeerLine *line);
 
 /* A frame for a worker that has ended is passed over. */
-void postings_take_result(Line *line, uint64_t id, Bytes body);
-void postings_take_refusal(Line *line, uint64_t id, Bytes text);
+void postings_take_result(PeerLine *line, uint64_t id, Bytes body);
+void postings_take_refusal(PeerLine *line, uint64_t id, Bytes text);
 /* Once the line has left its Sender. */
-void postings_clear(Line *line);
+void postings_clear(PeerLine *line);

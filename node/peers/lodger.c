@@ -16,7 +16,7 @@ typedef struct {
 } Delivery;
 
 struct Lodger {
-    Job job; /* it is with the crew while `is_scheduled` */
+    CrewJob job; /* it is with the crew while `is_scheduled` */
     Origin *origin;
     Endpoint *guest;
     Binding *binding;
@@ -238,7 +238,7 @@ static void answer(Lodger *lodger, Delivery *frame)
     post_result(lodger, true);
 }
 
-static void run(Job *job, G_GNUC_UNUSED Bench *bench)
+static void run(CrewJob *job, G_GNUC_UNUSED Bench *bench)
 {
     Lodger *lodger = (Lodger *)job;
     g_mutex_lock(&lodger->lock);
@@ -272,7 +272,7 @@ Lodger *lodger_new(Origin *origin, Endpoint *guest, Binding *binding, Charter *c
         return NULL;
     }
     Lodger *lodger = g_new0(Lodger, 1);
-    lodger->job = (Job){ run, &origin->lane };
+    lodger->job = (CrewJob){ run, &origin->lane };
     lodger->origin = origin_ref(origin);
     lodger->guest = endpoint_ref(guest);
     lodger->binding = binding_ref(binding);

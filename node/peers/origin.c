@@ -10,7 +10,7 @@ enum {
     MAX_DEBT_MS = 120 * 1000,
 };
 
-Origin *origin_new(Service *service, Tally *tally)
+Origin *origin_new(PeerService *service, PeerTally *tally)
 {
     Origin *origin = g_atomic_rc_box_new(Origin);
     *origin = (Origin){
@@ -78,7 +78,7 @@ void origin_close_guests(Origin *origin)
 static GPtrArray *bindings_at_hand(Origin *origin)
 {
     GPtrArray *bindings = g_ptr_array_new_with_free_func((GDestroyNotify)binding_unref);
-    Service *service = origin->service;
+    PeerService *service = origin->service;
     g_mutex_lock(&service->lock);
     if (service->active)
         g_ptr_array_add(bindings, binding_ref(service->active));
@@ -158,7 +158,7 @@ void origin_end_compiling(Origin *origin, int64_t elapsed_us)
     g_mutex_unlock(&origin->lock);
 }
 
-unsigned service_worker_count(const Service *service)
+unsigned service_worker_count(const PeerService *service)
 {
     return CLAMP(service->shard_memcap / 2 / WORKER_FIXED_COST, 1, service->threads);
 }

@@ -20,12 +20,12 @@ typedef struct {
     atomic_uint credits; /* for each link; 0 while this node takes no batches */
     GMutex lock;         /* of `active` */
     Binding *active;
-} Service;
+} PeerService;
 
 typedef struct {
-    Service *service;
-    Tally *tally;
-    Lane lane;
+    PeerService *service;
+    PeerTally *tally;
+    JobQueue lane;
     atomic_int_least64_t shard_memory;
     GMutex lock;         /* of the rest */
     GPtrArray *guests;   /* the Endpoints of its links, oldest first */
@@ -34,7 +34,7 @@ typedef struct {
     Allowance compiling_time;
 } Origin;
 
-Origin *origin_new(Service *service, Tally *tally);
+Origin *origin_new(PeerService *service, PeerTally *tally);
 Origin *origin_ref(Origin *origin);
 void origin_unref(Origin *origin);
 
@@ -59,7 +59,7 @@ void origin_end_compiling(Origin *origin, int64_t elapsed_us);
 enum { WORKER_FIXED_COST = 16 << 20 }; /* what a worker is charged for its batches and notes */
 
 /* How many workers an origin is invited to have: one for each thread, while half of the cap stays free. */
-unsigned service_worker_count(const Service *service);
+unsigned service_worker_count(const PeerService *service);
 
 /* Adds to the memory that its workers take here, or subtracts. Returns whether that is within the cap. */
 bool origin_charge(Origin *origin, int64_t size);

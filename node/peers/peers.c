@@ -8,15 +8,15 @@
 enum { CORES_PER_LINK = 2, MAX_LINKS = 8, MAX_LINK_THREADS = 16, MIN_CREDITS = 4, MAX_CREDITS = 16 };
 
 typedef struct {
-    Tally *tally;
+    PeerTally *tally;
     Origin *origin;
     Sender *sender; /* while our work may go there */
     Roster *roster;
 } Peer;
 
 struct Peers {
-    Service service;
-    Totals totals;
+    PeerService service;
+    PeerTotals totals;
     Switchboard *board;
     Roster roster;
     bool sends_shards;

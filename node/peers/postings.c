@@ -13,8 +13,8 @@ typedef struct {
 } Posting;
 
 typedef struct {
-    Line *line;
-    Load *load;
+    PeerLine *line;
+    PacketFrame *load;
 } Writing;
 
 static void posting_free(Posting *posting)
@@ -25,7 +25,7 @@ static void posting_free(Posting *posting)
     g_free(posting);
 }
 
-Conduit *postings_add(Line *line, Slot *slot, GBytes *charter, Bell *bell)
+Conduit *postings_add(PeerLine *line, Slot *slot, GBytes *charter, Bell *bell)
 {
     Courier courier = { (void (*)(void *))endpoint_wake, (GDestroyNotify)endpoint_unref,
                         endpoint_ref(&line->endpoint) };
@@ -46,14 +46,14 @@ static void on_written(void *data)
     g_free(writing);
 }
 
-static bool send_load(Line *line, Posting *posting)
+static bool send_load(PeerLine *line, Posting *posting)
 {
     Link *link = line->endpoint.link;
     if (posting->charter) {
         link_send(link, FRAME_ENGAGE, posting->id, bytes_of_block(posting->charter));
         g_clear_pointer(&posting->charter, g_bytes_unref);
     }
-    Load *load = conduit_take_load(posting->conduit);
+    PacketFrame *load = conduit_take_load(posting->conduit);
     if (!load)
         return false;
     line->unwritten_loads++;
@@ -66,7 +66,7 @@ static bool send_load(Line *line, Posting *posting)
 }
 
 /* Returns what the peer did wrong, or NULL. */
-static const char *drop_closed(Line *line)
+static const char *drop_closed(PeerLine *line)
 {
     const char *fault = NULL;
     for (GList *item = line->postings.head, *next; item; item = next) {
@@ -82,7 +82,7 @@ static const char *drop_closed(Line *line)
     return fault;
 }
 
-const char *postings_pump(Line *line)
+const char *postings_pump(PeerLine *line)
 {
     const char *fault = drop_closed(line);
     for (unsigned idle = 0; idle < line->postings.length && line->unwritten_loads < MAX_UNWRITTEN_LOADS;) {
@@ -93,7 +93,7 @@ const char *postings_pump(Line *line)
 }
 
 /* Only the line's own thread takes one away, so it may be used without the lock. */
-static Posting *find(Line *line, uint64_t id)
+static Posting *find(PeerLine *line, uint64_t id)
 {
     Posting *found = NULL;
     g_mutex_lock(&line->sender->lock);
@@ -103,14 +103,14 @@ static Posting *find(Line *line, uint64_t id)
     return found;
 }
 
-void postings_take_result(Line *line, uint64_t id, Bytes body)
+void postings_take_result(PeerLine *line, uint64_t id, Bytes body)
 {
     const Posting *posting = find(line, id);
     if (posting)
         conduit_put_result(posting->conduit, g_bytes_new(body.at, body.length));
 }
 
-void postings_take_refusal(Line *line, uint64_t id, Bytes text)
+void postings_take_refusal(PeerLine *line, uint64_t id, Bytes text)
 {
     const Posting *posting = find(line, id);
     if (!posting)
@@ -122,7 +122,7 @@ void postings_take_refusal(Line *line, uint64_t id, Bytes text)
     conduit_close(posting->conduit, NULL);
 }
 
-void postings_clear(Line *line)
+void postings_clear(PeerLine *line)
 {
     g_queue_clear_full(&line->postings, (GDestroyNotify)posting_free);
 }

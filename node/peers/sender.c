@@ -31,7 +31,7 @@ void shipment_finish(Shipment *shipment, AttemptEnd end, const char *reason)
     g_free(shipment);
 }
 
-static Line *line_at(const Sender *sender, unsigned index)
+static PeerLine *line_at(const Sender *sender, unsigned index)
 {
     return sender->lines->pdata[index];
 }
@@ -99,7 +99,7 @@ static bool is_offering(const Sender *sender)
 }
 
 /* A free slot, or else the one that has been idle the longest; NULL if all are in use. */
-static Slot *spare_slot(Line *line, int64_t now_us)
+static Slot *spare_slot(PeerLine *line, int64_t now_us)
 {
     Slot *spare = NULL;
     for (Slot *slot = line->slots; slot < line->slots + WORK_SLOTS; slot++) {
@@ -116,7 +116,7 @@ static Slot *spare_slot(Line *line, int64_t now_us)
  * Makes one offer at a time, so that the peer fetches and compiles a binding once, and has it at hand for the
  * other lines. Returns whether this line is on its way to having it.
  */
-static bool offer(Sender *sender, Line *line, Binding *binding, int64_t now_us)
+static bool offer(Sender *sender, PeerLine *line, Binding *binding, int64_t now_us)
 {
     Slot *slot = line_slot(line, &binding->id);
     if (slot)
@@ -210,9 +210,9 @@ bool sender_offers_help(Sender *sender, Binding *binding, Helper *helper)
 Conduit *sender_engage(Sender *sender, Binding *binding, GBytes *charter, Bell *bell)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&sender->lock);
-    Line *best = NULL;
+    PeerLine *best = NULL;
     for (unsigned i = 0; i < sender->lines->len; i++) {
-        Line *line = line_at(sender, i);
+        PeerLine *line = line_at(sender, i);
         const Slot *slot = line_slot(line, &binding->id);
         if (slot && slot->state == SLOT_BOUND && line->credits > 0 &&
             (!best || line->postings.length < best->postings.length))
@@ -226,7 +226,7 @@ static void release(Engine *engine)
     sender_unref((Sender *)engine);
 }
 
-Sender *sender_new(Dispatcher *dispatcher, Tally *tally)
+Sender *sender_new(Dispatcher *dispatcher, PeerTally *tally)
 {
     Sender *sender = g_atomic_rc_box_new(Sender);
     *sender = (Sender){
@@ -258,7 +258,7 @@ void sender_retire(Sender *sender)
 
 void sender_adopt(Sender *sender, Switchboard *board, Link *link)
 {
-    Line *line = line_new(sender, board);
+    PeerLine *line = line_new(sender, board);
     g_mutex_lock(&sender->lock);
     g_ptr_array_add(sender->lines, line);
     sender->expected_until_us = g_get_monotonic_time() + FIRST_CREDIT_US;

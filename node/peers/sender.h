@@ -7,7 +7,7 @@ typedef struct Sender Sender;
 
 /* Joins the dispatcher at once, if that sends batches to peers, so that `--engine peers` waits a little for
  * the first link. */
-Sender *sender_new(Dispatcher *dispatcher, Tally *tally);
+Sender *sender_new(Dispatcher *dispatcher, PeerTally *tally);
 /* Leaves the dispatcher and closes the links. Batches that are out are matched elsewhere. */
 void sender_retire(Sender *sender);
 

@@ -3,32 +3,32 @@
 #include "net/log.h"
 #include "proto/fields.h"
 
-Tally *peer_tally_new(const char *name, Totals *totals)
+PeerTally *peer_tally_new(const char *name, PeerTotals *totals)
 {
-    Tally *tally = g_atomic_rc_box_new0(Tally);
+    PeerTally *tally = g_atomic_rc_box_new0(PeerTally);
     g_strlcpy(tally->name, name, sizeof tally->name);
     tally->totals = totals;
     g_mutex_init(&tally->lock);
     return tally;
 }
 
-Tally *tally_ref(Tally *tally)
+PeerTally *tally_ref(PeerTally *tally)
 {
     return g_atomic_rc_box_acquire(tally);
 }
 
 static void tally_clear(void *tally)
 {
-    g_mutex_clear(&((Tally *)tally)->lock);
+    g_mutex_clear(&((PeerTally *)tally)->lock);
 }
 
-void tally_unref(Tally *tally)
+void tally_unref(PeerTally *tally)
 {
     g_atomic_rc_box_release_full(tally, tally_clear);
 }
 
 /* Returns whether it differs from the one before. */
-static bool replace_error(Tally *tally, const char *error)
+static bool replace_error(PeerTally *tally, const char *error)
 {
     char text[sizeof tally->error];
     text_copy_printable(text, sizeof text, bytes_of_text(error));
@@ -39,20 +39,20 @@ static bool replace_error(Tally *tally, const char *error)
     return is_news;
 }
 
-void tally_note_error(Tally *tally, const char *error)
+void tally_note_error(PeerTally *tally, const char *error)
 {
     if (replace_error(tally, error))
         log_info("work with %s: %s", tally->name, error);
 }
 
-void tally_note_refusal(Tally *tally, const char *reason)
+void tally_note_refusal(PeerTally *tally, const char *reason)
 {
     tally->totals->refused++;
     if (replace_error(tally, reason))
         log_refusal("work with %s: %.*s", tally->name, (int)sizeof tally->error, reason);
 }
 
-PeerStatus tally_status(Tally *tally)
+PeerStatus tally_status(PeerTally *tally)
 {
     PeerStatus status = {
         .batches_sent = tally->batches_sent,

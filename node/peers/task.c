@@ -33,10 +33,10 @@ static void finish(Task *task)
     task_unref(task);
 }
 
-static void match(Job *job, Bench *bench)
+static void match(CrewJob *job, Bench *bench)
 {
     Task *task = (Task *)job;
-    Tally *tally = task->origin->tally;
+    PeerTally *tally = task->origin->tally;
     uint32_t size = ((const BatchHeader *)task->batch->bytes)->size;
     const Report *report =
         queue_serve(bench_queue(bench, task->binding->matcher), g_steal_pointer(&task->batch),
@@ -52,7 +52,7 @@ static void match(Job *job, Bench *bench)
 
 static bool compile_source(Task *task, GError **error)
 {
-    const Service *service = task->origin->service;
+    const PeerService *service = task->origin->service;
     if (!task->source)
         task->source = bundle_decode(task->encoded_source, error);
     if (!task->source)
@@ -63,7 +63,7 @@ static bool compile_source(Task *task, GError **error)
     return task->binding;
 }
 
-static void compile(Job *job, G_GNUC_UNUSED Bench *bench)
+static void compile(CrewJob *job, G_GNUC_UNUSED Bench *bench)
 {
     Task *task = (Task *)job;
     g_autoptr(GError) error = NULL;
@@ -75,10 +75,10 @@ static void compile(Job *job, G_GNUC_UNUSED Bench *bench)
     finish(task);
 }
 
-static Task *task_new(Origin *origin, Endpoint *guest, uint64_t id, void (*run)(Job *, Bench *))
+static Task *task_new(Origin *origin, Endpoint *guest, uint64_t id, void (*run)(CrewJob *, Bench *))
 {
     Task *task = g_atomic_rc_box_new0(Task);
-    task->job = (Job){ run, &origin->lane };
+    task->job = (CrewJob){ run, &origin->lane };
     task->origin = origin_ref(origin);
     task->guest = endpoint_ref(guest);
     task->id = id;

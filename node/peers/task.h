@@ -6,7 +6,7 @@
 
 /* Counted. Its link's thread makes it, and reads its results once `is_done` is set. */
 typedef struct {
-    Job job;
+    CrewJob job;
     Origin *origin;
     Endpoint *guest; /* woken at the end */
     uint64_t id;     /* of the frame to answer */

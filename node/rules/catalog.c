@@ -111,7 +111,7 @@ static void read_file(Catalog *catalog, const BundleEntry *entry, GArray *proble
     g_auto(Lines) lines = lines_of(entry);
     while (lines_next(&lines))
         if (!(of_classes ? read_class : read_reference)(catalog, lines_edit(&lines)))
-            problems_add_malformed(problems, (Place){ lines.file, lines.number }, lines.text, expected);
+            problems_add_malformed(problems, (SourcePlace){ lines.file, lines.number }, lines.text, expected);
 }
 
 Catalog *catalog_new(const Bundle *source, GStringChunk *strings, GArray *problems)

@@ -61,7 +61,7 @@ void draft_reset(Draft *draft)
     g_ptr_array_set_size(draft->warnings, 0);
 }
 
-static bool overrides(Draft *draft, Verdict verdict)
+static bool overrides(Draft *draft, RuleVerdict verdict)
 {
     if (verdict <= draft->parsed.verdict)
         return false;

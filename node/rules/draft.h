@@ -17,7 +17,7 @@ typedef enum {
     VERDICT_UNSUPPORTED, /* Suricata has something that the rule needs and picket lacks */
     VERDICT_INVALID,
     VERDICT_UNMET, /* its `requires` says that it is not for this engine */
-} Verdict;
+} RuleVerdict;
 
 /* The modifiers that a content has. */
 enum {
@@ -64,7 +64,7 @@ enum { NO_SECTION = UINT32_MAX };
 
 /* What the options have said so far. All zeros before the first. */
 typedef struct {
-    Verdict verdict;
+    RuleVerdict verdict;
     const char *lacking; /* the keyword or feature for which the rule is unsupported */
     const char *source, *source_ports, *destination, *destination_ports;
     Rule rule;     /* less its sets and sections */

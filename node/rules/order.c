@@ -71,7 +71,7 @@ void report_unset_flowbits(const Ruleset *ruleset, GArray *problems)
     g_autofree bool *is_set = g_new0(bool, ruleset->mark_count + 1);
     find_set_marks(ruleset, is_set);
 
-    Tally *tally = problem_tally_new();
+    ProblemTally *tally = problem_tally_new();
     for (uint32_t i = 0; i < ruleset->count; i++) {
         const RuleInfo *rule = &ruleset->rules[i];
         for (uint32_t n = 0; n < rule->mark_ops.count; n++) {
@@ -81,7 +81,8 @@ void report_unset_flowbits(const Ruleset *ruleset, GArray *problems)
             const char *name = ruleset->mark_names[op->name];
             g_autofree char *cause =
                 g_strdup_printf("the flowbit '%s' is tested, but no loaded rule sets it", name);
-            tally_add(tally, name, PROBLEM_WARNING, (Place){ rule->file, rule->line, rule->sid }, cause);
+            tally_add(tally, name, PROBLEM_WARNING, (SourcePlace){ rule->file, rule->line, rule->sid },
+                      cause);
         }
     }
     tally_report(tally, problems);

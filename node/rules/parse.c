@@ -171,7 +171,7 @@ static bool compile_option(Draft *draft, const Spelling *spelling, char *value, 
 
     draft->parsed.needs_packet |= (keyword->traits & KEYWORD_PACKET) != 0;
     draft->parsed.rule.required |= keyword->family;
-    Verdict before = draft->parsed.verdict;
+    RuleVerdict before = draft->parsed.verdict;
     if ((spelling->is_modifier ? compile_modifier : keyword->compile)(draft, value))
         return true;
     if (draft->parsed.verdict == before)
@@ -277,7 +277,7 @@ static bool has_control_character(Bytes text)
     return any;
 }
 
-Verdict parse_rule(Draft *draft, Bytes text)
+RuleVerdict parse_rule(Draft *draft, Bytes text)
 {
     draft_reset(draft);
     if (text.length > MAX_RULE_LENGTH)

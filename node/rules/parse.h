@@ -4,7 +4,7 @@
 #include "node/rules/draft.h"
 
 /* Reads one rule into the draft. The sid is read even if the rule fails. */
-Verdict parse_rule(Draft *draft, Bytes text);
+RuleVerdict parse_rule(Draft *draft, Bytes text);
 
 typedef struct {
     uint32_t gid, sid, rev;

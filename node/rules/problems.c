@@ -29,7 +29,7 @@ static void append_escaped(GString *out, const char *text)
         g_string_append(out, "...");
 }
 
-void problems_add(GArray *problems, ProblemKind kind, Place place, const char *format, ...)
+void problems_add(GArray *problems, ProblemKind kind, SourcePlace place, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -65,7 +65,7 @@ const char *lookalike_advice(Bytes text)
     return NULL;
 }
 
-void problems_add_malformed(GArray *problems, Place place, Bytes line, const char *cause)
+void problems_add_malformed(GArray *problems, SourcePlace place, Bytes line, const char *cause)
 {
     const char *advice = lookalike_advice(line);
     problems_add(problems, PROBLEM_INVALID, place, "%s%s%s", cause, advice ? "; the line has " : "",
@@ -74,13 +74,13 @@ void problems_add_malformed(GArray *problems, Place place, Bytes line, const cha
 
 typedef struct {
     ProblemKind kind;
-    Place first;
+    SourcePlace first;
     char *cause;
     uint32_t others;
     uint32_t sids[SIDS_NAMED];
 } Subject;
 
-struct Tally {
+struct ProblemTally {
     GHashTable *by_name;
     GPtrArray *subjects;
 };
@@ -91,15 +91,16 @@ static void subject_free(void *subject)
     g_free(subject);
 }
 
-Tally *problem_tally_new(void)
+ProblemTally *problem_tally_new(void)
 {
-    Tally *tally = g_new(Tally, 1);
+    ProblemTally *tally = g_new(ProblemTally, 1);
     tally->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     tally->subjects = g_ptr_array_new_with_free_func(subject_free);
     return tally;
 }
 
-void tally_add(Tally *tally, const char *subject, ProblemKind kind, Place place, const char *cause)
+void tally_add(ProblemTally *tally, const char *subject, ProblemKind kind, SourcePlace place,
+               const char *cause)
 {
     Subject *known = g_hash_table_lookup(tally->by_name, subject);
     if (known) {
@@ -114,7 +115,7 @@ void tally_add(Tally *tally, const char *subject, ProblemKind kind, Place place,
     g_hash_table_insert(tally->by_name, g_strdup(subject), known);
 }
 
-void tally_report(const Tally *tally, GArray *problems)
+void tally_report(const ProblemTally *tally, GArray *problems)
 {
     g_autoptr(GString) others = g_string_new(NULL);
     for (unsigned i = 0; i < tally->subjects->len; i++) {
@@ -128,7 +129,7 @@ void tally_report(const Tally *tally, GArray *problems)
     }
 }
 
-void problem_tally_free(Tally *tally)
+void problem_tally_free(ProblemTally *tally)
 {
     g_hash_table_unref(tally->by_name);
     g_ptr_array_unref(tally->subjects);

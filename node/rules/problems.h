@@ -8,11 +8,11 @@ typedef struct {
     const char *file;
     uint32_t line;
     uint32_t sid; /* 0 if it is not about a rule, or the rule has none */
-} Place;
+} SourcePlace;
 
 /* Adds "FILE:LINE: sid N: CAUSE". The cause may quote anything: what a terminal would act on is escaped. */
 G_GNUC_PRINTF(4, 5)
-void problems_add(GArray *problems, ProblemKind kind, Place place, const char *format, ...);
+void problems_add(GArray *problems, ProblemKind kind, SourcePlace place, const char *format, ...);
 
 /*
  * Word processors and web pages slip in characters that look right, such as curly quotes. Names the first
@@ -21,14 +21,15 @@ void problems_add(GArray *problems, ProblemKind kind, Place place, const char *f
 const char *lookalike_advice(Bytes text);
 
 /* Adds that `line` is invalid, with that advice if it applies. */
-void problems_add_malformed(GArray *problems, Place place, Bytes line, const char *cause);
+void problems_add_malformed(GArray *problems, SourcePlace place, Bytes line, const char *cause);
 
 /* Collects problems that many rules share, to report each once: at its first rule, and naming some others. */
-typedef struct Tally Tally;
+typedef struct ProblemTally ProblemTally;
 
-Tally *problem_tally_new(void);
+ProblemTally *problem_tally_new(void);
 /* Counts a rule under `subject`. Only the first rule's `kind` and `cause` are kept, and its file borrowed. */
-void tally_add(Tally *tally, const char *subject, ProblemKind kind, Place place, const char *cause);
+void tally_add(ProblemTally *tally, const char *subject, ProblemKind kind, SourcePlace place,
+               const char *cause);
 /* Reports the subjects in the order of their first rules. */
-void tally_report(const Tally *tally, GArray *problems);
-void problem_tally_free(Tally *tally);
+void tally_report(const ProblemTally *tally, GArray *problems);
+void problem_tally_free(ProblemTally *tally);

@@ -23,17 +23,17 @@ typedef struct {
     Storage *storage;
     Emitter emitter;
     GArray *problems;
-    Tally *tally;
+    ProblemTally *tally;
     GHashTable *places;     /* from gid and sid to the index of a rule */
     GArray *own_thresholds; /* what the rules state; RuleInfo.thresholds refers to it until all are read */
-} Binding;
+} Compilation;
 
-static RuleInfo *rule_at(const Binding *binding, uint32_t index)
+static RuleInfo *rule_at(const Compilation *binding, uint32_t index)
 {
     return &g_array_index(binding->storage->rules, RuleInfo, index);
 }
 
-static void report_failure(Binding *binding, const Draft *draft, Place place)
+static void report_failure(Compilation *binding, const Draft *draft, SourcePlace place)
 {
     const Parsed *parsed = &draft->parsed;
     if (parsed->verdict == VERDICT_INVALID) {
@@ -53,7 +53,7 @@ static void *id_of(const RuleInfo *rule)
 }
 
 /* A rule takes the next place, or that of an earlier revision. Another rule with its sid is invalid. */
-static bool find_place(Binding *binding, Draft *draft, Place place, uint32_t *index)
+static bool find_place(Compilation *binding, Draft *draft, SourcePlace place, uint32_t *index)
 {
     const RuleInfo *info = &draft->parsed.info;
     void *found;
@@ -73,7 +73,7 @@ static bool find_place(Binding *binding, Draft *draft, Place place, uint32_t *in
     return true;
 }
 
-static void take_rule(Binding *binding, Draft *draft, const Lines *lines, Place place)
+static void take_rule(Compilation *binding, Draft *draft, const Lines *lines, SourcePlace place)
 {
     Parsed *parsed = &draft->parsed;
     uint32_t index;
@@ -99,7 +99,7 @@ static void take_rule(Binding *binding, Draft *draft, const Lines *lines, Place 
     memcpy(&g_array_index(binding->emitter.tables.of[TABLE_RULES], Rule, index), &parsed->rule, sizeof(Rule));
 }
 
-static void read_rules(Binding *binding, const Bundle *source, const RuleSettings *settings)
+static void read_rules(Compilation *binding, const Bundle *source, const RuleSettings *settings)
 {
     Catalog *catalog = catalog_new(source, binding->storage->strings, binding->problems);
     Draft *draft = draft_new(catalog, settings->disabled_protocols);
@@ -111,7 +111,7 @@ static void read_rules(Binding *binding, const Bundle *source, const RuleSetting
         g_auto(Lines) lines = lines_of(entry);
         while (lines_next(&lines)) {
             parse_rule(draft, lines.text);
-            take_rule(binding, draft, &lines, (Place){ file, lines.number });
+            take_rule(binding, draft, &lines, (SourcePlace){ file, lines.number });
         }
     }
     draft_free(draft);
@@ -119,7 +119,7 @@ static void read_rules(Binding *binding, const Bundle *source, const RuleSetting
     tally_report(binding->tally, binding->problems);
 }
 
-static void apply_thresholds(Binding *binding, const Bundle *source)
+static void apply_thresholds(Compilation *binding, const Bundle *source)
 {
     Filters *filters = filters_new(source, binding->emitter.sets, binding->problems);
     for (uint32_t i = 0; i < binding->storage->rules->len; i++)
@@ -128,7 +128,7 @@ static void apply_thresholds(Binding *binding, const Bundle *source)
     filters_free(filters);
 }
 
-static bool finish(Binding *binding, GError **error)
+static bool finish(Compilation *binding, GError **error)
 {
     Storage *storage = binding->storage;
     Ruleset *ruleset = &storage->ruleset;
@@ -157,11 +157,11 @@ static unsigned hash_id(const void *id)
     return (unsigned)(GPOINTER_TO_SIZE(id) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 
-static void binding_init(Binding *binding, const Bundle *source, const RuleSettings *settings,
+static void binding_init(Compilation *binding, const Bundle *source, const RuleSettings *settings,
                          GArray *problems)
 {
     Storage *storage = g_atomic_rc_box_new0(Storage);
-    *binding = (Binding){
+    *binding = (Compilation){
         .storage = storage,
         .problems = problems,
         .tally = problem_tally_new(),
@@ -179,7 +179,7 @@ static void binding_init(Binding *binding, const Bundle *source, const RuleSetti
     storage->mark_names = g_ptr_array_ref(binding->emitter.mark_names);
 }
 
-static void binding_clear(Binding *binding)
+static void binding_clear(Compilation *binding)
 {
     emitter_clear(&binding->emitter);
     problem_tally_free(binding->tally);
@@ -187,11 +187,11 @@ static void binding_clear(Binding *binding)
     g_array_unref(binding->own_thresholds);
     ruleset_unref(&binding->storage->ruleset);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Binding, binding_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Compilation, binding_clear)
 
 Ruleset *ruleset_bind(const Bundle *source, const RuleSettings *settings, GArray *problems, GError **error)
 {
-    g_auto(Binding) binding;
+    g_auto(Compilation) binding;
     binding_init(&binding, source, settings, problems);
     if (!sets_check_variables(binding.emitter.sets, error))
         return NULL;

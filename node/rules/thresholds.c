@@ -142,7 +142,7 @@ bool parse_detection_filter(char *text, Threshold *threshold)
 }
 
 typedef struct {
-    Place place;
+    SourcePlace place;
     uint32_t
         gid; /* with `place.sid` 0 it is for all rules of this gid, and if that is 0 too, for all rules */
     Threshold threshold;

@@ -17,7 +17,7 @@ enum {
 
 /* A frame, from when it is begun until it is answered. */
 typedef struct {
-    Load *load; /* until it is sent */
+    PacketFrame *load; /* until it is sent */
     size_t size, packet_bytes;
     PacketsHead head;
     int64_t since_us; /* when it was begun, and then when it was sent */

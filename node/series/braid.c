@@ -18,7 +18,7 @@ typedef struct {
 static bool read_more(Reader *reader)
 {
     Ply *ply = reader->ply;
-    Extent *left = &ply->extent;
+    FileExtent *left = &ply->extent;
     if (ply->spool) {
         spool_discard(ply->spool, left->at);
         left->end = spool_await(ply->spool, left->at);

@@ -5,7 +5,7 @@
 
 /* One scan's lines. They keep their order among themselves. */
 typedef struct {
-    Extent extent;
+    FileExtent extent;
     Spool *spool;       /* NULL unless the extent grows with it */
     uint64_t bad_lines; /* counts those that are left out: no JSON, too long, or cut short */
 } Ply;

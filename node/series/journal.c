@@ -151,11 +151,11 @@ bool journal_keep(Journal *journal, const char *host, const Part *part, GError *
 
 typedef struct {
     Sink *sink;
-    Extent written; /* what the log holds beyond the place where these records begin */
+    FileExtent written; /* what the log holds beyond the place where these records begin */
 } Appender;
 
 /* Whether an earlier run got that far. A line that it left unfinished is taken back. */
-static bool is_written(Extent *written, Bytes line)
+static bool is_written(FileExtent *written, Bytes line)
 {
     g_autofree uint8_t *there = g_malloc(line.length + 1);
     size_t length = file_read_at(written->fd, written->at, there, line.length + 1, NULL);

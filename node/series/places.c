@@ -71,7 +71,7 @@ static unsigned share_of_threads(const Places *places, uint64_t size)
     return MAX((unsigned)round((double)size / (double)MAX(places->size_left, 1) * places->threads), 1);
 }
 
-Place places_take(Places *places, uint64_t size)
+ScanPlace places_take(Places *places, uint64_t size)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&places->lock);
     unsigned threads = share_of_threads(places, size);
@@ -81,10 +81,10 @@ Place places_take(Places *places, uint64_t size)
     places->size_left -= size;
     places->away += is_away;
     places->free_threads -= is_away ? 0 : threads;
-    return (Place){ size, is_away ? 1 : threads, is_away, g_get_monotonic_time() };
+    return (ScanPlace){ size, is_away ? 1 : threads, is_away, g_get_monotonic_time() };
 }
 
-void places_give_back(Places *places, Place place)
+void places_give_back(Places *places, ScanPlace place)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&places->lock);
     double pace =

@@ -8,7 +8,7 @@ typedef struct {
     unsigned threads;
     bool is_away; /* all of its shards go to peers, so it takes none of this host's threads */
     int64_t taken_us;
-} Place;
+} ScanPlace;
 
 typedef struct Places Places;
 
@@ -20,6 +20,6 @@ void places_free(Places *places);
 unsigned places_most(const Places *places);
 
 /* Waits until the next file has a place. For one thread at a time. */
-Place places_take(Places *places, uint64_t size);
+ScanPlace places_take(Places *places, uint64_t size);
 /* From any thread. */
-void places_give_back(Places *places, Place place);
+void places_give_back(Places *places, ScanPlace place);

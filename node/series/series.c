@@ -12,7 +12,7 @@ typedef struct {
     Hash key;
     uint64_t size;
     FileState state;
-    Place place;
+    ScanPlace place;
     GPtrArray *faults, *notices;
 } File;
 

@@ -11,7 +11,7 @@ typedef struct {
     Hash key; /* of the file as it was, and the rules */
     const char *name;
     const char *fault; /* why not all of the file could be read, or NULL */
-    Extent records;
+    FileExtent records;
 } Part;
 
 /* Where a series leaves its parts. The first member of each kind's own structure. Calls never overlap. */

@@ -47,9 +47,9 @@ void spool_free(Spool *spool)
     g_free(spool);
 }
 
-Extent spool_extent(const Spool *spool)
+FileExtent spool_extent(const Spool *spool)
 {
-    return (Extent){ spool->fd, 0, file_size(spool->fd) };
+    return (FileExtent){ spool->fd, 0, file_size(spool->fd) };
 }
 
 const char *spool_name(const Spool *spool)
@@ -100,7 +100,7 @@ bool file_append(int fd, const char *name, Bytes bytes, GError **error)
     return write_fully(fd, bytes) || FAIL(error, "cannot write %s: %s", name, g_strerror(errno));
 }
 
-bool file_append_extent(int fd, const char *name, Extent extent, GError **error)
+bool file_append_extent(int fd, const char *name, FileExtent extent, GError **error)
 {
     g_autofree uint8_t *buffer = g_malloc(COPY_SIZE);
     for (; extent.at < extent.end; extent.at += COPY_SIZE) {

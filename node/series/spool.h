@@ -18,10 +18,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_free)
 typedef struct {
     int fd;
     uint64_t at, end;
-} Extent;
+} FileExtent;
 
 /* All that it holds now. Writing to the descriptor appends, but wakes no reader. */
-Extent spool_extent(const Spool *spool);
+FileExtent spool_extent(const Spool *spool);
 /* For messages. */
 const char *spool_name(const Spool *spool);
 
@@ -36,6 +36,6 @@ void spool_discard(const Spool *spool, uint64_t offset);
 
 /* Each appends to a file, which `name` names in an error. */
 bool file_append(int fd, const char *name, Bytes bytes, GError **error);
-bool file_append_extent(int fd, const char *name, Extent extent, GError **error);
+bool file_append_extent(int fd, const char *name, FileExtent extent, GError **error);
 /* 0 for what is no regular file. */
 uint64_t file_size(int fd);

@@ -68,7 +68,7 @@ void arrived_free(Arrived *arrived)
 /* A load that waits in its conduit has no reference to it, which would never be dropped. */
 static void drop_load(void *data)
 {
-    Load *load = data;
+    PacketFrame *load = data;
     buffer_pool_give_back(load->buffer);
     g_free(load);
 }
@@ -124,28 +124,28 @@ const char *conduit_fault(const Conduit *conduit)
     return conduit->fault;
 }
 
-Load *conduit_new_load(Conduit *conduit)
+PacketFrame *conduit_new_load(Conduit *conduit)
 {
-    Load *load = g_new(Load, 1);
-    *load = (Load){ .buffer = buffer_pool_take(conduit->pool) };
+    PacketFrame *load = g_new(PacketFrame, 1);
+    *load = (PacketFrame){ .buffer = buffer_pool_take(conduit->pool) };
     return load;
 }
 
-void conduit_send(Conduit *conduit, Load *load)
+void conduit_send(Conduit *conduit, PacketFrame *load)
 {
     g_async_queue_push(conduit->loads, load);
     conduit->courier.wake(conduit->courier.context);
 }
 
-Load *conduit_take_load(Conduit *conduit)
+PacketFrame *conduit_take_load(Conduit *conduit)
 {
-    Load *load = g_async_queue_try_pop(conduit->loads);
+    PacketFrame *load = g_async_queue_try_pop(conduit->loads);
     if (load)
         load->conduit = conduit_ref(conduit);
     return load;
 }
 
-void conduit_free_load(Load *load)
+void conduit_free_load(PacketFrame *load)
 {
     Conduit *conduit = load->conduit;
     drop_load(load);

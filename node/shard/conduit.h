@@ -22,7 +22,7 @@ typedef struct {
     PoolBuffer *buffer;
     size_t size;
     Conduit *conduit;
-} Load;
+} PacketFrame;
 
 typedef struct {
     GBytes *body;
@@ -46,14 +46,14 @@ bool conduit_is_closed(const Conduit *conduit);
 const char *conduit_fault(const Conduit *conduit);
 
 /* For the lane. A load starts empty, with room for PACKETS_MAX_SIZE. */
-Load *conduit_new_load(Conduit *conduit);
-void conduit_send(Conduit *conduit, Load *load);
+PacketFrame *conduit_new_load(Conduit *conduit);
+void conduit_send(Conduit *conduit, PacketFrame *load);
 /* The oldest result, or NULL. */
 Arrived *conduit_take_result(Conduit *conduit);
 void arrived_free(Arrived *arrived);
 
 /* For the link. The oldest load, or NULL. */
-Load *conduit_take_load(Conduit *conduit);
-void conduit_free_load(Load *load);
+PacketFrame *conduit_take_load(Conduit *conduit);
+void conduit_free_load(PacketFrame *load);
 /* Takes the body. A conduit whose results pile up closes. */
 void conduit_put_result(Conduit *conduit, GBytes *body);

@@ -14,10 +14,10 @@ static const double LEAST_SECONDS = 0.2; /* of each timing */
 /* Each group has a channel of its own, so that all the batches can be on the device at once. */
 typedef struct {
     Group group;
-    Channel channel;
+    CudaChannel channel;
 } Load;
 
-typedef cudaError_t Matching(Channel *channel, const DeviceTables *tables, const Group *group);
+typedef cudaError_t Matching(CudaChannel *channel, const DeviceTables *tables, const Group *group);
 
 typedef struct {
     const Bench *bench;

@@ -12,7 +12,7 @@ static hs_database_t *compile(const GArray *choices)
     g_autoptr(GArray) flags = g_array_new(false, false, sizeof(unsigned));
     g_autoptr(GArray) ids = g_array_new(false, false, sizeof(unsigned));
     for (unsigned i = 0; i < choices->len; i++) {
-        const Key *key = &g_array_index(choices, Choice, i).key;
+        const Key *key = &g_array_index(choices, KeyChoice, i).key;
         if (key->length == 0 || (key->flags & KEY_WAKES))
             continue;
         GString *pattern = g_string_new(NULL);
@@ -54,7 +54,7 @@ void time_hyperscan(const Bench *bench)
 {
     GArray *choices[BUFFER_COUNT];
     for (size_t i = 0; i < BUFFER_COUNT; i++)
-        choices[i] = g_array_new(false, false, sizeof(Choice));
+        choices[i] = g_array_new(false, false, sizeof(KeyChoice));
     const Program *program = ruleset_program(bench->rules.ruleset);
     Rarity *rarity = rarity_new(program);
     keys_choose(program, rarity, choices);

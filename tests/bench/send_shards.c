@@ -18,7 +18,7 @@ enum { NODES = 4 };
 
 typedef struct {
     Switchboard *board;
-    Tally *tally;
+    PeerTally *tally;
     unsigned threads;
     cpu_set_t near, far; /* the origin's cores, and theirs */
 } Sinks;
@@ -96,7 +96,7 @@ void time_sending_shards(Bench *bench)
 {
     cpu_set_t all;
     sched_getaffinity(0, sizeof all, &all);
-    Totals totals = { 0 };
+    PeerTotals totals = { 0 };
     Sinks sinks = { switchboard_new(CPU_COUNT(&all)), peer_tally_new("origin", &totals) };
     divide_cores(&all, &sinks);
     move_to(&sinks.near);

@@ -77,7 +77,7 @@ static Hash store_and_push(Past *past, const char *rules, uint8_t generation, co
     return hash;
 }
 
-static void write_state(Past *past, const Hash *active, const Secret *secret)
+static void write_state(Past *past, const Hash *active, const TokenSecret *secret)
 {
     Hash secret_hash = hash_of(secret, sizeof *secret);
     g_autoptr(GByteArray) invitation = put(g_byte_array_new(), 1, BYTES_OF(&secret_hash));

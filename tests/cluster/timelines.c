@@ -296,7 +296,7 @@ static void test_mangled_frames_change_nothing(void)
         cluster_hello(sender, PURPOSE_WORK),
         cluster_join_request(sender, &(Token){ .secret = { { 1 } } }),
         fields_encode(heartbeat_fields, cluster_sighting(sender, key).heard),
-        fields_encode(chunk_fields, &(Chunk){ world->set_hashes[set], 999999, 7, BYTES("data") }),
+        fields_encode(chunk_fields, &(SetChunk){ world->set_hashes[set], 999999, 7, BYTES("data") }),
     };
     for (unsigned round = 0; round < 20000; round++) {
         g_autoptr(GBytes) body = mangled(world, samples[round % G_N_ELEMENTS(samples)]);

@@ -189,10 +189,10 @@ static TrafficKey *server_handshake_key(const Trial *trial, Pool *pool)
 {
     const char *line = strstr(trial->site->keylog->str, "SERVER_HANDSHAKE");
     const char *hex = strchr(line, '\n') - 2 * SHORT_SECRET_SIZE;
-    Secret secret = { .length = SHORT_SECRET_SIZE };
+    TlsSecret secret = { .length = SHORT_SECRET_SIZE };
     for (size_t i = 0; i < secret.length; i++)
         secret.bytes[i] = g_ascii_xdigit_value(hex[2 * i]) << 4 | g_ascii_xdigit_value(hex[2 * i + 1]);
-    Schedule *schedule = schedule_new();
+    KeySchedule *schedule = schedule_new();
     TrafficKey *key =
         traffic_key_new(pool, schedule, (Suite){ CIPHER_AES_128_GCM, true }, &secret, NULL, TO_CLIENT);
     schedule_free(schedule);

@@ -62,7 +62,7 @@ static void is_read_wherever_it_is_cut(const void *data)
         keylog_read(&log, bytes_head(text, cut));
         keylog_read(&log, bytes_after(text, cut));
         keylog_end(&log);
-        const Secret *secret = keyring_find(log.ring, &name, POSITION_LAST);
+        const TlsSecret *secret = keyring_find(log.ring, &name, POSITION_LAST);
         g_assert_cmpstr(skipped->str, ==, row->skipped);
         g_assert_cmpint(secret != NULL, ==, row->has_key);
         for (size_t i = 0; secret && i < LONG_SECRET_SIZE; i++)
@@ -78,7 +78,7 @@ static void the_oldest_keys_make_room(void)
     SecretName name = { 0 };
     for (uint32_t i = 0; i < ADDED; i++) {
         memcpy(name.random, &i, sizeof i);
-        g_assert_cmpint(keyring_add(ring, &name, &(Secret){ 0 }, (Position){ 0 }), ==, KEYRING_ADDED);
+        g_assert_cmpint(keyring_add(ring, &name, &(TlsSecret){ 0 }, (Position){ 0 }), ==, KEYRING_ADDED);
     }
     g_assert_cmpuint(keyring_forgotten(ring), <=, ADDED - LIMIT);
     g_assert_cmpuint(keyring_forgotten(ring), >=, ADDED - 2 * LIMIT);
@@ -99,7 +99,7 @@ static bool knows(Keys *keys, uint8_t filler)
 {
     SecretName name = name_of(filler);
     keys_refresh(keys);
-    return keys_find(keys, &name, POSITION_LAST, &(Secret){ 0 });
+    return keys_find(keys, &name, POSITION_LAST, &(TlsSecret){ 0 });
 }
 
 #define LINE_OF(pair) "CLIENT_RANDOM " HEX32(pair) HEX32(pair) " " SECRET "\n"

@@ -66,8 +66,8 @@ void sow_records(void)
     add_frame(others, FRAME_HELLO, cluster_hello(founder, PURPOSE_CONTROL));
     add_frame(others, FRAME_JOIN, fields_encode(join_fields, &(Join){ { { 1 } }, "c" }));
     add_frame(others, FRAME_HEARTBEAT, fields_encode(heartbeat_fields, &(Heartbeat){ .proposal = set, 1 }));
-    add_frame(others, FRAME_FETCH, fields_encode(chunk_fields, &(Chunk){ set, 1 }));
-    add_frame(others, FRAME_CHUNK, fields_encode(chunk_fields, &(Chunk){ set, 0, 3, BYTES("set") }));
+    add_frame(others, FRAME_FETCH, fields_encode(chunk_fields, &(SetChunk){ set, 1 }));
+    add_frame(others, FRAME_CHUNK, fields_encode(chunk_fields, &(SetChunk){ set, 0, 3, BYTES("set") }));
     seed_keep("records", bytes_of_array(others));
     cluster_free(founder);
 }

@@ -39,7 +39,7 @@ static const char keylog[] =
 typedef enum { SEAL_TLS12, SEAL_EARLY, SEAL_HANDSHAKE, SEAL_TRAFFIC, SEAL_COUNT } Seal;
 
 typedef struct {
-    Secret secret;
+    TlsSecret secret;
     uint64_t sequence;
 } Sealer;
 
@@ -47,7 +47,7 @@ typedef struct {
     TrafficTcp *tcp;
     const char *ends[2]; /* by the Direction in which each sends, as the next */
     Sealer sealers[2][SEAL_COUNT];
-    Schedule *schedule;
+    KeySchedule *schedule;
 } Connection;
 
 static Sealer *sealer_of(Connection *connection, Direction side, Seal seal)

@@ -15,7 +15,7 @@ typedef union {
     Join join;
     Welcome welcome;
     Heartbeat heartbeat;
-    Chunk chunk;
+    SetChunk chunk;
     CreditMessage credit;
     BindMessage bind;
     Terms terms;

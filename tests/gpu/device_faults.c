@@ -124,7 +124,7 @@ static void test_goes_on_after_lists_were_refused(Fixture *fixture, const void *
         g_string_append_printf(rules, "alert ip any any -> any any (content:\"a\"; sid:%u;)\n", sid);
     g_autoptr(Matcher) matcher = workload_matcher(rules->str, FILTER_AUTO);
     g_autofree BatchHeader *crowded = workload_batch(1, 1000);
-    Channel channel = { 0 };
+    CudaChannel channel = { 0 };
     DeviceShape shape = { .multiprocessors = 1 };
     DeviceTables tables;
     g_assert_true(kernels_load(&shape) == cudaSuccess && channel_open(&channel, &shape) == cudaSuccess &&

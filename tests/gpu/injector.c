@@ -56,7 +56,7 @@ static cudaError_t acquire(cudaError_t outcome)
     return outcome;
 }
 
-static const Job *perhaps_spoilt(Job *job)
+static const DeviceJob *perhaps_spoilt(DeviceJob *job)
 {
     if (spoils_jobs)
         job->memory = NULL;
@@ -78,8 +78,8 @@ static const Job *perhaps_spoilt(Job *job)
     PLAIN(cudaEventRecord, (cudaEvent_t event, cudaStream_t stream), (event, stream)) \
     PLAIN(cudaEventSynchronize, (cudaEvent_t event), (event)) \
     PLAIN(kernels_load, (DeviceShape *shape), (shape)) \
-    PLAIN(kernels_launch, (const Job *job, Stage stage, const DeviceShape *shape, cudaStream_t stream), \
-          (perhaps_spoilt((Job[]){ *job }), stage, shape, stream)) \
+    PLAIN(kernels_launch, (const DeviceJob *job, Stage stage, const DeviceShape *shape, cudaStream_t stream), \
+          (perhaps_spoilt((DeviceJob[]){ *job }), stage, shape, stream)) \
     PLAIN(cipher_kernels_launch, (const void *job, CipherKind kind, cudaStream_t stream), (job, kind, stream)) \
     ACQUIRES(cudaMalloc, (void **memory, size_t size), (memory, size)) \
     ACQUIRES(cudaMallocHost, (void **memory, size_t size), (memory, size)) \

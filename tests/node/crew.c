@@ -2,12 +2,12 @@
 #include "node/peers/crew.h"
 
 typedef struct {
-    Job job;
+    CrewJob job;
     char name;
     GAsyncQueue *begun, *may_end;
 } Chore;
 
-static void run_chore(Job *job, G_GNUC_UNUSED Bench *bench)
+static void run_chore(CrewJob *job, G_GNUC_UNUSED Bench *bench)
 {
     Chore *chore = (Chore *)job;
     g_async_queue_push(chore->begun, chore);
@@ -19,7 +19,7 @@ static void test_origins_take_turns(void)
     g_autoptr(GAsyncQueue) begun = g_async_queue_new();
     g_autoptr(GAsyncQueue) may_end = g_async_queue_new();
     Crew *crew = crew_new(NULL, 1);
-    Lane greedy = { 0 }, modest = { 0 };
+    JobQueue greedy = { 0 }, modest = { 0 };
     static const char names[] = "abcdeXY";
     Chore chores[sizeof names - 1];
     for (size_t i = 0; i < G_N_ELEMENTS(chores); i++) {

@@ -35,7 +35,7 @@ void body_add_file(BodyInHand hand, HttpFile file)
 
 void body_add_layer(BodyInHand hand, Coding coding)
 {
-    Decoder *decoder = decoder_new(coding, hand.context->pool);
+    BodyDecoder *decoder = decoder_new(coding, hand.context->pool);
     if (decoder)
         hand.body->layers[hand.body->layer_count++].decoder = decoder;
     else
@@ -126,7 +126,7 @@ static void keep(BodyInHand hand, Bytes bytes)
         note_cut(hand);
 }
 
-static bool is_bomb(const Body *body, const Layer *layer)
+static bool is_bomb(const Body *body, const CodingLayer *layer)
 {
     return layer->produced > BOMB_SIZE && layer->produced / BOMB_RATIO > body->encoded_size;
 }
@@ -134,7 +134,7 @@ static bool is_bomb(const Body *body, const Layer *layer)
 static void pass(BodyInHand hand, unsigned depth, Bytes bytes);
 
 /* The innermost layer writes straight into the body. */
-static DecoderStatus decode_into_body(BodyInHand hand, Layer *layer, Bytes *input)
+static DecoderStatus decode_into_body(BodyInHand hand, CodingLayer *layer, Bytes *input)
 {
     Store *kept = &hand.body->bytes;
     size_t spare = kept->capacity - kept->length;
@@ -153,7 +153,7 @@ static DecoderStatus decode_into_body(BodyInHand hand, Layer *layer, Bytes *inpu
 
 static DecoderStatus decode_into_layer(BodyInHand hand, unsigned depth, Bytes *input)
 {
-    Layer *layer = &hand.body->layers[depth];
+    CodingLayer *layer = &hand.body->layers[depth];
     uint8_t out[LAYER_STRIDE];
     size_t size = sizeof out;
     DecoderStatus status = decoder_run(layer->decoder, input, out, &size);
@@ -174,7 +174,7 @@ static void pass(BodyInHand hand, unsigned depth, Bytes bytes)
         keep(hand, bytes);
         return;
     }
-    Layer *layer = &body->layers[depth];
+    CodingLayer *layer = &body->layers[depth];
     DecoderStatus status = layer->decoder ? DECODER_FULL : DECODER_FAILED;
     for (Bytes input = bytes; status == DECODER_FULL && !body->complete && !is_bomb(body, layer);)
         status = depth + 1 == body->layer_count ? decode_into_body(hand, layer, &input)

@@ -11,24 +11,24 @@ typedef enum { FILE_OPEN, FILE_CLOSED, FILE_TRUNCATED } FileState;
 typedef struct {
     Slice name; /* of the request or the response, as `named_by` says */
     uint32_t start, size;
-    Window window;    /* relative to `start` */
-    uint8_t state;    /* FileState */
-    uint8_t named_by; /* Direction */
-    uint8_t given;    /* which of its buffers an earlier step had; see steps.c */
+    BodyWindow window; /* relative to `start` */
+    uint8_t state;     /* FileState */
+    uint8_t named_by;  /* Direction */
+    uint8_t given;     /* which of its buffers an earlier step had; see steps.c */
 } HttpFile;
 
 enum { MAX_LAYERS = 4, FILE_HEAD_SIZE = 4096 };
 
 typedef struct {
-    Decoder *decoder; /* NULL once it has failed, and the bytes pass as they are */
+    BodyDecoder *decoder; /* NULL once it has failed, and the bytes pass as they are */
     uint64_t produced;
-} Layer;
+} CodingLayer;
 
 /* All zeros is empty. */
 typedef struct {
     Store bytes;      /* all but those dropped */
     uint32_t dropped; /* so many after the first FILE_HEAD_SIZE have gone, as no window needs them */
-    Window window;
+    BodyWindow window;
     Store files;             /* of HttpFile */
     uint32_t files_done;     /* those before this one have had their last step */
     uint32_t files_recorded; /* likewise, their "fileinfo" record */
@@ -37,7 +37,7 @@ typedef struct {
     bool has_gap;
 
     uint8_t layer_count;
-    Layer layers[MAX_LAYERS]; /* the outermost first */
+    CodingLayer layers[MAX_LAYERS]; /* the outermost first */
     uint64_t encoded_size;
 
     bool is_form; /* the rest is for one that is */

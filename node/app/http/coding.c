@@ -8,7 +8,7 @@
 
 enum { MAX_WRAPPER = 70000 };
 
-struct Decoder {
+struct BodyDecoder {
     Pool *pool;
     BrotliDecoderState *brotli; /* one of these two */
     struct inflate_state *inflate;
@@ -16,9 +16,9 @@ struct Decoder {
     bool unwrapped; /* the header of gzip or zlib is behind */
 };
 
-Decoder *decoder_new(Coding coding, Pool *pool)
+BodyDecoder *decoder_new(Coding coding, Pool *pool)
 {
-    Decoder *decoder = pool_alloc0(pool, sizeof *decoder);
+    BodyDecoder *decoder = pool_alloc0(pool, sizeof *decoder);
     if (!decoder)
         return NULL;
     decoder->pool = pool;
@@ -32,7 +32,7 @@ Decoder *decoder_new(Coding coding, Pool *pool)
     return NULL;
 }
 
-void decoder_free(Decoder *decoder)
+void decoder_free(BodyDecoder *decoder)
 {
     if (decoder->brotli)
         BrotliDecoderDestroyInstance(decoder->brotli);
@@ -41,7 +41,7 @@ void decoder_free(Decoder *decoder)
     pool_release(decoder->pool, decoder, sizeof *decoder);
 }
 
-static DecoderStatus run_brotli(Decoder *decoder, Bytes *input, uint8_t *out, size_t *size)
+static DecoderStatus run_brotli(BodyDecoder *decoder, Bytes *input, uint8_t *out, size_t *size)
 {
     size_t room = *size;
     BrotliDecoderResult result =
@@ -110,7 +110,7 @@ static DecoderStatus run_inflate(struct inflate_state *state, Bytes *input, uint
 }
 
 /* Takes the wrapper from `input`. Gives DECODER_FULL once it is behind. */
-static DecoderStatus unwrap(Decoder *decoder, Bytes *input)
+static DecoderStatus unwrap(BodyDecoder *decoder, Bytes *input)
 {
     size_t length, earlier = decoder->held.length;
     if (earlier > 0 || !measure_wrapper(*input, &length)) {
@@ -133,7 +133,7 @@ static DecoderStatus unwrap(Decoder *decoder, Bytes *input)
                                                                                           : DECODER_FULL;
 }
 
-DecoderStatus decoder_run(Decoder *decoder, Bytes *input, uint8_t *out, size_t *size)
+DecoderStatus decoder_run(BodyDecoder *decoder, Bytes *input, uint8_t *out, size_t *size)
 {
     if (decoder->brotli)
         return run_brotli(decoder, input, out, size);

@@ -13,13 +13,13 @@ typedef enum {
     DECODER_FAILED,
 } DecoderStatus;
 
-typedef struct Decoder Decoder;
+typedef struct BodyDecoder BodyDecoder;
 
 /* NULL at the memory cap. */
-Decoder *decoder_new(Coding coding, Pool *pool);
-void decoder_free(Decoder *decoder);
+BodyDecoder *decoder_new(Coding coding, Pool *pool);
+void decoder_free(BodyDecoder *decoder);
 
 /*
  * Takes from `input` and adds to `out`, which has room for `*size` bytes; `size` becomes the number written.
  */
-DecoderStatus decoder_run(Decoder *decoder, Bytes *input, uint8_t *out, size_t *size);
+DecoderStatus decoder_run(BodyDecoder *decoder, Bytes *input, uint8_t *out, size_t *size);

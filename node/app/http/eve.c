@@ -75,7 +75,7 @@ static void put_fields(const Past *past, Direction side, bool all)
     const Message *message = &past->transaction->sides[side].message;
     bool opened = false;
     size_t count;
-    const Field *fields = message_fields(message, &count);
+    const HttpField *fields = message_fields(message, &count);
     for (size_t i = 0; i < past->then->field_counts[side] && (all || past->options->http_fields); i++) {
         Bytes name = message_bytes(message, fields[i].name);
         bool is_size_update = past->transaction->multiplexed && name.length + fields[i].value.length == 0;
@@ -273,7 +273,7 @@ Bytes http_request_field(const Transaction *base, Bytes name)
 {
     const Message *request = &((const HttpTransaction *)base)->sides[TO_SERVER].message;
     size_t count;
-    const Field *fields = message_fields(request, &count);
+    const HttpField *fields = message_fields(request, &count);
     for (size_t i = 0; i < count; i++)
         if (bytes_equal_nocase(message_bytes(request, fields[i].name), name))
             return message_bytes(request, fields[i].value);

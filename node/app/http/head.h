@@ -5,29 +5,29 @@
 
 /* How the body that follows a header is delimited (RFC 9112 6.3). */
 typedef enum {
-    FRAME_LENGTH, /* which may be 0 */
-    FRAME_CHUNKS,
-    FRAME_UNTIL_CLOSE,
-    FRAME_INTERIM,  /* 100: another response follows */
-    FRAME_AWAITING, /* CONNECT: the response decides */
-    FRAME_TUNNEL,   /* another protocol follows */
-    FRAME_INVALID,
-} FrameKind;
+    FRAMING_LENGTH, /* which may be 0 */
+    FRAMING_CHUNKS,
+    FRAMING_UNTIL_CLOSE,
+    FRAMING_INTERIM,  /* 100: another response follows */
+    FRAMING_AWAITING, /* CONNECT: the response decides */
+    FRAMING_TUNNEL,   /* another protocol follows */
+    FRAMING_INVALID,
+} BodyFramingKind;
 
 typedef struct {
-    FrameKind kind;
+    BodyFramingKind kind;
     uint64_t length;
-} Frame;
+} BodyFraming;
 
 /* By the Content-Length field, whose first digits count wherever they are. */
-static inline Frame frame_by_length(const Message *message)
+static inline BodyFraming frame_by_length(const Message *message)
 {
     Bytes value = message_value(message, FIELD_CONTENT_LENGTH);
     while (value.length > 0 && !g_ascii_isdigit(value.at[0]))
         take_bytes(&value, 1);
-    Frame frame = { FRAME_LENGTH };
+    BodyFraming frame = { FRAMING_LENGTH };
     if (!take_number(&value, 10, &frame.length))
-        frame.kind = FRAME_INVALID;
+        frame.kind = FRAMING_INVALID;
     return frame;
 }
 
@@ -40,8 +40,8 @@ void request_read_line(InHand hand, Bytes line);
 void response_read_line(InHand hand, Bytes line);
 
 /* Each is called once the fields of the header have been read. `cut` says that the stream ended in it. */
-Frame request_read_header(InHand hand, bool cut);
-Frame response_read_header(InHand hand);
+BodyFraming request_read_header(InHand hand, bool cut);
+BodyFraming response_read_header(InHand hand);
 
 /* Stands in for the request of a response that came unasked. */
 void request_make_up(InHand hand);

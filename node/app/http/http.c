@@ -11,7 +11,7 @@
 #include "node/app/http/steps.h"
 #include "node/base/prefetch.h"
 
-static void take_body(const Reader *reader, Bytes bytes, uint64_t expected)
+static void take_body(const HttpReader *reader, Bytes bytes, uint64_t expected)
 {
     const HttpSettings *settings = &reader->conversation->context->settings->http;
     const BodySettings *body =
@@ -27,7 +27,7 @@ static void take_body(const Reader *reader, Bytes bytes, uint64_t expected)
 /* Single lines */
 
 /* A line with no protocol is a request of HTTP/0.9, unless more than white space comes with it. */
-static void read_request_line(const Reader *reader, Bytes line)
+static void read_request_line(const HttpReader *reader, Bytes line)
 {
     InHand hand = reader_hand(reader);
     request_read_line(hand, line);
@@ -44,7 +44,7 @@ static void read_request_line(const Reader *reader, Bytes line)
 }
 
 /* A line that is no status line is body, unless it is only noise in front of one. */
-static void read_status_line(const Reader *reader, Bytes line)
+static void read_status_line(const HttpReader *reader, Bytes line)
 {
     if (starts_response(line)) {
         response_read_line(reader_hand(reader), line);
@@ -56,14 +56,14 @@ static void read_status_line(const Reader *reader, Bytes line)
     }
 }
 
-static void read_start_line(const Reader *reader, Bytes line)
+static void read_start_line(const HttpReader *reader, Bytes line)
 {
     if (without_line_break(line).length > 0)
         (reader->direction == TO_SERVER ? read_request_line : read_status_line)(reader, line);
 }
 
 /* RFC 9112 7.1. A response that is not chunked after all is a body until the connection closes. */
-static void read_chunk_size(const Reader *reader, Bytes line)
+static void read_chunk_size(const HttpReader *reader, Bytes line)
 {
     Bytes rest = trim_start(line);
     if (rest.length > 0 && !take_number(&rest, 16, &reader->stream->left)) {
@@ -84,7 +84,7 @@ static void read_chunk_size(const Reader *reader, Bytes line)
         section_begin(reader, SECTION_TRAILER);
 }
 
-static void read_line_after_message(const Reader *reader, Bytes line)
+static void read_line_after_message(const HttpReader *reader, Bytes line)
 {
     if (reader->direction == TO_SERVER ? !starts_request(line) : !starts_response(line)) {
         if (reader->direction == TO_SERVER && trim_start(line).length > 0)
@@ -101,7 +101,7 @@ static void read_line_after_message(const Reader *reader, Bytes line)
     }
 }
 
-static void dispatch_line(const Reader *reader, Bytes line)
+static void dispatch_line(const HttpReader *reader, Bytes line)
 {
     if (reader->stream->expecting == EXPECT_START_LINE)
         read_start_line(reader, line);
@@ -111,13 +111,13 @@ static void dispatch_line(const Reader *reader, Bytes line)
         read_line_after_message(reader, line);
 }
 
-static void dispatch_held_line(const Reader *reader)
+static void dispatch_held_line(const HttpReader *reader)
 {
     dispatch_line(reader, store_bytes(&reader->stream->line));
     store_clear(&reader->stream->line, reader->conversation->context->pool);
 }
 
-static void read_line(Reader *reader)
+static void read_line(HttpReader *reader)
 {
     Store *held = &reader->stream->line;
     Bytes line = take_line(&reader->input);
@@ -133,9 +133,9 @@ static void read_line(Reader *reader)
 
 /* Bodies */
 
-static void read_counted(Reader *reader)
+static void read_counted(HttpReader *reader)
 {
-    Stream *stream = reader->stream;
+    HttpStream *stream = reader->stream;
     bool chunk = stream->expecting == EXPECT_CHUNK;
     Bytes bytes = take_bytes(&reader->input, stream->left);
     take_body(reader, bytes, chunk ? 0 : stream->left);
@@ -144,12 +144,12 @@ static void read_counted(Reader *reader)
         stream->expecting = chunk ? EXPECT_CHUNK_END : EXPECT_NEXT_MESSAGE;
 }
 
-static void read_until_close(Reader *reader)
+static void read_until_close(HttpReader *reader)
 {
     take_body(reader, take_bytes(&reader->input, SIZE_MAX), 0);
 }
 
-static void read_chunk_end(Reader *reader)
+static void read_chunk_end(HttpReader *reader)
 {
     Bytes line = take_line(&reader->input);
     hand_side(reader_hand(reader))->length += line.length;
@@ -157,7 +157,7 @@ static void read_chunk_end(Reader *reader)
         reader->stream->expecting = EXPECT_CHUNK_SIZE;
 }
 
-static void ignore(Reader *reader)
+static void ignore(HttpReader *reader)
 {
     reader->conversation->context->counters->of[COUNT_HTTP_STRAY_BYTES] +=
         take_bytes(&reader->input, SIZE_MAX).length;
@@ -167,8 +167,8 @@ static void ignore(Reader *reader)
 
 static void http_close(Conversation *conversation, Direction direction)
 {
-    Reader reader = reader_for(conversation, direction);
-    Stream *stream = reader.stream;
+    HttpReader reader = reader_for(conversation, direction);
+    HttpStream *stream = reader.stream;
     stream->closed = true;
     if (stream->transaction && stream->line.length > 0 && !conversation->deaf)
         dispatch_held_line(&reader);
@@ -186,7 +186,7 @@ static void http_close(Conversation *conversation, Direction direction)
 }
 
 /* Empty lines between messages are dropped (RFC 9112 2.2). Returns whether a message begins after them. */
-static bool find_message(Reader *reader)
+static bool find_message(HttpReader *reader)
 {
     while (reader->input.length > 0 && (reader->input.at[0] == '\r' || reader->input.at[0] == '\n'))
         take_bytes(&reader->input, 1);
@@ -195,15 +195,15 @@ static bool find_message(Reader *reader)
 
 static size_t http_parse(Conversation *conversation, Direction direction, Bytes bytes)
 {
-    static void (*const readers[])(Reader *) = {
+    static void (*const readers[])(HttpReader *) = {
         [EXPECT_START_LINE] = read_line,      [EXPECT_HEADER] = section_read,
         [EXPECT_COUNTED_BODY] = read_counted, [EXPECT_BODY_UNTIL_CLOSE] = read_until_close,
         [EXPECT_CHUNK_SIZE] = read_line,      [EXPECT_CHUNK] = read_counted,
         [EXPECT_CHUNK_END] = read_chunk_end,  [EXPECT_TRAILER] = section_read,
         [EXPECT_NEXT_MESSAGE] = read_line,    [EXPECT_NOTHING] = ignore,
     };
-    Reader reader = reader_for(conversation, direction);
-    Stream *stream = reader.stream;
+    HttpReader reader = reader_for(conversation, direction);
+    HttpStream *stream = reader.stream;
     reader.input = bytes;
     while (reader.input.length > 0 && !conversation->deaf && !conversation->upgrade)
         if (stream->transaction || stream->expecting == EXPECT_NOTHING || find_message(&reader))
@@ -223,8 +223,8 @@ static size_t http_parse(Conversation *conversation, Direction direction, Bytes 
  */
 static void http_gap(Conversation *conversation, Direction direction, size_t missing)
 {
-    Reader reader = reader_for(conversation, direction);
-    Stream *stream = reader.stream;
+    HttpReader reader = reader_for(conversation, direction);
+    HttpStream *stream = reader.stream;
     if (!stream->transaction)
         return;
     HttpSide *side = hand_side(reader_hand(&reader));
@@ -269,7 +269,7 @@ static void http_free_state(Conversation *conversation)
 }
 
 const Parser http_parser = {
-    .state_size = sizeof(Connection),
+    .state_size = sizeof(HttpConnection),
     .parse = http_parse,
     .gap = http_gap,
     .close = http_close,

@@ -38,10 +38,10 @@ static uint64_t name_bit(Bytes name)
     return UINT64_C(1) << hash % 64;
 }
 
-static Field *find_field(const Message *message, Bytes name)
+static HttpField *find_field(const Message *message, Bytes name)
 {
     size_t count;
-    Field *fields = (Field *)message_fields(message, &count);
+    HttpField *fields = (HttpField *)message_fields(message, &count);
     for (size_t i = 0; i < count; i++)
         if (fields[i].name.length == name.length &&
             bytes_equal_nocase(message_bytes(message, fields[i].name), name))
@@ -57,7 +57,7 @@ static bool reserve(FieldReader *reader, Store *store, size_t more)
 }
 
 /* RFC 9110 5.3 */
-static void join_values(FieldReader *reader, Field *field, Slice value)
+static void join_values(FieldReader *reader, HttpField *field, Slice value)
 {
     Message *message = reader->message;
     uint32_t start = message->derived.length;
@@ -70,7 +70,7 @@ static void join_values(FieldReader *reader, Field *field, Slice value)
     field->value = message_derived_since(message, start);
 }
 
-static void repeat_field(FieldReader *reader, Field *field, KnownField known, Slice value)
+static void repeat_field(FieldReader *reader, HttpField *field, KnownField known, Slice value)
 {
     Message *message = reader->message;
     message->irregular = true;
@@ -81,7 +81,7 @@ static void repeat_field(FieldReader *reader, Field *field, KnownField known, Sl
         reader->faults |= FAULT_TWO_LENGTHS;
 }
 
-static Field *append_field(FieldReader *reader, Field field)
+static HttpField *append_field(FieldReader *reader, HttpField field)
 {
     Store *fields = &reader->message->fields;
     if (fields->length == MAX_FIELDS * sizeof field) {
@@ -94,14 +94,14 @@ static Field *append_field(FieldReader *reader, Field field)
     return memcpy(fields->at + fields->length - sizeof field, &field, sizeof field);
 }
 
-static void add_field(FieldReader *reader, Field added)
+static void add_field(FieldReader *reader, HttpField added)
 {
     Bytes name = message_bytes(reader->message, added.name);
     KnownField known = identify(name);
     if (known == KNOWN_FIELD_COUNT && !is_token(name))
         reader->faults |= FAULT_NAME;
 
-    Field *field = reader->seen & name_bit(name) ? find_field(reader->message, name) : NULL;
+    HttpField *field = reader->seen & name_bit(name) ? find_field(reader->message, name) : NULL;
     reader->seen |= name_bit(name);
     if (field)
         repeat_field(reader, field, known, added.value);
@@ -133,7 +133,7 @@ static void read_field(FieldReader *reader, Slice whole)
         line.at[colon + 1] != ' ' || line.at[line.length - 2] != '\r' ||
         value.at + value.length + 2 != line.at + line.length)
         reader->message->irregular = true;
-    add_field(reader, (Field){ slice_within(whole, line, name), slice_within(whole, line, value) });
+    add_field(reader, (HttpField){ slice_within(whole, line, name), slice_within(whole, line, value) });
 }
 
 /* RFC 9112 5.2. In a response, Suricata takes an indented line with a colon for a field of its own. */
@@ -183,7 +183,7 @@ unsigned message_read_fields(Message *message, uint32_t start, Section section, 
 Bytes message_field_names(const Message *message, Writer *out)
 {
     size_t count, start = out->length;
-    const Field *fields = message_fields(message, &count);
+    const HttpField *fields = message_fields(message, &count);
     for (size_t i = 0; i < count; i++) {
         write_bytes(out, BYTES("\r\n"));
         write_bytes(out, message_bytes(message, fields[i].name));
@@ -195,7 +195,7 @@ Bytes message_field_names(const Message *message, Writer *out)
 Slice message_last_value(const Message *message, size_t among, Bytes name)
 {
     size_t count;
-    const Field *fields = message_fields(message, &count);
+    const HttpField *fields = message_fields(message, &count);
     for (size_t i = MIN(count, among); i > 0; i--)
         if (bytes_equal_nocase(message_bytes(message, fields[i - 1].name), name))
             return fields[i - 1].value;

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     Slice name, value; /* the values of a repeated field are joined by commas */
-} Field;
+} HttpField;
 
 /* The fields that have a meaning or a buffer of their own. */
 /* clang-format off */
@@ -51,7 +51,7 @@ enum { MAX_FIELDS = 1024 };
 typedef struct {
     Store text;    /* the start line, CRLF, and the lines of the fields and trailers as they came */
     Store derived; /* what the text does not have in one piece, such as a joined value */
-    Store fields;  /* of Field, in the order of their first appearance */
+    Store fields;  /* of HttpField, in the order of their first appearance */
     Slice line;
     Slice known[KNOWN_FIELD_COUNT]; /* values, as they were when the header ended */
     uint32_t fields_at;             /* where the lines of the fields start in `text` */
@@ -93,13 +93,13 @@ static inline Bytes message_value(const Message *message, KnownField field)
 
 static inline uint16_t message_field_count(const Message *message)
 {
-    return (uint16_t)(message->fields.length / sizeof(Field));
+    return (uint16_t)(message->fields.length / sizeof(HttpField));
 }
 
-static inline const Field *message_fields(const Message *message, size_t *count)
+static inline const HttpField *message_fields(const Message *message, size_t *count)
 {
     *count = message_field_count(message);
-    return (const Field *)(const void *)message->fields.at;
+    return (const HttpField *)(const void *)message->fields.at;
 }
 
 /* The value of the last field with that name `among` the first so many. */

@@ -14,7 +14,7 @@ static void end_side(InHand hand, FileState state)
     hand.transaction->base.finished[hand.direction] = true;
 }
 
-void reader_end_message(const Reader *reader, FileState state)
+void reader_end_message(const HttpReader *reader, FileState state)
 {
     bool last = reader->direction == TO_SERVER && reader->stream->transaction->simple;
     end_side(reader_hand(reader), state);
@@ -50,7 +50,7 @@ static HttpTransaction *first_unanswered(Conversation *conversation)
     return transaction;
 }
 
-bool reader_begin_message(const Reader *reader)
+bool reader_begin_message(const HttpReader *reader)
 {
     Conversation *conversation = reader->conversation;
     HttpTransaction *transaction =
@@ -66,7 +66,7 @@ bool reader_begin_message(const Reader *reader)
     return true;
 }
 
-void reader_refuse_long_line(const Reader *reader)
+void reader_refuse_long_line(const HttpReader *reader)
 {
     reader_raise(reader, EVENT_HTTP_REQUEST_FIELD_TOO_LONG, EVENT_HTTP_RESPONSE_FIELD_TOO_LONG);
     conversation_give_up(reader->conversation, COUNT_HTTP_MALFORMED);

@@ -31,45 +31,45 @@ typedef struct {
     uint32_t line_at;    /* and where its unfinished line does */
     Store line;          /* any other line that is unfinished */
     bool closed;
-} Stream;
+} HttpStream;
 
 typedef struct {
-    Stream streams[2];
-} Connection;
+    HttpStream streams[2];
+} HttpConnection;
 
 /* One stream during one call. */
 typedef struct {
     Conversation *conversation;
     Direction direction;
-    Stream *stream;
+    HttpStream *stream;
     Bytes input;
-} Reader;
+} HttpReader;
 
-static inline Reader reader_for(Conversation *conversation, Direction direction)
+static inline HttpReader reader_for(Conversation *conversation, Direction direction)
 {
-    Connection *connection = conversation->state;
-    return (Reader){ conversation, direction, &connection->streams[direction] };
+    HttpConnection *connection = conversation->state;
+    return (HttpReader){ conversation, direction, &connection->streams[direction] };
 }
 
-static inline InHand reader_hand(const Reader *reader)
+static inline InHand reader_hand(const HttpReader *reader)
 {
     return (InHand){ reader->conversation, reader->stream->transaction, reader->direction };
 }
 
-static inline void reader_raise(const Reader *reader, Event in_request, Event in_response)
+static inline void reader_raise(const HttpReader *reader, Event in_request, Event in_response)
 {
     hand_raise(reader_hand(reader), reader->direction == TO_SERVER ? in_request : in_response);
 }
 
-static inline void reader_enter(const Reader *reader, Expectation expecting, Stage stage)
+static inline void reader_enter(const HttpReader *reader, Expectation expecting, Stage stage)
 {
     reader->stream->expecting = expecting;
     hand_side(reader_hand(reader))->stage = stage;
 }
 
 /* Gives the stream its next transaction. If it cannot, the conversation is deaf. */
-bool reader_begin_message(const Reader *reader);
+bool reader_begin_message(const HttpReader *reader);
 /* `state` is what becomes of a file that is still open. */
-void reader_end_message(const Reader *reader, FileState state);
+void reader_end_message(const HttpReader *reader, FileState state);
 
-void reader_refuse_long_line(const Reader *reader);
+void reader_refuse_long_line(const HttpReader *reader);

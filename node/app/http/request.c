@@ -159,7 +159,7 @@ void request_hand_over(InHand hand)
     hand_over_field(hand, BYTES(":method"), hand.transaction->method);
     hand_over_field(hand, BYTES(":path"), hand.transaction->target);
     size_t count;
-    const Field *fields = message_fields(request_of(hand), &count);
+    const HttpField *fields = message_fields(request_of(hand), &count);
     for (size_t i = 0; i < count; i++) {
         Bytes name = request_bytes(hand.transaction, fields[i].name);
         hand_over_field(hand, bytes_equal_nocase(name, BYTES("host")) ? BYTES(":authority") : name,
@@ -222,23 +222,23 @@ static void check_authorization(InHand hand)
         hand_raise(hand, EVENT_HTTP_REQUEST_AUTH_UNRECOGNIZED);
 }
 
-static Frame request_frame(InHand hand)
+static BodyFraming request_frame(InHand hand)
 {
     const Message *request = request_of(hand);
     if (method_is(hand.transaction, BYTES("CONNECT")) && !hand.transaction->base.finished[TO_CLIENT])
-        return (Frame){ FRAME_AWAITING };
+        return (BodyFraming){ FRAMING_AWAITING };
     if (!message_has(request, FIELD_TRANSFER_ENCODING))
         return message_has(request, FIELD_CONTENT_LENGTH) ? frame_by_length(request)
-                                                          : (Frame){ FRAME_LENGTH };
+                                                          : (BodyFraming){ FRAMING_LENGTH };
     if (!contains_nocase(message_value(request, FIELD_TRANSFER_ENCODING), BYTES("chunked")))
-        return (Frame){ FRAME_INVALID };
+        return (BodyFraming){ FRAMING_INVALID };
     if (!is_version_1_1(hand))
         hand_raise(hand, EVENT_HTTP_INVALID_TRANSFER_ENCODING_VALUE_IN_REQUEST);
-    return (Frame){ FRAME_CHUNKS };
+    return (BodyFraming){ FRAMING_CHUNKS };
 }
 
 /* Suricata gives a header that was cut short no `http.host`, only `http.host.raw`. */
-Frame request_read_header(InHand hand, bool cut)
+BodyFraming request_read_header(InHand hand, bool cut)
 {
     if (!cut)
         read_host(hand);

@@ -70,35 +70,35 @@ bool response_range(const Message *response, ContentRange *range)
     return take_mark(&value, '/') && (take_mark(&value, '*') || take_bound(&value, &range->size));
 }
 
-static Frame chunked_frame(InHand hand)
+static BodyFraming chunked_frame(InHand hand)
 {
     const Message *response = response_of(hand);
     if (!bytes_equal_nocase(message_value(response, FIELD_TRANSFER_ENCODING), BYTES("chunked")))
         hand_raise(hand, EVENT_HTTP_RESPONSE_ABNORMAL_TRANSFER_ENCODING);
     if (!bytes_equal_nocase(message_bytes(response, hand_side(hand)->protocol), BYTES("HTTP/1.1")))
         hand_raise(hand, EVENT_HTTP_RESPONSE_CHUNKED_OLD_PROTO);
-    return (Frame){ FRAME_CHUNKS };
+    return (BodyFraming){ FRAMING_CHUNKS };
 }
 
-static Frame body_frame(InHand hand)
+static BodyFraming body_frame(InHand hand)
 {
     const Message *response = response_of(hand);
     if (contains_nocase(message_value(response, FIELD_TRANSFER_ENCODING), BYTES("chunked")))
         return chunked_frame(hand);
     if (message_has(response, FIELD_CONTENT_LENGTH)) {
-        Frame frame = frame_by_length(response);
-        if (frame.kind == FRAME_INVALID)
+        BodyFraming frame = frame_by_length(response);
+        if (frame.kind == FRAMING_INVALID)
             hand_raise(hand, EVENT_HTTP_INVALID_CONTENT_LENGTH_FIELD_IN_RESPONSE);
         return frame;
     }
     if (!contains_nocase(message_value(response, FIELD_CONTENT_TYPE), BYTES("multipart/byteranges")))
-        return (Frame){ FRAME_UNTIL_CLOSE };
+        return (BodyFraming){ FRAMING_UNTIL_CLOSE };
     hand_raise(hand, EVENT_HTTP_RESPONSE_MULTIPART_BYTERANGES);
-    return (Frame){ FRAME_INVALID };
+    return (BodyFraming){ FRAMING_INVALID };
 }
 
 /* Unlike RFC 9112 6.3, Suricata believes a length on a response that can have no body. */
-Frame response_read_header(InHand hand)
+BodyFraming response_read_header(InHand hand)
 {
     const HttpTransaction *transaction = hand.transaction;
     const Message *response = response_of(hand);
@@ -109,11 +109,11 @@ Frame response_read_header(InHand hand)
         hand_raise(hand, EVENT_HTTP_RANGE_INVALID);
 
     if ((status / 100 == 2 && method_is(transaction, BYTES("CONNECT"))) || (status == 101 && !framed))
-        return (Frame){ FRAME_TUNNEL };
+        return (BodyFraming){ FRAMING_TUNNEL };
     if (status == 100 && !coded && frame_by_length(response).length == 0)
-        return (Frame){ FRAME_INTERIM };
+        return (BodyFraming){ FRAMING_INTERIM };
     if (method_is(transaction, BYTES("HEAD")) ||
         ((status / 100 == 1 || status == 204 || status == 304) && !framed))
-        return (Frame){ FRAME_LENGTH };
+        return (BodyFraming){ FRAMING_LENGTH };
     return body_frame(hand);
 }

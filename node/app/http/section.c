@@ -2,7 +2,7 @@
 
 #include "node/app/http/head.h"
 
-void section_begin(const Reader *reader, Section section)
+void section_begin(const HttpReader *reader, Section section)
 {
     bool header = section == SECTION_HEADER;
     reader_enter(reader, header ? EXPECT_HEADER : EXPECT_TRAILER, header ? STAGE_HEADERS : STAGE_TRAILER);
@@ -10,7 +10,7 @@ void section_begin(const Reader *reader, Section section)
         hand_side(reader_hand(reader))->message.text.length;
 }
 
-static void report_faults(const Reader *reader, unsigned faults)
+static void report_faults(const HttpReader *reader, unsigned faults)
 {
     static const struct {
         unsigned fault;
@@ -33,7 +33,7 @@ static void report_faults(const Reader *reader, unsigned faults)
                              faults & FAULT_NO_MEMORY ? COUNT_APP_MEMCAP : COUNT_HTTP_MALFORMED);
 }
 
-static void read_fields(const Reader *reader, Section section)
+static void read_fields(const HttpReader *reader, Section section)
 {
     unsigned faults =
         message_read_fields(&hand_side(reader_hand(reader))->message, reader->stream->section_at, section,
@@ -43,7 +43,7 @@ static void read_fields(const Reader *reader, Section section)
 }
 
 /* The final response takes the place of a 100 (RFC 9110 15.2.1). */
-static void forget_interim(const Reader *reader)
+static void forget_interim(const HttpReader *reader)
 {
     HttpTransaction *transaction = reader->stream->transaction;
     Message *response = &transaction->sides[TO_CLIENT].message;
@@ -66,7 +66,7 @@ static AppProto announced_protocol(const HttpTransaction *transaction)
 }
 
 /* What runs through a CONNECT is recognised anew. After an upgrade to something unknown, parsing ends. */
-static void leave_http(const Reader *reader)
+static void leave_http(const HttpReader *reader)
 {
     Conversation *conversation = reader->conversation;
     bool tunnel = reader->stream->transaction->status != 101;
@@ -85,11 +85,11 @@ static void leave_http(const Reader *reader)
 }
 
 /* A client that was refused goes on with its next request, without the tunnel or the body that it offered. */
-static void release_client(const Reader *reader)
+static void release_client(const HttpReader *reader)
 {
     const HttpTransaction *transaction = reader->stream->transaction;
     const HttpSide *request = &transaction->sides[TO_SERVER];
-    Reader client = reader_for(reader->conversation, TO_SERVER);
+    HttpReader client = reader_for(reader->conversation, TO_SERVER);
     if (client.stream->transaction != transaction)
         return;
     if (client.stream->expecting == EXPECT_NOTHING) {
@@ -102,7 +102,7 @@ static void release_client(const Reader *reader)
     }
 }
 
-static void begin_body(const Reader *reader, Expectation expecting, uint64_t length)
+static void begin_body(const HttpReader *reader, Expectation expecting, uint64_t length)
 {
     hand_announce(reader_hand(reader), NEWS_FIELDS | NEWS_HEADER);
     reader->stream->left = length;
@@ -112,45 +112,45 @@ static void begin_body(const Reader *reader, Expectation expecting, uint64_t len
 }
 
 /* The header does not count as whole, so only its single fields are inspected. */
-static void halt(const Reader *reader)
+static void halt(const HttpReader *reader)
 {
     hand_announce(reader_hand(reader), NEWS_FIELDS);
     reader->stream->expecting = EXPECT_NOTHING;
 }
 
-static void end_header(const Reader *reader)
+static void end_header(const HttpReader *reader)
 {
     read_fields(reader, SECTION_HEADER);
-    Frame frame = reader->direction == TO_SERVER
-                      ? request_read_header(reader_hand(reader), reader->stream->closed)
-                      : response_read_header(reader_hand(reader));
+    BodyFraming frame = reader->direction == TO_SERVER
+                            ? request_read_header(reader_hand(reader), reader->stream->closed)
+                            : response_read_header(reader_hand(reader));
     switch (frame.kind) {
-    case FRAME_LENGTH:
+    case FRAMING_LENGTH:
         begin_body(reader, frame.length ? EXPECT_COUNTED_BODY : EXPECT_NEXT_MESSAGE, frame.length);
         break;
-    case FRAME_CHUNKS:
+    case FRAMING_CHUNKS:
         begin_body(reader, EXPECT_CHUNK_SIZE, 0);
         break;
-    case FRAME_UNTIL_CLOSE:
+    case FRAMING_UNTIL_CLOSE:
         begin_body(reader, EXPECT_BODY_UNTIL_CLOSE, 0);
         break;
-    case FRAME_INTERIM:
+    case FRAMING_INTERIM:
         forget_interim(reader);
         break;
-    case FRAME_AWAITING:
+    case FRAMING_AWAITING:
         halt(reader);
         break;
-    case FRAME_TUNNEL:
+    case FRAMING_TUNNEL:
         leave_http(reader);
         break;
-    case FRAME_INVALID:
+    case FRAMING_INVALID:
         halt(reader);
         conversation_give_up(reader->conversation, COUNT_HTTP_MALFORMED);
         break;
     }
 }
 
-static void end_trailer(const Reader *reader)
+static void end_trailer(const HttpReader *reader)
 {
     Bytes text = store_bytes(&hand_side(reader_hand(reader))->message.text);
     if (without_line_break(bytes_after(text, reader->stream->section_at)).length > 0) {
@@ -161,15 +161,15 @@ static void end_trailer(const Reader *reader)
     reader->stream->expecting = EXPECT_NEXT_MESSAGE;
 }
 
-void section_end(const Reader *reader)
+void section_end(const HttpReader *reader)
 {
     (reader->stream->expecting == EXPECT_HEADER ? end_header : end_trailer)(reader);
 }
 
 /* How much of the input belongs to the section. `ended` tells whether that has its empty line. */
-static size_t section_length(const Reader *reader, Bytes text, bool *ended)
+static size_t section_length(const HttpReader *reader, Bytes text, bool *ended)
 {
-    Stream *stream = reader->stream;
+    HttpStream *stream = reader->stream;
     Bytes rest = reader->input, begun = bytes_after(text, stream->line_at);
     for (*ended = false; !*ended && rest.length > 0; begun.length = 0) {
         Bytes line = take_line(&rest);
@@ -182,7 +182,7 @@ static size_t section_length(const Reader *reader, Bytes text, bool *ended)
     return reader->input.length - rest.length;
 }
 
-void section_read(Reader *reader)
+void section_read(HttpReader *reader)
 {
     Store *text = &hand_side(reader_hand(reader))->message.text;
     bool ended;

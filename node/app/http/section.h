@@ -3,7 +3,7 @@
 
 #include "node/app/http/reader.h"
 
-void section_begin(const Reader *reader, Section section);
-void section_read(Reader *reader);
+void section_begin(const HttpReader *reader, Section section);
+void section_read(HttpReader *reader);
 /* Takes what has come for all of it. */
-void section_end(const Reader *reader);
+void section_end(const HttpReader *reader);

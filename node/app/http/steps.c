@@ -115,7 +115,7 @@ Writer steps_scratch(InHand hand, size_t more)
     return (Writer){ 0 };
 }
 
-static size_t field_line_length(const Field *field)
+static size_t field_line_length(const HttpField *field)
 {
     return (size_t)field->name.length + 2 + field->value.length + 2;
 }
@@ -124,7 +124,7 @@ static size_t field_line_length(const Field *field)
 static Bytes regular_head(const Message *message, Writer *out)
 {
     size_t count, start = out->length;
-    const Field *fields = message_fields(message, &count);
+    const HttpField *fields = message_fields(message, &count);
     Bytes text = bytes_after(store_bytes(&message->text), message->line.at);
     size_t line_length = message->line.length + 2;
     if (!message->irregular) {
@@ -149,7 +149,7 @@ static void add_each_field(const Filling *filling, Bytes lines, uint8_t flags)
 {
     Buffer buffer = filling->hand.direction == TO_SERVER ? BUF_HTTP_REQUEST_HEADER : BUF_HTTP_RESPONSE_HEADER;
     size_t count;
-    const Field *fields = message_fields(filling->message, &count);
+    const HttpField *fields = message_fields(filling->message, &count);
     for (size_t i = 0; i < count && step_wants(filling->step, buffer); i++) {
         Bytes line = take_bytes(&lines, field_line_length(&fields[i]));
         step_add(filling->step, buffer, bytes_head(line, line.length - 2), flags);
@@ -164,7 +164,7 @@ static Bytes without_cookie(const Filling *filling, Bytes lines, Writer *out)
     if (!message_has(filling->message, request ? FIELD_COOKIE : FIELD_SET_COOKIE))
         return lines;
     size_t count, before = 0, start = out->length;
-    const Field *field = message_fields(filling->message, &count);
+    const HttpField *field = message_fields(filling->message, &count);
     for (; !bytes_equal_nocase(message_bytes(filling->message, field->name),
                                request ? BYTES("cookie") : BYTES("set-cookie"));
          field++)
@@ -248,7 +248,8 @@ bool steps_body_is_due(InHand hand)
 }
 
 /* `offset` is where in the body the window's file starts. */
-static void add_window(const Filling *filling, Buffer buffer, uint32_t offset, Window window, uint8_t flags)
+static void add_window(const Filling *filling, Buffer buffer, uint32_t offset, BodyWindow window,
+                       uint8_t flags)
 {
     const Body *body = &filling->side->body;
     if (window.end > 0 && body_holds(body, offset + window.start, offset + window.end))
@@ -315,7 +316,7 @@ static void add_file(const Filling *filling, HttpFile *file)
         add_window(filling, BUF_FILE_DATA, file->start, file->window,
                    (news & GIVEN_DATA ? SPAN_FRESH : 0) | unfinished);
     if (file->given & GIVEN_HEAD)
-        add_window(filling, BUF_FILE_HEAD, file->start, (Window){ 0, MIN(file->size, FILE_HEAD_SIZE) },
+        add_window(filling, BUF_FILE_HEAD, file->start, (BodyWindow){ 0, MIN(file->size, FILE_HEAD_SIZE) },
                    news & GIVEN_HEAD ? SPAN_FRESH : 0);
     if (file->given & GIVEN_SIZE)
         step_add_number(filling->step, BUF_FILE_SIZE, file->size,

@@ -11,7 +11,7 @@ enum { FIXED_TEXT_SIZE = 32 };
 
 typedef struct {
     const Message *message;
-    const Field *fields;
+    const HttpField *fields;
     size_t count;
     Direction direction;
     Step *step;

@@ -16,7 +16,7 @@ enum { MAX_SIZE_UPDATES = 2 }; /* RFC 7541, section 4.2; more must not crowd out
 typedef struct {
     uint32_t length, stream_id;
     uint8_t type, flags;
-} FrameHeader;
+} Http2FrameHeader;
 
 /* The fields of a HEADERS or PUSH_PROMISE frame and its CONTINUATIONs, still compressed. */
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     uint8_t lead[HEADER_SIZE + 1 + PRIORITY_SIZE];
     uint8_t lead_length;
-    FrameHeader frame;
+    Http2FrameHeader frame;
     uint32_t content_left, padding_left;
     Block block;
     Hpack hpack;
@@ -108,7 +108,7 @@ static void extend_block(const Reader *reader, Bytes bytes)
 /* `fixed` is at the frame's fixed fields, after the length of its padding. */
 static void begin_block(const Reader *reader, Cursor fixed)
 {
-    const FrameHeader *frame = &reader->side->frame;
+    const Http2FrameHeader *frame = &reader->side->frame;
     if (frame->type == NGHTTP2_CONTINUATION && reader->side->block.open)
         return;
     end_block(reader);
@@ -123,20 +123,20 @@ static void begin_block(const Reader *reader, Cursor fixed)
 
 /* Frames */
 
-static bool has_fields(const FrameHeader *frame)
+static bool has_fields(const Http2FrameHeader *frame)
 {
     return frame->type == NGHTTP2_HEADERS || frame->type == NGHTTP2_PUSH_PROMISE ||
            frame->type == NGHTTP2_CONTINUATION;
 }
 
-static bool is_padded(const FrameHeader *frame)
+static bool is_padded(const Http2FrameHeader *frame)
 {
     return frame->flags & NGHTTP2_FLAG_PADDED &&
            (frame->type == NGHTTP2_DATA || frame->type == NGHTTP2_HEADERS ||
             frame->type == NGHTTP2_PUSH_PROMISE);
 }
 
-static size_t fixed_size(const FrameHeader *frame)
+static size_t fixed_size(const Http2FrameHeader *frame)
 {
     bool has_priority = frame->type == NGHTTP2_HEADERS && frame->flags & NGHTTP2_FLAG_PRIORITY;
     return is_padded(frame) + (has_priority ? PRIORITY_SIZE : 0) +
@@ -146,7 +146,7 @@ static size_t fixed_size(const FrameHeader *frame)
 /* A frame with neither fields nor data. Suricata passes over an empty one. */
 static void end_other_frame(const Reader *reader)
 {
-    const FrameHeader *frame = &reader->side->frame;
+    const Http2FrameHeader *frame = &reader->side->frame;
     HttpTransaction *stream = NULL;
     for (Direction side = TO_SERVER; side <= TO_CLIENT && frame->stream_id != 0 && !stream; side++)
         stream = streams_find(reader->conversation, side, frame->stream_id);
@@ -158,7 +158,7 @@ static void end_other_frame(const Reader *reader)
 
 static void end_data(const Reader *reader)
 {
-    const FrameHeader *frame = &reader->side->frame;
+    const Http2FrameHeader *frame = &reader->side->frame;
     if (!(frame->flags & NGHTTP2_FLAG_END_STREAM))
         return;
     HttpTransaction *stream = streams_find(reader->conversation, reader->direction, frame->stream_id);
@@ -168,7 +168,7 @@ static void end_data(const Reader *reader)
 
 static void end_content(const Reader *reader)
 {
-    const FrameHeader *frame = &reader->side->frame;
+    const Http2FrameHeader *frame = &reader->side->frame;
     if (frame->type == NGHTTP2_DATA)
         end_data(reader);
     else if (!has_fields(frame))

@@ -104,7 +104,7 @@ bool stream_add_field(InHand hand, Bytes name, Bytes value)
     Message *message = &hand_side(hand)->message;
     AppContext *context = hand.conversation->context;
     size_t length = name.length + 2 + value.length + 2;
-    Field field;
+    HttpField field;
     if (message->fields.length == MAX_FIELDS * sizeof field ||
         message->text.length + length > MAX_FIELD_BYTES) {
         context->counters->of[COUNT_HTTP2_FIELD_LIMIT]++;

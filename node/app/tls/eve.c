@@ -44,7 +44,7 @@ typedef struct {
 } Past;
 
 /* NULL if that side had sent none. */
-static const Hello *hello_of(const Past *past, Direction side)
+static const TlsHello *hello_of(const Past *past, Direction side)
 {
     return past->then.sides[side].has & TLS_HAS_HELLO ? &past->handshake->sides[side].hello : NULL;
 }
@@ -69,7 +69,7 @@ static bool hides_certificate(const Past *past)
 /* A server that resumes echoes the session's id (RFC 5246, 7.4.1.3), or takes a ticket (RFC 5077, 3.1). */
 static bool is_resumed(const Past *past)
 {
-    const Hello *client = hello_of(past, TO_SERVER), *server = hello_of(past, TO_CLIENT);
+    const TlsHello *client = hello_of(past, TO_SERVER), *server = hello_of(past, TO_CLIENT);
     if (!client || !server || certificate_of(past, TO_CLIENT) || hides_certificate(past))
         return false;
     return client->takes_tickets ||
@@ -100,7 +100,7 @@ static void put_validity(GString *out, const Certificate *certificate)
     put_date(out, "notafter", certificate->not_after);
 }
 
-static void put_ja3(GString *out, const Hello *hello, Direction direction, Writer writer)
+static void put_ja3(GString *out, const TlsHello *hello, Direction direction, Writer writer)
 {
     Bytes text = hello_write_ja3(hello, direction, &writer);
     json_open_object(out, direction == TO_SERVER ? "ja3" : "ja3s");
@@ -109,7 +109,7 @@ static void put_ja3(GString *out, const Hello *hello, Direction direction, Write
     json_close_object(out);
 }
 
-static void put_protocols(GString *out, const char *key, const Hello *hello)
+static void put_protocols(GString *out, const char *key, const TlsHello *hello)
 {
     if (!hello || hello->protocols.length == 0)
         return;
@@ -134,7 +134,7 @@ static void put_hellos(const Past *past)
 static void put_extended(const Past *past)
 {
     const Certificate *server = certificate_of(past, TO_CLIENT), *client = certificate_of(past, TO_SERVER);
-    const Hello *hello = hello_of(past, TO_SERVER);
+    const TlsHello *hello = hello_of(past, TO_SERVER);
     GString *out = past->out;
     if (server)
         put_identity(out, server, past->scratch);

@@ -5,7 +5,7 @@
 
 enum { RANDOM_TIME_SIZE = 4 };
 
-static void add_ja3(Step *step, const Hello *hello, Direction direction, Writer *writer, uint8_t flags)
+static void add_ja3(Step *step, const TlsHello *hello, Direction direction, Writer *writer, uint8_t flags)
 {
     Buffer string = direction == TO_SERVER ? BUF_JA3_STRING : BUF_JA3S_STRING;
     Buffer hash = direction == TO_SERVER ? BUF_JA3_HASH : BUF_JA3S_HASH;
@@ -17,7 +17,7 @@ static void add_ja3(Step *step, const Hello *hello, Direction direction, Writer 
         step_add(step, hash, write_md5(writer, text), flags);
 }
 
-static void add_hello(Step *step, const Hello *hello, Direction direction, Writer *writer, uint8_t flags)
+static void add_hello(Step *step, const TlsHello *hello, Direction direction, Writer *writer, uint8_t flags)
 {
     if (direction == TO_SERVER) {
         step_add_unless_empty(step, BUF_TLS_SNI, hello->server_name, flags);

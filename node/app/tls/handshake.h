@@ -33,7 +33,7 @@ typedef struct {
     uint8_t state_shown;
     bool decrypted; /* its certificates were sent encrypted */
     Store hello_bytes, chain;
-    Hello hello;             /* in `hello_bytes` */
+    TlsHello hello;          /* in `hello_bytes` */
     Certificate certificate; /* the first in `chain` */
 } TlsSide;
 

@@ -29,7 +29,7 @@ static Numbers numbers_of(Bytes list, size_t width)
     return (Numbers){ cursor_over(list), width, false };
 }
 
-static Numbers extension_types(const Hello *hello)
+static Numbers extension_types(const TlsHello *hello)
 {
     return (Numbers){ cursor_over(hello->extensions), 2, true };
 }
@@ -51,7 +51,7 @@ static bool next_number(Numbers *numbers, uint16_t *number)
 }
 
 /* RFC 6066, section 3. */
-static HelloFault read_server_name(Hello *hello, Cursor *data)
+static HelloFault read_server_name(TlsHello *hello, Cursor *data)
 {
     cursor_take(data, 2);
     uint8_t type = cursor_u8(data);
@@ -66,13 +66,13 @@ static HelloFault read_server_name(Hello *hello, Cursor *data)
     return HELLO_SOUND;
 }
 
-static void read_versions(Hello *hello, Direction direction, Cursor *data)
+static void read_versions(TlsHello *hello, Direction direction, Cursor *data)
 {
     Numbers versions = numbers_of(direction == TO_SERVER ? cursor_counted(data, 1) : cursor_take(data, 2), 2);
     next_number(&versions, &hello->version);
 }
 
-static HelloFault read_extension(Hello *hello, Direction direction, unsigned type, Cursor data)
+static HelloFault read_extension(TlsHello *hello, Direction direction, unsigned type, Cursor data)
 {
     hello->takes_tickets |= type == SESSION_TICKET;
     hello->early_data |= type == EXTENSION_EARLY_DATA;
@@ -102,7 +102,7 @@ static HelloFault read_extension(Hello *hello, Direction direction, unsigned typ
     return data.overrun ? HELLO_BAD_LENGTH : HELLO_SOUND;
 }
 
-static HelloFault read_extensions(Hello *hello, Direction direction)
+static HelloFault read_extensions(TlsHello *hello, Direction direction)
 {
     HelloFault fault = HELLO_SOUND;
     for (Cursor list = cursor_over(hello->extensions); list.left > 0;) {
@@ -117,7 +117,7 @@ static HelloFault read_extensions(Hello *hello, Direction direction)
     return fault;
 }
 
-HelloFault hello_read(Hello *hello, Direction direction, Bytes body)
+HelloFault hello_read(TlsHello *hello, Direction direction, Bytes body)
 {
     Cursor cursor = cursor_over(body);
     hello->version = hello->legacy_version = (uint16_t)cursor_be(&cursor, 2);
@@ -141,7 +141,7 @@ static void write_ja3_field(Writer *writer, Numbers numbers)
     }
 }
 
-Bytes hello_write_ja3(const Hello *hello, Direction direction, Writer *writer)
+Bytes hello_write_ja3(const TlsHello *hello, Direction direction, Writer *writer)
 {
     size_t start = writer->length;
     write_decimal(writer, hello->legacy_version);
@@ -239,7 +239,7 @@ static void ja4_write_protocol(Writer *writer, Bytes protocols)
     }
 }
 
-Bytes hello_write_ja4(const Hello *hello, Writer *writer)
+Bytes hello_write_ja4(const TlsHello *hello, Writer *writer)
 {
     Ja4List ciphers, extensions, algorithms;
     ja4_collect(&ciphers, numbers_of(hello->ciphers, 2));

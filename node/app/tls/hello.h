@@ -21,11 +21,11 @@ typedef struct {
     bool early_data, takes_tickets;
     Bytes random, session_id, ciphers, compressions, extensions;
     Bytes server_name, protocols, groups, point_formats, signature_algorithms;
-} Hello;
+} TlsHello;
 
 /* Fills a zeroed `hello` up to the first fault. */
-HelloFault hello_read(Hello *hello, Direction direction, Bytes body);
+HelloFault hello_read(TlsHello *hello, Direction direction, Bytes body);
 
 /* The string of JA3, or for a server's hello of JA3S. Each returns what it wrote. */
-Bytes hello_write_ja3(const Hello *hello, Direction direction, Writer *writer);
-Bytes hello_write_ja4(const Hello *hello, Writer *writer);
+Bytes hello_write_ja3(const TlsHello *hello, Direction direction, Writer *writer);
+Bytes hello_write_ja4(const TlsHello *hello, Writer *writer);

@@ -3,7 +3,7 @@
 #include "net/gather.h"
 #include "net/log.h"
 
-static void note_trouble(Layer *layer, const GError *error)
+static void note_trouble(RuleLayer *layer, const GError *error)
 {
     char *trouble = g_strdup_printf("this node's layer lacks a file: %s", error->message);
     log_warning("%s", trouble);
@@ -11,7 +11,7 @@ static void note_trouble(Layer *layer, const GError *error)
 }
 
 /* One file that is missing must not keep a node from starting, nor cost it the others. */
-static bool can_gather(Layer *layer, const RulePaths *paths)
+static bool can_gather(RuleLayer *layer, const RulePaths *paths)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Bundle) bundle = bundle_gather(paths, &error);
@@ -20,15 +20,15 @@ static bool can_gather(Layer *layer, const RulePaths *paths)
     return bundle != NULL;
 }
 
-static const char *if_readable(Layer *layer, const char *path)
+static const char *if_readable(RuleLayer *layer, const char *path)
 {
     RulePaths alone = { .paths = (const char *[]){ NULL }, .threshold_file = path };
     return path && can_gather(layer, &alone) ? path : NULL;
 }
 
-Layer *layer_read(const Config *config)
+RuleLayer *layer_read(const Config *config)
 {
-    Layer *layer = g_new0(Layer, 1);
+    RuleLayer *layer = g_new0(RuleLayer, 1);
     layer->troubles = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) rule_files = g_ptr_array_new_null_terminated(1, NULL, true);
     for (guint i = 0; i < config->rule_files->len; i++)
@@ -54,7 +54,7 @@ Layer *layer_read(const Config *config)
     return layer;
 }
 
-void layer_free(Layer *layer)
+void layer_free(RuleLayer *layer)
 {
     if (!layer)
         return;

@@ -8,8 +8,8 @@ typedef struct {
     Bundle *files; /* NULL if there are none */
     bool has_rules;
     GPtrArray *troubles; /* a sentence for each file that could not be read, and is left out */
-} Layer;
+} RuleLayer;
 
 /* From any thread. */
-Layer *layer_read(const Config *config);
-void layer_free(Layer *layer);
+RuleLayer *layer_read(const Config *config);
+void layer_free(RuleLayer *layer);

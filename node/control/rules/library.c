@@ -13,7 +13,7 @@ struct Library {
     GArray *discarded; /* of Hash */
     bool is_untidy;
 
-    Layer *layer;
+    RuleLayer *layer;
     Overlay *overlay; /* what every set should be compiled with */
     RuleUse wanted;   /* names it */
     Hash digest_seen, decrees_seen;
@@ -185,7 +185,7 @@ static void make_overlay(Library *library)
             add_override(library, &g_array_index(overrides, Override, i));
 }
 
-void library_set_layer(Library *library, Layer *layer)
+void library_set_layer(Library *library, RuleLayer *layer)
 {
     layer_free(library->layer);
     library->layer = layer;

@@ -12,7 +12,7 @@ Library *library_new(Node *node);
 void library_free(Library *library);
 
 /* Takes the layer over, or NULL. The first call must come before any set is staged. */
-void library_set_layer(Library *library, Layer *layer);
+void library_set_layer(Library *library, RuleLayer *layer);
 
 /* See ClusterHost. A set that is discarded can still be found until library_tidy(). */
 void library_stage(Library *library, const Hash *set, GBytes *source);

@@ -104,7 +104,7 @@ static bool take_brief(Commission *commission, const Request *request, GError **
 
 static GBytes *read_records(const Spool *spool, uint64_t taken)
 {
-    Extent all = spool_extent(spool);
+    FileExtent all = spool_extent(spool);
     size_t wanted = taken < all.end ? MIN(all.end - taken, MAX_REPLY_ENCLOSURE) : 0;
     uint8_t *records = g_malloc(wanted);
     spool_discard(spool, MIN(taken, all.end));

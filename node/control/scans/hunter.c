@@ -132,7 +132,8 @@ bool hunter_next_part(Hunter *hunter, Part *part, bool *is_resumed)
     }
     if (end_at > hunter->taken)
         return false;
-    part->records = (Extent){ spool_extent(hunter->spool).fd, (uint64_t)hunter->part_at, (uint64_t)end_at };
+    part->records =
+        (FileExtent){ spool_extent(hunter->spool).fd, (uint64_t)hunter->part_at, (uint64_t)end_at };
     *is_resumed = resumed;
     hunter->part_at = end_at;
     hunter->parts_handed_on++;

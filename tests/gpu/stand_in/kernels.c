@@ -31,7 +31,7 @@ cudaError_t kernels_load(DeviceShape *shape)
     return cudaSuccess;
 }
 
-cudaError_t kernels_launch(const Job *job, Stage stage, const DeviceShape *shape, cudaStream_t stream)
+cudaError_t kernels_launch(const DeviceJob *job, Stage stage, const DeviceShape *shape, cudaStream_t stream)
 {
     const void *pointers[] = { job->tables.program, job->tables.index, job->tables.shelves,
                                job->layout,         job->totals,       job->tiles,
@@ -39,8 +39,8 @@ cudaError_t kernels_launch(const Job *job, Stage stage, const DeviceShape *shape
     for (size_t i = 0; i < G_N_ELEMENTS(pointers); i++)
         stand_in_assert_reaches(stream, pointers[i], 1);
     stand_in_assert_reaches(stream, job->memory, job->size);
-    stand_in_assert_reaches(stream, job->marks, JOB_MAX_MARKS * sizeof(Mark));
-    stand_in_assert_reaches(stream, job->candidates, job->capacity * sizeof(Pair));
+    stand_in_assert_reaches(stream, job->marks, JOB_MAX_MARKS * sizeof(FilterMark));
+    stand_in_assert_reaches(stream, job->candidates, job->capacity * sizeof(UnitPair));
     g_assert_cmpuint(job->batch_count, >, 0);
     g_assert_cmpuint(shape->blocks[stage], >, 0);
     return stand_in_launch(stream, kernels[stage], job, sizeof *job);
