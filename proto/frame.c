@@ -45,7 +45,7 @@ static const FrameRow kinds[UINT8_MAX + 1] = {
     [FRAME_BOUND] = { "bound", CHANNEL_WORK, KIB },
     [FRAME_WANT_SOURCE] = { "want-source", CHANNEL_WORK, KIB },
     [FRAME_SOURCE] = { "source", CHANNEL_WORK, SOURCE_MAX_SIZE },
-    [FRAME_ENGAGE] = { "engage", CHANNEL_WORK, CHARTER_MAX_SIZE },
+    [FRAME_ENGAGE] = { "engage", CHANNEL_WORK, SHARD_SETTINGS_MAX_SIZE },
     [FRAME_PACKETS] = { "packets", CHANNEL_WORK, PACKETS_MAX_SIZE },
     [FRAME_RESULT] = { "result", CHANNEL_WORK, RESULT_MAX_SIZE },
 };

@@ -4,7 +4,7 @@ proto_sources = files(
   'buffers.c',
   'bundle.c',
   'duration.c',
-  'errand.c',
+  'brief.c',
   'eve_line.c',
   'fields.c',
   'frame.c',

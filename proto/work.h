@@ -23,7 +23,7 @@ enum {
 
 enum {
     SHARD_VERSION = 1, /* rises with any change to those frames, or to what a worker finds or writes */
-    CHARTER_MAX_SIZE = 256 << 10,
+    SHARD_SETTINGS_MAX_SIZE = 256 << 10,
     PACKETS_MAX_SIZE = 1 << 20,
     RESULT_MAX_SIZE = 16 << 20,
     WINDOW_FRAMES = 160, /* of one worker's packets, that may be unanswered */

@@ -63,16 +63,16 @@ Move work_decide(Work *work, void *binding, bool idle)
     return schedule_decide(schedule, &work->ticket, idle, now_us);
 }
 
-/* Called with the lock held, which it lets go of meanwhile. The errand has a reference to its post. */
-static void errand_start(Launch *errand)
+/* Called with the lock held, which it lets go of meanwhile. The launch has a reference to its post. */
+static void launch_start(Launch *launch)
 {
-    Dispatcher *dispatcher = errand->dispatcher;
+    Dispatcher *dispatcher = launch->dispatcher;
     dispatcher->attempts_out++;
 
-    /* The errand may end, and drop its reference, before `start` returns. */
-    Post *post = post_ref((Post *)errand->flight.station);
+    /* The launch may end, and drop its reference, before `start` returns. */
+    Post *post = post_ref((Post *)launch->flight.station);
     g_mutex_unlock(&dispatcher->lock);
-    post->engine->start(post->engine, &errand->attempt);
+    post->engine->start(post->engine, &launch->attempt);
     post_unref(post);
     g_mutex_lock(&dispatcher->lock);
 }
@@ -80,12 +80,12 @@ static void errand_start(Launch *errand)
 void work_send(Work *work, Post *post, void *binding)
 {
     Dispatcher *dispatcher = work->dispatcher;
-    Launch *errand = g_new(Launch, 1);
-    *errand = (Launch){ .attempt = { work_batch(work), work->matcher, binding },
+    Launch *launch = g_new(Launch, 1);
+    *launch = (Launch){ .attempt = { work_batch(work), work->matcher, binding },
                         .dispatcher = dispatcher,
                         .work = g_atomic_rc_box_acquire(work) };
-    schedule_send(&work->ticket, &post_ref(post)->station, &errand->flight, g_get_monotonic_time());
-    errand_start(errand);
+    schedule_send(&work->ticket, &post_ref(post)->station, &launch->flight, g_get_monotonic_time());
+    launch_start(launch);
 }
 
 /* The GPUs take turns. */
@@ -105,11 +105,11 @@ bool dispatcher_send_chore(Dispatcher *dispatcher, Chore *chore)
     Post *post = post_for_chore(dispatcher);
     if (!post)
         return false;
-    Launch *errand = g_new(Launch, 1);
-    *errand = (Launch){ .attempt.chore = chore,
+    Launch *launch = g_new(Launch, 1);
+    *launch = (Launch){ .attempt.chore = chore,
                         .dispatcher = dispatcher,
                         .flight.station = &post_ref(post)->station };
-    errand_start(errand);
+    launch_start(launch);
     return true;
 }
 
@@ -119,38 +119,38 @@ bool attempt_is_wanted(const Attempt *attempt)
 }
 
 /* Returns whether other engines still work on a batch that this attempt has just answered. */
-static bool errand_land(Launch *errand, AttemptEnd end)
+static bool launch_land(Launch *launch, AttemptEnd end)
 {
-    Work *work = errand->work;
+    Work *work = launch->work;
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&work->dispatcher->lock);
     g_cond_broadcast(&work->dispatcher->changed);
-    if (!schedule_land(&work->ticket, &errand->flight, end, g_get_monotonic_time()))
+    if (!schedule_land(&work->ticket, &launch->flight, end, g_get_monotonic_time()))
         return false;
     work->unwanted = true;
-    work->author = post_ref((Post *)errand->flight.station);
-    work->report = errand->attempt.report;
-    work->undecided = errand->attempt.undecided;
-    errand->attempt.report = errand->attempt.undecided = (Report){ 0 };
+    work->author = post_ref((Post *)launch->flight.station);
+    work->report = launch->attempt.report;
+    work->undecided = launch->attempt.undecided;
+    launch->attempt.report = launch->attempt.undecided = (Report){ 0 };
     return work->ticket.in_flight > 0;
 }
 
 void attempt_finish(Attempt *attempt, AttemptEnd end, const char *reason)
 {
-    Launch *errand = (Launch *)attempt;
-    Dispatcher *dispatcher = errand->dispatcher;
-    Post *post = (Post *)errand->flight.station;
+    Launch *launch = (Launch *)attempt;
+    Dispatcher *dispatcher = launch->dispatcher;
+    Post *post = (Post *)launch->flight.station;
     if (end == ATTEMPT_FAILED)
         dispatcher_dismiss(dispatcher, post, reason);
     if (attempt->chore)
         attempt->chore->finish(attempt->chore, end == ATTEMPT_ANSWERED);
-    else if (errand_land(errand, end))
+    else if (launch_land(launch, end))
         dispatcher_sweep(dispatcher);
 
     report_clear(&attempt->report);
     report_clear(&attempt->undecided);
-    g_clear_pointer(&errand->work, work_unref);
+    g_clear_pointer(&launch->work, work_unref);
     post_unref(post);
-    g_free(errand);
+    g_free(launch);
 
     /* Last, because dispatcher_free() waits for this. */
     g_mutex_lock(&dispatcher->lock);

@@ -1,7 +1,7 @@
 #include "node/control/calls.h"
 
-#include "node/control/desk.h"
 #include "node/control/mesh.h"
+#include "node/control/requests.h"
 
 enum { ANSWER_MS = 8000 };
 
@@ -37,7 +37,7 @@ void letter_send(Node *node, const PublicKey *to, FrameType type, uint64_t id, c
     g_byte_array_append(body, (const uint8_t *)text, strlen(text) + (enclosure.length > 0));
     g_byte_array_append(body, enclosure.at, enclosure.length);
     if (key_equal(to, &node->self.key)) {
-        desk_receive(node->desk, to, &(FrameHeader){ .type = type, .id = id }, bytes_of_array(body));
+        requests_receive(node->requests, to, &(FrameHeader){ .type = type, .id = id }, bytes_of_array(body));
         node_wake(node);
     } else {
         mesh_send(node->mesh, to, type, id, bytes_of_array(body));

@@ -6,8 +6,8 @@
 #include "net/link.h"
 #include "net/listener.h"
 #include "net/socket.h"
-#include "node/control/desk.h"
-#include "node/control/watchlist.h"
+#include "node/control/requests.h"
+#include "node/control/work_links.h"
 
 enum {
     CONNECT_MS = 3000,
@@ -150,8 +150,8 @@ static void establish_control(Connection *connection)
 static void establish_work(Connection *connection)
 {
     link_set_channel(connection->link, CHANNEL_WORK);
-    watchlist_adopt(connection->mesh->node->watchlist, &connection->key, g_steal_pointer(&connection->link),
-                    connection->side == LINK_DIALLED);
+    work_links_adopt(connection->mesh->node->work_links, &connection->key, g_steal_pointer(&connection->link),
+                     connection->side == LINK_DIALLED);
     connection_free(connection, NULL);
 }
 
@@ -265,7 +265,7 @@ static void on_frame(G_GNUC_UNUSED Link *link, const FrameHeader *header, Bytes 
     if (connection->stage != STAGE_ESTABLISHED)
         receive_greeting(connection, header->type, body);
     else if (header->type == FRAME_REQUEST || header->type == FRAME_REPLY || header->type == FRAME_REFUSAL)
-        desk_receive(node->desk, &peer, header, body);
+        requests_receive(node->requests, &peer, header, body);
     else if (!cluster_receive(node->cluster, &peer, header->type, body))
         note_refusal(node->mesh, &peer, "its control link",
                      cluster_sighting(node->cluster, &peer).last_error);

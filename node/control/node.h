@@ -14,12 +14,12 @@
 #include "proto/error.h"
 
 typedef struct Mesh Mesh;
-typedef struct Desk Desk;
+typedef struct Requests Requests;
 typedef struct Enrolment Enrolment;
 typedef struct Library Library;
 typedef struct Jobs Jobs;
-typedef struct Lookout Lookout;
-typedef struct Watchlist Watchlist;
+typedef struct NodeSensor NodeSensor;
+typedef struct WorkLinks WorkLinks;
 
 typedef struct {
     const Config *config;
@@ -40,13 +40,13 @@ typedef struct {
     Web *web; /* NULL without --http */
 
     Mesh *mesh;
-    Desk *desk;
+    Requests *requests;
     Enrolment *enrolment;
     Library *library;
     Jobs *jobs;
-    Lookout *lookout; /* NULL unless it watches interfaces */
-    Watchlist *watchlist;
-    GQueue calls, commissions; /* of calls.c and commissions.c */
+    NodeSensor *node_sensor; /* NULL unless it watches interfaces */
+    WorkLinks *work_links;
+    GQueue calls, errands; /* of calls.c and scans/errands.c */
     uint64_t last_call_id;
 
     int64_t started_ms;

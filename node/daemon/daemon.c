@@ -6,13 +6,13 @@
 
 #include "net/socket.h"
 #include "node/cluster/fleet/fleet.h"
-#include "node/control/desk.h"
 #include "node/control/members/enrolment.h"
 #include "node/control/mesh.h"
+#include "node/control/requests.h"
 #include "node/control/rules/library.h"
 #include "node/control/scans/jobs.h"
-#include "node/control/sensor/lookout.h"
-#include "node/control/watchlist.h"
+#include "node/control/sensor/node_sensor.h"
+#include "node/control/work_links.h"
 #include "node/daemon/monitor.h"
 #include "node/etcd/client.h"
 
@@ -177,7 +177,7 @@ static bool switch_key(Node *node, GError **error)
     identity_free(node->identity);
     node->identity = g_steal_pointer(&node->next_identity);
     mesh_close_all(node->mesh, "the node has a new key");
-    watchlist_forget(node->watchlist);
+    work_links_forget(node->work_links);
     start_cluster(node, state_copy(cluster_state(node->cluster)));
     return true;
 }
@@ -208,7 +208,7 @@ static void sign_off(Node *node)
 static void wind_down(Node *node)
 {
     int64_t waited_ms = steady_ms() - node->stopping_since_ms;
-    bool is_serving = watchlist_vitals(node->watchlist)->batches_queued > 0;
+    bool is_serving = work_links_vitals(node->work_links)->batches_queued > 0;
     if (jobs_count(node->jobs) == 0 && (!is_serving || waited_ms >= DRAIN_MS)) {
         sign_off(node);
     } else if (waited_ms >= DRAIN_MS + CANCEL_MS) {
@@ -228,9 +228,9 @@ static void on_step(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, 
     cluster_tick(node->cluster);
     mesh_step(node->mesh);
     enrolment_step(node->enrolment);
-    lookout_step(node->lookout);
-    watchlist_step(node->watchlist);
-    desk_step(node->desk);
+    node_sensor_step(node->node_sensor);
+    work_links_step(node->work_links);
+    requests_step(node->requests);
     library_tidy(node->library);
     if (node->stopping_since_ms)
         wind_down(node);
@@ -282,7 +282,7 @@ static void run(Node *node, Service *service)
         event_add(signals[i], NULL);
     web_watch(node->web, node->loop, monitor_read, node);
     struct event *hangup = evsignal_new(node->loop, SIGHUP, on_hangup, service);
-    if (!node->lookout) /* or else its sensor sees to it */
+    if (!node->node_sensor) /* or else its sensor sees to it */
         event_add(hangup, NULL);
     announce(node);
     service_ready(service);
@@ -391,23 +391,24 @@ static bool start(Node *node, const char *folder, const SensorSetup *sensor, GEr
         !web_open(&node->config->monitoring, &node->web, error))
         return false;
     start_cluster(node, g_steal_pointer(&state));
-    node->lookout = sensor ? lookout_new(node, sensor, error) : NULL;
-    library_set_layer(node->library, lookout_has_own_rules(node->lookout) ? NULL : layer_read(node->config));
-    return (node->lookout || !sensor) && desk_listen(node->desk, folder, error);
+    node->node_sensor = sensor ? node_sensor_new(node, sensor, error) : NULL;
+    library_set_layer(node->library,
+                      node_sensor_has_own_rules(node->node_sensor) ? NULL : layer_read(node->config));
+    return (node->node_sensor || !sensor) && requests_listen(node->requests, folder, error);
 }
 
 /* Tasks finish first, because their last steps use all the other parts. */
 static void node_clear(Node *node)
 {
-    g_clear_pointer(&node->lookout, lookout_free);
+    g_clear_pointer(&node->node_sensor, node_sensor_free);
     mesh_stop(node->mesh);
     background_free(node->background);
     g_autoptr(GError) error = NULL;
     if (node->cluster && !cluster_flush(node->cluster, &error))
         log_warning("%s", error->message);
-    desk_free(node->desk);
+    requests_free(node->requests);
     mesh_free(node->mesh);
-    watchlist_free(node->watchlist);
+    work_links_free(node->work_links);
     jobs_free(node->jobs);
     recent_free(node->recent);
     g_clear_pointer(&node->web, web_free);
@@ -437,10 +438,10 @@ bool daemon_run(const char *state_folder, const Config *config, Service *service
     node.throttle.bytes_per_second = config->cluster.max_send_rate;
     node.recent = recent_new(config->cluster.recent_alerts);
     node.mesh = mesh_new(&node);
-    node.desk = desk_new(&node);
+    node.requests = requests_new(&node);
     node.library = library_new(&node);
     node.jobs = jobs_new();
-    node.watchlist = watchlist_new(&node);
+    node.work_links = work_links_new(&node);
     if (!start(&node, state_folder, sensor, error))
         return false;
     run(&node, service);

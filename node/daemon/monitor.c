@@ -3,14 +3,14 @@
 #include "node/cluster/overrides.h"
 #include "node/control/rules/rules.h"
 #include "node/control/scans/jobs.h"
-#include "node/control/sensor/lookout.h"
-#include "node/control/watchlist.h"
+#include "node/control/sensor/node_sensor.h"
+#include "node/control/work_links.h"
 #include "node/daemon/status.h"
 
 static void read_rules(const Node *node, const Record *push, Reading *reading)
 {
     const CompiledSet *active = library_active(node->library);
-    if (!active || lookout_has_own_rules(node->lookout))
+    if (!active || node_sensor_has_own_rules(node->node_sensor))
         return;
     const Ruleset *ruleset = active->binding->ruleset;
     reading->rules_hash = ruleset->hash;
@@ -85,8 +85,8 @@ void monitor_read(void *context, Reading *reading)
     reading->unready = node->stopping_since_ms ? "it is stopping" : NULL;
     reading->dispatcher = node->dispatcher;
     reading->counters = jobs_counters(node->jobs);
-    reading->bytes_served = watchlist_vitals(node->watchlist)->bytes_served;
+    reading->bytes_served = work_links_vitals(node->work_links)->bytes_served;
     read_rules(node, push, reading);
-    if (node->lookout)
-        reading_add_sensor(reading, lookout_sensor(node->lookout));
+    if (node->node_sensor)
+        reading_add_sensor(reading, node_sensor_get(node->node_sensor));
 }

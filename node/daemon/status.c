@@ -1,14 +1,14 @@
 /* The commands that show the members and one node. */
 #include "node/daemon/status.h"
 
-#include "node/control/desk.h"
 #include "node/control/members/enrolment.h"
 #include "node/control/mesh.h"
+#include "node/control/requests.h"
 #include "node/control/rules/library.h"
 #include "node/control/rules/rules.h"
 #include "node/control/scans/jobs.h"
-#include "node/control/sensor/lookout.h"
-#include "node/control/watchlist.h"
+#include "node/control/sensor/node_sensor.h"
+#include "node/control/work_links.h"
 
 static void put_count(json_t *object, const char *key, uint64_t count)
 {
@@ -75,7 +75,7 @@ static void note_if_outside(Request *request)
 json_t *status_of_members(const Node *node)
 {
     const Member *me = cluster_me(node->cluster);
-    watchlist_step(node->watchlist);
+    work_links_step(node->work_links);
     if (!member_is_current(me))
         return json_pack("[o]", describe_member(node, me));
     json_t *rows = json_array();
@@ -183,7 +183,7 @@ static void put_matching(json_t *status, const Node *node)
     put_count(batches, "peers", matching.batches.peers);
     put_count(batches, "retried", matching.batches.retried);
     Counters counters = jobs_counters(node->jobs);
-    lookout_count(node->lookout, &counters);
+    node_sensor_count(node->node_sensor, &counters);
     for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
         if (counters.of[counter] && counter_info(counter)->kind == COUNTER_BLIND)
             put_count(blind, counter_info(counter)->name, counters.of[counter]);
@@ -193,7 +193,7 @@ static void put_matching(json_t *status, const Node *node)
     put_count(status, "gpu_errors", matching.gpu_errors);
     put_count(status, "threads", node->config->scan.threads);
     put_count(status, "batches_in_flight", matching.in_flight);
-    put_count(status, "bytes_per_second", watchlist_throughput(node->watchlist));
+    put_count(status, "bytes_per_second", work_links_throughput(node->work_links));
     json_object_set_new(status, "batches", batches);
     json_object_set_new(status, "not_inspected", blind);
 }
@@ -247,7 +247,7 @@ json_t *status_of_self(const Node *node)
 {
     const Member *me = cluster_me(node->cluster);
     const CompiledSet *active = library_active(node->library);
-    watchlist_step(node->watchlist);
+    work_links_step(node->work_links);
     json_t *status = describe_member(node, me);
     json_object_set_new(status, "cluster",
                         member_is_current(me) ? json_hash(&cluster_ledger(node->cluster)->cluster)

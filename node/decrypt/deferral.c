@@ -1,35 +1,35 @@
 #include "node/decrypt/deferral.h"
 
-#include "node/decrypt/cargo.h"
+#include "node/decrypt/item_copies.h"
 
 enum {
-    CARGO_SIZE = 2 << 20, /* of copies; up to half of that is records, and one more run must fit the batch */
-    CARGO_RUNS = 64,      /* the merge waits for a quiet shard's cargo */
-    MAX_SENT = 3,         /* with one more, the CPU takes over the oldest */
+    COPIES_SIZE = 2 << 20, /* of copies; up to half of that is records, and one more run must fit the batch */
+    COPIED_RUNS = 64,      /* the merge waits for a quiet shard's copies */
+    MAX_SENT = 3,          /* with one more, the CPU takes over the oldest */
     PATIENCE_US = 50000,
 };
 
 struct Deferral {
     Dispatcher *dispatcher;
-    Cargo *open;
-    GQueue sent;       /* of Cargo, oldest first */
-    Cargo *delivered;  /* the worker reads its packets; afterwards it is empty, for reuse */
-    CipherBatch *late; /* while the GPU still has this, it gets no more */
+    ItemCopies *open;
+    GQueue sent;           /* of ItemCopies, oldest first */
+    ItemCopies *delivered; /* the worker reads its packets; afterwards it is empty, for reuse */
+    CipherBatch *late;     /* while the GPU still has this, it gets no more */
     bool is_paused;
 };
 
 Deferral *deferral_new(Dispatcher *dispatcher)
 {
     Deferral *deferral = g_new(Deferral, 1);
-    *deferral = (Deferral){ dispatcher, cargo_new() };
+    *deferral = (Deferral){ dispatcher, item_copies_new() };
     return deferral;
 }
 
 void deferral_free(Deferral *deferral)
 {
-    g_queue_clear_full(&deferral->sent, (GDestroyNotify)cargo_free);
-    g_clear_pointer(&deferral->delivered, cargo_free);
-    cargo_free(deferral->open);
+    g_queue_clear_full(&deferral->sent, (GDestroyNotify)item_copies_free);
+    g_clear_pointer(&deferral->delivered, item_copies_free);
+    item_copies_free(deferral->open);
     cipher_batch_free(deferral->late);
     g_free(deferral);
 }
@@ -48,53 +48,53 @@ bool deferral_takes_run(Deferral *deferral)
 
 void deferral_add(Deferral *deferral, const Item *item)
 {
-    cargo_add(deferral->open, deferral->dispatcher, item);
+    item_copies_add(deferral->open, deferral->dispatcher, item);
 }
 
 /* Without a record it has nothing to wait for but those before it. */
 static bool should_grow(const Deferral *deferral)
 {
-    const Cargo *cargo = deferral->open;
-    return (cargo->batch || deferral->sent.length > 0) && cargo->size < CARGO_SIZE &&
-           cargo->run_count < CARGO_RUNS;
+    const ItemCopies *copies = deferral->open;
+    return (copies->batch || deferral->sent.length > 0) && copies->size < COPIES_SIZE &&
+           copies->run_count < COPIED_RUNS;
 }
 
 void deferral_end_run(Deferral *deferral, const PacketRun *run)
 {
-    Cargo *cargo = deferral->open;
-    cargo_end_run(cargo, run);
+    ItemCopies *copies = deferral->open;
+    item_copies_end_run(copies, run);
     deferral->is_paused = run->paused;
     if (!run->paused && should_grow(deferral))
         return;
-    if (cargo->batch && uses_gpu(deferral))
-        cipher_batch_send(cargo->batch);
-    g_queue_push_tail(&deferral->sent, cargo);
-    deferral->open = deferral->delivered ? g_steal_pointer(&deferral->delivered) : cargo_new();
+    if (copies->batch && uses_gpu(deferral))
+        cipher_batch_send(copies->batch);
+    g_queue_push_tail(&deferral->sent, copies);
+    deferral->open = deferral->delivered ? g_steal_pointer(&deferral->delivered) : item_copies_new();
 }
 
-static bool is_out(const Cargo *cargo)
+static bool is_out(const ItemCopies *copies)
 {
-    return cargo->batch && cipher_batch_is_out(cargo->batch);
+    return copies->batch && cipher_batch_is_out(copies->batch);
 }
 
 static void reset_delivered(Deferral *deferral)
 {
     if (!deferral->late && is_out(deferral->delivered))
         deferral->late = g_steal_pointer(&deferral->delivered->batch);
-    cargo_reset(deferral->delivered);
+    item_copies_reset(deferral->delivered);
 }
 
 bool deferral_deliver(Deferral *deferral, Delivery *delivery, PacketRun *run)
 {
     if (deferral->delivered)
         reset_delivered(deferral);
-    Cargo *oldest = g_queue_peek_head(&deferral->sent);
+    ItemCopies *oldest = g_queue_peek_head(&deferral->sent);
     if (!oldest || (is_out(oldest) && deferral->sent.length <= MAX_SENT && !deferral->is_paused))
         return false;
 
-    g_clear_pointer(&deferral->delivered, cargo_free);
+    g_clear_pointer(&deferral->delivered, item_copies_free);
     deferral->delivered = g_queue_pop_head(&deferral->sent);
-    cargo_deliver(oldest, delivery, deferral->is_paused && !deferral->late ? PATIENCE_US : 0);
+    item_copies_deliver(oldest, delivery, deferral->is_paused && !deferral->late ? PATIENCE_US : 0);
     *run = oldest->run;
     return true;
 }

@@ -1,5 +1,5 @@
 node_sources += files(
-  'cargo.c',
+  'item_copies.c',
   'channel.c',
   'connections.c',
   'decryptor.c',

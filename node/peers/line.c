@@ -1,7 +1,7 @@
 /* The origin's end of one work link. */
 #include "node/peers/line.h"
 
-#include "node/shard/charter.h"
+#include "node/shard/settings.h"
 
 enum {
     OFFER_LIMIT_US = 60 * G_USEC_PER_SEC,   /* to fetch and compile */
@@ -114,7 +114,7 @@ static void pump(Endpoint *endpoint)
     take_shipment(line, now_us);
     if (line->shipments.length > 0 && now_us - line->heard_us > SILENCE_LIMIT_US)
         give_up(line, "batches went unanswered");
-    const char *fault = postings_pump(line);
+    const char *fault = line_pipes_pump(line);
     line->sender->is_dismissed |= fault != NULL;
     if (link_write_pace(endpoint->link) > 0)
         line->sender->wire_pace = link_write_pace(endpoint->link);
@@ -254,9 +254,9 @@ static void frame(Endpoint *endpoint, const FrameHeader *header, Bytes body)
     if (header->type == FRAME_CREDIT)
         on_credit(line, body);
     else if (header->type == FRAME_RESULT)
-        postings_take_result(line, header->id, body);
+        line_pipes_take_result(line, header->id, body);
     else if (header->type == FRAME_REFUSAL && work_id_is_worker(header->id))
-        postings_take_refusal(line, header->id, body);
+        line_pipes_take_refusal(line, header->id, body);
     else if (header->type == FRAME_REPORT || (header->type == FRAME_REFUSAL && !work_id_is_slot(header->id)))
         on_batch_answer(line, header, body);
     else
@@ -270,7 +270,7 @@ static void ended(Endpoint *endpoint)
     g_ptr_array_remove(line->sender->lines, line);
     line->sender->expected_until_us = 0;
     g_mutex_unlock(&line->sender->lock);
-    postings_clear(line);
+    line_pipes_clear(line);
     while (line->shipments.length > 0)
         shipment_finish(g_queue_pop_head(&line->shipments), ATTEMPT_DROPPED, NULL);
     announce_change(line);

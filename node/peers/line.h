@@ -39,8 +39,8 @@ typedef struct {
     unsigned credits;
     Slot slots[WORK_SLOTS];
     GQueue shipments; /* that are not answered. Only the line's thread changes it */
-    GQueue postings;  /* one for each worker that runs over it */
-    unsigned unwritten_loads;
+    GQueue pipes;     /* one for each worker that runs over it */
+    unsigned unwritten_frames;
     uint64_t serial;
     int64_t heard_us; /* of the last answer, or of the shipment that ended an idle spell */
 } PeerLine;
@@ -72,13 +72,13 @@ PeerLine *line_new(Sender *sender, Switchboard *board);
 /* The slot for that binding, or NULL. Called with the lock. */
 Slot *line_slot(PeerLine *line, const Hash *id);
 
-/* postings.c. These two are called with the lock. */
-Conduit *postings_add(PeerLine *line, Slot *slot, GBytes *charter, Bell *bell);
+/* line_pipes.c. These two are called with the lock. */
+WorkerPipe *line_pipes_add(PeerLine *line, Slot *slot, GBytes *shard_settings, Bell *bell);
 /* Sends what is due. Returns what a lane has found wrong with a result, or NULL. */
-const char *postings_pump(PeerLine *line);
+const char *line_pipes_pump(PeerLine *line);
 
 /* A frame for a worker that has ended is passed over. */
-void postings_take_result(PeerLine *line, uint64_t id, Bytes body);
-void postings_take_refusal(PeerLine *line, uint64_t id, Bytes text);
+void line_pipes_take_result(PeerLine *line, uint64_t id, Bytes body);
+void line_pipes_take_refusal(PeerLine *line, uint64_t id, Bytes text);
 /* Once the line has left its Sender. */
-void postings_clear(PeerLine *line);
+void line_pipes_clear(PeerLine *line);

@@ -3,7 +3,7 @@
 #include "proto/work.h"
 
 enum {
-    MAX_GUESTS = 8,
+    MAX_SERVING_ENDS = 8,
     MAX_BINDINGS = 2 * WORK_SLOTS, /* its links replace a binding one after another */
     MAX_COMPILING = 2,
     COMPILING_SHARE = 4, /* in the long run, one second in this many may go to compiling for one origin */
@@ -16,7 +16,7 @@ Origin *origin_new(PeerService *service, PeerTally *tally)
     *origin = (Origin){
         .service = service,
         .tally = tally_ref(tally),
-        .guests = g_ptr_array_new(),
+        .serving_ends = g_ptr_array_new(),
         .bindings = g_ptr_array_new(),
     };
     g_mutex_init(&origin->lock);
@@ -31,7 +31,7 @@ Origin *origin_ref(Origin *origin)
 static void origin_clear(void *data)
 {
     Origin *origin = data;
-    g_ptr_array_unref(origin->guests);
+    g_ptr_array_unref(origin->serving_ends);
     g_ptr_array_unref(origin->bindings);
     tally_unref(origin->tally);
     g_mutex_clear(&origin->lock);
@@ -42,35 +42,36 @@ void origin_unref(Origin *origin)
     g_atomic_rc_box_release_full(origin, origin_clear);
 }
 
-void origin_add_guest(Origin *origin, Endpoint *guest)
+void origin_add_end(Origin *origin, Endpoint *serving)
 {
     g_mutex_lock(&origin->lock);
-    if (origin->guests->len == MAX_GUESTS)
-        endpoint_close(g_ptr_array_steal_index(origin->guests, 0), "a newer link took this one's place");
-    g_ptr_array_add(origin->guests, guest);
+    if (origin->serving_ends->len == MAX_SERVING_ENDS)
+        endpoint_close(g_ptr_array_steal_index(origin->serving_ends, 0),
+                       "a newer link took this one's place");
+    g_ptr_array_add(origin->serving_ends, serving);
     g_mutex_unlock(&origin->lock);
 }
 
-void origin_remove_guest(Origin *origin, Endpoint *guest)
+void origin_remove_end(Origin *origin, Endpoint *serving)
 {
     g_mutex_lock(&origin->lock);
-    g_ptr_array_remove(origin->guests, guest);
+    g_ptr_array_remove(origin->serving_ends, serving);
     g_mutex_unlock(&origin->lock);
 }
 
-void origin_wake_guests(Origin *origin)
+void origin_wake_ends(Origin *origin)
 {
     g_mutex_lock(&origin->lock);
-    for (unsigned i = 0; i < origin->guests->len; i++)
-        endpoint_wake(origin->guests->pdata[i]);
+    for (unsigned i = 0; i < origin->serving_ends->len; i++)
+        endpoint_wake(origin->serving_ends->pdata[i]);
     g_mutex_unlock(&origin->lock);
 }
 
-void origin_close_guests(Origin *origin)
+void origin_close_ends(Origin *origin)
 {
     g_mutex_lock(&origin->lock);
-    for (unsigned i = 0; i < origin->guests->len; i++)
-        endpoint_close(origin->guests->pdata[i], "the server takes no more batches");
+    for (unsigned i = 0; i < origin->serving_ends->len; i++)
+        endpoint_close(origin->serving_ends->pdata[i], "the server takes no more batches");
     g_mutex_unlock(&origin->lock);
 }
 

@@ -27,9 +27,9 @@ typedef struct {
     PeerTally *tally;
     JobQueue lane;
     atomic_int_least64_t shard_memory;
-    GMutex lock;         /* of the rest */
-    GPtrArray *guests;   /* the Endpoints of its links, oldest first */
-    GPtrArray *bindings; /* one entry for each slot that holds it */
+    GMutex lock;             /* of the rest */
+    GPtrArray *serving_ends; /* the Endpoints of its links, oldest first */
+    GPtrArray *bindings;     /* one entry for each slot that holds it */
     unsigned compiling;
     Allowance compiling_time;
 } Origin;
@@ -39,10 +39,10 @@ Origin *origin_ref(Origin *origin);
 void origin_unref(Origin *origin);
 
 /* Past the cap on links the oldest is closed, since an origin that restarts leaves its old ones behind. */
-void origin_add_guest(Origin *origin, Endpoint *guest);
-void origin_remove_guest(Origin *origin, Endpoint *guest);
-void origin_wake_guests(Origin *origin);
-void origin_close_guests(Origin *origin);
+void origin_add_end(Origin *origin, Endpoint *serving);
+void origin_remove_end(Origin *origin, Endpoint *serving);
+void origin_wake_ends(Origin *origin);
+void origin_close_ends(Origin *origin);
 
 /* These return a new reference to what the origin or this node already has, or NULL. */
 Binding *origin_find_binding(Origin *origin, const Hash *id);

@@ -1,8 +1,8 @@
 #include "node/peers/peers.h"
 
-#include "node/peers/guest.h"
 #include "node/peers/roster.h"
-#include "node/shard/charter.h"
+#include "node/peers/serving_end.h"
+#include "node/shard/settings.h"
 
 /* One TLS link moves what a core can encrypt and send, which is about what two cores can read and copy. */
 enum { CORES_PER_LINK = 2, MAX_LINKS = 8, MAX_LINK_THREADS = 16, MIN_CREDITS = 4, MAX_CREDITS = 16 };
@@ -51,7 +51,7 @@ static void peer_free(void *data)
 {
     Peer *peer = data;
     stop_sending(peer);
-    origin_close_guests(peer->origin);
+    origin_close_ends(peer->origin);
     origin_unref(peer->origin);
     tally_unref(peer->tally);
     g_free(peer);
@@ -132,7 +132,7 @@ void peers_update(Peers *peers, const PeerInfo *members, size_t count, bool serv
         else if (!peer->sender)
             start_sending(peers, peer);
         if (credits_change)
-            origin_wake_guests(peer->origin);
+            origin_wake_ends(peer->origin);
     }
 }
 
@@ -156,7 +156,7 @@ void peers_adopt(Peers *peers, const char *name, Link *link, bool dialled)
     if (peer && dialled)
         peer->tally->is_incompatible = false; /* it may be back with another release */
     if (peer && !dialled)
-        guest_start(peer->origin, peers->board, link);
+        serving_end_start(peer->origin, peers->board, link);
     else if (peer && peer->sender)
         sender_adopt(peer->sender, peers->board, link);
     else

@@ -35,12 +35,12 @@ static GArray *list(Helpers *helpers, void *binding)
     return found;
 }
 
-static Conduit *engage(Helpers *helpers, uint64_t id, void *binding, GBytes *charter, Bell *bell)
+static WorkerPipe *engage(Helpers *helpers, uint64_t id, void *binding, GBytes *shard_settings, Bell *bell)
 {
     Roster *roster = (Roster *)helpers;
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&roster->lock);
     const Entry *entry = find(roster, id);
-    return entry ? sender_engage(entry->sender, binding, charter, bell) : NULL;
+    return entry ? sender_engage(entry->sender, binding, shard_settings, bell) : NULL;
 }
 
 static void note_slow(Helpers *helpers, uint64_t id, double capacity)

@@ -158,7 +158,7 @@ static unsigned count_workers(const Sender *sender)
 {
     unsigned count = 0;
     for (unsigned i = 0; i < sender->lines->len; i++)
-        count += line_at(sender, i)->postings.length;
+        count += line_at(sender, i)->pipes.length;
     return count;
 }
 
@@ -207,7 +207,7 @@ bool sender_offers_help(Sender *sender, Binding *binding, Helper *helper)
 }
 
 /* On the line that has the fewest workers. */
-Conduit *sender_engage(Sender *sender, Binding *binding, GBytes *charter, Bell *bell)
+WorkerPipe *sender_engage(Sender *sender, Binding *binding, GBytes *shard_settings, Bell *bell)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&sender->lock);
     PeerLine *best = NULL;
@@ -215,10 +215,10 @@ Conduit *sender_engage(Sender *sender, Binding *binding, GBytes *charter, Bell *
         PeerLine *line = line_at(sender, i);
         const Slot *slot = line_slot(line, &binding->id);
         if (slot && slot->state == SLOT_BOUND && line->credits > 0 &&
-            (!best || line->postings.length < best->postings.length))
+            (!best || line->pipes.length < best->pipes.length))
             best = line;
     }
-    return best ? postings_add(best, line_slot(best, &binding->id), charter, bell) : NULL;
+    return best ? line_pipes_add(best, line_slot(best, &binding->id), shard_settings, bell) : NULL;
 }
 
 static void release(Engine *engine)

@@ -20,7 +20,7 @@ unsigned sender_link_count(Sender *sender);
  */
 bool sender_offers_help(Sender *sender, Binding *binding, Helper *helper);
 /* As Helpers.engage. */
-Conduit *sender_engage(Sender *sender, Binding *binding, GBytes *charter, Bell *bell);
+WorkerPipe *sender_engage(Sender *sender, Binding *binding, GBytes *shard_settings, Bell *bell);
 
 /* Fills in the members that are about this node's batches there. */
 void sender_describe(Sender *sender, PeerStatus *status);

@@ -17,7 +17,7 @@ static void task_clear(void *data)
     g_bytes_unref(task->terms);
     g_bytes_unref(task->encoded_source);
     g_free(task->refusal);
-    endpoint_unref(task->guest);
+    endpoint_unref(task->serving);
     origin_unref(task->origin);
 }
 
@@ -29,7 +29,7 @@ void task_unref(Task *task)
 static void finish(Task *task)
 {
     task->is_done = true;
-    endpoint_wake(task->guest);
+    endpoint_wake(task->serving);
     task_unref(task);
 }
 
@@ -75,28 +75,28 @@ static void compile(CrewJob *job, G_GNUC_UNUSED Bench *bench)
     finish(task);
 }
 
-static Task *task_new(Origin *origin, Endpoint *guest, uint64_t id, void (*run)(CrewJob *, Bench *))
+static Task *task_new(Origin *origin, Endpoint *serving, uint64_t id, void (*run)(CrewJob *, Bench *))
 {
     Task *task = g_atomic_rc_box_new0(Task);
     task->job = (CrewJob){ run, &origin->lane };
     task->origin = origin_ref(origin);
-    task->guest = endpoint_ref(guest);
+    task->serving = endpoint_ref(serving);
     task->id = id;
     return task;
 }
 
-Task *task_new_match(Origin *origin, Endpoint *guest, uint64_t id, Binding *binding, PoolBuffer *batch)
+Task *task_new_match(Origin *origin, Endpoint *serving, uint64_t id, Binding *binding, PoolBuffer *batch)
 {
-    Task *task = task_new(origin, guest, id, match);
+    Task *task = task_new(origin, serving, id, match);
     task->binding = binding_ref(binding);
     task->batch = batch;
     origin->tally->totals->queued++;
     return task;
 }
 
-Task *task_new_compile(Origin *origin, Endpoint *guest, uint64_t id, const BindMessage *offer)
+Task *task_new_compile(Origin *origin, Endpoint *serving, uint64_t id, const BindMessage *offer)
 {
-    Task *task = task_new(origin, guest, id, compile);
+    Task *task = task_new(origin, serving, id, compile);
     task->source_hash = offer->source;
     task->digest = offer->digest;
     task->terms = g_bytes_new(offer->terms.at, offer->terms.length);

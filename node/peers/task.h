@@ -8,8 +8,8 @@
 typedef struct {
     CrewJob job;
     Origin *origin;
-    Endpoint *guest; /* woken at the end */
-    uint64_t id;     /* of the frame to answer */
+    Endpoint *serving; /* woken at the end */
+    uint64_t id;       /* of the frame to answer */
     atomic_bool is_done, is_unwanted;
     Binding *binding; /* given for a batch, and the result of compiling */
 
@@ -26,9 +26,9 @@ typedef struct {
 } Task;
 
 /* Takes the buffer. */
-Task *task_new_match(Origin *origin, Endpoint *guest, uint64_t id, Binding *binding, PoolBuffer *batch);
+Task *task_new_match(Origin *origin, Endpoint *serving, uint64_t id, Binding *binding, PoolBuffer *batch);
 /* Takes over what origin_begin_compiling() allowed. It needs a source before it starts. */
-Task *task_new_compile(Origin *origin, Endpoint *guest, uint64_t id, const BindMessage *offer);
+Task *task_new_compile(Origin *origin, Endpoint *serving, uint64_t id, const BindMessage *offer);
 void task_unref(Task *task);
 
 void task_start(Task *task);

@@ -5,9 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* See node/shard/conduit.h. */
+/* See node/shard/worker_pipe.h. */
 typedef struct Bell Bell;
-typedef struct Conduit Conduit;
+typedef struct WorkerPipe WorkerPipe;
 
 /* `cluster.shards` */
 typedef enum {
@@ -51,7 +51,7 @@ struct Helpers {
     /* An array of Helper: those that have the binding or are getting it. They are offered it if need be. */
     GArray *(*list)(Helpers *helpers, void *binding);
     /* Starts a worker there. NULL if the peer is no longer ready. */
-    Conduit *(*engage)(Helpers *helpers, uint64_t id, void *binding, GBytes *charter, Bell *bell);
+    WorkerPipe *(*engage)(Helpers *helpers, uint64_t id, void *binding, GBytes *shard_settings, Bell *bell);
     /* Tells later scans that a worker there took only so many bytes in a microsecond. */
     void (*note_slow)(Helpers *helpers, uint64_t id, double capacity);
 };

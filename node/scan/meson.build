@@ -1,11 +1,11 @@
 node_sources += files(
-  'deputy.c',
-  'docket.c',
+  'remote_worker.c',
+  'assignment.c',
   'edition.c',
-  'foreman.c',
+  'shard_router.c',
   'merge.c',
   'own_links.c',
   'scan.c',
-  'staff.c',
-  'understudy.c',
+  'owners.c',
+  'replay_worker.c',
 )

@@ -7,8 +7,8 @@
 #include "node/decrypt/decryptor.h"
 #include "node/detect/worker.h"
 #include "node/scan/edition.h"
-#include "node/scan/foreman.h"
-#include "node/shard/charter.h"
+#include "node/scan/shard_router.h"
+#include "node/shard/settings.h"
 
 enum { LIVE_PATIENCE_US = 200000 }; /* with a GPU or a peer, after which a batch is matched here */
 
@@ -21,7 +21,7 @@ typedef struct {
     Queue *queue;
     Decryptor *decryptor; /* NULL until there are keys */
     Strand *strand;
-    Foreman *foreman;    /* NULL unless peers may help */
+    ShardRouter *router; /* NULL unless peers may help */
     BatchCounts batches; /* this and the next are set at its end */
     ShardCounts shards;
     GThread *thread;
@@ -39,7 +39,7 @@ struct Scan {
     Arbiter *arbiter;
     Counters arbiter_counters;
     Merge *merge;
-    GBytes *charter; /* NULL unless peers may help */
+    GBytes *shard_settings; /* NULL unless peers may help */
     Lane *lanes;
     unsigned lane_count;
     atomic_bool cancelled;
@@ -107,12 +107,12 @@ static bool may_share(const Scan *scan)
            size > (policy == SHARDS_ALL ? 0 : LEAST_SHARED_SIZE) && zone_local();
 }
 
-static GBytes *draw_up_charter(const Scan *scan)
+static GBytes *encode_shard_settings(const Scan *scan)
 {
     const ScanSettings *settings = scan->job.settings;
-    return charter_encode(&(Charter){ settings->flow, settings->app, settings->capture.decode.host_policy,
-                                      *logs_settings(scan->logs), scan->source.capture, lane_memcap(scan),
-                                      *zone_local() });
+    return shard_settings_encode(&(ShardSettings){
+        settings->flow, settings->app, settings->capture.decode.host_policy, *logs_settings(scan->logs),
+        scan->source.capture, lane_memcap(scan), *zone_local() });
 }
 
 static void lane_init(Lane *lane, Scan *scan, unsigned shard)
@@ -126,14 +126,14 @@ static void lane_init(Lane *lane, Scan *scan, unsigned shard)
     };
     if (scan->source.interfaces)
         queue_limit_wait(lane->queue, LIVE_PATIENCE_US);
-    if (!scan->charter)
+    if (!scan->shard_settings)
         return;
-    lane->foreman = foreman_new(&(StaffSetup){
+    lane->router = shard_router_new(&(OwnersSetup){
         .job = &scan->job,
         .feed = scan->feed,
-        .charter = scan->charter,
+        .shard_settings = scan->shard_settings,
         .model = worker_setup(lane),
-        .outfall = { scan->merge, deliver_on, scan, &lane->counters },
+        .output = { scan->merge, deliver_on, scan, &lane->counters },
         .lane = shard,
         .lane_count = scan->lane_count,
     });
@@ -171,7 +171,7 @@ Scan *scan_new(const ScanJob *job, GError **error)
     scan->merge = merge_new(scan->arbiter, scan->logs);
     scan->lanes = g_aligned_alloc(lane_count, sizeof(Lane), alignof(Lane));
     scan->lane_count = lane_count;
-    scan->charter = may_share(scan) ? draw_up_charter(scan) : NULL;
+    scan->shard_settings = may_share(scan) ? encode_shard_settings(scan) : NULL;
     for (unsigned i = 0; i < lane_count; i++)
         lane_init(&scan->lanes[i], scan, i);
     return scan;
@@ -182,12 +182,12 @@ void scan_free(Scan *scan)
     if (!scan)
         return;
     for (unsigned i = 0; i < scan->lane_count; i++) {
-        g_clear_pointer(&scan->lanes[i].foreman, foreman_free);
+        g_clear_pointer(&scan->lanes[i].router, shard_router_free);
         queue_free(scan->lanes[i].queue);
         edition_unref(scan->lanes[i].edition);
     }
     g_aligned_free(scan->lanes);
-    g_bytes_unref(scan->charter);
+    g_bytes_unref(scan->shard_settings);
     merge_free(scan->merge);
     arbiter_free(scan->arbiter);
     edition_unref(scan->edition);
@@ -231,8 +231,8 @@ static void take_up_edition(Lane *lane, Worker *worker)
 
 static void inspect(const Lane *lane, Worker *worker, const PacketRun *run)
 {
-    if (lane->foreman)
-        foreman_take(lane->foreman, worker, run);
+    if (lane->router)
+        shard_router_take(lane->router, worker, run);
     else
         worker_take(worker, run);
 }
@@ -241,8 +241,8 @@ static void start_decrypting(Lane *lane, Worker *worker)
 {
     const Scan *scan = lane->scan;
     const ScanSettings *settings = scan->job.settings;
-    if (lane->foreman)
-        foreman_keep_home(lane->foreman);
+    if (lane->router)
+        shard_router_keep_home(lane->router);
     worker_settle(worker);
     lane->decryptor = decryptor_new(&(DecryptorSetup){
         .keys = scan->keys,
@@ -294,14 +294,14 @@ static void *run_lane(void *context)
         take_decrypted(lane, worker);
     }
     g_clear_pointer(&lane->decryptor, decryptor_free);
-    if (!scan->cancelled && lane->foreman)
-        foreman_finish(lane->foreman, worker);
+    if (!scan->cancelled && lane->router)
+        shard_router_finish(lane->router, worker);
     else if (!scan->cancelled)
         worker_finish(worker);
     worker_free(worker);
     lane->batches = queue_counts(lane->queue);
-    if (lane->foreman)
-        foreman_retire(lane->foreman, &lane->batches, &lane->shards);
+    if (lane->router)
+        shard_router_end(lane->router, &lane->batches, &lane->shards);
     return NULL;
 }
 
@@ -365,8 +365,8 @@ void scan_cancel(Scan *scan)
     logs_stop_waiting(scan->logs);
     for (unsigned i = 0; i < scan->lane_count; i++) {
         queue_cancel(scan->lanes[i].queue);
-        if (scan->lanes[i].foreman)
-            foreman_cancel(scan->lanes[i].foreman);
+        if (scan->lanes[i].router)
+            shard_router_cancel(scan->lanes[i].router);
     }
 }
 

@@ -8,7 +8,7 @@
 #include "node/base/json_text.h"
 #include "node/capture/source.h"
 #include "node/output/sink.h"
-#include "node/series/braid.h"
+#include "node/series/time_merge.h"
 #include "proto/error.h"
 
 enum { FORMAT = 1, LOCK_TRIES = 100, LOCK_PAUSE_US = 100000, KEY_DIGITS = 2 * sizeof(Hash) };
@@ -178,14 +178,14 @@ static bool append_line(void *context, Bytes line)
     return sink_tally(appender->sink).error == 0;
 }
 
-static bool merge_into_log(const Journal *journal, Ply *plies, GError **error)
+static bool merge_into_log(const Journal *journal, MergeInput *inputs, GError **error)
 {
     static const atomic_bool waits = true;
     const Input *log = journal->log;
     Appender appender = { sink_on_descriptor(&output_defaults.logs[0].destination, log->fd, log->name,
                                              &waits),
                           { log->fd, (uint64_t)journal->logging_at, file_size(log->fd) } };
-    braid(plies, journal->logging->len, append_line, &appender);
+    merge_by_time(inputs, journal->logging->len, append_line, &appender);
     sink_flush(appender.sink);
     int cause = sink_tally(appender.sink).error;
     sink_free(appender.sink);
@@ -195,17 +195,17 @@ static bool merge_into_log(const Journal *journal, Ply *plies, GError **error)
 static bool finish_logging(Journal *journal, GError **error)
 {
     const GPtrArray *entries = journal->logging;
-    g_autofree Ply *plies = g_new(Ply, entries->len);
+    g_autofree MergeInput *inputs = g_new(MergeInput, entries->len);
     for (guint i = 0; i < entries->len; i++) {
         const Entry *entry = entries->pdata[i];
-        plies[i] = (Ply){ { journal->pending->fd, (uint64_t)entry->at, (uint64_t)entry->end } };
+        inputs[i] = (MergeInput){ { journal->pending->fd, (uint64_t)entry->at, (uint64_t)entry->end } };
     }
-    if (!sync_file(journal->steps, error) || !merge_into_log(journal, plies, error))
+    if (!sync_file(journal->steps, error) || !merge_into_log(journal, inputs, error))
         return false;
     g_autofree char *damaged = NULL;
     for (guint i = 0; i < entries->len && !damaged; i++) {
         const Entry *entry = entries->pdata[i];
-        if (plies[i].bad_lines > 0)
+        if (inputs[i].bad_lines > 0)
             damaged = g_strjoin(*entry->host ? ":" : "", entry->host, entry->file, NULL);
     }
     return take_step(journal, json_pack("{sI}", "logged", (json_int_t)file_size(journal->log->fd)), error) &&

@@ -1,5 +1,5 @@
 node_sources += files(
-  'braid.c',
+  'time_merge.c',
   'journal.c',
   'places.c',
   'roots.c',

@@ -1,6 +1,6 @@
 node_sources += files(
-  'charter.c',
-  'conduit.c',
+  'settings.c',
+  'worker_pipe.c',
   'json_check.c',
   'map.c',
   'packets.c',

@@ -8,9 +8,9 @@
 
 #include "gpu/dispatch/engines.h"
 #include "node/peers/endpoint.h"
-#include "node/shard/charter.h"
 #include "node/shard/packets.h"
 #include "node/shard/results.h"
+#include "node/shard/settings.h"
 #include "proto/work.h"
 #include "tests/bench/wire.h"
 

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "node/shard/charter.h"
 #include "node/shard/packets.h"
 #include "node/shard/results.h"
+#include "node/shard/settings.h"
 #include "tests/cluster/mock.h"
 #include "tests/decrypt/trial.h"
 
@@ -432,22 +432,22 @@ static void test_bad_origin(Fixture *f, G_GNUC_UNUSED const void *row)
 {
     TestNode *server = f->workers[0];
     Proxy proxy = proxy_for(f->origin);
-    g_autoptr(GBytes) encoded = charter_encode(&(Charter){
+    g_autoptr(GBytes) encoded = shard_settings_encode(&(ShardSettings){
         flow_defaults, app_defaults, .output = output_defaults, .memcap = 1 << 20, .zone.count = 1 });
-    Bytes charter = bytes_of_block(encoded);
+    Bytes shard_settings = bytes_of_block(encoded);
 
     SSL *probe = bind_rules(server, &proxy);
-    probe_send(probe, FRAME_ENGAGE, work_worker_id(1, 0), charter);
-    probe_send(probe, FRAME_ENGAGE, work_worker_id(2, 0), charter);
+    probe_send(probe, FRAME_ENGAGE, work_worker_id(1, 0), shard_settings);
+    probe_send(probe, FRAME_ENGAGE, work_worker_id(2, 0), shard_settings);
     g_assert_cmpuint(probe_await(probe, FRAME_REFUSAL, "no room for another"), ==, work_worker_id(2, 0));
     probe_send(probe, FRAME_PACKETS, work_worker_id(2, 0), BYTES("passed over"));
     probe_send(probe, FRAME_PACKETS, work_worker_id(1, 0), BYTES("too short"));
     g_assert_cmpuint(probe_await(probe, FRAME_REFUSAL, "is cut short"), ==, work_worker_id(1, 0));
-    probe_send(probe, FRAME_ENGAGE, work_worker_id(3, 1), charter);
+    probe_send(probe, FRAME_ENGAGE, work_worker_id(3, 1), shard_settings);
     assert_goodbye(server, probe, "rules that are not bound");
 
     probe = bind_rules(server, &proxy);
-    probe_send(probe, FRAME_ENGAGE, work_worker_id(1, 0), bytes_after(charter, 1));
+    probe_send(probe, FRAME_ENGAGE, work_worker_id(1, 0), bytes_after(shard_settings, 1));
     assert_goodbye(server, probe, "settings are malformed");
     identity_free(proxy.identity);
 }

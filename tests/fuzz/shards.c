@@ -1,9 +1,9 @@
 /* What an origin sends a remote worker, and what that sends back. */
 #include "node/detect/arbiter.h"
 #include "node/detect/worker.h"
-#include "node/shard/charter.h"
 #include "node/shard/packets.h"
 #include "node/shard/results.h"
+#include "node/shard/settings.h"
 #include "tests/fuzz/input.h"
 #include "tests/fuzz/site.h"
 #include "tests/fuzz/targets.h"
@@ -49,26 +49,27 @@ static void take_frames(const WorkerSetup *setup, Bytes frames)
     packet_reader_clear(&reader);
 }
 
-/* The input is a charter, and then frames of packets. */
+/* The input is shard settings, and then frames of packets. */
 void fuzz_shard(Bytes input)
 {
     const Site *site = site_get();
-    g_autoptr(Charter) charter = charter_decode(part_take(&input));
-    if (!charter)
+    g_autoptr(ShardSettings) shard_settings = shard_settings_decode(part_take(&input));
+    if (!shard_settings)
         return;
     Counters counters = { 0 };
     const WorkerSetup setup = {
         .plan = site_plan(),
-        .eve = eve_new(site->ruleset, &charter->output, (EveSource){ .capture = charter->capture }),
-        .flow_settings = &charter->flow,
-        .app_settings = &charter->app,
-        .host_policy = &charter->host_policy,
-        .memcap = charter->memcap,
+        .eve = eve_new(site->ruleset, &shard_settings->output,
+                       (EveSource){ .capture = shard_settings->capture }),
+        .flow_settings = &shard_settings->flow,
+        .app_settings = &shard_settings->app,
+        .host_policy = &shard_settings->host_policy,
+        .memcap = shard_settings->memcap,
         .queue = queue_new(site->dispatcher, site->matcher, NULL),
         .counters = &counters,
         .deliver = check_findings,
     };
-    zone_adopt(&charter->zone);
+    zone_adopt(&shard_settings->zone);
     take_frames(&setup, input);
     zone_adopt(NULL);
     queue_free(setup.queue);
@@ -88,18 +89,19 @@ static void add_frame(GByteArray *seed, Packet *const *packets, size_t count, bo
 void sow_shard(void)
 {
     const ScanSettings *settings = &site_get()->settings;
-    g_autoptr(GBytes) charter = charter_encode(&(Charter){ settings->flow,
-                                                           settings->app,
-                                                           settings->capture.decode.host_policy,
-                                                           settings->output,
-                                                           "a.pcap",
-                                                           SITE_MEMCAP,
-                                                           { 2, { { 0, -3600 }, { 1000, 7200 } } } });
+    g_autoptr(GBytes) shard_settings =
+        shard_settings_encode(&(ShardSettings){ settings->flow,
+                                                settings->app,
+                                                settings->capture.decode.host_policy,
+                                                settings->output,
+                                                "a.pcap",
+                                                SITE_MEMCAP,
+                                                { 2, { { 0, -3600 }, { 1000, 7200 } } } });
     g_autoptr(Traffic) traffic = sample_traffic();
     size_t count;
     Packet *const *packets = traffic_packets(traffic, &count);
     g_autoptr(GByteArray) seed = g_byte_array_new();
-    seed_add_part(seed, bytes_of_block(charter));
+    seed_add_part(seed, bytes_of_block(shard_settings));
     add_frame(seed, packets, count / 2, false);
     add_frame(seed, packets + count / 2, count - count / 2, true);
     seed_keep("shard", bytes_of_array(seed));

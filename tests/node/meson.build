@@ -12,5 +12,5 @@ programs += {'crew': files('crew.c')}
 programs += {'logs': files('logs.c')}
 programs += {'web': files('web.c')}
 programs += {'shard-frames': files('shard_frames.c'), 'share': files('share.c')}
-programs += {'deputy': files('deputy.c'), 'roots': files('roots.c')}
-programs += {'braid': files('braid.c')}
+programs += {'remote-worker': files('remote_worker.c'), 'roots': files('roots.c')}
+programs += {'time-merge': files('time_merge.c')}

@@ -1,48 +1,49 @@
 /* What travels between an origin and a remote worker: it arrives as it was, or is refused. */
-#include "node/shard/charter.h"
 #include "node/shard/json_check.h"
 #include "node/shard/packets.h"
 #include "node/shard/results.h"
+#include "node/shard/settings.h"
 #include "proto/work.h"
 #include "tests/support/rules.h"
 #include "tests/support/traffic.h"
 
-static Charter *usual_charter(void)
+static ShardSettings *usual_settings(void)
 {
-    static Charter charter;
-    charter = (Charter){ flow_defaults,   app_defaults, decode_defaults.host_policy,
+    static ShardSettings shard_settings;
+    shard_settings =
+        (ShardSettings){ flow_defaults,   app_defaults, decode_defaults.host_policy,
                          output_defaults, "a.pcap",     .zone = { 2, { { 0, -3600 }, { 1000, 7200 } } } };
-    return &charter;
+    return &shard_settings;
 }
 
-static void test_charter(void)
+static void test_settings(void)
 {
-    Charter *charter = usual_charter();
-    charter->output.logs[0].records.dns_types = "a,mx";
-    charter->output.logs[0].destination.filename = "/etc/passwd";
-    g_autoptr(GBytes) encoded = charter_encode(charter);
+    ShardSettings *shard_settings = usual_settings();
+    shard_settings->output.logs[0].records.dns_types = "a,mx";
+    shard_settings->output.logs[0].destination.filename = "/etc/passwd";
+    g_autoptr(GBytes) encoded = shard_settings_encode(shard_settings);
     Bytes bytes = bytes_of_block(encoded);
     g_assert_null(memmem(bytes.at, bytes.length, "passwd", 6));
-    g_autoptr(Charter) decoded = charter_decode(bytes);
+    g_autoptr(ShardSettings) decoded = shard_settings_decode(bytes);
     g_assert_cmpstr(decoded->capture, ==, "a.pcap");
     g_assert_cmpstr(decoded->output.logs[0].records.dns_types, ==, "a,mx");
     g_assert_cmpint(zone_offset_s(&decoded->zone, 999), ==, -3600);
     g_assert_cmpint(zone_offset_s(&decoded->zone, 1000), ==, 7200);
     for (size_t length = 0; length < bytes.length; length++)
-        g_assert_null(charter_decode(bytes_head(bytes, length)));
+        g_assert_null(shard_settings_decode(bytes_head(bytes, length)));
 }
 
-static void test_charter_out_of_range(void)
+static void test_settings_out_of_range(void)
 {
-    Charter *charter = usual_charter();
-    charter->app.http.http2_body.window++;
-    g_assert_null(charter_encode(charter));
-    usual_charter()->host_policy.networks[0].prefix = 33;
-    g_assert_null(charter_encode(charter));
-    usual_charter()->output.logs[0].xff.header = NULL;
-    g_assert_null(charter_encode(charter));
-    usual_charter()->zone.count = 0;
-    g_assert_null(charter_encode(charter));
+    ShardSettings *shard_settings = usual_settings();
+    shard_settings->app.http.http2_body.window++;
+    g_assert_null(shard_settings_encode(shard_settings));
+    usual_settings()->host_policy.networks[0].prefix = 33;
+    g_assert_null(shard_settings_encode(shard_settings));
+    usual_settings()->output.logs[0].xff.header = NULL;
+    g_assert_null(shard_settings_encode(shard_settings));
+    usual_settings()->zone.count = 0;
+    g_assert_null(shard_settings_encode(shard_settings));
 }
 
 static Traffic *varied_traffic(void)
@@ -232,8 +233,8 @@ static void test_json(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/charter/arrives-whole-and-names-no-file", test_charter);
-    g_test_add_func("/charter/is-not-sent-if-it-would-arrive-otherwise", test_charter_out_of_range);
+    g_test_add_func("/settings/arrive-whole-and-name-no-file", test_settings);
+    g_test_add_func("/settings/are-not-sent-if-they-would-arrive-otherwise", test_settings_out_of_range);
     g_test_add_func("/packets/arrive-as-they-were-decoded", test_packets);
     g_test_add_func("/packets/are-sound-or-refused-with-any-bit-flipped", test_damaged_packets);
     g_test_add_func("/result/is-checked", test_results);

@@ -1,6 +1,6 @@
 /* The commands that change who is in the cluster. */
-#include "node/control/desk.h"
 #include "node/control/mesh.h"
+#include "node/control/requests.h"
 #include "proto/duration.h"
 
 enum { SETTLE_MS = 3000 };

@@ -1,7 +1,7 @@
 /* The commands that give out tokens, list them and take them back. */
 #include <inttypes.h>
 
-#include "node/control/desk.h"
+#include "node/control/requests.h"
 #include "proto/duration.h"
 
 enum { DEFAULT_TOKEN_S = 3600, MAX_USES = 1000000 };

@@ -2,7 +2,7 @@
 
 #include "node/base/heap.h"
 #include "node/cluster/overrides.h"
-#include "node/control/sensor/lookout.h"
+#include "node/control/sensor/node_sensor.h"
 
 enum { RETRY_MS = 10000 };
 
@@ -70,7 +70,7 @@ static void put_to_use(Library *library)
     for (guint i = 0; i < active->overlay_problems->len; i++)
         log_warning("%s", g_array_index(active->overlay_problems, Problem, i).message);
     peers_set_active(library->node->peers, active->binding);
-    lookout_follow(library->node->lookout, active->binding);
+    node_sensor_follow(library->node->node_sensor, active->binding);
     library->is_untidy = true;
 }
 
@@ -169,7 +169,7 @@ static void make_overlay(Library *library)
     g_autoptr(GArray) overrides = ledger_overrides(cluster_ledger(cluster), wall_seconds());
     RuleUse wanted = {
         .overrides = overrides_digest(overrides, cluster_me(cluster)),
-        .has_own_rules = lookout_has_own_rules(library->node->lookout),
+        .has_own_rules = node_sensor_has_own_rules(library->node->node_sensor),
     };
     if (files)
         wanted.layer = files->hash;

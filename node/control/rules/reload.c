@@ -1,6 +1,6 @@
 /* `rules reload`, which reads the layer again. */
 #include "node/control/rules/rules.h"
-#include "node/control/sensor/lookout.h"
+#include "node/control/sensor/node_sensor.h"
 
 static bool await_layer(Request *request, GError **error)
 {
@@ -37,7 +37,7 @@ static bool take_layer(Request *request, G_GNUC_UNUSED GError **error)
 
 bool serve_rules_reload(Request *request, GError **error)
 {
-    if (lookout_has_own_rules(request->node->lookout))
+    if (node_sensor_has_own_rules(request->node->node_sensor))
         return FAIL(error, "this node was started with -S, and so has no layer: SIGUSR2 reloads its rules");
     request->free_data = (GDestroyNotify)layer_free;
     return request_work(request, read_layer, take_layer);

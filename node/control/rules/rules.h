@@ -1,7 +1,7 @@
 /* What the `rules` commands share. */
 #pragma once
 
-#include "node/control/desk.h"
+#include "node/control/requests.h"
 
 bool request_has_bundle(const Request *request, GError **error);
 json_t *json_compiled_set(const CompiledSet *compiled);

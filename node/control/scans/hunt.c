@@ -3,18 +3,19 @@
 #include "node/control/scans/hunt_report.h"
 #include "node/control/scans/jobs.h"
 #include "node/output/sink.h"
-#include "node/series/braid.h"
 #include "node/series/journal.h"
-#include "proto/errand.h"
+#include "node/series/time_merge.h"
+#include "proto/brief.h"
 
 /*
- * The loop moves the hunters on. A thread does the writing: it merges their spools as those grow, or with
+ * The loop moves the remote scans on. A thread does the writing: it merges their spools as those grow, or
+ * with
  * --independent puts each file that is finished into the journal, and merges them all at the end.
  */
 typedef struct {
     Request *request;
     Job *job;
-    GPtrArray *hunters;
+    GPtrArray *remotes;
     GAsyncQueue *arrivals; /* of Arrival, for the journal */
     atomic_bool waits;     /* for a log whose reader has stalled */
     bool is_written;
@@ -26,7 +27,7 @@ typedef struct {
 } Hunt;
 
 typedef struct {
-    const Hunter *hunter; /* NULL after the last */
+    const RemoteScan *remote; /* NULL after the last */
     Part part;
     bool is_resumed;
 } Arrival;
@@ -36,7 +37,7 @@ static void hunt_free(void *data)
     Hunt *hunt = data;
     journal_close(hunt->journal);
     job_free(hunt->job);
-    g_ptr_array_unref(hunt->hunters);
+    g_ptr_array_unref(hunt->remotes);
     g_async_queue_unref(hunt->arrivals);
     g_ptr_array_unref(hunt->faults);
     g_clear_error(&hunt->error);
@@ -55,35 +56,35 @@ static void merge_spools(void *data)
 {
     Hunt *hunt = data;
     const Input *log = &g_array_index(hunt->request->attached.logs, Input, 0);
-    Hunter **hunters = (Hunter **)hunt->hunters->pdata;
-    g_autofree Ply *plies = g_new(Ply, hunt->hunters->len);
-    for (guint i = 0; i < hunt->hunters->len; i++)
-        plies[i] = (Ply){ spool_extent(hunters[i]->spool), hunters[i]->spool };
+    RemoteScan **remotes = (RemoteScan **)hunt->remotes->pdata;
+    g_autofree MergeInput *inputs = g_new(MergeInput, hunt->remotes->len);
+    for (guint i = 0; i < hunt->remotes->len; i++)
+        inputs[i] = (MergeInput){ spool_extent(remotes[i]->spool), remotes[i]->spool };
 
     Sink *sink = sink_on_descriptor(&output_defaults.logs[0].destination, log->fd, log->name, &hunt->waits);
-    braid(plies, hunt->hunters->len, put_line, sink);
+    merge_by_time(inputs, hunt->remotes->len, put_line, sink);
     sink_flush(sink);
     if (sink_tally(sink).error)
         (void)FAIL(&hunt->error, "cannot write %s: %s", log->name, g_strerror(sink_tally(sink).error));
     sink_free(sink);
-    for (guint i = 0; i < hunt->hunters->len; i++)
-        if (plies[i].bad_lines > 0)
+    for (guint i = 0; i < hunt->remotes->len; i++)
+        if (inputs[i].bad_lines > 0)
             g_ptr_array_add(
                 hunt->faults,
                 g_strdup_printf(
                     "%s: records that were cut short or no JSON, and are left out: %" G_GUINT64_FORMAT,
-                    hunters[i]->name, plies[i].bad_lines));
+                    remotes[i]->name, inputs[i].bad_lines));
 }
 
 static bool keep_arrival(Hunt *hunt, Arrival *arrival)
 {
-    const char *host = arrival->hunter->name;
+    const char *host = arrival->remote->name;
     Part *part = &arrival->part;
     if (!arrival->is_resumed && !journal_keep(hunt->journal, host, part, &hunt->error))
         return false;
     if (arrival->is_resumed && journal_has(hunt->journal, host, part) && part->fault)
         g_ptr_array_add(hunt->faults, g_strdup_printf("%s: %s", host, part->fault));
-    spool_discard(arrival->hunter->spool, part->records.end);
+    spool_discard(arrival->remote->spool, part->records.end);
     return true;
 }
 
@@ -93,7 +94,7 @@ static void keep_arrivals(void *data)
     Hunt *hunt = data;
     for (;;) {
         g_autofree Arrival *arrival = g_async_queue_pop(hunt->arrivals);
-        if (!arrival->hunter)
+        if (!arrival->remote)
             break;
         if (!keep_arrival(hunt, arrival))
             return;
@@ -118,26 +119,26 @@ static void note_written(void *data)
     node_wake(hunt->request->node);
 }
 
-static void hand_on_parts(Hunt *hunt, Hunter *hunter)
+static void hand_on_parts(Hunt *hunt, RemoteScan *remote)
 {
-    for (Arrival arrival = { hunter }; hunter_next_part(hunter, &arrival.part, &arrival.is_resumed);)
+    for (Arrival arrival = { remote }; remote_scan_next_part(remote, &arrival.part, &arrival.is_resumed);)
         g_async_queue_push(hunt->arrivals, g_memdup2(&arrival, sizeof arrival));
 }
 
 /* Returns whether all have ended. */
-static bool step_hunters(Hunt *hunt, bool is_cancelled)
+static bool step_remotes(Hunt *hunt, bool is_cancelled)
 {
     bool have_ended = true;
     ScanProgress sum = { 0 };
-    for (guint i = 0; i < hunt->hunters->len; i++) {
-        Hunter *hunter = hunt->hunters->pdata[i];
-        hunter_step(hunter, is_cancelled);
+    for (guint i = 0; i < hunt->remotes->len; i++) {
+        RemoteScan *remote = hunt->remotes->pdata[i];
+        remote_scan_step(remote, is_cancelled);
         if (hunt->journal)
-            hand_on_parts(hunt, hunter);
-        have_ended &= hunter->has_ended;
-        sum.bytes_read += hunter->progress.bytes_read;
-        sum.bytes_total += hunter->progress.bytes_total;
-        sum.alerts += hunter->progress.alerts;
+            hand_on_parts(hunt, remote);
+        have_ended &= remote->has_ended;
+        sum.bytes_read += remote->progress.bytes_read;
+        sum.bytes_total += remote->progress.bytes_total;
+        sum.alerts += remote->progress.alerts;
     }
     job_report(hunt->job, sum);
     return have_ended;
@@ -146,12 +147,12 @@ static bool step_hunters(Hunt *hunt, bool is_cancelled)
 static bool await_writing(Request *request, GError **error)
 {
     Hunt *hunt = request->data;
-    step_hunters(hunt, true);
+    step_remotes(hunt, true);
     hunt->waits = !*job_cancelled(hunt->job);
     if (!hunt->is_written)
         return request_wait(request, await_writing);
     if (!hunt->error)
-        return hunt_report(request, hunt->hunters, hunt->faults, *job_cancelled(hunt->job), error);
+        return hunt_report(request, hunt->remotes, hunt->faults, *job_cancelled(hunt->job), error);
     g_propagate_error(error, g_steal_pointer(&hunt->error));
     return false;
 }
@@ -160,7 +161,7 @@ static bool await_writing(Request *request, GError **error)
 static bool attend(Request *request, GError **error)
 {
     Hunt *hunt = request->data;
-    if (!step_hunters(hunt, *job_cancelled(hunt->job) || hunt->is_written))
+    if (!step_remotes(hunt, *job_cancelled(hunt->job) || hunt->is_written))
         return request_wait(request, attend);
     g_async_queue_push(hunt->arrivals, g_new0(Arrival, 1));
     return await_writing(request, error);
@@ -185,30 +186,30 @@ static bool set_out(Request *request, GError **error)
 {
     Hunt *hunt = request->data;
     g_autoptr(GBytes) shared = shared_brief(request);
-    for (guint i = 0; i < hunt->hunters->len; i++) {
-        Hunter *hunter = hunt->hunters->pdata[i];
+    for (guint i = 0; i < hunt->remotes->len; i++) {
+        RemoteScan *remote = hunt->remotes->pdata[i];
         g_autoptr(GBytes) finished =
-            hunt->journal ? journal_keys(hunt->journal, hunter->name) : g_bytes_new(NULL, 0);
+            hunt->journal ? journal_keys(hunt->journal, remote->name) : g_bytes_new(NULL, 0);
         g_autoptr(GBytes) own = fields_encode(brief_schema, &(Brief){ .finished = bytes_of_block(finished) });
-        hunter_brief(hunter, shared, own);
+        remote_scan_brief(remote, shared, own);
     }
     background_run(request->node->background, hunt->journal ? keep_arrivals : merge_spools, note_written,
                    hunt);
     return attend(request, error);
 }
 
-static GPtrArray *gather_hunters(const Request *request, GError **error)
+static GPtrArray *gather_remotes(const Request *request, GError **error)
 {
     Node *node = request->node;
     g_autoptr(GPtrArray) members = members_named(node->cluster, request_option(request, "on"), error);
-    g_autoptr(GPtrArray) hunters = g_ptr_array_new_with_free_func((GDestroyNotify)hunter_free);
+    g_autoptr(GPtrArray) remotes = g_ptr_array_new_with_free_func((GDestroyNotify)remote_scan_free);
     for (guint i = 0; members && i < members->len; i++) {
         Spool *spool = spool_new(node->state_folder, error);
         if (!spool)
             return NULL;
-        g_ptr_array_add(hunters, hunter_new(node, members->pdata[i], spool));
+        g_ptr_array_add(remotes, remote_scan_new(node, members->pdata[i], spool));
     }
-    return members ? g_steal_pointer(&hunters) : NULL;
+    return members ? g_steal_pointer(&remotes) : NULL;
 }
 
 bool serve_hunt(Request *request, GError **error)
@@ -218,8 +219,8 @@ bool serve_hunt(Request *request, GError **error)
         return false;
     if (!cluster_may(cluster, RIGHT_GOVERN, NULL))
         return FAIL(error, "only an admin may have nodes scan their files");
-    GPtrArray *hunters = gather_hunters(request, error);
-    if (!hunters)
+    GPtrArray *remotes = gather_remotes(request, error);
+    if (!remotes)
         return false;
     g_autofree char *paths = job_name_for(request_argument(request, 0),
                                           json_array_size(json_object_get(request->body, "arguments")));
@@ -229,7 +230,7 @@ bool serve_hunt(Request *request, GError **error)
     *hunt = (Hunt){
         .request = request,
         .job = job_new(request, name, NULL, NULL),
-        .hunters = hunters,
+        .remotes = remotes,
         .arrivals = g_async_queue_new_full(g_free),
         .waits = true,
         .faults = g_ptr_array_new_with_free_func(g_free),

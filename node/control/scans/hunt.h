@@ -1,6 +1,6 @@
 /* `picketctl scan --on`: each member scans its own files, and their records are merged here. */
 #pragma once
 
-#include "node/control/desk.h"
+#include "node/control/requests.h"
 
 Answerer serve_hunt;

@@ -5,9 +5,9 @@
 
 enum { MAX_SENTENCES = 100, MAX_COUNTS = 256 }; /* that are taken from one member, and for one object */
 
-static json_t *summary_of(const Hunter *hunter)
+static json_t *summary_of(const RemoteScan *remote)
 {
-    return json_object_get(hunter->outcome, "result");
+    return json_object_get(remote->outcome, "result");
 }
 
 /* Adds the whole numbers of `part`, and with `nests` those of the objects in it. */
@@ -38,28 +38,28 @@ static void take_longer(json_t *sum, const json_t *part, const char *key)
         json_object_set_new(sum, key, json_real(seconds));
 }
 
-static void add_sentences(json_t *list, const Hunter *hunter, const json_t *sentences)
+static void add_sentences(json_t *list, const RemoteScan *remote, const json_t *sentences)
 {
     size_t count = json_array_size(sentences);
     for (size_t i = 0; i < MIN(count, MAX_SENTENCES); i++) {
         const char *text = json_string_value(json_array_get(sentences, i));
-        g_autofree char *sentence = g_strdup_printf("%s: %.1000s", hunter->name, text ? text : "");
+        g_autofree char *sentence = g_strdup_printf("%s: %.1000s", remote->name, text ? text : "");
         json_array_append_new(list, json_text(sentence));
     }
     if (count > MAX_SENTENCES)
-        json_array_append_new(list, json_sprintf("%s: and %zu more", hunter->name, count - MAX_SENTENCES));
+        json_array_append_new(list, json_sprintf("%s: and %zu more", remote->name, count - MAX_SENTENCES));
 }
 
 /* Why the member did not scan all of its files, in words that follow its name; or NULL. */
-static char *shortcoming_of(const Hunter *hunter)
+static char *shortcoming_of(const RemoteScan *remote)
 {
-    const json_t *status = json_object_get(hunter->outcome, "status");
-    const char *message = json_string_value(json_object_get(hunter->outcome, "error"));
-    if (!hunter->outcome)
-        return g_strdup(hunter->failure);
+    const json_t *status = json_object_get(remote->outcome, "status");
+    const char *message = json_string_value(json_object_get(remote->outcome, "error"));
+    if (!remote->outcome)
+        return g_strdup(remote->failure);
     if (json_is_integer(status) && json_integer_value(status) == 0)
         return NULL;
-    return g_strdup_printf("%s%.500s", summary_of(hunter) ? "is " : "did not scan: ", message ? message : "");
+    return g_strdup_printf("%s%.500s", summary_of(remote) ? "is " : "did not scan: ", message ? message : "");
 }
 
 static const char *rules_of(const json_t *summary)
@@ -68,11 +68,11 @@ static const char *rules_of(const json_t *summary)
     return hash && hash_parse(hash, &(Hash){ 0 }) ? hash : NULL;
 }
 
-static json_t *describe(const Hunter *hunter, const char *shortcoming)
+static json_t *describe(const RemoteScan *remote, const char *shortcoming)
 {
-    const json_t *summary = summary_of(hunter);
-    const char *result = !shortcoming ? "done" : summary || hunter->taken > 0 ? "partial" : "failed";
-    json_t *row = json_pack("{ss ss ss? so}", "name", hunter->name, "result", result, "rules",
+    const json_t *summary = summary_of(remote);
+    const char *result = !shortcoming ? "done" : summary || remote->taken > 0 ? "partial" : "failed";
+    json_t *row = json_pack("{ss ss ss? so}", "name", remote->name, "result", result, "rules",
                             rules_of(summary), "error", json_text(shortcoming));
     for (const char *const *key = (const char *[]){ "packets", "bytes", "alerts", "scan_seconds", NULL };
          *key; key++) {
@@ -83,32 +83,32 @@ static json_t *describe(const Hunter *hunter, const char *shortcoming)
 }
 
 /* The summary's rules are those of the first member that scanned. */
-static void add_summary(Request *request, const Hunter *hunter)
+static void add_summary(Request *request, const RemoteScan *remote)
 {
-    json_t *sum = request->result, *summary = summary_of(hunter);
+    json_t *sum = request->result, *summary = summary_of(remote);
     const char *rules = rules_of(summary);
     add_counts(sum, summary, true);
     take_longer(sum, summary, "load_seconds");
     take_longer(sum, summary, "scan_seconds");
-    add_sentences(json_object_get(sum, "faults"), hunter, json_object_get(summary, "faults"));
-    add_sentences(request->notes, hunter, json_object_get(hunter->outcome, "notes"));
+    add_sentences(json_object_get(sum, "faults"), remote, json_object_get(summary, "faults"));
+    add_sentences(request->notes, remote, json_object_get(remote->outcome, "notes"));
     if (rules && !rules_of(sum)) {
         add_counts(json_object_get(sum, "rules"), json_object_get(summary, "rules"), false);
         json_object_set_new(json_object_get(sum, "rules"), "hash", json_string(rules));
     } else if (rules && !g_str_equal(rules, rules_of(sum))) {
-        request_note(request, "Warning: %s scanned with another rule set, %.12s", hunter->name, rules);
+        request_note(request, "Warning: %s scanned with another rule set, %.12s", remote->name, rules);
     }
 }
 
 /* `wanting` gets the member's name unless it scanned all. */
-static void add_hunter(Request *request, const Hunter *hunter, GString *wanting)
+static void add_remote(Request *request, const RemoteScan *remote, GString *wanting)
 {
-    g_autofree char *shortcoming = shortcoming_of(hunter);
-    add_summary(request, hunter);
-    json_array_append_new(json_object_get(request->result, "nodes"), describe(hunter, shortcoming));
+    g_autofree char *shortcoming = shortcoming_of(remote);
+    add_summary(request, remote);
+    json_array_append_new(json_object_get(request->result, "nodes"), describe(remote, shortcoming));
     if (shortcoming) {
-        request_note(request, "%s %s", hunter->name, shortcoming);
-        g_string_append_printf(wanting, "%s%s", wanting->len ? ", " : "", hunter->name);
+        request_note(request, "%s %s", remote->name, shortcoming);
+        g_string_append_printf(wanting, "%s%s", wanting->len ? ", " : "", remote->name);
     }
 }
 
@@ -129,7 +129,7 @@ static void note_totals(Request *request, bool was_cancelled)
     request_note_lines(request, report->str);
 }
 
-bool hunt_report(Request *request, const GPtrArray *hunters, const GPtrArray *faults, bool was_cancelled,
+bool hunt_report(Request *request, const GPtrArray *remotes, const GPtrArray *faults, bool was_cancelled,
                  GError **error)
 {
     request->result =
@@ -138,8 +138,8 @@ bool hunt_report(Request *request, const GPtrArray *hunters, const GPtrArray *fa
                   0, "bytes", 0, "alerts", 0, "batches", "cpu", 0, "gpu", 0, "peers", 0, "retried", 0,
                   "not_inspected", "counters", "faults", "cancelled", was_cancelled, "nodes");
     g_autoptr(GString) wanting = g_string_new(NULL);
-    for (guint i = 0; i < hunters->len; i++)
-        add_hunter(request, hunters->pdata[i], wanting);
+    for (guint i = 0; i < remotes->len; i++)
+        add_remote(request, remotes->pdata[i], wanting);
     for (guint i = 0; i < faults->len; i++) {
         request_note(request, "Warning: %s", (const char *)faults->pdata[i]);
         json_array_append_new(json_object_get(request->result, "faults"), json_text(faults->pdata[i]));

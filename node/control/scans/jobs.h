@@ -1,7 +1,7 @@
 /* The scans that a node runs, each for a request and on a thread of its own. */
 #pragma once
 
-#include "node/control/desk.h"
+#include "node/control/requests.h"
 #include "node/series/series.h"
 
 Jobs *jobs_new(void);

@@ -1,6 +1,6 @@
 /* `picketctl alerts`: a page of each member's recent alerts, from where the caller has got to. */
 #include "node/control/calls.h"
-#include "node/control/desk.h"
+#include "node/control/requests.h"
 #include "proto/eve_line.h"
 #include "proto/fields.h"
 
@@ -16,7 +16,7 @@ static const char *own_name(const Node *node)
 static bool was_restarted_since(const Node *node, const RecentQuery *query)
 {
     int64_t started_us = g_get_real_time() - (steady_ms() - node->started_ms) * 1000;
-    return node->lookout && query->cursor == 0 && query->since_us != 0 && query->since_us < started_us;
+    return node->node_sensor && query->cursor == 0 && query->since_us != 0 && query->since_us < started_us;
 }
 
 bool serve_recent_alerts(Request *request, G_GNUC_UNUSED GError **error)
