@@ -1,4 +1,4 @@
-/* The parts of a running node, for the files of this folder. All of it belongs to the loop's thread. */
+/* The parts of a running node, for node/control and node/daemon. All of it belongs to the loop's thread. */
 #pragma once
 
 #include <jansson.h>
@@ -13,6 +13,7 @@
 #include "node/web/web.h"
 #include "proto/error.h"
 
+typedef struct ControlSocket ControlSocket;
 typedef struct Mesh Mesh;
 typedef struct Requests Requests;
 typedef struct Enrolment Enrolment;
@@ -20,6 +21,12 @@ typedef struct Library Library;
 typedef struct Jobs Jobs;
 typedef struct NodeSensor NodeSensor;
 typedef struct WorkLinks WorkLinks;
+
+typedef struct {
+    uint64_t per_second;
+    uint64_t total; /* at `taken_ms` */
+    int64_t taken_ms;
+} Rate;
 
 typedef struct {
     const Config *config;
@@ -31,6 +38,7 @@ typedef struct {
     uint64_t save_count;
     Identity *identity, *next_identity;
     Self self;
+    const ClusterHost *host;
     Cluster *cluster; /* replaced when the key changes */
     Gateway *etcd;    /* NULL on a mesh */
     Dispatcher *dispatcher;
@@ -41,11 +49,14 @@ typedef struct {
 
     Mesh *mesh;
     Requests *requests;
+    ControlSocket *control_socket;
     Enrolment *enrolment;
     Library *library;
     Jobs *jobs;
     NodeSensor *node_sensor; /* NULL unless it watches interfaces */
     WorkLinks *work_links;
+    Vitals vitals;         /* this and the next are kept up by node/daemon */
+    Rate throughput;       /* of the bytes that it scans, and matches for peers */
     GQueue calls, errands; /* of calls.c and scans/errands.c */
     uint64_t last_call_id;
 
@@ -70,7 +81,16 @@ void node_wake(Node *node);
 /* Logs a sentence, and adds it to the audit log. */
 void node_audit(Node *node, const char *sentence);
 
+/* `cluster.send-to`, which ends with NULL; or NULL for any member. */
+const char *const *node_send_to(const Node *node);
+/* Takes over the state, and replaces any earlier Cluster. */
+void node_start_cluster(Node *node, State *state);
+
 /* A key to replace the node's own. The node takes it up as soon as a grant names it. */
 const PublicKey *node_next_key(Node *node, GError **error);
+void node_take_up_granted_key(Node *node);
 /* Takes up a new key now, if the present one has left a cluster or was removed. */
 bool node_shed_former_key(Node *node, GError **error);
+
+/* As `members` shows it. */
+const char *member_state(const Cluster *cluster, const Member *member);

@@ -1,58 +1,23 @@
 #include "node/control/requests.h"
 
-#include <unistd.h>
-
 #include "net/inputs.h"
-#include "net/listener.h"
-#include "net/socket.h"
 #include "node/control/calls.h"
 #include "proto/fields.h"
 
 enum { PROGRESS_MS = 200 };
 
-typedef struct {
-    const char *name;
-    Answerer *serve;
-    size_t fewest_arguments;
-} Command;
-
-#define AS_COMMAND(id, name, arguments, fewest, ...) { name, serve_##id, fewest },
-static const Command local_commands[] = { COMMANDS(AS_COMMAND){ NULL } };
-
-/* What one member may ask of another. The receiver checks the asker's role. */
-static const struct {
-    Command command;
-    Right right;
-} remote_commands[] = {
-    { { "status", serve_status }, 0 },
-    { { "drain", serve_drain }, RIGHT_GOVERN },
-    { { "resume", serve_resume }, RIGHT_GOVERN },
-    { { "errand", serve_errand }, RIGHT_GOVERN },
-    { { "recent-alerts", serve_recent_alerts }, RIGHT_GOVERN },
-    { { "replace-key", serve_replace_key }, 0 },
-};
-
 struct Requests {
     Node *node;
-    Listener *listener;
-    char *socket_path;
-    GQueue callers, tickets;
+    const RequestKind *local, *remote;
+    GQueue tickets;
 };
-
-/* A connection to the control socket. */
-typedef struct {
-    Requests *requests;
-    Link *link;
-    Attachments attached;
-    uint8_t *bundle_room;
-} Caller;
 
 typedef enum { TICKET_RUNNING, TICKET_WAITING, TICKET_WORKING } TicketState;
 
 /* A request, with what only this file needs to know of it. */
 typedef struct {
     Request request;
-    Caller *caller; /* NULL if it is remote, or the caller is gone */
+    Link *caller; /* NULL if it is remote, or the caller is gone */
     uint64_t id;
     bool is_detached;
     TicketState state;
@@ -76,12 +41,12 @@ json_t *json_key(const PublicKey *key)
     return json_hash(&same);
 }
 
-static Attachments attachments_new(void)
+Attachments attachments_new(void)
 {
     return (Attachments){ .captures = inputs_new(), .logs = inputs_new(), .keylogs = inputs_new() };
 }
 
-static void attachments_clear(Attachments *attached)
+void attachments_clear(Attachments *attached)
 {
     g_bytes_unref(attached->bundle);
     g_array_unref(attached->captures);
@@ -133,7 +98,7 @@ static void send_to_asker(const Ticket *ticket, FrameType type, const json_t *bo
                     request->enclosure ? bytes_of_block(request->enclosure) : BYTES(""));
     } else if (ticket->caller) {
         g_autofree char *text = json_dumps(body, JSON_COMPACT);
-        link_send(ticket->caller->link, type, ticket->id, bytes_of_text(text));
+        link_send(ticket->caller, type, ticket->id, bytes_of_text(text));
     }
 }
 
@@ -276,12 +241,19 @@ Request *request_detach(const Request *request, Answerer *serve)
     return &ticket->request;
 }
 
-static bool asks_for(const Ticket *ticket, const Command *command)
+static bool asks_for(const Request *request, const RequestKind *kind)
 {
-    for (size_t i = 0; i < command->fewest_arguments; i++)
-        if (!request_argument(&ticket->request, i))
+    for (size_t i = 0; i < kind->fewest_arguments; i++)
+        if (!request_argument(request, i))
             return false;
-    return g_strcmp0(json_string_value(json_object_get(ticket->request.body, "command")), command->name) == 0;
+    return g_strcmp0(json_string_value(json_object_get(request->body, "command")), kind->name) == 0;
+}
+
+static const RequestKind *find_kind(const RequestKind *kinds, const Request *request)
+{
+    while (kinds->name && !asks_for(request, kinds))
+        kinds++;
+    return kinds->name ? kinds : NULL;
 }
 
 static void refuse_unknown(Ticket *ticket)
@@ -316,15 +288,12 @@ static void serve_member(Requests *requests, const PublicKey *peer, const FrameH
     Ticket *ticket = ticket_new(requests, header->id, body, attachments_new());
     ticket->request.is_remote = true;
     ticket->request.asker = *peer;
-    size_t row = 0;
-    while (row < G_N_ELEMENTS(remote_commands) && !asks_for(ticket, &remote_commands[row].command))
-        row++;
-    if (row == G_N_ELEMENTS(remote_commands)) {
+    const RequestKind *kind = find_kind(requests->remote, &ticket->request);
+    if (!kind) {
         refuse_unknown(ticket);
     } else if (key_equal(peer, &requests->node->self.key) ||
-               member_has(ledger_member(cluster_ledger(requests->node->cluster), peer),
-                          remote_commands[row].right)) {
-        proceed(ticket, remote_commands[row].command.serve);
+               member_has(ledger_member(cluster_ledger(requests->node->cluster), peer), kind->right)) {
+        proceed(ticket, kind->serve);
     } else {
         cluster_count(requests->node->cluster, REFUSED_ROLE);
         answer_with(ticket, ERROR_FAILED, "only an admin may ask that of another node");
@@ -359,24 +328,22 @@ static bool enter_if_flags_are_known(Request *request, GError **error)
     return etcd_gate_enter(request, error);
 }
 
-static void serve_caller(Caller *caller, const FrameHeader *header, Bytes body)
+void requests_take_local(Requests *requests, Link *caller, uint64_t id, Bytes body, Attachments attached)
 {
-    Ticket *ticket = ticket_new(caller->requests, header->id, body, caller->attached);
+    Ticket *ticket = ticket_new(requests, id, body, attached);
     ticket->caller = caller;
-    caller->attached = attachments_new();
-    const Command *command = local_commands;
-    while (command->name && !asks_for(ticket, command))
-        command++;
-    ticket->request.gate.serve = command->serve;
-    if (command->name)
+    const RequestKind *kind = find_kind(requests->local, &ticket->request);
+    if (kind) {
+        ticket->request.gate.serve = kind->serve;
         proceed(ticket, enter_if_flags_are_known);
-    else
+    } else {
         refuse_unknown(ticket);
+    }
 }
 
-static void interrupt(const Caller *caller, bool is_gone)
+void requests_interrupt(Requests *requests, const Link *caller, bool is_gone)
 {
-    for (const GList *item = caller->requests->tickets.head; item; item = item->next) {
+    for (const GList *item = requests->tickets.head; item; item = item->next) {
         Ticket *ticket = item->data;
         if (ticket->caller == caller) {
             ticket->request.is_interrupted = true;
@@ -385,102 +352,17 @@ static void interrupt(const Caller *caller, bool is_gone)
     }
 }
 
-static void caller_free(Caller *caller, const char *goodbye)
+Requests *requests_new(Node *node, const RequestKind *local, const RequestKind *remote)
 {
-    interrupt(caller, true);
-    link_close(caller->link, goodbye);
-    g_queue_remove(&caller->requests->callers, caller);
-    attachments_clear(&caller->attached);
-    g_free(caller->bundle_room);
-    g_free(caller);
-}
-
-static void attach_descriptor(Caller *caller, Bytes body)
-{
-    Cursor cursor = cursor_over(body);
-    uint8_t purpose = cursor_u8(&cursor);
-    GArray *files = purpose == DESCRIPTOR_LOG      ? caller->attached.logs
-                    : purpose == DESCRIPTOR_KEYLOG ? caller->attached.keylogs
-                                                   : caller->attached.captures;
-    Input file = { .fd = link_take_descriptor(caller->link) };
-    if (file.fd < 0) {
-        caller_free(caller,
-                    "the node cannot hold that many files open: raise its limit, or scan fewer at once");
-        return;
-    }
-    file.name = g_strndup((const char *)cursor.at, cursor.left);
-    g_array_append_val(files, file);
-}
-
-static uint8_t *place_bundle(G_GNUC_UNUSED Link *link, const FrameHeader *header, void *data)
-{
-    Caller *caller = data;
-    if (header->type == FRAME_BUNDLE)
-        caller->bundle_room = g_try_malloc(header->length + 1);
-    return caller->bundle_room;
-}
-
-static void on_frame(G_GNUC_UNUSED Link *link, const FrameHeader *header, Bytes body, void *data)
-{
-    Caller *caller = data;
-    node_wake(caller->requests->node);
-    if (header->type == FRAME_REQUEST) {
-        serve_caller(caller, header, body);
-    } else if (header->type == FRAME_INTERRUPT) {
-        interrupt(caller, false);
-    } else if (header->type == FRAME_DESCRIPTOR) {
-        attach_descriptor(caller, body);
-    } else if (caller->bundle_room) {
-        g_bytes_unref(caller->attached.bundle);
-        caller->attached.bundle = g_bytes_new_take(g_steal_pointer(&caller->bundle_room), body.length);
-    }
-}
-
-static void on_closed(G_GNUC_UNUSED Link *link, G_GNUC_UNUSED LinkEnd end, G_GNUC_UNUSED const char *reason,
-                      void *caller)
-{
-    node_wake(((Caller *)caller)->requests->node);
-    caller_free(caller, NULL);
-}
-
-static void on_accepted(int fd, void *data)
-{
-    static const LinkHandlers handlers = { .place = place_bundle, .frame = on_frame, .closed = on_closed };
-    Requests *requests = data;
-    Caller *caller = g_new(Caller, 1);
-    *caller = (Caller){ .requests = requests, .attached = attachments_new() };
-    caller->link = link_new_local(requests->node->loop, fd, &handlers, caller);
-    g_queue_push_tail(&requests->callers, caller);
-}
-
-Requests *requests_new(Node *node)
-{
-    Requests *requests = g_new0(Requests, 1);
-    requests->node = node;
+    Requests *requests = g_new(Requests, 1);
+    *requests = (Requests){ node, local, remote };
     return requests;
-}
-
-bool requests_listen(Requests *requests, const char *state_folder, GError **error)
-{
-    int fd = socket_listen_local(state_folder, error);
-    if (fd < 0)
-        return false;
-    requests->listener = listener_new(requests->node->loop, fd, on_accepted, requests);
-    requests->socket_path = g_build_filename(state_folder, CONTROL_SOCKET_NAME, NULL);
-    return true;
 }
 
 void requests_free(Requests *requests)
 {
-    if (requests->listener) {
-        listener_free(requests->listener);
-        unlink(requests->socket_path);
-    }
     while (requests->tickets.length > 0)
         answer_with(g_queue_peek_head(&requests->tickets), ERROR_FAILED,
                     "the node stopped before it had finished");
-    while (requests->callers.length > 0)
-        caller_free(g_queue_peek_head(&requests->callers), "the node is stopping");
-    g_free(requests->socket_path);
     g_free(requests);
 }

@@ -4,16 +4,7 @@
 #include "net/link.h"
 #include "node/base/json_text.h"
 #include "node/control/etcd_gate.h"
-#include "node/control/rules/library.h"
 #include "proto/commands.h"
-
-Requests *requests_new(Node *node);
-bool requests_listen(Requests *requests, const char *state_folder, GError **error);
-void requests_free(Requests *requests);
-
-void requests_step(Requests *requests);
-/* A request, reply or refusal from a member's control link. */
-void requests_receive(Requests *requests, const PublicKey *peer, const FrameHeader *header, Bytes body);
 
 typedef struct Request Request;
 
@@ -24,6 +15,7 @@ typedef struct Request Request;
  */
 typedef bool Answerer(Request *request, GError **error);
 
+/* The subfolders define these. */
 #define AS_DECLARATION(id, ...) Answerer serve_##id;
 COMMANDS(AS_DECLARATION)
 #undef AS_DECLARATION
@@ -37,6 +29,30 @@ typedef struct {
     GArray *logs;     /* of Input */
     GArray *keylogs;  /* of Input */
 } Attachments;
+
+Attachments attachments_new(void);
+void attachments_clear(Attachments *attached);
+
+/* A list of them ends with no name. */
+typedef struct {
+    const char *name;
+    Answerer *serve;
+    size_t fewest_arguments;
+    Right right; /* that another member must have to ask it */
+} RequestKind;
+
+/* `local` is what `picketctl` may ask, and `remote` what another member may. */
+Requests *requests_new(Node *node, const RequestKind *local, const RequestKind *remote);
+/* Fails those that are still open. */
+void requests_free(Requests *requests);
+void requests_step(Requests *requests);
+
+/* A request, reply or refusal from a member's control link. */
+void requests_receive(Requests *requests, const PublicKey *peer, const FrameHeader *header, Bytes body);
+/* A request on the control socket. Takes over the attachments. */
+void requests_take_local(Requests *requests, Link *caller, uint64_t id, Bytes body, Attachments attached);
+/* The caller's requests are no longer wanted. If it `is_gone`, nothing more is sent to it. */
+void requests_interrupt(Requests *requests, const Link *caller, bool is_gone);
 
 /* It outlives a caller that goes away, so whatever works on it need not care. */
 struct Request {
@@ -68,8 +84,6 @@ G_GNUC_PRINTF(2, 3) void request_note(Request *request, const char *format, ...)
 
 /* A note for each line of a report. */
 void request_note_lines(Request *request, const char *lines);
-/* A note for each rule that did not load. */
-void request_note_problems(Request *request, const CompiledSet *compiled);
 
 /* Goes on with `next` at the node's next step. Returns true. */
 bool request_wait(Request *request, Answerer *next);

@@ -1,10 +1,8 @@
 #include "node/control/work_links.h"
 
 #include "node/control/mesh.h"
-#include "node/control/scans/jobs.h"
-#include "node/control/sensor/node_sensor.h"
 
-enum { DIAL_FIRST_WAIT_MS = 100, DIAL_LONGEST_WAIT_MS = 2000, RATE_PERIOD_MS = 1000 };
+enum { DIAL_FIRST_WAIT_MS = 100, DIAL_LONGEST_WAIT_MS = 2000 };
 
 /* Another current member, which this node has or wants a link to. */
 typedef struct {
@@ -19,22 +17,7 @@ struct WorkLinks {
     Node *node;
     GArray *members; /* of Watched */
     bool is_serving;
-    Vitals vitals;
-    int64_t rated_ms;
-    uint64_t rated_bytes, throughput;
 };
-
-const char *member_state(const Cluster *cluster, const Member *member)
-{
-    static const char *const names[] = {
-        [HEALTH_ALIVE] = "alive", [HEALTH_SUSPECT] = "suspect", [HEALTH_DEAD] = "dead"
-    };
-    if (member && !member_is_current(member))
-        return "left";
-    Health health = member ? cluster_sighting(cluster, &member->key).health : HEALTH_ALIVE;
-    return health == HEALTH_ALIVE && member_standing(member) == STANDING_DRAINING ? "draining"
-                                                                                  : names[health];
-}
 
 static bool may_serve(const Member *member)
 {
@@ -130,56 +113,22 @@ static void dial_work_links(const Node *node, Watched *watched)
     watched->dial_due_ms = steady_ms() + g_random_int_range(watched->dial_wait_ms / 2, watched->dial_wait_ms);
 }
 
-static void take_vitals(WorkLinks *work_links)
+void work_links_seek(WorkLinks *work_links, bool has_jobs)
 {
     const Node *node = work_links->node;
-    PeersStatus served = peers_status(node->peers);
-    unsigned mismatches = 0;
-    for (guint i = 0; i < served.peers->len; i++)
-        mismatches += g_array_index(served.peers, PeerStatus, i).is_incompatible;
-    cluster_set_mismatches(node->cluster, mismatches);
-    g_array_unref(served.peers);
-    ScanProgress scanned = jobs_progress(node->jobs);
-    Counters live = { 0 };
-    node_sensor_count(node->node_sensor, &live);
-    Vitals *vitals = &work_links->vitals;
-    *vitals = (Vitals){
-        .jobs = jobs_count(node->jobs),
-        .bytes_scanned = scanned.bytes_read + live.of[COUNT_BYTES],
-        .alerts = scanned.alerts + live.of[COUNT_ALERTS],
-        .batches_served = served.batches_served,
-        .bytes_served = served.bytes_served,
-        .batches_queued = served.queued,
-    };
-    g_strlcpy(vitals->engine, dispatcher_status(node->dispatcher).gpus > 0 ? "gpu" : "cpu",
-              sizeof vitals->engine);
-    cluster_set_vitals(node->cluster, vitals);
-
-    int64_t period_ms = steady_ms() - work_links->rated_ms;
-    uint64_t bytes = vitals->bytes_scanned + vitals->bytes_served;
-    if (period_ms >= RATE_PERIOD_MS) {
-        work_links->throughput = (bytes - work_links->rated_bytes) * 1000 / period_ms;
-        work_links->rated_bytes = bytes;
-        work_links->rated_ms += period_ms;
-    }
-}
-
-static bool has_work_for_others(const Node *node)
-{
     bool sends_batches = dispatcher_uses_peers(node->dispatcher);
-    return jobs_count(node->jobs) > 0 ? sends_batches || node->config->scan.shards != SHARDS_NONE
-                                      : sends_batches && node->node_sensor;
+    bool has_work = has_jobs ? sends_batches || node->config->scan.shards != SHARDS_NONE
+                             : sends_batches && node->node_sensor;
+    if (has_work || node->config->cluster.keeps_workers)
+        cluster_seek_workers(node->cluster);
 }
 
 void work_links_step(WorkLinks *work_links)
 {
-    if (work_links->node->config->cluster.keeps_workers || has_work_for_others(work_links->node))
-        cluster_seek_workers(work_links->node->cluster);
     drop_former_members(work_links);
     follow_members(work_links);
     for (guint i = 0; i < work_links->members->len; i++)
         dial_work_links(work_links->node, &g_array_index(work_links->members, Watched, i));
-    take_vitals(work_links);
 }
 
 /* By key, or a member could pass for another of its name, and keep the link after its own removal. */
@@ -203,16 +152,6 @@ void work_links_forget(WorkLinks *work_links)
 {
     g_array_set_size(work_links->members, 0);
     publish(work_links);
-}
-
-const Vitals *work_links_vitals(const WorkLinks *work_links)
-{
-    return &work_links->vitals;
-}
-
-uint64_t work_links_throughput(const WorkLinks *work_links)
-{
-    return work_links->throughput;
 }
 
 WorkLinks *work_links_new(Node *node)

@@ -1,4 +1,3 @@
-/* The node's life, and the host that the cluster's state machine acts through. */
 #include "node/daemon/daemon.h"
 
 #include <signal.h>
@@ -6,6 +5,7 @@
 
 #include "net/socket.h"
 #include "node/cluster/fleet/fleet.h"
+#include "node/control/control_socket.h"
 #include "node/control/members/enrolment.h"
 #include "node/control/mesh.h"
 #include "node/control/requests.h"
@@ -13,188 +13,27 @@
 #include "node/control/scans/jobs.h"
 #include "node/control/sensor/node_sensor.h"
 #include "node/control/work_links.h"
+#include "node/daemon/host.h"
 #include "node/daemon/monitor.h"
+#include "node/daemon/vitals.h"
 #include "node/etcd/client.h"
 
 /* After SIGTERM: how long work may go on, and how long cancelled work may then take to notice. */
 enum { DRAIN_MS = 10000, CANCEL_MS = 5000 };
 enum { SIGN_OFF_MS = 1000, SHORTEST_LEASE_S = 3, LONGEST_LEASE_S = 3600 };
 
-void node_wake(Node *node)
-{
-    timer_start(node->step, 0);
-}
+#define AS_REQUEST(id, name, arguments, fewest, ...) { name, serve_##id, fewest },
+static const RequestKind local_requests[] = { COMMANDS(AS_REQUEST){ NULL } };
 
-void node_audit(Node *node, const char *sentence)
-{
-    g_autoptr(GError) error = NULL;
-    log_notice("%s", sentence);
-    if (!store_audit(node->store, sentence, &error))
-        log_warning("%s", error->message);
-}
-
-/* The host */
-
-static Clock host_now(G_GNUC_UNUSED void *node)
-{
-    return (Clock){ steady_ms(), wall_seconds() };
-}
-
-static void host_random(G_GNUC_UNUSED void *node, void *bytes, size_t length)
-{
-    random_fill(bytes, length);
-}
-
-static Signature host_sign(void *node, Bytes message)
-{
-    return identity_sign(((Node *)node)->identity, message);
-}
-
-static bool host_save(void *data, Bytes state, GError **error)
-{
-    Node *node = data;
-    return store_save_state(node->store, ++node->save_count, state, error);
-}
-
-typedef struct {
-    Node *node;
-    PublicKey key; /* a node has a new Cluster for each */
-    uint64_t serial;
-    GBytes *state;
-    GError *error;
-} Save;
-
-static void write_state(void *data)
-{
-    Save *save = data;
-    store_save_state(save->node->store, save->serial, bytes_of_block(save->state), &save->error);
-}
-
-static void report_save(void *data)
-{
-    g_autofree Save *save = data;
-    if (key_equal(&save->key, &save->node->self.key))
-        cluster_saved(save->node->cluster, save->error ? save->error->message : NULL);
-    node_wake(save->node);
-    g_clear_error(&save->error);
-    g_bytes_unref(save->state);
-}
-
-static void host_save_soon(void *data, GBytes *state)
-{
-    Node *node = data;
-    Save save = { node, node->self.key, ++node->save_count, g_bytes_ref(state) };
-    background_run(node->background, write_state, report_save, g_memdup2(&save, sizeof save));
-}
-
-static void host_audit(void *node, const char *sentence)
-{
-    node_audit(node, sentence);
-}
-
-static void host_dial(void *node, const PublicKey *peer, const char *address)
-{
-    mesh_dial(((Node *)node)->mesh, peer, address, PURPOSE_CONTROL);
-}
-
-static void host_hang_up(void *node, const PublicKey *peer, const char *reason)
-{
-    mesh_hang_up(((Node *)node)->mesh, peer, reason);
-}
-
-static void host_send(void *node, const PublicKey *peer, FrameType type, Bytes body)
-{
-    mesh_send(((Node *)node)->mesh, peer, type, 0, body);
-}
-
-static GBytes *host_read_set(void *node, const Hash *set)
-{
-    return store_read_set(((Node *)node)->store, set);
-}
-
-static void host_stage(void *node, const Hash *set, GBytes *source)
-{
-    library_stage(((Node *)node)->library, set, source);
-}
-
-static void host_activate(void *node, const Hash *set)
-{
-    library_activate(((Node *)node)->library, set);
-}
-
-static void host_discard(void *node, const Hash *set)
-{
-    library_discard(((Node *)node)->library, set);
-}
-
-static const ClusterHost host = {
-    .now = host_now,
-    .random = host_random,
-    .sign = host_sign,
-    .verify = signature_verify,
-    .save = host_save,
-    .save_soon = host_save_soon,
-    .audit = host_audit,
-    .dial = host_dial,
-    .hang_up = host_hang_up,
-    .send = host_send,
-    .read_set = host_read_set,
-    .stage = host_stage,
-    .activate = host_activate,
-    .discard = host_discard,
+static const RequestKind remote_requests[] = {
+    { "status", serve_status },
+    { "drain", serve_drain, .right = RIGHT_GOVERN },
+    { "resume", serve_resume, .right = RIGHT_GOVERN },
+    { "errand", serve_errand, .right = RIGHT_GOVERN },
+    { "recent-alerts", serve_recent_alerts, .right = RIGHT_GOVERN },
+    { "replace-key", serve_replace_key },
+    { NULL },
 };
-
-/* Keys */
-
-static const char *const *send_to(const ClusterSettings *settings)
-{
-    return settings->send_to->len > 0 ? (const char *const *)settings->send_to->pdata : NULL;
-}
-
-static void start_cluster(Node *node, State *state)
-{
-    cluster_free(node->cluster);
-    node->self.key = *identity_key(node->identity);
-    node->cluster = cluster_new(&node->self, state, &host, node);
-    const ClusterSettings *settings = &node->config->cluster;
-    FleetSettings fleet = { settings->etcd.prefix, settings->etcd.lease_s, settings->max_workers,
-                            send_to(settings) };
-    if (node->etcd)
-        fleet_start(node->cluster, node->etcd, &fleet);
-}
-
-const PublicKey *node_next_key(Node *node, GError **error)
-{
-    if (!node->next_identity)
-        node->next_identity = store_make_next_identity(node->store, error);
-    return node->next_identity ? identity_key(node->next_identity) : NULL;
-}
-
-static bool switch_key(Node *node, GError **error)
-{
-    if (!cluster_flush(node->cluster, error) || !store_switch_identity(node->store, error))
-        return false;
-    identity_free(node->identity);
-    node->identity = g_steal_pointer(&node->next_identity);
-    mesh_close_all(node->mesh, "the node has a new key");
-    work_links_forget(node->work_links);
-    start_cluster(node, state_copy(cluster_state(node->cluster)));
-    return true;
-}
-
-bool node_shed_former_key(Node *node, GError **error)
-{
-    const Member *me = cluster_me(node->cluster);
-    return !me || member_is_current(me) || (node_next_key(node, error) && switch_key(node, error));
-}
-
-/* An admin that has granted it to itself first sees that into the store, for the old key has signed it. */
-static void take_up_granted_key(Node *node)
-{
-    if (node->next_identity && cluster_arrears(node->cluster).unstored == 0 &&
-        ledger_member(cluster_ledger(node->cluster), identity_key(node->next_identity)))
-        switch_key(node, NULL);
-}
 
 /* Running */
 
@@ -208,7 +47,7 @@ static void sign_off(Node *node)
 static void wind_down(Node *node)
 {
     int64_t waited_ms = steady_ms() - node->stopping_since_ms;
-    bool is_serving = work_links_vitals(node->work_links)->batches_queued > 0;
+    bool is_serving = node->vitals.batches_queued > 0;
     if (jobs_count(node->jobs) == 0 && (!is_serving || waited_ms >= DRAIN_MS)) {
         sign_off(node);
     } else if (waited_ms >= DRAIN_MS + CANCEL_MS) {
@@ -223,13 +62,13 @@ static void on_step(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, 
 {
     Node *node = data;
     timer_start(node->step, CLUSTER_TICK_MS);
-    take_up_granted_key(node);
+    node_take_up_granted_key(node);
     library_step(node->library);
     cluster_tick(node->cluster);
     mesh_step(node->mesh);
     enrolment_step(node->enrolment);
-    node_sensor_step(node->node_sensor);
-    work_links_step(node->work_links);
+    node_sensor_step(node->node_sensor, !library_active(node->library) && cluster_is_loading(node->cluster));
+    vitals_update(node);
     requests_step(node->requests);
     library_tidy(node->library);
     if (node->stopping_since_ms)
@@ -349,7 +188,7 @@ static bool start_matching(Node *node, GError **error)
         return false;
     dispatcher_start_gpus(node->dispatcher);
     PeersSettings settings = {
-        .send_to = send_to(&config->cluster),
+        .send_to = node_send_to(node),
         .threads = config->scan.threads,
         .matcher = config->matcher,
         .sends_shards = config->scan.shards != SHARDS_NONE,
@@ -390,11 +229,12 @@ static bool start(Node *node, const char *folder, const SensorSetup *sensor, GEr
     if (!state || !start_matching(node, error) || !listen_for_peers(node, error) ||
         !web_open(&node->config->monitoring, &node->web, error))
         return false;
-    start_cluster(node, g_steal_pointer(&state));
+    node_start_cluster(node, g_steal_pointer(&state));
     node->node_sensor = sensor ? node_sensor_new(node, sensor, error) : NULL;
     library_set_layer(node->library,
                       node_sensor_has_own_rules(node->node_sensor) ? NULL : layer_read(node->config));
-    return (node->node_sensor || !sensor) && requests_listen(node->requests, folder, error);
+    node->control_socket = node->node_sensor || !sensor ? control_socket_open(node, error) : NULL;
+    return node->control_socket != NULL;
 }
 
 /* Tasks finish first, because their last steps use all the other parts. */
@@ -407,6 +247,7 @@ static void node_clear(Node *node)
     if (node->cluster && !cluster_flush(node->cluster, &error))
         log_warning("%s", error->message);
     requests_free(node->requests);
+    g_clear_pointer(&node->control_socket, control_socket_close);
     mesh_free(node->mesh);
     work_links_free(node->work_links);
     jobs_free(node->jobs);
@@ -430,15 +271,17 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Node, node_clear)
 bool daemon_run(const char *state_folder, const Config *config, Service *service, const SensorSetup *sensor,
                 GError **error)
 {
-    g_auto(Node) node = {
-        .config = config, .state_folder = state_folder, .loop = loop_new(), .started_ms = steady_ms()
-    };
+    g_auto(Node) node = { .config = config,
+                          .state_folder = state_folder,
+                          .host = &daemon_host,
+                          .loop = loop_new(),
+                          .started_ms = steady_ms() };
     node.step = evtimer_new(node.loop, on_step, &node);
     node.background = background_new(node.loop);
     node.throttle.bytes_per_second = config->cluster.max_send_rate;
     node.recent = recent_new(config->cluster.recent_alerts);
     node.mesh = mesh_new(&node);
-    node.requests = requests_new(&node);
+    node.requests = requests_new(&node, local_requests, remote_requests);
     node.library = library_new(&node);
     node.jobs = jobs_new();
     node.work_links = work_links_new(&node);

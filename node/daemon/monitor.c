@@ -4,7 +4,6 @@
 #include "node/control/rules/rules.h"
 #include "node/control/scans/jobs.h"
 #include "node/control/sensor/node_sensor.h"
-#include "node/control/work_links.h"
 #include "node/daemon/status.h"
 
 static void read_rules(const Node *node, const Record *push, Reading *reading)
@@ -35,7 +34,7 @@ static const Member *member_of_row(const Node *node, const json_t *row)
 }
 
 /* Those that left are not missed, and of those that it does not follow this node cannot tell. */
-static json_t *describe_members(const Node *node, const GArray *overrides)
+static json_t *describe_members(Node *node, const GArray *overrides)
 {
     json_auto_t *all = status_of_members(node);
     json_t *current = json_array();
@@ -68,7 +67,7 @@ static json_t *describe_last_push(const Push *push)
 
 void monitor_read(void *context, Reading *reading)
 {
-    const Node *node = context;
+    Node *node = context;
     const Ledger *ledger = cluster_ledger(node->cluster);
     const Record *push = ledger_assignment(ledger, cluster_me(node->cluster), &(Hash){ 0 });
     g_autoptr(GArray) overrides = ledger_overrides(ledger, wall_seconds());
@@ -85,7 +84,7 @@ void monitor_read(void *context, Reading *reading)
     reading->unready = node->stopping_since_ms ? "it is stopping" : NULL;
     reading->dispatcher = node->dispatcher;
     reading->counters = jobs_counters(node->jobs);
-    reading->bytes_served = work_links_vitals(node->work_links)->bytes_served;
+    reading->bytes_served = node->vitals.bytes_served;
     read_rules(node, push, reading);
     if (node->node_sensor)
         reading_add_sensor(reading, node_sensor_get(node->node_sensor));

@@ -8,7 +8,7 @@
 #include "node/control/rules/rules.h"
 #include "node/control/scans/jobs.h"
 #include "node/control/sensor/node_sensor.h"
-#include "node/control/work_links.h"
+#include "node/daemon/vitals.h"
 
 static void put_count(json_t *object, const char *key, uint64_t count)
 {
@@ -72,10 +72,10 @@ static void note_if_outside(Request *request)
         request_note(request, "Note: %s", error->message);
 }
 
-json_t *status_of_members(const Node *node)
+json_t *status_of_members(Node *node)
 {
     const Member *me = cluster_me(node->cluster);
-    work_links_step(node->work_links);
+    vitals_update(node);
     if (!member_is_current(me))
         return json_pack("[o]", describe_member(node, me));
     json_t *rows = json_array();
@@ -193,7 +193,7 @@ static void put_matching(json_t *status, const Node *node)
     put_count(status, "gpu_errors", matching.gpu_errors);
     put_count(status, "threads", node->config->scan.threads);
     put_count(status, "batches_in_flight", matching.in_flight);
-    put_count(status, "bytes_per_second", work_links_throughput(node->work_links));
+    put_count(status, "bytes_per_second", node->throughput.per_second);
     json_object_set_new(status, "batches", batches);
     json_object_set_new(status, "not_inspected", blind);
 }
@@ -243,11 +243,11 @@ static json_t *describe_warnings(const Node *node)
     return list;
 }
 
-json_t *status_of_self(const Node *node)
+json_t *status_of_self(Node *node)
 {
     const Member *me = cluster_me(node->cluster);
     const CompiledSet *active = library_active(node->library);
-    work_links_step(node->work_links);
+    vitals_update(node);
     json_t *status = describe_member(node, me);
     json_object_set_new(status, "cluster",
                         member_is_current(me) ? json_hash(&cluster_ledger(node->cluster)->cluster)
@@ -278,7 +278,7 @@ static bool tell_what_is_known(Request *request, GError **error)
 
 bool serve_status(Request *request, GError **error)
 {
-    const Node *node = request->node;
+    Node *node = request->node;
     const Member *me = cluster_me(node->cluster), *member = me;
     const char *name = request->is_remote ? NULL : request_argument(request, 0);
     if (name && !g_str_equal(name, me ? member_name(me) : node->self.name)) {

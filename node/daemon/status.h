@@ -3,5 +3,5 @@
 
 #include "node/control/node.h"
 
-json_t *status_of_self(const Node *node);
-json_t *status_of_members(const Node *node);
+json_t *status_of_self(Node *node);
+json_t *status_of_members(Node *node);

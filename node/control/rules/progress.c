@@ -1,7 +1,6 @@
 /* `rules status` and `rules history`. */
 #include "node/cluster/overrides.h"
 #include "node/control/rules/rules.h"
-#include "node/control/work_links.h"
 #include "proto/duration.h"
 
 static json_t *describe_push(const Node *node, const Record *push)

@@ -5,6 +5,7 @@
 #include "node/base/heap.h"
 #include "node/config/loading.h"
 #include "node/config/summary.h"
+#include "node/control/rules/rules.h"
 #include "node/control/work_links.h"
 
 enum { MAX_RUNNING = 4, RULES_PATIENCE_MS = 5000 };
@@ -108,7 +109,8 @@ Job *job_new(Request *request, const char *name, JobPlanner *planner, void *cont
     Job *job = g_new(Job, 1);
     *job = (Job){ request, ++jobs->last_id, g_strdup(name), planner, context };
     g_queue_push_tail(&jobs->all, job);
-    work_links_step(request->node->work_links); /* in a fleet, workers are chosen only once there is a job */
+    work_links_seek(request->node->work_links, true);
+    work_links_step(request->node->work_links);
     return job;
 }
 

@@ -6,11 +6,9 @@
 #include "net/log.h"
 #include "node/command/server.h"
 #include "node/config/summary.h"
-#include "node/control/rules/library.h"
 #include "node/control/sensor/member_ports.h"
 
 struct NodeSensor {
-    Node *node;
     char *name;
     bool has_own_rules;
     MemberPorts *ports;
@@ -38,8 +36,8 @@ NodeSensor *node_sensor_new(Node *node, const SensorSetup *setup, GError **error
         return NULL;
     }
     NodeSensor *node_sensor = g_new(NodeSensor, 1);
-    *node_sensor = (NodeSensor){ node,   g_steal_pointer(&name),  setup->has_own_rules, ports,
-                                 sensor, { node->config, sensor } };
+    *node_sensor =
+        (NodeSensor){ g_steal_pointer(&name), setup->has_own_rules, ports, sensor, { node->config, sensor } };
     Reactions reactions = target_reactions(&node_sensor->target);
     reactions.stop = NULL; /* the node's loop sees to that */
     node_sensor->signals = signals_attend(reactions);
@@ -60,14 +58,13 @@ static void *inspect(void *sensor)
     return NULL;
 }
 
-void node_sensor_step(NodeSensor *node_sensor)
+void node_sensor_step(NodeSensor *node_sensor, bool awaits_rules)
 {
     if (node_sensor)
         member_ports_step(node_sensor->ports);
     if (!node_sensor || node_sensor->thread)
         return;
-    const Node *node = node_sensor->node;
-    if (node_sensor->has_own_rules || library_active(node->library) || !cluster_is_loading(node->cluster))
+    if (node_sensor->has_own_rules || !awaits_rules)
         node_sensor->thread = g_thread_new("worker", inspect, node_sensor->sensor);
 }
 

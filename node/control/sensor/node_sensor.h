@@ -16,8 +16,9 @@ NodeSensor *node_sensor_new(Node *node, const SensorSetup *setup, GError **error
 void node_sensor_free(NodeSensor *node_sensor);
 /* The rule set has become the active one. */
 void node_sensor_follow(NodeSensor *node_sensor, Binding *active);
-/* Starts inspecting once no rules are being loaded. Until then, packets wait in the rings. */
-void node_sensor_step(NodeSensor *node_sensor);
+/* Starts inspecting once it no longer `awaits_rules` of the cluster. Until then, packets wait in the rings.
+ */
+void node_sensor_step(NodeSensor *node_sensor, bool awaits_rules);
 /* Adds the sensor's counts. */
 void node_sensor_count(const NodeSensor *node_sensor, Counters *counters);
 bool node_sensor_has_own_rules(const NodeSensor *node_sensor);
