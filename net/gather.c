@@ -113,30 +113,28 @@ static const char *skip_blanks(const char *at, const char *end)
     return at;
 }
 
-/* Whether the word at `load` is a setting of `dataset` or `datarep`, in a line that is no comment. */
-static bool is_list_setting(const char *start, const char *load)
+/* Whether a comma stands within `dataset` or `datarep`, in a line that is no comment. */
+static bool is_in_list_option(const char *start, const char *comma, char line_end)
 {
-    const char *before = load;
-    while (before > start && (g_ascii_isspace(before[-1]) || before[-1] == '\\'))
-        before--;
-    if (before == start || before[-1] != ',')
-        return false;
-
-    const char *option = memrchr(start, ';', load - start), *line = memrchr(start, '\n', load - start);
-    option = option ? skip_blanks(option + 1, load) : load;
+    const char *option = memrchr(start, ';', comma - start), *line = memrchr(start, line_end, comma - start);
+    option = option ? skip_blanks(option + 1, comma) : comma;
     return (!g_ascii_strncasecmp(option, "dataset", 7) || !g_ascii_strncasecmp(option, "datarep", 7)) &&
-           *skip_blanks(line ? line : start, load) != '#';
+           *skip_blanks(line ? line : start, comma) != '#';
 }
 
+/* As for the rules' parser, letter case does not count, and a text with no LF ends its lines with CR. */
 static bool add_lists(Gathering *gathering, const char *rule_path, Bytes rules, GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const char *start = (const char *)rules.at, *end = start + rules.length;
-    for (const char *at = start; (at = memmem(at, end - at, "load", 4)); at += 4) {
-        if (end - at < 5 || !g_ascii_isspace(at[4]) || !is_list_setting(start, at))
+    char line_end = memchr(start, '\n', rules.length) ? '\n' : '\r';
+    for (const char *comma = start; (comma = memchr(comma, ',', end - comma)); comma++) {
+        const char *word = skip_blanks(comma + 1, end);
+        if (end - word < 5 || !g_ascii_isspace(word[4]) || g_ascii_strncasecmp(word, "load", 4) != 0 ||
+            !is_in_list_option(start, comma, line_end))
             continue;
-        const char *path = skip_blanks(at + 4, end), *stop = path;
-        while (stop < end && !strchr(",;\\\n", *stop))
+        const char *path = skip_blanks(word + 4, end), *stop = path;
+        while (stop < end && !strchr(",;\\\r\n", *stop))
             stop++;
         char *list_path = g_strchomp(g_strndup(path, stop - path));
         if (g_hash_table_add(seen, list_path) && !add_list(gathering, rule_path, list_path, error))

@@ -119,6 +119,20 @@ static void test_utf16(void)
     g_assert_cmpmem(g_bytes_get_data(content, NULL), g_bytes_get_size(content), "#é", 3);
 }
 
+static void test_lists_however_typed(void)
+{
+    const char *const texts[] = {
+        "# a\r(a; dataset:isset,s,load s.lst;)\r# (a; dataset:isset,t,load t.lst;)\r",
+        "# a\r\n(a; dataset:isset,s, \\\r\n\tload s.lst;)\r\n# (a; dataset:isset,t,load t.lst;)",
+        "(a; DataSet:ISSET,s, LOAD s.lst;)",
+    };
+    enter_folder();
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        write_files(LIST("a.rules", texts[i], "s.lst", "1", "t.lst", "2"));
+        expect(LIST("a.rules"), "a.rules s.lst");
+    }
+}
+
 static void test_archive_sees_no_other_file(void)
 {
     enter_folder();
@@ -193,6 +207,7 @@ int main(int argc, char **argv)
     g_test_add_func("/gather/same-hash-from-anywhere", test_same_hash_from_anywhere);
     g_test_add_func("/gather/names", test_names);
     g_test_add_func("/gather/utf16", test_utf16);
+    g_test_add_func("/gather/lists-however-typed", test_lists_however_typed);
     g_test_add_func("/gather/archive-sees-no-other-file", test_archive_sees_no_other_file);
     g_test_add_func("/gather/faults", test_faults);
     g_test_add_func("/bundle/encoding", test_encoding);
