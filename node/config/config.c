@@ -192,6 +192,7 @@ Config *config_from_document(Document *document, GError **error)
         g_ptr_array_add(config->cluster.send_to, g_strdup("")); /* so that an empty list means nobody */
     config->rules.disabled_protocols = disabled_protocols(&config->scan.app);
     variables_add_usual(&config->rules);
+    leftovers_check_variables(config);
     dump_complete(config);
     return g_steal_pointer(&config);
 }

@@ -153,6 +153,25 @@ bool leftover_judge(Config *config, const DocumentEntry *entry, GError **error)
     return true;
 }
 
+void leftovers_check_variables(Config *config)
+{
+    for (unsigned i = 0; i < config->document->entries->len; i++) {
+        const DocumentEntry *entry = config->document->entries->pdata[i];
+        if (!g_pattern_match_simple("vars.*-groups.*", entry->key))
+            continue;
+        g_auto(GStrv) parts = g_strsplit(entry->key, ".", 4);
+        const char *name = parts[2], *element = parts[3];
+        g_autofree char *usual = g_ascii_strup(name, -1);
+        bool has_twin =
+            !g_str_equal(name, usual) && (g_hash_table_contains(config->rules.address_groups, usual) ||
+                                          g_hash_table_contains(config->rules.port_groups, usual));
+        if (has_twin && (!element || g_str_equal(element, "0")))
+            g_ptr_array_add(config->warnings,
+                            g_strdup_printf("%s: %s does not set $%s: letter case counts in variables",
+                                            entry->origin, name, usual));
+    }
+}
+
 void leftovers_report(const Config *config)
 {
     for (unsigned i = 0; i < config->warnings->len; i++)

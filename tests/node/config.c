@@ -66,6 +66,9 @@ static void test_warnings(void)
           "*server-config*" },
         { "stream: {midstraem: yes}", "*has no effect in picket; did you mean stream.midstream?" },
         { "rule-files: a.rules", "*takes a section or a list*" },
+        { "vars.address-groups.home_net: [10.0.0.0/8, '::1']", "*:1: home_net does not set $HOME_NET*" },
+        { "vars.port-groups: {Http_Ports: 8080}", "*Http_Ports does not set $HTTP_PORTS*" },
+        { "vars.port-groups: {HTTP_PORTS: $web, web: 8080}", NULL },
         { "spm-algo: auto\nengine-analysis: {rules: yes}", NULL },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
