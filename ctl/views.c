@@ -195,8 +195,11 @@ void view_rollout(const json_t *result)
         { NULL },
     };
     print_details(details, result);
-    print_details(trial, json_object_get(result, "trial"));
     putchar('\n');
+    if (json_is_object(json_object_get(result, "trial"))) {
+        print_details(trial, json_object_get(result, "trial"));
+        putchar('\n');
+    }
     print_table(nodes, json_object_get(result, "nodes"));
 }
 
