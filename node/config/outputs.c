@@ -3,6 +3,7 @@
 #include <syslog.h>
 
 #include "node/config/setting.h"
+#include "node/session/protocols.h"
 #include "proto/error.h"
 
 /* Stands in LogSettings.types until the log turns out to list any. */
@@ -305,10 +306,10 @@ static bool apply_entry(Reading *reading, const DocumentEntry *entry, bool *used
 static void note_omissions(Reading *reading, const LogSettings *log)
 {
     const AppSettings *app = &reading->config->scan.app;
-    static const AppProto with_files[] = { APP_SMB, APP_NFS };
-    for (size_t i = 0; i < G_N_ELEMENTS(with_files); i++) {
-        g_autofree char *name = g_strconcat("files of ", app_proto_name(with_files[i]), NULL);
-        if (log_has(log, RECORD_FILE) && app->modes[with_files[i]] != PROTOCOL_OFF)
+    for (AppProto proto = 0; proto < APP_PROTO_COUNT && log_has(log, RECORD_FILE); proto++) {
+        g_autofree char *name = g_strconcat("files of ", app_proto_name(proto), NULL);
+        if (protocol_has(proto, TRAIT_FILES) && !protocol_has(proto, TRAIT_BUFFERS) &&
+            app->modes[proto] != PROTOCOL_OFF)
             note_unwritten(reading, name);
     }
     const char *extracts = value_under(reading, "app-layer.protocols.smtp.mime", "extract-urls");

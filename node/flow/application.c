@@ -6,32 +6,6 @@
 /* Recognition waits for the other side until one has sent so many bytes. */
 enum { PATIENCE_BYTES = 100000 };
 
-typedef struct {
-    bool client_first; /* its parser cannot start with the server's bytes */
-    bool any_depth;    /* `stream.reassembly.depth` does not hold for it */
-    bool announced;    /* an upgrade to it is believed without a look at the bytes */
-    bool flushes_at_encryption;
-    bool short_messages; /* though no parser finds their ends, a raw window is cut at each acknowledgement */
-} Habits;
-
-static const Habits habits[APP_PROTO_COUNT] = {
-    [APP_DCERPC] = { .client_first = true, .short_messages = true },
-    [APP_DOH2] = { .short_messages = true },
-    [APP_HTTP2] = { .announced = true, .short_messages = true },
-    [APP_KRB5] = { .short_messages = true },
-    [APP_LDAP] = { .short_messages = true },
-    [APP_MODBUS] = { .any_depth = true, .short_messages = true },
-    [APP_MQTT] = { .short_messages = true },
-    [APP_POP3] = { .short_messages = true },
-
-    [APP_RFB] = { .short_messages = true },
-    [APP_SIP] = { .short_messages = true },
-    [APP_SMB] = { .any_depth = true },
-    [APP_SSH] = { .flushes_at_encryption = true },
-    [APP_TLS] = { .client_first = true },
-    [APP_WEBSOCKET] = { .announced = true, .short_messages = true },
-};
-
 static bool is_protocol(AppProto proto)
 {
     return proto != APP_NONE && proto != APP_FAILED;
@@ -41,7 +15,7 @@ static Recognition recognise(const Visit *visit, Direction side, Bytes bytes)
 {
     const FlowRecord *record = visit->record;
     const FlowState *state = &record->state;
-    if (habits[state->expected_proto].announced)
+    if (protocol_has(state->expected_proto, TRAIT_ANNOUNCED))
         return (Recognition){ .proto = state->expected_proto };
     const Opening opening = {
         .ends = &record->flow.ends,
@@ -135,8 +109,8 @@ static bool choose(Visit *visit, Direction side, AppProto proto)
     Content *content = visit->record->content;
     bool upgraded = state->original_proto != APP_NONE;
     state->app_proto = proto;
-    if (habits[proto].client_first && !upgraded && side == TO_CLIENT && content->first_speaker == TO_SERVER &&
-        !content->halves[TO_SERVER].unrecognised)
+    if (protocol_has(proto, TRAIT_CLIENT_FIRST) && !upgraded && side == TO_CLIENT &&
+        content->first_speaker == TO_SERVER && !content->halves[TO_SERVER].unrecognised)
         return false;
 
     state->side_proto[side] = proto;
@@ -144,9 +118,9 @@ static bool choose(Visit *visit, Direction side, AppProto proto)
     /* The other side gets a second try, since probes are laxer once they know the protocol. */
     content->halves[direction_opposite(side)].unrecognised = false;
     check_expectation(visit, proto);
-    if (habits[proto].any_depth)
+    if (protocol_has(proto, TRAIT_ANY_DEPTH))
         content->depth = 0;
-    if (habits[proto].client_first && !upgraded && content->first_speaker == TO_CLIENT) {
+    if (protocol_has(proto, TRAIT_CLIENT_FIRST) && !upgraded && content->first_speaker == TO_CLIENT) {
         visit_raise(visit, EVENT_WRONG_DIRECTION_FIRST_DATA);
         give_up(visit);
         return false;
@@ -236,7 +210,7 @@ static void parse(FlowRecord *record, Direction side, Bytes bytes)
     content->halves[side].parsed += session_parse(session, side, bytes);
     record->flow.parent_id = session->conversation.parent_id;
     rename_protocol(&record->state, &session->conversation);
-    content->halves[side].flush |= habits[record->state.app_proto].short_messages;
+    content->halves[side].flush |= protocol_has(record->state.app_proto, TRAIT_SHORT_MESSAGES);
 
     for (Direction each = TO_SERVER; each <= TO_CLIENT; each++) {
         content->halves[each].flush |= session->conversation.flush_stream[each];
@@ -295,7 +269,7 @@ void application_read_stream(Visit *visit, Direction side, bool with_unacked)
 
 bool application_flushes_at_encryption(const FlowRecord *record)
 {
-    return habits[record->state.app_proto].flushes_at_encryption;
+    return protocol_has(record->state.app_proto, TRAIT_FLUSH_AT_ENCRYPTION);
 }
 
 void application_upgrade(Visit *visit)

@@ -1,6 +1,7 @@
 #include "node/flow/history.h"
 
 #include "node/flow/record.h"
+#include "node/session/protocols.h"
 
 static bool is_after(uint32_t sequence, uint32_t other)
 {
@@ -31,13 +32,6 @@ static void note_tls_gap(FlowRecord *record, const PacketHeader *header, Directi
         history->has_gap[peer] = history->parser_failed = true;
 }
 
-/* These have no parser here, but each of their datagrams is a transaction. */
-static bool counts_datagrams(AppProto proto)
-{
-    return proto == APP_DHCP || proto == APP_MDNS || proto == APP_NTP || proto == APP_SNMP ||
-           proto == APP_SIP;
-}
-
 static void note_packet(FlowRecord *record, const PacketHeader *header, const Moment *moment)
 {
     FlowHistory *history = &record->history;
@@ -52,7 +46,8 @@ static void note_packet(FlowRecord *record, const PacketHeader *header, const Mo
         history->midstream |= header->tcp.flags & TCP_ACK && !(header->tcp.flags & TCP_RST) &&
                               !(header->flags & PACKET_BAD_CHECKSUM);
     } else if (header->ends.ip_proto == IPPROTO_UDP) {
-        history->transactions += header->payload_size > 0 && counts_datagrams(record->state.app_proto);
+        history->transactions +=
+            header->payload_size > 0 && protocol_has(record->state.app_proto, TRAIT_COUNT_DATAGRAMS);
     } else if (moment->first && moment->direction == TO_CLIENT) {
         history->response_type = header->icmp.type;
         history->response_code = header->icmp.code;

@@ -1,11 +1,7 @@
 #include "node/rules/draft.h"
 
+#include "node/session/protocols.h"
 #include "proto/rule_header.h"
-
-/* Suricata parses more protocols than these, so a rule on another's buffers is unsupported. */
-#define PARSED_PROTOCOLS \
-    (ON(HTTP) | ON(HTTP2) | ON(DOH2) | ON(DNS) | ON(TLS) | ON(SSH) | ON(SMTP) | ON(FTP) | ON(FTP_DATA))
-#define UNRECOGNISED_PROTOCOLS (ON(DNP3) | ON(ENIP) | ON(MODBUS) | ON(PGSQL))
 
 Draft *draft_new(const Catalog *catalog, uint64_t disabled_protocols)
 {
@@ -13,6 +9,9 @@ Draft *draft_new(const Catalog *catalog, uint64_t disabled_protocols)
     *draft = (Draft){
         .catalog = catalog,
         .disabled_protocols = disabled_protocols,
+        .unrecognised_protocols = protocols_with(TRAIT_UNRECOGNISED),
+        .parsed_protocols = protocols_with(TRAIT_BUFFERS),
+        .file_protocols = protocols_with(TRAIT_FILES),
         .text = g_string_new(NULL),
         .cause = g_string_new(NULL),
         .metadata = g_string_new(NULL),
@@ -121,7 +120,7 @@ bool draft_may_name(Draft *draft, uint64_t protocols)
     const char *name = first_protocol_name(protocols);
     if (!(protocols & ~draft->disabled_protocols))
         return draft_refuse(draft, "%s is turned off under app-layer.protocols", name);
-    return protocols & ~UNRECOGNISED_PROTOCOLS || draft_lack(draft, name, "the protocol %s", name);
+    return protocols & ~draft->unrecognised_protocols || draft_lack(draft, name, "the protocol %s", name);
 }
 
 bool draft_use_buffer(Draft *draft, const Keyword *keyword)
@@ -130,16 +129,17 @@ bool draft_use_buffer(Draft *draft, const Keyword *keyword)
     parsed->buffer_directions |= keyword->direction;
     if (keyword->ip_proto && !rule_admits_ip_proto(&parsed->rule, keyword->ip_proto))
         return draft_refuse(draft, "the rule is for another protocol");
-    if (!keyword->protocols)
+    uint64_t with_buffer = keyword->is_of_files ? draft->file_protocols : keyword->protocols;
+    if (!with_buffer)
         return true;
 
-    uint64_t protocols = parsed->rule.app_protos & keyword->protocols;
+    uint64_t protocols = parsed->rule.app_protos & with_buffer;
     if (!protocols)
         return draft_refuse(draft, "does not go with a rule for %s",
                             first_protocol_name(parsed->rule.app_protos));
     if (!draft_may_name(draft, protocols))
         return false;
-    if (!(protocols & PARSED_PROTOCOLS))
+    if (!(protocols & draft->parsed_protocols))
         return draft_lack(draft, first_protocol_name(protocols), "'%s' in %s", keyword->name,
                           first_protocol_name(protocols));
     parsed->rule.app_protos = protocols;

@@ -89,7 +89,7 @@ typedef struct {
 
 struct Draft {
     const Catalog *catalog;
-    uint64_t disabled_protocols;
+    uint64_t disabled_protocols, unrecognised_protocols, parsed_protocols, file_protocols;
 
     const Keyword *keyword; /* of the option in hand */
     bool negated;           /* its value began with `!` */

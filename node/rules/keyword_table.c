@@ -16,7 +16,7 @@
 #define SSH .protocols = ON(SSH)
 #define SMTP .protocols = ON(SMTP)
 #define FTP .protocols = ON(FTP)
-#define FILES .protocols = (ON(HTTP) | ON(HTTP2) | ON(DOH2) | ON(SMTP) | ON(FTP_DATA) | ON(SMB) | ON(NFS))
+#define FILES .is_of_files = true
 #define REQUEST .direction = UNIT_TO_SERVER
 #define RESPONSE .direction = UNIT_TO_CLIENT
 #define MANY .traits = KEYWORD_MANY

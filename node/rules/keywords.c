@@ -1,8 +1,8 @@
 #include "node/rules/keywords.h"
 
-#include "node/base/spelling.h"
 #include <string.h>
 
+#include "node/base/spelling.h"
 #include "node/rules/keyword_table.h"
 
 enum { MAX_EDITS = 3 };
@@ -39,8 +39,8 @@ static void *make_index(G_GNUC_UNUSED void *unused)
     index->by_name = g_hash_table_new(g_str_hash, g_str_equal);
     for (unsigned i = 0; i < index->spellings->len; i++) {
         Spelling *spelling = &g_array_index(index->spellings, Spelling, i);
-        bool is_new = g_hash_table_insert(index->by_name, (char *)spelling->name, spelling);
-        g_assert(is_new);
+        if (!g_hash_table_insert(index->by_name, (char *)spelling->name, spelling))
+            g_error("keyword_table.c names %s twice", spelling->name);
     }
     return index;
 }

@@ -46,6 +46,7 @@ typedef struct {
     Buffer buffer;
     const char *modifier; /* the older spelling, which follows a content */
     uint64_t protocols;   /* those that have it; 0 for all */
+    bool is_of_files;     /* in place of `protocols`: those with TRAIT_FILES have it */
     PatternCheck *check;  /* also of a transform */
 
     /* For a keyword that reads a number. */

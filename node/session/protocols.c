@@ -1,15 +1,51 @@
 #include "node/session/protocols.h"
 
-#include "node/app/dns/dns.h"
 #include "node/app/ftp/data.h"
-#include "node/app/ftp/ftp.h"
-#include "node/app/http/http.h"
-#include "node/app/http2/http2.h"
-#include "node/app/smtp/smtp.h"
-#include "node/app/ssh.h"
-#include "node/app/tls/tls.h"
 
 /* clang-format off */
+#define PARSED_PROTOCOLS(ROW) \
+    ROW(DNS, dns_parser, 0) \
+    ROW(FTP, ftp_parser, 0) \
+    ROW(FTP_DATA, ftp_data_parser, TRAIT_FILES) \
+    ROW(HTTP, http_parser, TRAIT_FILES) \
+    ROW(HTTP2, http2_parser, TRAIT_FILES | TRAIT_ANNOUNCED | TRAIT_SHORT_MESSAGES) \
+    ROW(SMTP, smtp_parser, TRAIT_FILES) \
+    ROW(SSH, ssh_parser, TRAIT_FLUSH_AT_ENCRYPTION) \
+    ROW(TLS, tls_parser, TRAIT_CLIENT_FIRST)
+
+#define AS_DECLARATION(id, parser, traits) extern const Parser parser;
+#define AS_PROTOCOL(id, parser, traits) [APP_##id] = { &(parser), TRAIT_BUFFERS | (traits) },
+PARSED_PROTOCOLS(AS_DECLARATION)
+
+static const BlindSpot doh_bodies = { BUF_FILE_DATA, BUF_HTTP_REQUEST_BODY, COUNT_DOH_FLOWS };
+static const BlindSpot quic_hellos = { BUF_JA3_HASH, BUF_JA4_HASH, COUNT_QUIC_UNSUPPORTED };
+static const BlindSpot shared_files = { BUF_FILE_DATA, BUF_FILE_SIZE, COUNT_SHARE_UNSUPPORTED };
+
+/* A protocol with no row is recognised, and no more. */
+const Protocol protocol_table[APP_PROTO_COUNT] = {
+    PARSED_PROTOCOLS(AS_PROTOCOL)
+    [APP_DCERPC] = { .traits = TRAIT_CLIENT_FIRST | TRAIT_SHORT_MESSAGES },
+    [APP_DHCP] = { .traits = TRAIT_COUNT_DATAGRAMS },
+    [APP_DNP3] = { .traits = TRAIT_UNRECOGNISED },
+    [APP_DOH2] = { .traits = TRAIT_BUFFERS | TRAIT_FILES | TRAIT_SHORT_MESSAGES, .blind_spot = &doh_bodies },
+    [APP_ENIP] = { .traits = TRAIT_UNRECOGNISED },
+    [APP_KRB5] = { .traits = TRAIT_SHORT_MESSAGES },
+    [APP_LDAP] = { .traits = TRAIT_SHORT_MESSAGES },
+    [APP_MDNS] = { .traits = TRAIT_COUNT_DATAGRAMS },
+    [APP_MODBUS] = { .traits = TRAIT_UNRECOGNISED | TRAIT_ANY_DEPTH | TRAIT_SHORT_MESSAGES },
+    [APP_MQTT] = { .traits = TRAIT_SHORT_MESSAGES },
+    [APP_NFS] = { .traits = TRAIT_FILES, .blind_spot = &shared_files },
+    [APP_NTP] = { .traits = TRAIT_COUNT_DATAGRAMS },
+    [APP_PGSQL] = { .traits = TRAIT_UNRECOGNISED },
+    [APP_POP3] = { .traits = TRAIT_SHORT_MESSAGES },
+    [APP_QUIC] = { .blind_spot = &quic_hellos },
+    [APP_RFB] = { .traits = TRAIT_SHORT_MESSAGES },
+    [APP_SIP] = { .traits = TRAIT_SHORT_MESSAGES | TRAIT_COUNT_DATAGRAMS },
+    [APP_SMB] = { .traits = TRAIT_FILES | TRAIT_ANY_DEPTH, .blind_spot = &shared_files },
+    [APP_SNMP] = { .traits = TRAIT_COUNT_DATAGRAMS },
+    [APP_WEBSOCKET] = { .traits = TRAIT_ANNOUNCED | TRAIT_SHORT_MESSAGES },
+};
+
 #define PORTS(...) { sizeof((uint16_t[]){ __VA_ARGS__ }) / sizeof(uint16_t), { __VA_ARGS__ } }
 
 const AppSettings app_defaults = {
@@ -56,14 +92,12 @@ const AppSettings app_defaults = {
 };
 /* clang-format on */
 
-const Parser *protocol_parser(AppProto proto)
+uint64_t protocols_with(ProtocolTrait trait)
 {
-    static const Parser *const parsers[APP_PROTO_COUNT] = {
-        [APP_DNS] = &dns_parser,   [APP_FTP] = &ftp_parser,     [APP_FTP_DATA] = &ftp_data_parser,
-        [APP_HTTP] = &http_parser, [APP_HTTP2] = &http2_parser, [APP_SMTP] = &smtp_parser,
-        [APP_SSH] = &ssh_parser,   [APP_TLS] = &tls_parser,
-    };
-    return parsers[proto];
+    uint64_t set = 0;
+    for (AppProto proto = 0; proto < APP_PROTO_COUNT; proto++)
+        set |= (uint64_t)protocol_has(proto, trait) << proto;
+    return set;
 }
 
 AppProto protocol_expected(AppContext *context, const Endpoints *ends)

@@ -90,19 +90,9 @@ static bool wants_any(const AppContext *context, Buffer first, Buffer last)
 
 void app_count_unparsed(AppContext *context, AppProto proto)
 {
-    static const struct {
-        AppProto proto;
-        Buffer first, last;
-        Counter counter;
-    } lacks[] = {
-        { APP_DOH2, BUF_FILE_DATA, BUF_HTTP_REQUEST_BODY, COUNT_DOH_FLOWS },
-        { APP_QUIC, BUF_JA3_HASH, BUF_JA4_HASH, COUNT_QUIC_UNSUPPORTED },
-        { APP_SMB, BUF_FILE_DATA, BUF_FILE_SIZE, COUNT_SHARE_UNSUPPORTED },
-        { APP_NFS, BUF_FILE_DATA, BUF_FILE_SIZE, COUNT_SHARE_UNSUPPORTED },
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(lacks); i++)
-        if (lacks[i].proto == proto)
-            context->counters->of[lacks[i].counter] += wants_any(context, lacks[i].first, lacks[i].last);
+    const BlindSpot *spot = protocol_table[proto].blind_spot;
+    if (spot)
+        context->counters->of[spot->counter] += wants_any(context, spot->first, spot->last);
 }
 
 void session_start(Session *session, AppProto proto)
