@@ -20,6 +20,7 @@ endforeach
 foreach name : ['partition', 'rolling-upgrade']
   test(name, files('cluster' / name), env: test_environment, depends: under_test, timeout: 600)
 endforeach
+test('includes', files('end_to_end/includes'), env: test_environment)
 test('full-disk', files('cluster/full-disk'), protocol: 'tap', env: test_environment, depends: under_test, timeout: 600)
 foreach name : ['manual', 'monitoring', 'package']
   test(name, files('end_to_end' / name), protocol: 'tap', env: test_environment, depends: under_test, timeout: 600)
