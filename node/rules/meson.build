@@ -3,6 +3,7 @@ node_sources += files(
   'check.c',
   'draft.c',
   'emit.c',
+  'intervals.c',
   'keyword_table.c',
   'keywords.c',
   'lines.c',
@@ -25,5 +26,6 @@ node_sources += files(
   'sets.c',
   'tables.c',
   'thresholds.c',
+  'variables.c',
   'words.c',
 )

@@ -117,72 +117,28 @@ bool compile_sameip(Draft *draft, G_GNUC_UNUSED char *value)
     return test_fact(draft, comparison_within(1, 1, false));
 }
 
+/* clang-format off */
+static const Name ip_protos[] = {
+    { "ip", 0 }, { "hopopt", 0 }, { "icmp", 1 }, { "igmp", 2 }, { "ggp", 3 }, { "ipencap", 4 },
+    { "ip-encap", 4 }, { "st", 5 }, { "tcp", 6 }, { "egp", 8 }, { "igp", 9 }, { "pup", 12 }, { "udp", 17 },
+    { "hmp", 20 }, { "xns-idp", 22 }, { "rdp", 27 }, { "iso-tp4", 29 }, { "dccp", 33 }, { "xtp", 36 },
+    { "ddp", 37 }, { "idpr-cmtp", 38 }, { "ipv6", 41 }, { "ipv6-route", 43 }, { "ipv6-frag", 44 },
+    { "idrp", 45 }, { "rsvp", 46 }, { "gre", 47 }, { "esp", 50 }, { "ah", 51 }, { "skip", 57 },
+    { "ipv6-icmp", 58 }, { "ipv6-nonxt", 59 }, { "ipv6-opts", 60 }, { "rspf", 73 }, { "vmtp", 81 },
+    { "eigrp", 88 }, { "ospf", 89 }, { "ax.25", 93 }, { "ipip", 94 }, { "etherip", 97 }, { "encap", 98 },
+    { "pim", 103 }, { "ipcomp", 108 }, { "vrrp", 112 }, { "l2tp", 115 }, { "isis", 124 }, { "sctp", 132 },
+    { "fc", 133 }, { "mobility-header", 135 }, { "udplite", 136 }, { "mpls-in-ip", 137 }, { "manet", 138 },
+    { "hip", 139 }, { "shim6", 140 }, { "wesp", 141 }, { "rohc", 142 }, { NULL },
+};
+/* clang-format on */
+
 /* A number, or IANA's name for it in lower or upper case. */
 static bool read_ip_proto(const char *word, uint64_t *value)
 {
-    static const Name protocols[] = {
-        { "ip", 0 },
-        { "hopopt", 0 },
-        { "icmp", 1 },
-        { "igmp", 2 },
-        { "ggp", 3 },
-        { "ipencap", 4 },
-        { "ip-encap", 4 },
-        { "st", 5 },
-        { "tcp", 6 },
-        { "egp", 8 },
-        { "igp", 9 },
-        { "pup", 12 },
-        { "udp", 17 },
-        { "hmp", 20 },
-        { "xns-idp", 22 },
-        { "rdp", 27 },
-        { "iso-tp4", 29 },
-        { "dccp", 33 },
-        { "xtp", 36 },
-        { "ddp", 37 },
-        { "idpr-cmtp", 38 },
-        { "ipv6", 41 },
-        { "ipv6-route", 43 },
-        { "ipv6-frag", 44 },
-        { "idrp", 45 },
-        { "rsvp", 46 },
-        { "gre", 47 },
-        { "esp", 50 },
-        { "ah", 51 },
-        { "skip", 57 },
-        { "ipv6-icmp", 58 },
-        { "ipv6-nonxt", 59 },
-        { "ipv6-opts", 60 },
-        { "rspf", 73 },
-        { "vmtp", 81 },
-        { "eigrp", 88 },
-        { "ospf", 89 },
-        { "ax.25", 93 },
-        { "ipip", 94 },
-        { "etherip", 97 },
-        { "encap", 98 },
-        { "pim", 103 },
-        { "ipcomp", 108 },
-        { "vrrp", 112 },
-        { "l2tp", 115 },
-        { "isis", 124 },
-        { "sctp", 132 },
-        { "fc", 133 },
-        { "mobility-header", 135 },
-        { "udplite", 136 },
-        { "mpls-in-ip", 137 },
-        { "manet", 138 },
-        { "hip", 139 },
-        { "shim6", 140 },
-        { "wesp", 141 },
-        { "rohc", 142 },
-        { NULL },
-    };
     uint32_t number;
     bool mixed_case =
         strpbrk(word, G_CSET_a_2_z) && strpbrk(word, G_CSET_A_2_Z) && !g_str_has_prefix(word, "IPv6");
-    if (!parse_u32(word, 10, UINT8_MAX, &number) && (mixed_case || !parse_name(word, protocols, &number)))
+    if (!parse_u32(word, 10, UINT8_MAX, &number) && (mixed_case || !parse_name(word, ip_protos, &number)))
         return false;
     *value = number;
     return true;

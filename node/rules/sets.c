@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 
+#include "node/rules/intervals.h"
 #include "node/rules/words.h"
 #include "proto/error.h"
 
@@ -16,12 +17,6 @@ enum {
     MAX_RANGES = 1 << 21,
     BYTES_PER_ITEM = 64
 };
-
-typedef unsigned __int128 Number;
-
-typedef struct {
-    Number low, high;
-} Interval;
 
 /* Ports are a family of their own, in the place of IPv4. */
 typedef enum { FAMILY_32, FAMILY_128, FAMILIES } Family;
@@ -49,56 +44,12 @@ typedef struct {
 
 static const char *const kind_nouns[] = { [SET_OF_ADDRESSES] = "address", [SET_OF_PORTS] = "port" };
 
-static const struct {
-    SetKind kind;
-    const char *name, *text;
-} usual_variables[] = {
-    { SET_OF_ADDRESSES, "HOME_NET", "[192.168.0.0/16,10.0.0.0/8,172.16.0.0/12]" },
-    { SET_OF_ADDRESSES, "EXTERNAL_NET", "!$HOME_NET" },
-    { SET_OF_ADDRESSES, "AIM_SERVERS", "$EXTERNAL_NET" },
-    { SET_OF_ADDRESSES, "DC_SERVERS", "$HOME_NET" },
-    { SET_OF_ADDRESSES, "DNP3_CLIENT", "$HOME_NET" },
-    { SET_OF_ADDRESSES, "DNP3_SERVER", "$HOME_NET" },
-    { SET_OF_ADDRESSES, "DNS_SERVERS", "$HOME_NET" },
-    { SET_OF_ADDRESSES, "ENIP_CLIENT", "$HOME_NET" },
-    { SET_OF_ADDRESSES, "ENIP_SERVER", "$HOME_NET" },
-    { SET_OF_ADDRESSES, "HTTP_SERVERS", "$HOME_NET" },
-    { SET_OF_ADDRESSES, "MODBUS_CLIENT", "$HOME_NET" },
-    { SET_OF_ADDRESSES, "MODBUS_SERVER", "$HOME_NET" },
-    { SET_OF_ADDRESSES, "SMTP_SERVERS", "$HOME_NET" },
-    { SET_OF_ADDRESSES, "SQL_SERVERS", "$HOME_NET" },
-    { SET_OF_ADDRESSES, "TELNET_SERVERS", "$HOME_NET" },
-    { SET_OF_PORTS, "DNP3_PORTS", "20000" },
-    { SET_OF_PORTS, "FILE_DATA_PORTS", "[$HTTP_PORTS,110,143]" },
-    { SET_OF_PORTS, "FTP_PORTS", "21" },
-    { SET_OF_PORTS, "GENEVE_PORTS", "6081" },
-    { SET_OF_PORTS, "HTTP_PORTS", "80" },
-    { SET_OF_PORTS, "MODBUS_PORTS", "502" },
-    { SET_OF_PORTS, "ORACLE_PORTS", "1521" },
-    { SET_OF_PORTS, "SHELLCODE_PORTS", "!80" },
-    { SET_OF_PORTS, "SIP_PORTS", "[5060,5061]" },
-    { SET_OF_PORTS, "SSH_PORTS", "22" },
-    { SET_OF_PORTS, "TEREDO_PORTS", "3544" },
-    { SET_OF_PORTS, "VXLAN_PORTS", "4789" },
-};
-
-void variables_add_usual(RuleSettings *settings)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(usual_variables); i++) {
-        bool is_port = usual_variables[i].kind == SET_OF_PORTS;
-        GHashTable *variables = is_port ? settings->port_groups : settings->address_groups;
-        if (!g_hash_table_contains(variables, usual_variables[i].name))
-            g_hash_table_insert(variables, g_strdup(usual_variables[i].name),
-                                g_strdup(usual_variables[i].text));
-    }
-}
-
 static Members members_new(void)
 {
     Members members;
     for (Family family = 0; family < FAMILIES; family++) {
-        members.included[family] = g_array_new(FALSE, FALSE, sizeof(Interval));
-        members.excluded[family] = g_array_new(FALSE, FALSE, sizeof(Interval));
+        members.included[family] = intervals_new();
+        members.excluded[family] = intervals_new();
     }
     return members;
 }
@@ -117,54 +68,6 @@ static Number highest(SetKind kind, Family family)
     return kind == SET_OF_PORTS ? UINT16_MAX : family == FAMILY_32 ? UINT32_MAX : ~(Number)0;
 }
 
-static void add_interval(GArray *intervals, Number low, Number high)
-{
-    Interval interval = { low, high };
-    g_array_append_val(intervals, interval);
-}
-
-static int compare_intervals(const void *a, const void *b)
-{
-    const Interval *left = a, *right = b;
-    return (left->low > right->low) - (left->low < right->low);
-}
-
-/* Sorts the intervals, and joins those that overlap or touch. */
-static void normalise(GArray *intervals)
-{
-    g_array_sort(intervals, compare_intervals);
-    Interval *all = (Interval *)intervals->data;
-    unsigned kept = 0;
-    for (unsigned i = 0; i < intervals->len; i++)
-        if (kept > 0 && (all[i].low <= all[kept - 1].high || all[i].low - 1 == all[kept - 1].high))
-            all[kept - 1].high = MAX(all[kept - 1].high, all[i].high);
-        else
-            all[kept++] = all[i];
-    g_array_set_size(intervals, kept);
-}
-
-/* Both are normalised, and so is the result. */
-static GArray *subtract(const GArray *whole, const GArray *holes)
-{
-    GArray *left = g_array_new(FALSE, FALSE, sizeof(Interval));
-    unsigned next = 0;
-    for (unsigned i = 0; i < whole->len; i++) {
-        Interval rest = g_array_index(whole, Interval, i);
-        bool covered = false;
-        while (!covered && next < holes->len && g_array_index(holes, Interval, next).low <= rest.high) {
-            Interval hole = g_array_index(holes, Interval, next);
-            if (hole.low > rest.low)
-                add_interval(left, rest.low, hole.low - 1);
-            covered = hole.high >= rest.high;
-            rest.low = MAX(rest.low, hole.high + 1);
-            next += !covered;
-        }
-        if (!covered)
-            add_interval(left, rest.low, rest.high);
-    }
-    return left;
-}
-
 /* Takes the excluded from the included. A family that has only exclusions starts whole. */
 static void members_settle(Members *members, SetKind kind)
 {
@@ -172,10 +75,10 @@ static void members_settle(Members *members, SetKind kind)
         g_autoptr(GArray) included = members->included[family];
         GArray *excluded = members->excluded[family];
         if (included->len == 0 && excluded->len > 0)
-            add_interval(included, 0, highest(kind, family));
-        normalise(included);
-        normalise(excluded);
-        members->included[family] = subtract(included, excluded);
+            intervals_add(included, 0, highest(kind, family));
+        intervals_normalise(included);
+        intervals_normalise(excluded);
+        members->included[family] = intervals_subtract(included, excluded);
     }
 }
 
@@ -235,9 +138,9 @@ static bool parse_ports(char *text, Interval *interval)
 static bool add_literal(Walk *walk, const char *text, GArray *const *target)
 {
     if (is_word(text, "any")) {
-        add_interval(target[FAMILY_32], 0, highest(walk->kind, FAMILY_32));
+        intervals_add(target[FAMILY_32], 0, highest(walk->kind, FAMILY_32));
         if (walk->kind == SET_OF_ADDRESSES)
-            add_interval(target[FAMILY_128], 0, highest(walk->kind, FAMILY_128));
+            intervals_add(target[FAMILY_128], 0, highest(walk->kind, FAMILY_128));
         return true;
     }
     char copy[2 * INET6_ADDRSTRLEN + 8];
@@ -254,10 +157,7 @@ static bool add_literal(Walk *walk, const char *text, GArray *const *target)
 static const char *variable_text(const Sets *sets, SetKind kind, const char *name)
 {
     const char *text = sets->variables[kind] ? g_hash_table_lookup(sets->variables[kind], name) : NULL;
-    for (size_t i = 0; !text && i < G_N_ELEMENTS(usual_variables); i++)
-        if (usual_variables[i].kind == kind && g_str_equal(usual_variables[i].name, name))
-            text = usual_variables[i].text;
-    return text;
+    return text ? text : usual_variable(kind, name);
 }
 
 static bool add_list(Walk *walk, char *list, Members *members);

@@ -1,10 +1,8 @@
 /* Compiles addresses and ports, with their variables, into a program's sets. Equal sets are one. */
 #pragma once
 
-#include "node/rules/ruleset.h"
 #include "node/rules/tables.h"
-
-typedef enum { SET_OF_ADDRESSES, SET_OF_PORTS, SET_KINDS } SetKind;
+#include "node/rules/variables.h"
 
 typedef struct {
     uint32_t index; /* in TABLE_ADDRESS_SETS or TABLE_PORT_SETS */
