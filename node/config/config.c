@@ -1,8 +1,8 @@
 #include "node/config/config.h"
 
-#include <sched.h>
 #include <syslog.h>
 
+#include "node/config/cores.h"
 #include "node/config/dump.h"
 #include "node/config/leftovers.h"
 #include "node/config/outputs.h"
@@ -21,25 +21,6 @@ const ServiceSettings service_defaults = {
 static GHashTable *variables_new(void)
 {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-}
-
-/* A container's share of CPU time, rounded up to whole cores. */
-static unsigned quota_cores(void)
-{
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents("/sys/fs/cgroup/cpu.max", &text, NULL, NULL))
-        return UINT_MAX;
-    char *rest;
-    uint64_t quota = g_ascii_strtoull(text, &rest, 10), period = g_ascii_strtoull(rest, NULL, 10);
-    return quota && period ? (unsigned)((quota + period - 1) / period) : UINT_MAX;
-}
-
-static unsigned usable_cores(void)
-{
-    cpu_set_t set;
-    bool known = sched_getaffinity(0, sizeof set, &set) == 0;
-    unsigned allowed = known ? (unsigned)CPU_COUNT(&set) : g_get_num_processors(), quota = quota_cores();
-    return MIN(allowed, quota);
 }
 
 static Config *config_new(Document *document)
