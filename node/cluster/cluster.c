@@ -1,6 +1,5 @@
 /* The machine's life, its inputs, and what it shows. */
 #include "node/cluster/fabric.h"
-#include "node/cluster/recovery.h"
 
 static const char *const refusal_names[REFUSAL_COUNT] = {
     [REFUSED_TOKEN] = "bad_token",
@@ -58,7 +57,7 @@ Cluster *cluster_new(const Self *self, State *state, const ClusterHost *host, vo
         .peers = g_ptr_array_new_with_free_func(g_free),
         .peers_by_key = digest_table_new(NULL),
         .contacts = g_ptr_array_new(),
-        .holdings = g_ptr_array_new_with_free_func(holding_free),
+        .needed_sets = g_ptr_array_new_with_free_func(needed_set_free),
     };
     cluster->ticked_ms = cluster->chores_due_ms = now_ms(cluster);
     membership_review(cluster);
@@ -73,7 +72,7 @@ void cluster_free(Cluster *cluster)
     push_free(cluster->push);
     g_ptr_array_unref(cluster->contacts);
     g_hash_table_unref(cluster->peers_by_key);
-    g_ptr_array_unref(cluster->holdings);
+    g_ptr_array_unref(cluster->needed_sets);
     g_ptr_array_unref(cluster->peers);
     state_free(cluster->state);
     g_free(cluster->saving.error);
@@ -113,7 +112,7 @@ void cluster_tick(Cluster *cluster)
     do_chores(cluster);
     take_roll_call(cluster);
     push_tick(cluster);
-    holdings_tick(cluster);
+    needed_sets_tick(cluster);
     cluster->fabric->transmit(cluster);
     membership_tick(cluster);
 }
@@ -223,53 +222,4 @@ Sighting cluster_sighting(const Cluster *cluster, const PublicKey *key)
     if (key_equal(key, &cluster->self.key))
         return (Sighting){ HEALTH_ALIVE, true, &cluster->own, "", .is_heard = true };
     return (Sighting){ HEALTH_DEAD, false, &silence, "" };
-}
-
-static void warn_about_admins(const Cluster *cluster, unsigned count, GPtrArray *warnings)
-{
-    bool can_recover = ledger_has_recovery_key(cluster_ledger(cluster));
-    if (count == 0)
-        g_ptr_array_add(warnings,
-                        g_strconcat("no admin is left, so nothing can change: ",
-                                    can_recover ? "run `picketctl recover FILE`" : "found a new cluster",
-                                    NULL));
-    else if (count == 1 && !can_recover)
-        g_ptr_array_add(warnings, g_strdup("there is one admin and no recovery key: run `picketctl "
-                                           "recovery-key FILE` on it, or make a second admin"));
-}
-
-static void warn_about_members(const Cluster *cluster, GPtrArray *warnings)
-{
-    const GPtrArray *members = cluster_ledger(cluster)->members;
-    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    unsigned admins = 0;
-    for (guint i = 0; i < members->len; i++) {
-        const Member *member = members->pdata[i];
-        admins += member_has(member, RIGHT_GOVERN);
-        if (member_is_current(member) && !g_hash_table_add(names, (char *)member_name(member)))
-            g_ptr_array_add(warnings,
-                            g_strdup_printf("two members are called %s: remove one by its key, which "
-                                            "`picketctl --json members` shows",
-                                            member_name(member)));
-    }
-    warn_about_admins(cluster, admins, warnings);
-    if (cluster->is_split)
-        g_ptr_array_add(
-            warnings, g_strdup("the cluster has split in two, because admins removed or demoted each other: "
-                               "choose one side, and have the nodes of the other leave and join it"));
-}
-
-GPtrArray *cluster_warnings(const Cluster *cluster)
-{
-    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
-    if (member_is_current(cluster_me(cluster)))
-        warn_about_members(cluster, warnings);
-    cluster->fabric->warn(cluster, warnings);
-    if (cluster->saving.error)
-        g_ptr_array_add(warnings, g_strdup_printf("changes are not on disk yet: %s", cluster->saving.error));
-    const Holding *wanted = find_holding(cluster, &cluster->assigned);
-    if (wanted && wanted->objection[0])
-        g_ptr_array_add(warnings, g_strdup_printf("rule set %.12s: %s", hash_text(&wanted->hash).text,
-                                                  wanted->objection));
-    return warnings;
 }

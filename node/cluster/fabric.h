@@ -24,7 +24,7 @@ struct Fabric {
     Reach (*reach)(Cluster *cluster, Peer *peer);
     void (*seek_workers)(Cluster *cluster);
     /* Whom to ask for a set next, of those that were not asked yet; or NULL. */
-    Peer *(*choose_source)(Cluster *cluster, Holding *holding);
+    Peer *(*choose_source)(Cluster *cluster, NeededSet *needed);
 
     void (*warn)(const Cluster *cluster, GPtrArray *warnings);
     void (*free)(Cluster *cluster);

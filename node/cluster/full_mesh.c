@@ -56,9 +56,9 @@ static Reach reach(Cluster *cluster, Peer *peer)
     return peer->is_linked ? REACH_LINKED : REACH_FAILED;
 }
 
-static Peer *choose_source(Cluster *cluster, Holding *holding)
+static Peer *choose_source(Cluster *cluster, NeededSet *needed)
 {
-    return linked_source(cluster, holding);
+    return linked_source(cluster, needed);
 }
 
 static void warn(G_GNUC_UNUSED const Cluster *cluster, G_GNUC_UNUSED GPtrArray *warnings)

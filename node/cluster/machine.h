@@ -43,7 +43,7 @@ typedef struct {
     uint64_t requested;
     bool is_source_upstream;      /* it is nearer to the pusher, so waiting for it makes no circle */
     int64_t asked_ms, ask_due_ms; /* when the source was chosen, and when to ask it for the first chunk */
-} Holding;
+} NeededSet;
 
 typedef struct {
     bool is_owed; /* the state has changed since the last write began */
@@ -67,7 +67,7 @@ struct Cluster {
     Saving saving;
     int64_t ticked_ms, chores_due_ms;
     int64_t roll_call_ms, governs_since_ms;
-    GPtrArray *peers, *holdings;
+    GPtrArray *peers, *needed_sets;
     GHashTable *peers_by_key;
     GPtrArray *contacts; /* the peers that are linked or needed, which are all that a tick looks at */
     Hash assigned;       /* the set that the ledger gives this node, if any */
@@ -142,26 +142,26 @@ void membership_review(Cluster *cluster);
 void membership_tick(Cluster *cluster);
 bool receive_heartbeat(Cluster *cluster, Peer *peer, Bytes body);
 
-/* holdings.c */
-void holding_free(void *data);
-Holding *find_holding(const Cluster *cluster, const Hash *set);
+/* needed_sets.c */
+void needed_set_free(void *data);
+NeededSet *find_needed_set(const Cluster *cluster, const Hash *set);
 /* Starts on a set, or starts again if it had failed. `source` may be NULL. */
-void holding_renew(Cluster *cluster, const Hash *set, GBytes *source);
-void holding_stage(Cluster *cluster, Holding *holding, GBytes *source);
-void holding_fail(Cluster *cluster, Holding *holding, const char *objection);
+void needed_set_renew(Cluster *cluster, const Hash *set, GBytes *source);
+void needed_set_stage(Cluster *cluster, NeededSet *needed, GBytes *source);
+void needed_set_fail(Cluster *cluster, NeededSet *needed, const char *objection);
 /* Fills in the answer to a peer's proposal, if there is one yet. */
-void holdings_answer(const Cluster *cluster, const Peer *peer, Heartbeat *beat);
+void needed_sets_answer(const Cluster *cluster, const Peer *peer, Heartbeat *beat);
 /* A set that was not to be had may be now. */
-void holdings_try_new_link(Cluster *cluster);
+void needed_sets_try_new_link(Cluster *cluster);
 /* Takes from the ledger which sets are needed. */
-void holdings_review(Cluster *cluster);
-void holdings_tick(Cluster *cluster);
+void needed_sets_review(Cluster *cluster);
+void needed_sets_tick(Cluster *cluster);
 
-/* transfer.c */
-bool was_asked(const Holding *holding, const Peer *peer);
-Peer *linked_source(Cluster *cluster, const Holding *holding);
-void fetch_from_next_peer(Cluster *cluster, Holding *holding);
-void fetch_tick(Cluster *cluster, Holding *holding);
+/* fetch.c */
+bool was_asked(const NeededSet *needed, const Peer *peer);
+Peer *linked_source(Cluster *cluster, const NeededSet *needed);
+void fetch_from_next_peer(Cluster *cluster, NeededSet *needed);
+void fetch_tick(Cluster *cluster, NeededSet *needed);
 bool receive_fetch(Cluster *cluster, Peer *peer, Bytes body);
 bool receive_chunk(Cluster *cluster, Peer *peer, Bytes body);
 

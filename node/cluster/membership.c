@@ -153,7 +153,7 @@ void cluster_link_up(Cluster *cluster, const PublicKey *key)
     peer->is_dialling = peer->is_unreachable = false;
     peer->heard_ms = peer->beat_due_ms = peer->sync_due_ms = now_ms(cluster);
     peer->sync_wait_ms = 0;
-    holdings_try_new_link(cluster);
+    needed_sets_try_new_link(cluster);
 }
 
 void cluster_link_down(Cluster *cluster, const PublicKey *key, const char *reason)
@@ -202,7 +202,7 @@ void membership_review(Cluster *cluster)
     const Ledger *ledger = cluster_ledger(cluster);
     cluster->own.digest = ledger_digest(ledger);
     cluster->own.decrees = ledger_decree_digest(ledger);
-    holdings_review(cluster);
+    needed_sets_review(cluster);
     cluster->own.push = ledger_top_push(ledger) ? ledger_top_push(ledger)->id : (Hash){ 0 };
     cluster->has_news = true;
     add_new_peers(cluster);
@@ -299,7 +299,7 @@ void peer_hear(Cluster *cluster, Peer *peer, Heartbeat beat)
     bool is_new_proposal = beat.attempt && beat.attempt != peer->heard.attempt;
     peer->heard = beat;
     if (is_new_proposal) {
-        holding_renew(cluster, &beat.proposal, NULL);
+        needed_set_renew(cluster, &beat.proposal, NULL);
         cluster->has_news = true;
     }
 }
@@ -321,7 +321,7 @@ static void beat_if_due(Cluster *cluster, Peer *peer)
         return;
     Heartbeat beat = cluster->own;
     beat.is_link_spare = cluster->ticked_ms >= peer->needed_until_ms;
-    holdings_answer(cluster, peer, &beat);
+    needed_sets_answer(cluster, peer, &beat);
     send_message(cluster, peer, FRAME_HEARTBEAT, heartbeat_fields, &beat);
     peer->beat_due_ms = cluster->ticked_ms + HEARTBEAT_MS;
 }

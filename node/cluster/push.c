@@ -123,10 +123,10 @@ static bool has_lost(Cluster *cluster)
 
 static void check(Cluster *cluster)
 {
-    const Holding *holding = find_holding(cluster, &cluster->push->set);
-    if (holding->phase >= SET_READY && holding->objection[0])
-        give_up(cluster, PUSH_FAILED, "%s", holding->objection);
-    else if (holding->phase == SET_READY)
+    const NeededSet *needed = find_needed_set(cluster, &cluster->push->set);
+    if (needed->phase >= SET_READY && needed->objection[0])
+        give_up(cluster, PUSH_FAILED, "%s", needed->objection);
+    else if (needed->phase == SET_READY)
         enter_phase(cluster, PUSH_STAGING);
 }
 
@@ -228,7 +228,7 @@ static Outcome sign_push(Cluster *cluster, GError **error)
     const Push *push = cluster->push;
     if (is_trial(push) && push->offered_ms && !would_change_anything(cluster, push))
         return OUTCOME_DONE;
-    uint32_t rule_count = find_holding(cluster, &push->set)->rule_count;
+    uint32_t rule_count = find_needed_set(cluster, &push->set)->rule_count;
     g_autoptr(State) draft = state_copy(cluster->state);
     if (!(is_trial(push) ? draft_trial : draft_push)(cluster, draft, rule_count, error))
         return OUTCOME_FAILED;
@@ -309,7 +309,7 @@ bool cluster_push(Cluster *cluster, const Hash *set, GBytes *source, const PushT
     bool is_news = would_change_anything(cluster, cluster->push);
     /* Pushing again is also how a set that this node has lost comes back. */
     if (is_news || hash_equal(set, &cluster->assigned))
-        holding_renew(cluster, set, source);
+        needed_set_renew(cluster, set, source);
     if (!is_news) {
         cluster->push->phase = PUSH_UNCHANGED;
         list_nodes(cluster_ledger(cluster), cluster->push);

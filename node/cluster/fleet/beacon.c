@@ -59,7 +59,7 @@ static GBytes *compose(const Cluster *cluster, Beacon *beacon)
         if (!peer->heard.attempt)
             continue;
         Heartbeat answer = own;
-        holdings_answer(cluster, peer, &answer);
+        needed_sets_answer(cluster, peer, &answer);
         if (answer.answered)
             append_heartbeat(heartbeats, &answer);
     }

@@ -3,7 +3,6 @@
  * fleet. So only those that may push do so all the time, and any other while somebody is asking it.
  */
 #include "node/cluster/fleet/parts.h"
-#include "node/cluster/store.h"
 
 enum { LINGER_MS = 30000 };
 

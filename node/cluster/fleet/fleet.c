@@ -19,7 +19,7 @@ char *founding_name(const Cluster *cluster)
     return name_in(RECORDS, cluster_ledger(cluster)->cluster.bytes);
 }
 
-const char *fleet_failure(const Cluster *cluster)
+static const char *fleet_failure(const Cluster *cluster)
 {
     const Fleet *fleet = cluster->fleet;
     const MirrorStatus *shared = mirror_status(fleet->shared);

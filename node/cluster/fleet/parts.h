@@ -45,7 +45,6 @@ struct Fleet {
 /* The name of the first record of this node's cluster. The caller frees it. */
 char *founding_name(const Cluster *cluster);
 /* Why this node cannot read or write records just now, or NULL. */
-const char *fleet_failure(const Cluster *cluster);
 /* A name under a folder above, which ends in a record's id or a member's key. The caller frees it. */
 char *name_in(const char *folder, const uint8_t digest[sizeof(Hash)]);
 
@@ -111,4 +110,4 @@ void topology_free(Topology *topology);
 void topology_ledger_changed(Topology *topology);
 void topology_keep_neighbours(Cluster *cluster);
 void topology_seek_workers(Cluster *cluster);
-Peer *topology_choose_source(Cluster *cluster, Holding *holding);
+Peer *topology_choose_source(Cluster *cluster, NeededSet *needed);

@@ -193,40 +193,40 @@ static GPtrArray *path_to(const Cluster *cluster, const Member *root)
     return path;
 }
 
-static Peer *upstream_source(const Cluster *cluster, const Holding *holding)
+static Peer *upstream_source(const Cluster *cluster, const NeededSet *needed)
 {
-    const Member *root = root_for(cluster, &holding->hash);
+    const Member *root = root_for(cluster, &needed->hash);
     g_autoptr(GPtrArray) path = root ? path_to(cluster, root) : g_ptr_array_new();
     for (guint i = 0; i < path->len; i++) {
         Peer *peer = find_peer(cluster, &((const Member *)path->pdata[i])->key);
-        if (!was_asked(holding, peer))
+        if (!was_asked(needed, peer))
             return peer;
     }
     return NULL;
 }
 
-static Peer *random_source(const Cluster *cluster, const Holding *holding)
+static Peer *random_source(const Cluster *cluster, const NeededSet *needed)
 {
     const GPtrArray *ring = ring_of(cluster);
     guint start = (guint)random_number(cluster) / 2;
     for (guint i = 0; i < ring->len; i++) {
         const Member *member = ring->pdata[(start + i) % ring->len];
         Peer *peer = find_peer(cluster, &member->key);
-        if (peer && member_address(member)[0] && !was_asked(holding, peer))
+        if (peer && member_address(member)[0] && !was_asked(needed, peer))
             return peer;
     }
     return NULL;
 }
 
 /* A node that catches up has the set from a neighbour. In a push, none has it yet. */
-Peer *topology_choose_source(Cluster *cluster, Holding *holding)
+Peer *topology_choose_source(Cluster *cluster, NeededSet *needed)
 {
-    if (!member_is_current(cluster_me(cluster)) || holding->asked->len >= MAX_SOURCES)
+    if (!member_is_current(cluster_me(cluster)) || needed->asked->len >= MAX_SOURCES)
         return NULL;
-    Peer *linked = linked_source(cluster, holding);
-    if (linked && hash_equal(&linked->heard.active, &holding->hash))
+    Peer *linked = linked_source(cluster, needed);
+    if (linked && hash_equal(&linked->heard.active, &needed->hash))
         return linked;
-    Peer *upstream = upstream_source(cluster, holding);
-    holding->is_source_upstream = upstream != NULL;
-    return upstream ? upstream : linked ? linked : random_source(cluster, holding);
+    Peer *upstream = upstream_source(cluster, needed);
+    needed->is_source_upstream = upstream != NULL;
+    return upstream ? upstream : linked ? linked : random_source(cluster, needed);
 }

@@ -3,87 +3,87 @@
 
 enum { RETRY_FIRST_WAIT_MS = 500, RETRY_LONGEST_WAIT_MS = 16000, SETS_KEPT = 5 };
 
-void holding_free(void *data)
+void needed_set_free(void *data)
 {
-    Holding *holding = data;
-    g_array_unref(holding->asked);
-    g_byte_array_unref(holding->received);
-    g_free(holding);
+    NeededSet *needed = data;
+    g_array_unref(needed->asked);
+    g_byte_array_unref(needed->received);
+    g_free(needed);
 }
 
-Holding *find_holding(const Cluster *cluster, const Hash *set)
+NeededSet *find_needed_set(const Cluster *cluster, const Hash *set)
 {
-    for (guint i = 0; i < cluster->holdings->len; i++)
-        if (hash_equal(&((const Holding *)cluster->holdings->pdata[i])->hash, set))
-            return cluster->holdings->pdata[i];
+    for (guint i = 0; i < cluster->needed_sets->len; i++)
+        if (hash_equal(&((const NeededSet *)cluster->needed_sets->pdata[i])->hash, set))
+            return cluster->needed_sets->pdata[i];
     return NULL;
 }
 
-static bool is_ready(const Holding *holding)
+static bool is_ready(const NeededSet *needed)
 {
-    return holding && holding->phase == SET_READY;
+    return needed && needed->phase == SET_READY;
 }
 
-static Holding *holding_for(Cluster *cluster, const Hash *set)
+static NeededSet *needed_set_for(Cluster *cluster, const Hash *set)
 {
-    Holding *holding = find_holding(cluster, set);
-    if (!holding) {
-        holding = g_new(Holding, 1);
-        *holding = (Holding){
+    NeededSet *needed = find_needed_set(cluster, set);
+    if (!needed) {
+        needed = g_new(NeededSet, 1);
+        *needed = (NeededSet){
             .hash = *set,
             .asked = g_array_new(false, false, sizeof(PublicKey)),
             .received = g_byte_array_new(),
         };
-        g_ptr_array_add(cluster->holdings, holding);
+        g_ptr_array_add(cluster->needed_sets, needed);
     }
-    return holding;
+    return needed;
 }
 
-void holding_stage(Cluster *cluster, Holding *holding, GBytes *source)
+void needed_set_stage(Cluster *cluster, NeededSet *needed, GBytes *source)
 {
-    holding->phase = SET_COMPILING;
-    cluster->host->stage(cluster->context, &holding->hash, source);
+    needed->phase = SET_COMPILING;
+    cluster->host->stage(cluster->context, &needed->hash, source);
 }
 
-void holding_fail(Cluster *cluster, Holding *holding, const char *objection)
+void needed_set_fail(Cluster *cluster, NeededSet *needed, const char *objection)
 {
-    holding->phase = SET_FAILED;
-    g_strlcpy(holding->objection, objection, sizeof holding->objection);
-    holding->retry_wait_ms = CLAMP(2 * holding->retry_wait_ms, RETRY_FIRST_WAIT_MS, RETRY_LONGEST_WAIT_MS);
-    holding->due_ms = now_ms(cluster) + holding->retry_wait_ms;
+    needed->phase = SET_FAILED;
+    g_strlcpy(needed->objection, objection, sizeof needed->objection);
+    needed->retry_wait_ms = CLAMP(2 * needed->retry_wait_ms, RETRY_FIRST_WAIT_MS, RETRY_LONGEST_WAIT_MS);
+    needed->due_ms = now_ms(cluster) + needed->retry_wait_ms;
     cluster->has_news = true;
 }
 
-void holding_renew(Cluster *cluster, const Hash *set, GBytes *source)
+void needed_set_renew(Cluster *cluster, const Hash *set, GBytes *source)
 {
-    Holding *holding = holding_for(cluster, set);
-    if (holding->phase == SET_FAILED)
-        holding->phase = SET_WANTED;
-    if (source && holding->phase < SET_COMPILING)
-        holding_stage(cluster, holding, source);
+    NeededSet *needed = needed_set_for(cluster, set);
+    if (needed->phase == SET_FAILED)
+        needed->phase = SET_WANTED;
+    if (source && needed->phase < SET_COMPILING)
+        needed_set_stage(cluster, needed, source);
 }
 
-void holdings_try_new_link(Cluster *cluster)
+void needed_sets_try_new_link(Cluster *cluster)
 {
-    for (guint i = 0; i < cluster->holdings->len; i++) {
-        Holding *holding = cluster->holdings->pdata[i];
-        if (holding->phase == SET_FAILED)
-            holding->due_ms = 0;
+    for (guint i = 0; i < cluster->needed_sets->len; i++) {
+        NeededSet *needed = cluster->needed_sets->pdata[i];
+        if (needed->phase == SET_FAILED)
+            needed->due_ms = 0;
     }
 }
 
 void cluster_staged(Cluster *cluster, const Hash *set, const Staging *staging)
 {
-    Holding *holding = find_holding(cluster, set);
-    if (!holding || holding->phase != SET_COMPILING)
+    NeededSet *needed = find_needed_set(cluster, set);
+    if (!needed || needed->phase != SET_COMPILING)
         return;
     if (!staging->is_usable) {
-        holding_fail(cluster, holding, staging->objection);
+        needed_set_fail(cluster, needed, staging->objection);
         return;
     }
-    holding->phase = SET_READY;
-    holding->rule_count = staging->rule_count;
-    g_strlcpy(holding->objection, staging->objection ? staging->objection : "", sizeof holding->objection);
+    needed->phase = SET_READY;
+    needed->rule_count = staging->rule_count;
+    g_strlcpy(needed->objection, staging->objection ? staging->objection : "", sizeof needed->objection);
     cluster->has_news = true;
 }
 
@@ -102,17 +102,17 @@ bool heartbeat_ignores(const Heartbeat *heard, Topic topic)
     return heard->version[0] && !(heard->topics >> topic & 1);
 }
 
-void holdings_answer(const Cluster *cluster, const Peer *peer, Heartbeat *beat)
+void needed_sets_answer(const Cluster *cluster, const Peer *peer, Heartbeat *beat)
 {
-    const Holding *holding = peer->heard.attempt ? find_holding(cluster, &peer->heard.proposal) : NULL;
-    if (holding && holding->phase >= SET_READY) {
+    const NeededSet *needed = peer->heard.attempt ? find_needed_set(cluster, &peer->heard.proposal) : NULL;
+    if (needed && needed->phase >= SET_READY) {
         beat->answered = peer->heard.attempt;
-        g_strlcpy(beat->objection, holding->objection, sizeof beat->objection);
+        g_strlcpy(beat->objection, needed->objection, sizeof beat->objection);
     }
 }
 
 /* During a trial every node stores both sets, so that one which needs either can catch up from any. */
-void holdings_review(Cluster *cluster)
+void needed_sets_review(Cluster *cluster)
 {
     const Ledger *ledger = cluster_ledger(cluster);
     const Record *top = ledger_top_push(ledger);
@@ -155,32 +155,32 @@ bool cluster_needs_set(const Cluster *cluster, const Hash *set)
     for (guint i = 0; i < pushes->len && g_hash_table_size(recent) < SETS_KEPT; i++)
         g_hash_table_add(recent, &((Record *)pushes->pdata[i])->says.rules);
     return g_hash_table_contains(recent, set) || hash_equal(set, &cluster->spare) ||
-           is_for_use(cluster, set) || find_holding(cluster, set);
+           is_for_use(cluster, set) || find_needed_set(cluster, set);
 }
 
 bool cluster_is_loading(const Cluster *cluster)
 {
-    const Holding *holding = find_holding(cluster, goal(cluster));
+    const NeededSet *needed = find_needed_set(cluster, goal(cluster));
     bool is_being_recorded =
-        is_ready(holding) && !hash_equal(&cluster->running, goal(cluster)) && !cluster->saving.error;
-    return hash_is_set(goal(cluster)) && (!holding || holding->phase < SET_READY || is_being_recorded);
+        is_ready(needed) && !hash_equal(&cluster->running, goal(cluster)) && !cluster->saving.error;
+    return hash_is_set(goal(cluster)) && (!needed || needed->phase < SET_READY || is_being_recorded);
 }
 
-static void advance(Cluster *cluster, Holding *holding)
+static void advance(Cluster *cluster, NeededSet *needed)
 {
-    if (holding->phase == SET_FAILED && is_for_use(cluster, &holding->hash) &&
-        now_ms(cluster) >= holding->due_ms)
-        holding->phase = SET_WANTED;
-    if (holding->phase == SET_FETCHING)
-        fetch_tick(cluster, holding);
-    if (holding->phase != SET_WANTED)
+    if (needed->phase == SET_FAILED && is_for_use(cluster, &needed->hash) &&
+        now_ms(cluster) >= needed->due_ms)
+        needed->phase = SET_WANTED;
+    if (needed->phase == SET_FETCHING)
+        fetch_tick(cluster, needed);
+    if (needed->phase != SET_WANTED)
         return;
-    g_autoptr(GBytes) stored = cluster->host->read_set(cluster->context, &holding->hash);
-    g_array_set_size(holding->asked, 0);
+    g_autoptr(GBytes) stored = cluster->host->read_set(cluster->context, &needed->hash);
+    g_array_set_size(needed->asked, 0);
     if (stored)
-        holding_stage(cluster, holding, stored);
+        needed_set_stage(cluster, needed, stored);
     else
-        fetch_from_next_peer(cluster, holding);
+        fetch_from_next_peer(cluster, needed);
 }
 
 /* A set is recorded before it runs, so that a restart never undoes what was reported. */
@@ -188,7 +188,7 @@ static void activate_recorded_set(Cluster *cluster)
 {
     const Hash *recorded = &cluster->state->active;
     if (!hash_is_set(recorded) || hash_equal(&cluster->running, recorded) ||
-        !is_ready(holding_for(cluster, recorded)))
+        !is_ready(needed_set_for(cluster, recorded)))
         return;
     cluster->running = *recorded;
     cluster->host->activate(cluster->context, recorded);
@@ -196,30 +196,30 @@ static void activate_recorded_set(Cluster *cluster)
 
 static void report_active(Cluster *cluster)
 {
-    const Holding *recorded = find_holding(cluster, &cluster->state->active);
+    const NeededSet *recorded = find_needed_set(cluster, &cluster->state->active);
     if (hash_is_set(&cluster->running) || (recorded && recorded->phase == SET_FAILED)) {
         cluster->has_news |= !hash_equal(&cluster->own.active, &cluster->running);
         cluster->own.active = cluster->running;
     }
 }
 
-void holdings_tick(Cluster *cluster)
+void needed_sets_tick(Cluster *cluster)
 {
-    Holding *wanted = hash_is_set(goal(cluster)) ? holding_for(cluster, goal(cluster)) : NULL;
+    NeededSet *wanted = hash_is_set(goal(cluster)) ? needed_set_for(cluster, goal(cluster)) : NULL;
     /* After a restart, the set that was in use serves until a newer one is ready. */
     activate_recorded_set(cluster);
     saving_tick(cluster, is_ready(wanted) ? &wanted->hash : &cluster->state->active);
     report_active(cluster);
-    if (cluster->lacks_spare && is_ready(holding_for(cluster, &cluster->spare)))
+    if (cluster->lacks_spare && is_ready(needed_set_for(cluster, &cluster->spare)))
         cluster->lacks_spare = false;
 
-    for (guint i = cluster->holdings->len; i-- > 0;) {
-        Holding *holding = cluster->holdings->pdata[i];
-        Hash set = holding->hash;
+    for (guint i = cluster->needed_sets->len; i-- > 0;) {
+        NeededSet *needed = cluster->needed_sets->pdata[i];
+        Hash set = needed->hash;
         if (is_for_use(cluster, &set) || is_proposed(cluster, &set)) {
-            advance(cluster, holding);
-        } else if (holding->phase != SET_COMPILING) {
-            g_ptr_array_remove_index(cluster->holdings, i);
+            advance(cluster, needed);
+        } else if (needed->phase != SET_COMPILING) {
+            g_ptr_array_remove_index(cluster->needed_sets, i);
             cluster->host->discard(cluster->context, &set);
         }
     }
