@@ -16,6 +16,8 @@ GBytes *read_stored_set(const Node *node, const Hash *set, GError **error);
 
 /* Whether the member is not known to use the set that it should. */
 bool member_lags(const Cluster *cluster, const Member *member);
+/* What keeps overrides from a member, and waiting will not mend; or NULL. The caller frees it. */
+char *override_obstacle(const Heartbeat *heard);
 /* Why the overrides that cover a member are not known to be in force there, or NULL. The caller frees it. */
 char *member_override_gap(const Cluster *cluster, const GArray *overrides, const Member *member);
 /* Appends a sentence for each member whose release or settings keep an override or the trial from it. */
