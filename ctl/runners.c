@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "net/gather.h"
-#include "proto/error.h"
 
 #define CLEAR_SCREEN "\033[H\033[J"
 

@@ -74,16 +74,9 @@ GArray *bundle_entries_new(void)
     return entries;
 }
 
-static uint8_t *put_number(uint8_t *at, size_t value, size_t width)
-{
-    for (size_t i = 0; i < width; i++)
-        at[i] = (uint8_t)(value >> 8 * (width - 1 - i));
-    return at + width;
-}
-
 static uint8_t *put_counted(uint8_t *at, const void *bytes, size_t length, size_t width)
 {
-    at = put_number(at, length, width);
+    at = bytes_put_be(at, length, width);
     return length ? mempcpy(at, bytes, length) : at;
 }
 
@@ -105,11 +98,11 @@ Bundle *bundle_new(const GArray *entries, GError **error)
 
     uint8_t *block = large_alloc0(size);
     uint8_t *at = mempcpy(block, MAGIC.at, MAGIC.length);
-    at = put_number(at, VERSION, 2);
-    at = put_number(at, entries->len, 4);
+    at = bytes_put_be(at, VERSION, 2);
+    at = bytes_put_be(at, entries->len, 4);
     for (unsigned i = 0; i < entries->len; i++) {
         const BundleEntry *entry = &g_array_index(entries, BundleEntry, i);
-        at = put_number(at, entry->kind, 1);
+        at = bytes_put_be(at, entry->kind, 1);
         at = put_counted(at, entry->name, strlen(entry->name), 2);
         at = put_counted(at, g_bytes_get_data(entry->content, NULL), g_bytes_get_size(entry->content), 4);
     }

@@ -23,7 +23,6 @@ typedef enum {
      */
     FIRST_GOVERNED_TOPIC = 16,
     TOPIC_OVERRIDE = 16,
-    TOPIC_TOKEN = 17,
 } Topic;
 
 typedef enum { ROLE_SENSOR = 1, ROLE_WORKER = 2, ROLE_ADMIN = 3, ROLE_PUBLISHER = 4 } Role;

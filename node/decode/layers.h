@@ -30,7 +30,6 @@ LayerDecoder decode_tcp, decode_udp, decode_sctp, decode_esp, decode_icmpv4, dec
 
 /* NULL for a type that is not decoded. */
 LayerDecoder *link_layer(uint32_t link_type);
-void decode_ethertype(Decoding *d, uint16_t type, Bytes bytes);
 
 /* Decodes `bytes` as a packet of its own, which the present one carries. */
 void decode_tunnelled(Decoding *d, TunnelKind kind, LayerDecoder *layer, Bytes bytes);

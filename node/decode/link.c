@@ -28,7 +28,7 @@ static void descend(Decoding *d, LayerDecoder *layer, Bytes bytes)
         layer(d, bytes);
 }
 
-void decode_ethertype(Decoding *d, uint16_t type, Bytes bytes)
+static void decode_ethertype(Decoding *d, uint16_t type, Bytes bytes)
 {
     LayerDecoder *layer = ethertype_layer(type);
     if (layer) {

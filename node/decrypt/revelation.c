@@ -9,17 +9,11 @@
 
 enum { LENGTH_SIZE = 3 };
 
-static void put_length(uint8_t *at, size_t length)
-{
-    for (int i = 0; i < LENGTH_SIZE; i++)
-        at[i] = (uint8_t)(length >> 8 * (LENGTH_SIZE - 1 - i));
-}
-
 /* `size` counts the header, which is written here. */
 static Bytes message_in(uint8_t *out, uint8_t type, size_t size)
 {
     out[0] = type;
-    put_length(out + 1, size - MESSAGE_HEADER_SIZE);
+    bytes_put_be(out + 1, size - MESSAGE_HEADER_SIZE, LENGTH_SIZE);
     return (Bytes){ out, size };
 }
 
@@ -35,11 +29,11 @@ static Bytes certificates_of(Bytes body, uint8_t *out)
         cursor_counted(&list, 2);
         if (list.overrun || size + LENGTH_SIZE + certificate.length > REVELATION_MAX_SIZE)
             break;
-        put_length(out + size, certificate.length);
+        bytes_put_be(out + size, certificate.length, LENGTH_SIZE);
         memcpy(out + size + LENGTH_SIZE, certificate.at, certificate.length);
         size += LENGTH_SIZE + certificate.length;
     }
-    put_length(out + MESSAGE_HEADER_SIZE, size - LIST_START);
+    bytes_put_be(out + MESSAGE_HEADER_SIZE, size - LIST_START, LENGTH_SIZE);
     return message_in(out, CERTIFICATE, size);
 }
 

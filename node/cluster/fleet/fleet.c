@@ -19,6 +19,7 @@ char *founding_name(const Cluster *cluster)
     return name_in(RECORDS, cluster_ledger(cluster)->cluster.bytes);
 }
 
+/* Why this node cannot read or write records just now, or NULL. */
 static const char *fleet_failure(const Cluster *cluster)
 {
     const Fleet *fleet = cluster->fleet;

@@ -44,7 +44,6 @@ struct Fleet {
 /* fleet.c */
 /* The name of the first record of this node's cluster. The caller frees it. */
 char *founding_name(const Cluster *cluster);
-/* Why this node cannot read or write records just now, or NULL. */
 /* A name under a folder above, which ends in a record's id or a member's key. The caller frees it. */
 char *name_in(const char *folder, const uint8_t digest[sizeof(Hash)]);
 
