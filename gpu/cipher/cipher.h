@@ -1,6 +1,6 @@
 /*
  * The authenticated ciphers of TLS, one message at a time on the caller's core, by OpenSSL. This is the twin
- * of the kernels, and defines the right answer. For many messages at once, see cipher_batch.h.
+ * of the kernels, and defines the right answer. For many messages at once, see batch.h.
  */
 #pragma once
 

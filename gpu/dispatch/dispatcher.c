@@ -12,20 +12,20 @@ bool gpus_are_held(void)
     return gpu_holders > 0;
 }
 
-Post *post_ref(Post *post)
+EngineEntry *engine_entry_ref(EngineEntry *entry)
 {
-    return g_atomic_rc_box_acquire(post);
+    return g_atomic_rc_box_acquire(entry);
 }
 
-static void post_clear(void *data)
+static void engine_entry_clear(void *data)
 {
-    Engine *engine = ((Post *)data)->engine;
+    Engine *engine = ((EngineEntry *)data)->engine;
     engine->free(engine);
 }
 
-void post_unref(Post *post)
+void engine_entry_unref(EngineEntry *entry)
 {
-    g_atomic_rc_box_release_full(post, post_clear);
+    g_atomic_rc_box_release_full(entry, engine_entry_clear);
 }
 
 Dispatcher *dispatcher_new_bare(EngineChoice choice)
@@ -34,7 +34,7 @@ Dispatcher *dispatcher_new_bare(EngineChoice choice)
     g_mutex_init(&dispatcher->lock);
     g_cond_init(&dispatcher->changed);
     dispatcher->schedule.choice = choice;
-    dispatcher->posts = g_ptr_array_new_with_free_func((GDestroyNotify)post_unref);
+    dispatcher->entries = g_ptr_array_new_with_free_func((GDestroyNotify)engine_entry_unref);
     dispatcher->pool = buffer_pool_new();
     return dispatcher;
 }
@@ -89,7 +89,7 @@ void dispatcher_free(Dispatcher *dispatcher)
     g_mutex_unlock(&dispatcher->lock);
 
     buffer_pool_free(dispatcher->pool);
-    g_ptr_array_unref(dispatcher->posts);
+    g_ptr_array_unref(dispatcher->entries);
     g_clear_error(&dispatcher->gpu_lack);
     g_cond_clear(&dispatcher->changed);
     g_mutex_clear(&dispatcher->lock);
@@ -125,8 +125,8 @@ EngineChoice dispatcher_choice(const Dispatcher *dispatcher)
 /* Ends a change of the engines, for which the caller took the lock. */
 static void publish_and_unlock(Dispatcher *dispatcher)
 {
-    dispatcher->schedule.stations = (Station **)dispatcher->posts->pdata;
-    dispatcher->schedule.station_count = dispatcher->posts->len;
+    dispatcher->schedule.stations = (Station **)dispatcher->entries->pdata;
+    dispatcher->schedule.station_count = dispatcher->entries->len;
     g_cond_broadcast(&dispatcher->changed);
     g_mutex_unlock(&dispatcher->lock);
 }
@@ -134,20 +134,20 @@ static void publish_and_unlock(Dispatcher *dispatcher)
 static unsigned index_of(const Dispatcher *dispatcher, const Engine *engine)
 {
     unsigned index = 0;
-    while (((Post *)dispatcher->posts->pdata[index])->engine != engine)
+    while (((EngineEntry *)dispatcher->entries->pdata[index])->engine != engine)
         index++;
     return index;
 }
 
 void dispatcher_add_engine(Dispatcher *dispatcher, Engine *engine, EngineKind kind)
 {
-    Post *post = g_atomic_rc_box_new(Post);
-    *post = (Post){ .station = { .kind = kind, .state = ENGINE_READY, .credits = engine->credits },
-                    .engine = engine };
+    EngineEntry *entry = g_atomic_rc_box_new(EngineEntry);
+    *entry = (EngineEntry){ .station = { .kind = kind, .state = ENGINE_READY, .credits = engine->credits },
+                            .engine = engine };
     if (engine->pin)
         buffer_pool_pin_for(dispatcher->pool, engine);
     g_mutex_lock(&dispatcher->lock);
-    g_ptr_array_add(dispatcher->posts, post);
+    g_ptr_array_add(dispatcher->entries, entry);
     publish_and_unlock(dispatcher);
 }
 
@@ -160,39 +160,39 @@ void dispatcher_wake(Dispatcher *dispatcher)
 void dispatcher_remove_engine(Dispatcher *dispatcher, Engine *engine)
 {
     g_mutex_lock(&dispatcher->lock);
-    Post *post = g_ptr_array_steal_index(dispatcher->posts, index_of(dispatcher, engine));
+    EngineEntry *entry = g_ptr_array_steal_index(dispatcher->entries, index_of(dispatcher, engine));
     publish_and_unlock(dispatcher);
-    post_unref(post);
+    engine_entry_unref(entry);
 }
 
-void dispatcher_dismiss(Dispatcher *dispatcher, Post *post, const char *reason)
+void dispatcher_dismiss(Dispatcher *dispatcher, EngineEntry *entry, const char *reason)
 {
     g_mutex_lock(&dispatcher->lock);
-    bool is_news = !post->station.broken;
-    post->station.broken = true;
+    bool is_news = !entry->station.broken;
+    entry->station.broken = true;
     if (is_news) {
-        dispatcher->gpu_errors += post->station.kind == ENGINE_IS_GPU;
-        g_strlcpy(post->fault, reason, sizeof post->fault);
+        dispatcher->gpu_errors += entry->station.kind == ENGINE_IS_GPU;
+        g_strlcpy(entry->fault, reason, sizeof entry->fault);
     }
     publish_and_unlock(dispatcher);
     if (is_news)
-        g_message("%s is no longer used, and its batches are matched elsewhere: %s", post->engine->name,
+        g_message("%s is no longer used, and its batches are matched elsewhere: %s", entry->engine->name,
                   reason);
 }
 
 void dispatcher_sweep(Dispatcher *dispatcher)
 {
-    g_autoptr(GPtrArray) busy = g_ptr_array_new_with_free_func((GDestroyNotify)post_unref);
+    g_autoptr(GPtrArray) busy = g_ptr_array_new_with_free_func((GDestroyNotify)engine_entry_unref);
     g_mutex_lock(&dispatcher->lock);
-    for (unsigned i = 0; i < dispatcher->posts->len; i++) {
-        Post *post = dispatcher->posts->pdata[i];
-        if (post->station.in_flight > 0 && post->engine->sweep)
-            g_ptr_array_add(busy, post_ref(post));
+    for (unsigned i = 0; i < dispatcher->entries->len; i++) {
+        EngineEntry *entry = dispatcher->entries->pdata[i];
+        if (entry->station.in_flight > 0 && entry->engine->sweep)
+            g_ptr_array_add(busy, engine_entry_ref(entry));
     }
     g_mutex_unlock(&dispatcher->lock);
 
     for (unsigned i = 0; i < busy->len; i++) {
-        Engine *engine = ((Post *)busy->pdata[i])->engine;
+        Engine *engine = ((EngineEntry *)busy->pdata[i])->engine;
         engine->sweep(engine);
     }
 }
@@ -200,9 +200,9 @@ void dispatcher_sweep(Dispatcher *dispatcher)
 EngineStatus dispatcher_engine_status(Dispatcher *dispatcher, const Engine *engine)
 {
     g_mutex_lock(&dispatcher->lock);
-    const Post *post = dispatcher->posts->pdata[index_of(dispatcher, engine)];
-    EngineStatus status = { post->station.in_flight, post->station.latency_us };
-    g_strlcpy(status.fault, post->fault, sizeof status.fault);
+    const EngineEntry *entry = dispatcher->entries->pdata[index_of(dispatcher, engine)];
+    EngineStatus status = { entry->station.in_flight, entry->station.latency_us };
+    g_strlcpy(status.fault, entry->fault, sizeof status.fault);
     g_mutex_unlock(&dispatcher->lock);
     return status;
 }
@@ -215,13 +215,13 @@ DispatcherStatus dispatcher_status(Dispatcher *dispatcher)
         .in_flight = dispatcher->attempts_out,
         .gpu_errors = dispatcher->gpu_errors,
     };
-    for (unsigned i = 0; i < dispatcher->posts->len; i++) {
-        const Post *post = dispatcher->posts->pdata[i];
-        if (post->station.kind != ENGINE_IS_GPU)
+    for (unsigned i = 0; i < dispatcher->entries->len; i++) {
+        const EngineEntry *entry = dispatcher->entries->pdata[i];
+        if (entry->station.kind != ENGINE_IS_GPU)
             continue;
-        status.gpu_busy_us += post->station.busy_us;
-        if (!post->station.broken && status.gpus++ == 0)
-            g_strlcpy(status.gpu_name, post->engine->name, sizeof status.gpu_name);
+        status.gpu_busy_us += entry->station.busy_us;
+        if (!entry->station.broken && status.gpus++ == 0)
+            g_strlcpy(status.gpu_name, entry->engine->name, sizeof status.gpu_name);
     }
     g_mutex_unlock(&dispatcher->lock);
     return status;

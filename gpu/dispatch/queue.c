@@ -135,7 +135,7 @@ static int64_t advance(Queue *queue, bool idle)
         until_us = move.kind == MOVE_WAIT ? MIN(until_us, move.until_us) : 0;
         if (move.kind == MOVE_SEND) {
             queue->target = move.station->kind == ENGINE_IS_GPU ? TARGET_GPU : TARGET_PEER;
-            work_send(work, (Post *)move.station, queue->binding);
+            work_send(work, (EngineEntry *)move.station, queue->binding);
         } else if (move.kind == MOVE_MATCH_HERE) {
             queue->target = TARGET_HERE;
             match_here(queue, work);
@@ -201,7 +201,7 @@ static bool recheck(Queue *queue, Work *work)
     if (is_whole && !report_same_matches(&own, &work->report)) {
         dispatcher_dismiss(queue->dispatcher, work->author,
                            "its report differed when the batch was checked here");
-        g_clear_pointer(&work->author, post_unref);
+        g_clear_pointer(&work->author, engine_entry_unref);
     }
     report_clear(&work->report);
     work->report = own;

@@ -11,20 +11,20 @@
 
 /* An engine in the dispatcher's service. It is counted, and the last reference frees the engine. */
 typedef struct {
-    Station station; /* first, so that the schedule's pointers are to Posts */
+    Station station; /* first, so that the schedule's pointers are to entries */
     Engine *engine;
     char fault[ENGINE_FAULT_SIZE]; /* why it is broken */
     bool is_stalled;               /* a GPU, as the operator was last told */
-} Post;
+} EngineEntry;
 
-Post *post_ref(Post *post);
-void post_unref(Post *post);
+EngineEntry *engine_entry_ref(EngineEntry *entry);
+void engine_entry_unref(EngineEntry *entry);
 
 struct Dispatcher {
     GMutex lock;
     GCond changed; /* an attempt ended, an engine changed, or a queue was cancelled */
     Schedule schedule;
-    GPtrArray *posts; /* what schedule.stations points into */
+    GPtrArray *entries; /* what schedule.stations points into */
     unsigned attempts_out, chore_turn;
     BatchCounts counts;
     uint64_t gpu_errors;
@@ -42,7 +42,7 @@ typedef struct {
     atomic_bool unwanted; /* ticket.settled, for engines to read without the lock */
 
     /* Set when the ticket is settled by a report. */
-    Post *author; /* NULL for the queue's own thread */
+    EngineEntry *author; /* NULL for the queue's own thread */
     Report report, undecided;
 } Work;
 
@@ -56,8 +56,8 @@ static inline const BatchHeader *work_batch(const Work *work)
 
 /* These two are called with the lock held, which the second lets go of while the engine starts. */
 Move work_decide(Work *work, void *binding, bool idle);
-void work_send(Work *work, Post *post, void *binding);
+void work_send(Work *work, EngineEntry *entry, void *binding);
 
 /* These two are called without the lock. */
 void dispatcher_sweep(Dispatcher *dispatcher);
-void dispatcher_dismiss(Dispatcher *dispatcher, Post *post, const char *reason);
+void dispatcher_dismiss(Dispatcher *dispatcher, EngineEntry *entry, const char *reason);
