@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "gpu/filter/avx2.h"
+#include "gpu/filter/gates.h"
 #include "gpu/filter/keys.h"
 #include "gpu/filter/sieve.h"
 #include "gpu/filter/tables.h"

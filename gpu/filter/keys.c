@@ -1,5 +1,6 @@
 #include "gpu/filter/keys.h"
 
+#include "gpu/filter/gates.h"
 #include "gpu/filter/regex_literals.h"
 #include "gpu/filter/tables.h"
 
@@ -70,44 +71,6 @@ static bool has_few_values(Buffer buffer)
     default:
         return false;
     }
-}
-
-static Range16 port_bounds(const Program *program, uint32_t set)
-{
-    Run run = set == SET_ANY ? (Run){ 0, 0 } : program_port_sets(program)[set];
-    if (run.count == 0)
-        return (Range16){ 0, UINT16_MAX };
-    const Range32 *ranges = program_ranges32(program) + run.first;
-    return (Range16){ (uint16_t)ranges[0].low, (uint16_t)ranges[run.count - 1].high };
-}
-
-Gate gate_for(const Program *program, const Rule *rule)
-{
-    bool either_way = rule->flags & RULE_EITHER_WAY;
-    return (Gate){
-        .app_protos = rule->app_protos,
-        .source_ports = port_bounds(program, either_way ? SET_ANY : rule->source_ports),
-        .destination_ports = port_bounds(program, either_way ? SET_ANY : rule->destination_ports),
-        .payload_size = { rule->min_payload, rule->max_payload },
-    };
-}
-
-enum { FEW_PORTS = 512, PORT_HTTP = 80, PORT_HTTPS = 443, SMALL_PAYLOAD = 700 };
-
-#define BUSY_PROTOS (UINT64_C(1) << APP_HTTP | UINT64_C(1) << APP_TLS)
-
-static bool bounds_are_quiet(Range16 ports)
-{
-    return ports.high - ports.low < FEW_PORTS && !range16_has(ports, PORT_HTTP) &&
-           !range16_has(ports, PORT_HTTPS);
-}
-
-/* Whether the rule's gate shuts out the bulk of a link's bytes. */
-static bool gate_is_quiet(const Program *program, const Rule *rule)
-{
-    Gate gate = gate_for(program, rule);
-    return !(gate.app_protos & BUSY_PROTOS) || gate.payload_size.high <= SMALL_PAYLOAD ||
-           bounds_are_quiet(gate.source_ports) || bounds_are_quiet(gate.destination_ports);
 }
 
 static void let_float(Content *content)
@@ -232,9 +195,9 @@ static uint32_t clamp_offset(int64_t offset)
 /* Bounds on where the last match ended. */
 typedef struct {
     uint32_t low, high;
-} Mark;
+} MatchEnd;
 
-static Content place_content(const Program *program, const Op *op, Mark mark)
+static Content place_content(const Program *program, const Op *op, MatchEnd last)
 {
     const ContentOp *given = &op->content;
     Content content = {
@@ -246,7 +209,7 @@ static Content place_content(const Program *program, const Op *op, Mark mark)
     };
     if (given->start.variable)
         return content;
-    Mark from = op->flags & OP_RELATIVE ? mark : (Mark){ 0, 0 };
+    MatchEnd from = op->flags & OP_RELATIVE ? last : (MatchEnd){ 0, 0 };
     content.earliest = (uint32_t)CLAMP((int64_t)from.low + given->start.value, 0, UINT16_MAX);
     /* A `within` that ends before the span is no limit: see content_window(). */
     if ((op->flags & OP_HAS_LIMIT) && !given->limit.variable && given->limit.value > 0 &&
@@ -276,16 +239,16 @@ static uint32_t length_limit(const Contest *contest, const Section *section, con
 }
 
 /* For any operation but a content that must be there. */
-static Mark mark_after(const Op *op, Mark mark)
+static MatchEnd match_end_after(const Op *op, MatchEnd last)
 {
     if (op->code == OP_BYTE_TEST || op->code == OP_ISDATAAT || op->code == OP_SIZE)
-        return mark;
+        return last;
     const NumberField *field = &op->byte.field;
-    uint32_t from = op->flags & OP_RELATIVE ? mark.high : 0;
+    uint32_t from = op->flags & OP_RELATIVE ? last.high : 0;
     if (op->code != OP_BYTE_EXTRACT || field->base || field->offset.variable || field->width.variable ||
         from == UNBOUNDED)
-        return (Mark){ 0, UNBOUNDED };
-    return (Mark){ 0, clamp_offset((int64_t)from + field->offset.value + field->width.value) };
+        return (MatchEnd){ 0, UNBOUNDED };
+    return (MatchEnd){ 0, clamp_offset((int64_t)from + field->offset.value + field->width.value) };
 }
 
 static void enter_regex(Contest *contest, const Section *section, const Op *op, uint32_t reach, int handicap)
@@ -308,42 +271,22 @@ static void enter_section(Contest *contest, const Section *section, int handicap
     uint32_t limit = length_limit(contest, section, ops, end);
     bool is_window = contest->buffer == BUF_FILE_DATA || contest->buffer == BUF_HTTP_REQUEST_BODY;
 
-    Mark mark = { 0, 0 };
+    MatchEnd last = { 0, 0 };
     for (const Op *op = ops; op < end; op++) {
         if (op->code == OP_PCRE && !(op->flags & OP_NEGATED) && contest->regex_store)
             enter_regex(contest, section, op, limit, handicap);
         if (op->code != OP_CONTENT || (op->flags & OP_NEGATED)) {
-            mark = mark_after(op, mark);
+            last = match_end_after(op, last);
             continue;
         }
-        Content content = place_content(contest->program, op, mark);
+        Content content = place_content(contest->program, op, last);
         if (is_window) /* offsets count from the start of the body, which may lie before the span */
             content.earliest = 0;
         content.reach = MIN(content.reach, limit);
         content.at_end |= content.bytes.length == limit || (op + 1 < end && demands_the_end(op + 1));
-        mark = (Mark){ content.earliest + (uint32_t)content.bytes.length, content.reach };
+        last = (MatchEnd){ content.earliest + (uint32_t)content.bytes.length, content.reach };
         enter(contest, section, content, handicap);
     }
-}
-
-/* Whether the set is a few ports, none of which carries the bulk of a link's bytes. */
-static bool ports_are_quiet(const Program *program, uint32_t set)
-{
-    if (set == SET_ANY)
-        return false;
-    Run run = program_port_sets(program)[set];
-    const Range32 *ranges = program_ranges32(program) + run.first;
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < run.count; i++)
-        count += ranges[i].high - ranges[i].low + 1;
-    return count <= FEW_PORTS && !ranges32_have(program, run, PORT_HTTP) &&
-           !ranges32_have(program, run, PORT_HTTPS);
-}
-
-static bool header_is_quiet(const Program *program, const Rule *rule)
-{
-    return !(rule->app_protos & BUSY_PROTOS) || ports_are_quiet(program, rule->source_ports) ||
-           ports_are_quiet(program, rule->destination_ports);
 }
 
 /* Long prefixes are often shared, and their rarest gram tells them apart better than a probe would. */

@@ -19,8 +19,5 @@ typedef struct {
  */
 void keys_choose(const Program *program, const Rarity *rarity, GArray *choices[BUFFER_COUNT]);
 
-/* Bounds on the header of a rule, with no key. */
-Gate gate_for(const Program *program, const Rule *rule);
-
 /* Whether a buffer's spans tend to run to kilobytes. */
 bool buffer_is_long(Buffer buffer);

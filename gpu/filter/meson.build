@@ -2,6 +2,7 @@ gpu_sources += files(
   'ac.c',
   'b2g.c',
   'build.c',
+  'gates.c',
   'keys.c',
   'probes.c',
   'qgram.c',
