@@ -33,9 +33,16 @@ void body_add_file(BodyInHand hand, HttpFile file)
         count(hand, COUNT_APP_MEMCAP);
 }
 
-void body_add_layer(BodyInHand hand, Coding coding)
+/* Coded bytes are never many more than those that they stand for. */
+static uint64_t outer_reach(BodyInHand hand)
 {
-    BodyDecoder *decoder = decoder_new(coding, hand.context->pool);
+    return (uint64_t)body_limit(hand.settings) + BOMB_SIZE;
+}
+
+void body_add_layer(BodyInHand hand, Coding coding, bool is_innermost)
+{
+    uint64_t reach = is_innermost ? body_limit(hand.settings) : outer_reach(hand);
+    BodyDecoder *decoder = decoder_new(coding, reach, hand.context->pool);
     if (decoder)
         hand.body->layers[hand.body->layer_count++].decoder = decoder;
     else
@@ -126,9 +133,10 @@ static void keep(BodyInHand hand, Bytes bytes)
         note_cut(hand);
 }
 
-static bool is_bomb(const Body *body, const CodingLayer *layer)
+static bool is_bomb(BodyInHand hand, const CodingLayer *layer)
 {
-    return layer->produced > BOMB_SIZE && layer->produced / BOMB_RATIO > body->encoded_size;
+    return layer->produced > BOMB_SIZE &&
+           (layer->produced / BOMB_RATIO > hand.body->encoded_size || layer->produced > outer_reach(hand));
 }
 
 static void pass(BodyInHand hand, unsigned depth, Bytes bytes);
@@ -176,7 +184,7 @@ static void pass(BodyInHand hand, unsigned depth, Bytes bytes)
     }
     CodingLayer *layer = &body->layers[depth];
     DecoderStatus status = layer->decoder ? DECODER_FULL : DECODER_FAILED;
-    for (Bytes input = bytes; status == DECODER_FULL && !body->complete && !is_bomb(body, layer);)
+    for (Bytes input = bytes; status == DECODER_FULL && !body->complete && !is_bomb(hand, layer);)
         status = depth + 1 == body->layer_count ? decode_into_body(hand, layer, &input)
                                                 : decode_into_layer(hand, depth, &input);
     if (status != DECODER_FAILED)
@@ -199,7 +207,7 @@ bool body_append(BodyInHand hand, Bytes bytes)
 
     bool bomb = false;
     for (unsigned i = 0; i < body->layer_count; i++)
-        bomb |= is_bomb(body, &body->layers[i]);
+        bomb |= is_bomb(hand, &body->layers[i]);
     if (bomb)
         note_cut(hand);
     if (body->complete || body_size(body) == body_limit(hand.settings))

@@ -84,7 +84,7 @@ HttpFile *body_open_file(const Body *body);
 void body_add_file(BodyInHand hand, HttpFile file);
 
 /* Adds a coding within those that were added before. */
-void body_add_layer(BodyInHand hand, Coding coding);
+void body_add_layer(BodyInHand hand, Coding coding, bool is_innermost);
 /* Makes room for a body whose length is known. */
 void body_expect(BodyInHand hand, uint64_t length);
 

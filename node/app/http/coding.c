@@ -13,15 +13,17 @@ struct BodyDecoder {
     BrotliDecoderState *brotli; /* one of these two */
     struct inflate_state *inflate;
     Store held;     /* the first bytes, while they are too few to show where the wrapper ends */
-    bool unwrapped; /* the header of gzip or zlib is behind */
+    bool unwrapped; /* the header of gzip, zlib or Brotli is behind */
+    uint64_t reach;
 };
 
-BodyDecoder *decoder_new(Coding coding, Pool *pool)
+BodyDecoder *decoder_new(Coding coding, uint64_t reach, Pool *pool)
 {
     BodyDecoder *decoder = pool_alloc0(pool, sizeof *decoder);
     if (!decoder)
         return NULL;
     decoder->pool = pool;
+    decoder->reach = reach;
     if (coding == CODING_BROTLI)
         decoder->brotli = BrotliDecoderCreateInstance(block_allocate, block_release, pool);
     else if ((decoder->inflate = pool_alloc(pool, sizeof *decoder->inflate)))
@@ -52,6 +54,27 @@ static DecoderStatus run_brotli(BodyDecoder *decoder, Bytes *input, uint8_t *out
     if (BrotliDecoderHasMoreOutput(decoder->brotli) || result == BROTLI_DECODER_RESULT_NEEDS_MORE_OUTPUT)
         return DECODER_FULL;
     return result == BROTLI_DECODER_RESULT_SUCCESS ? DECODER_ENDED : DECODER_HUNGRY;
+}
+
+/*
+ * A few bytes can make the decoder fill a window of 16 MiB before it gives any output. One that holds all the
+ * output that is wanted gives the same, so the stream's first byte is made to ask for that (RFC 7932 9.1).
+ */
+static uint8_t narrow_window(uint8_t first, uint64_t reach)
+{
+    enum { IS_WIDE = 1, WIDTH_MASK = 7 << 1, WIDTH_BASE = 17, WINDOW_GAP = 16 };
+    unsigned needed = MAX(g_bit_storage(reach + WINDOW_GAP), WIDTH_BASE + 1) - WIDTH_BASE;
+    bool is_too_wide = first & IS_WIDE && (first & WIDTH_MASK) >> 1 > needed;
+    return is_too_wide ? (uint8_t)((first & ~WIDTH_MASK) | needed << 1) : first;
+}
+
+static DecoderStatus begin_brotli(BodyDecoder *decoder, Bytes *input, uint8_t *out, size_t *size)
+{
+    uint8_t first = narrow_window(input->at[0], decoder->reach);
+    *input = bytes_after(*input, 1);
+    decoder->unwrapped = true;
+    DecoderStatus status = run_brotli(decoder, &(Bytes){ &first, 1 }, out, size);
+    return status == DECODER_HUNGRY ? DECODER_FULL : status;
 }
 
 static void skip_string(Cursor *cursor)
@@ -135,6 +158,8 @@ static DecoderStatus unwrap(BodyDecoder *decoder, Bytes *input)
 
 DecoderStatus decoder_run(BodyDecoder *decoder, Bytes *input, uint8_t *out, size_t *size)
 {
+    if (decoder->brotli && !decoder->unwrapped && input->length > 0)
+        return begin_brotli(decoder, input, out, size);
     if (decoder->brotli)
         return run_brotli(decoder, input, out, size);
     DecoderStatus status = decoder->unwrapped ? DECODER_FULL : unwrap(decoder, input);

@@ -15,8 +15,8 @@ typedef enum {
 
 typedef struct BodyDecoder BodyDecoder;
 
-/* NULL at the memory cap. */
-BodyDecoder *decoder_new(Coding coding, Pool *pool);
+/* Its output may be wrong past the first `reach` bytes. NULL at the memory cap. */
+BodyDecoder *decoder_new(Coding coding, uint64_t reach, Pool *pool);
 void decoder_free(BodyDecoder *decoder);
 
 /*

@@ -57,8 +57,8 @@ static void add_layers(InHand hand)
         }
         codings[count++] = coding;
     }
-    while (count > 0)
-        body_add_layer(hand_body(hand), codings[--count]);
+    while (count-- > 0)
+        body_add_layer(hand_body(hand), codings[count], count == 0);
 }
 
 /* Finds a parameter of one of the side's fields. */
