@@ -3,6 +3,11 @@
 #include <glib.h>
 #include <string.h>
 
+enum {
+    OWNER_BITS = 8,     /* of the hash by which lines are counted for their rule or name */
+    LINE_OVERHEAD = 48, /* in the allocator and the hash table */
+};
+
 typedef struct {
     TallyKey key;
     unsigned hash;
@@ -12,7 +17,9 @@ typedef struct {
 
 struct Tally {
     GHashTable *lines;
-    GQueue round; /* the order in which lines are checked for expiry */
+    GQueue round; /* the order in which lines are checked for expiry, and forgotten */
+    uint32_t owned[1 << OWNER_BITS];
+    unsigned greatest_owner;
     uint64_t seed, max_lines;
     Counters *counters;
 };
@@ -33,7 +40,7 @@ Tally *tally_new(uint64_t memcap, Counters *counters)
     *tally = (Tally){
         .lines = g_hash_table_new_full(line_hash, lines_equal, g_free, NULL),
         .seed = (uint64_t)g_random_int() << 32 | g_random_int(),
-        .max_lines = MAX(memcap / sizeof(Line), 1),
+        .max_lines = MAX(memcap / (sizeof(Line) + LINE_OVERHEAD), 1),
         .counters = counters,
     };
     return tally;
@@ -57,24 +64,62 @@ static Line line_for(const Tally *tally, const TallyKey *key)
     return (Line){ .key = *key, .hash = (unsigned)(hash >> 32) };
 }
 
+static bool is_full(const Tally *tally)
+{
+    return tally->round.length >= tally->max_lines;
+}
+
+static void send_to_back(Tally *tally, Line *line)
+{
+    g_queue_unlink(&tally->round, &line->link);
+    g_queue_push_tail_link(&tally->round, &line->link);
+}
+
 TallyEntry *tally_find(Tally *tally, const TallyKey *key, Instant now)
 {
     Line wanted = line_for(tally, key), *line = g_hash_table_lookup(tally->lines, &wanted);
     return line && now <= line->entry.expires ? &line->entry : NULL;
 }
 
+static unsigned owner_of(const Line *line)
+{
+    const TallyKey *key = &line->key;
+    return (key->sid + 31 * key->name + 1021 * key->kind) * UINT32_C(0x9e3779b1) >> (32 - OWNER_BITS);
+}
+
+static void add(Tally *tally, Line *line)
+{
+    line->link.data = line;
+    g_queue_push_tail_link(&tally->round, &line->link);
+    g_hash_table_add(tally->lines, line);
+    if (++tally->owned[owner_of(line)] > tally->owned[tally->greatest_owner])
+        tally->greatest_owner = owner_of(line);
+}
+
+static void forget(Tally *tally, Line *line)
+{
+    tally->owned[owner_of(line)]--;
+    g_queue_unlink(&tally->round, &line->link);
+    g_hash_table_remove(tally->lines, line);
+}
+
+/* A flood that one rule matches must not make the others forget. */
+static bool must_give_way(const Tally *tally, const Line *line)
+{
+    return is_full(tally) && tally->owned[owner_of(line)] >= tally->owned[tally->greatest_owner] / 2;
+}
+
 /* Checking two lines for each that is added keeps the expired ones to a fraction of the rest. */
 static void make_room(Tally *tally, Instant now)
 {
-    for (int i = 0; i < 2 && tally->round.length > 0; i++) {
-        bool is_full = tally->round.length >= tally->max_lines;
-        Line *line = g_queue_pop_head_link(&tally->round)->data;
+    for (int checked = 0; (checked < 2 || is_full(tally)) && tally->round.length > 0; checked++) {
+        Line *line = g_queue_peek_head(&tally->round);
         bool is_live = now <= line->entry.expires;
-        if (is_live && !is_full) {
-            g_queue_push_tail_link(&tally->round, &line->link);
+        if (is_live && !must_give_way(tally, line)) {
+            send_to_back(tally, line);
         } else {
             tally->counters->of[COUNT_THRESHOLD_MEMCAP] += is_live;
-            g_hash_table_remove(tally->lines, line);
+            forget(tally, line);
         }
     }
 }
@@ -85,11 +130,11 @@ TallyEntry *tally_obtain(Tally *tally, const TallyKey *key, Instant now)
     if (!line) {
         make_room(tally, now);
         line = g_memdup2(&wanted, sizeof wanted);
-        line->link.data = line;
-        g_queue_push_tail_link(&tally->round, &line->link);
-        g_hash_table_add(tally->lines, line);
+        add(tally, line);
     } else if (now > line->entry.expires) {
         line->entry = (TallyEntry){ 0 };
     }
+    if (is_full(tally))
+        send_to_back(tally, line);
     return &line->entry;
 }

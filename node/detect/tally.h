@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct Tally Tally;
 
-/* At `memcap` bytes, the entries that have waited longest are forgotten and counted. */
+/* At `memcap` bytes, the rules and names that have the most entries forget idle ones, which is counted. */
 Tally *tally_new(uint64_t memcap, Counters *counters);
 void tally_free(Tally *tally);
 
