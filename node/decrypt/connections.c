@@ -40,8 +40,8 @@ struct Connections {
     HashSeed seed;
     Connection **buckets;
     size_t bucket_mask, crowded;
-    GQueue brief, lasting; /* every connection is in one of them, the longest idle first */
-    GQueue waiting;        /* in the order in which they began to */
+    GQueue brief, keyless, opened; /* every connection is in one of them, the longest idle first */
+    GQueue waiting;                /* in the order in which they began to */
     Instant clock;
 };
 
@@ -78,16 +78,17 @@ static void drop(Connections *all, Connection *connection)
     pool_release(pool, connection, sizeof *connection);
 }
 
-static void drop_expired(Connections *all, GQueue *list, Instant clock)
+static void drop_expired(Connections *all, Instant clock)
 {
-    while (list->head && ((Connection *)list->head->data)->expiry <= clock)
-        drop(all, list->head->data);
+    GQueue *lists[] = { &all->brief, &all->keyless, &all->opened };
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        while (lists[i]->head && ((Connection *)lists[i]->head->data)->expiry <= clock)
+            drop(all, lists[i]->head->data);
 }
 
 void connections_free(Connections *all)
 {
-    drop_expired(all, &all->brief, END_OF_TIME);
-    drop_expired(all, &all->lasting, END_OF_TIME);
+    drop_expired(all, END_OF_TIME);
     g_free((void *)all->buckets);
     g_free(all);
 }
@@ -127,8 +128,7 @@ void connections_advance(Connections *all, Instant clock)
          tick += TICK)
         retry_all(all, tick, false);
     all->clock = clock;
-    drop_expired(all, &all->brief, clock);
-    drop_expired(all, &all->lasting, clock);
+    drop_expired(all, clock);
 }
 
 void connections_finish(Connections *all)
@@ -203,17 +203,21 @@ static void keep_alive(Connections *all, Connection *connection)
     bool lasts = connection->splice.channel && !connection->splice.was_reset;
     if (connection->age_list)
         g_queue_unlink(connection->age_list, &connection->by_age);
-    connection->age_list = lasts ? &all->lasting : &all->brief;
+    if (lasts)
+        connection->age_list = connection->splice.channel->proven ? &all->opened : &all->keyless;
+    else
+        connection->age_list = &all->brief;
     connection->expiry =
         all->clock +
         (lasts ? MAX(all->flow_settings->tcp_timeouts.established_s, 1) * (Instant)SECOND : BRIEF_LIFE);
     g_queue_push_tail_link(connection->age_list, &connection->by_age);
 }
 
-/* Those with nothing to decrypt go first, and lose nothing by it. */
+/* Those with nothing to decrypt go first, at no loss. A flood of hellos pushes out only hellos. */
 static void make_room(Connections *all)
 {
-    Connection *victim = g_queue_peek_head(all->brief.head ? &all->brief : &all->lasting);
+    GQueue *longer = all->keyless.length >= all->opened.length ? &all->keyless : &all->opened;
+    Connection *victim = g_queue_peek_head(all->brief.head ? &all->brief : longer);
     if (!victim)
         return;
     if (victim->splice.channel && !victim->splice.was_reset)
