@@ -14,7 +14,7 @@
  *
  * A class that has none left cuts up a spare block of a larger one before it takes a new slab. Blocks never
  * grow together again, so traffic whose sizes drift upwards would fill the cap once for each class. The slabs
- * therefore stop at the cap, and a class that runs out after that borrows from the C library.
+ * therefore stop at half of the cap. Further blocks are borrowed from the C library, which joins free ones.
  */
 enum { SLAB_SIZE = HUGE_PAGE, SMALLEST_CUT_UP = 12 << 10, CLASS_COUNT = 80 };
 
@@ -38,6 +38,7 @@ struct Pool {
     uint8_t *uncut;    /* the rest of a slab or a spare block, from which new blocks come */
     size_t uncut_size;
     size_t used, cap;
+    PoolAccount *account, nobody;
     size_t borrowed; /* how many blocks of a class are outside the slabs */
 };
 
@@ -82,6 +83,7 @@ Pool *pool_new(size_t cap)
     Pool *pool = g_new0(Pool, 1);
     pool->slabs = g_hash_table_new_full(hash_slab, NULL, free, NULL);
     pool->cap = cap;
+    pool->account = &pool->nobody;
     return pool;
 }
 
@@ -148,7 +150,7 @@ static bool take_up_spare(Pool *pool, size_t size)
 static bool add_slab(Pool *pool)
 {
     size_t count = g_hash_table_size(pool->slabs);
-    uint8_t *slab = count * SLAB_SIZE >= pool->cap ? NULL : aligned_alloc(SLAB_SIZE, SLAB_SIZE);
+    uint8_t *slab = count * SLAB_SIZE >= pool->cap / 2 ? NULL : aligned_alloc(SLAB_SIZE, SLAB_SIZE);
     if (!slab)
         return false;
     if (count > 0) /* a small scan should not pay for clearing a huge page */
@@ -170,9 +172,10 @@ static void *take_from_library(size_t size)
     return block;
 }
 
+/* Not aligned to a line, as the library would find no use for the gaps between such blocks. */
 static void *borrow(Pool *pool, size_t size)
 {
-    void *block = take_from_library(size);
+    void *block = malloc(size);
     pool->borrowed += block != NULL;
     return block;
 }
@@ -198,8 +201,10 @@ void *pool_alloc(Pool *pool, size_t size)
     if (cost > pool->cap - pool->used)
         return NULL;
     void *block = is_pooled(size) ? take_pooled(pool, size_class(size)) : take_from_library(size);
-    if (block)
+    if (block) {
         pool->used += cost;
+        pool->account->bytes += (ptrdiff_t)cost;
+    }
     return block;
 }
 
@@ -213,7 +218,9 @@ void pool_release(Pool *pool, void *block, size_t size)
 {
     if (!block)
         return;
-    pool->used -= block_size(size);
+    size_t cost = block_size(size);
+    pool->used -= cost;
+    pool->account->bytes -= (ptrdiff_t)cost;
     if (!is_pooled(size) || is_borrowed(pool, block)) {
         pool->borrowed -= is_pooled(size);
         free(block);
@@ -230,6 +237,18 @@ size_t pool_used(const Pool *pool)
 size_t pool_cap(const Pool *pool)
 {
     return pool->cap;
+}
+
+PoolAccount *pool_charge(Pool *pool, PoolAccount *account)
+{
+    PoolAccount *former = pool->account;
+    pool->account = account ? account : &pool->nobody;
+    return former;
+}
+
+PoolAccount *pool_account(const Pool *pool)
+{
+    return pool->account;
 }
 
 bool store_grow(Store *store, Pool *pool, size_t more)

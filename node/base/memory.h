@@ -8,18 +8,27 @@
 
 typedef struct Pool Pool;
 
-/* The blocks in use never add up to more than `cap` bytes. With the spare ones, at most twice that. */
+/* The blocks in use never add up to more than `cap` bytes. With the spare ones, half as much again. */
 Pool *pool_new(size_t cap);
 /* Every block must have been released. */
 void pool_free(Pool *pool);
 
-/* Aligned to 16 bytes, and to 64 for blocks of 64 bytes or more. */
+/* Aligned to 16 bytes. Until half of the cap was needed, blocks of 64 bytes or more are aligned to 64. */
 void *pool_alloc(Pool *pool, size_t size);
 void *pool_alloc0(Pool *pool, size_t size);
 /* `size` is what was asked for. NULL is ignored. */
 void pool_release(Pool *pool, void *block, size_t size);
 size_t pool_used(const Pool *pool);
 size_t pool_cap(const Pool *pool);
+
+/* What one owner, such as a flow, has allocated and not released. */
+typedef struct {
+    ptrdiff_t bytes;
+} PoolAccount;
+
+/* Books all that follows to `account`, or with NULL to nobody. Returns the account until now. */
+PoolAccount *pool_charge(Pool *pool, PoolAccount *account);
+PoolAccount *pool_account(const Pool *pool);
 
 /* All zeros is an empty store. */
 typedef struct {
