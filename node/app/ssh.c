@@ -70,6 +70,7 @@ static bool read_line(Conversation *conversation, Direction direction, Bytes *by
     Line line;
     if (!partial_next_line(&stream->partial, conversation, bytes, &line))
         return false;
+    line_count_if_cut(conversation, line);
     if (line.first && bytes_start_with(line.text, BYTES("SSH-")))
         read_banner(conversation, direction, line.text);
     else if (line.first)
@@ -139,6 +140,7 @@ static bool read_packet(Conversation *conversation, Direction direction, Bytes *
     }
     stream->skip = whole_size(packet) - packet.length;
     uint8_t type = packet.at[PACKET_HEADER_SIZE - 1];
+    app_count(conversation->context, COUNT_FIELD_LIMIT, type == KEXINIT && stream->skip > 0);
     if (type == NEWKEYS)
         state->transaction->sides[direction].has |= HAS_NEW_KEYS;
     else if (type == KEXINIT && wants_hassh(conversation))

@@ -32,6 +32,8 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     ROW(TOO_MANY_LAYERS, BLIND, "too_many_layers", "packets nested in too many tags or tunnels") \
     ROW(BAD_CHECKSUM, BLIND, "bad_checksum", "TCP segments with a bad checksum") \
     ROW(FRAGMENTS_INCOMPLETE, BLIND, "fragments_incomplete", "fragments whose datagram was never completed") \
+    ROW(EVENT_LIMIT, BLIND, "event_limit", "packets and transactions with more events than are kept") \
+    ROW(FRAGMENT_LIMIT, BLIND, "fragment_limit", "fragments of datagrams that were repeated past their limit") \
     ROW(DEFRAG_MEMCAP, BLIND, "defrag_memcap", "fragments dropped at defrag.memcap") \
     \
     /* flows and streams */ \
@@ -69,6 +71,7 @@ typedef enum { COUNTER_INFO, COUNTER_BLIND } CounterKind;
     ROW(SHARE_UNSUPPORTED, BLIND, "share_unsupported", "SMB and NFS flows: their files are not supported") \
     ROW(APP_MALFORMED, BLIND, "app_malformed", "flows whose parser stopped at malformed data") \
     ROW(DNS_MALFORMED, BLIND, "dns_malformed", "malformed DNS messages") \
+    ROW(FIELD_LIMIT, BLIND, "field_limit", "names, lines and messages that a parser cut or skipped for their size") \
     ROW(MAIL_LIMIT, BLIND, "mail_limit", "recipients, attachments and nested parts past a mail's limits") \
     ROW(APP_MEMCAP, BLIND, "app_memcap", "flows whose parser reached the memory cap") \
     \

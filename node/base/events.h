@@ -291,7 +291,8 @@ const EventInfo *event_info(Event event);
 
 /* The first few distinct events of a packet or a transaction. All zeros is empty. */
 typedef struct {
-    uint16_t count;
+    uint8_t count;
+    bool overflowed; /* a further one found no room */
     uint16_t of[7];
 } EventList;
 
@@ -305,6 +306,10 @@ static inline bool event_list_has(const EventList *list, Event event)
 
 static inline void event_list_add(EventList *list, Event event)
 {
-    if (list->count < sizeof list->of / sizeof *list->of && !event_list_has(list, event))
+    if (event_list_has(list, event))
+        return;
+    if (list->count < sizeof list->of / sizeof *list->of)
         list->of[list->count++] = (uint16_t)event;
+    else
+        list->overflowed = true;
 }

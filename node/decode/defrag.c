@@ -9,6 +9,12 @@
 enum { BUCKET_BITS = 16, MAX_DATAGRAM_SIZE = UINT16_MAX };
 enum { BLOCK_SIZE = 8, MAX_BLOCKS = 8192 }; /* offsets count in blocks */
 
+/*
+ * Of one datagram's pieces: the largest in the smallest fragments, four times over. Repeats keep a datagram
+ * young, so without a limit one could push out all others.
+ */
+enum { MAX_HELD_SIZE = 1 << 20 };
+
 /* Compared as bytes, so it has no padding. */
 typedef struct {
     Address source, destination;
@@ -35,7 +41,7 @@ typedef struct Datagram {
     Key key;
     Instant deadline;
     Piece *first, *last, *head;
-    uint32_t piece_count;
+    uint32_t piece_count, held_size;
     uint32_t size; /* of its data; UINT32_MAX until a piece says that no more follow */
     bool overlaps;
     uint64_t filled[MAX_BLOCKS / 64];
@@ -196,6 +202,7 @@ static bool add_piece(Defrag *defrag, Datagram *datagram, const Fragment *fragme
     *(datagram->first ? &datagram->last->next : &datagram->first) = piece;
     datagram->last = piece;
     datagram->piece_count++;
+    datagram->held_size += piece_size(extent, headers_size);
     if (!fragment->more)
         datagram->size = MIN(datagram->size, extent.end);
 
@@ -318,8 +325,11 @@ static void take_fragment(Defrag *defrag, Decoder *decoder, const Fragment *frag
         counters->of[COUNT_DEFRAG_MEMCAP]++;
         return;
     }
-    if (!is_complete(datagram))
+    if (!is_complete(datagram)) {
+        if (datagram->held_size > MAX_HELD_SIZE)
+            counters->of[COUNT_FRAGMENT_LIMIT] += drop(defrag, datagram);
         return;
+    }
     if (check_size(fragment, datagram->head->headers_size, datagram->size))
         reassemble(defrag, datagram, decoder, fragment);
     else

@@ -92,7 +92,7 @@ static Packet *add_packet(Delivery *delivery, const Item *item, Direction side, 
     header->size = 0;
     header->payload_size = (uint16_t)payload.length;
     header->tcp = (TcpFields){ 0 };
-    header->events.count = 0;
+    header->events = (EventList){ 0 };
     if (header->flags & PACKET_TUNNELLED)
         packet->tunnel = keep(delivery, model->tunnel, sizeof *model->tunnel);
     list_packet(delivery, item, packet);

@@ -20,6 +20,7 @@ typedef struct Parser Parser;
 typedef struct Transaction {
     struct Transaction *next;
     const Parser *parser;
+    PoolAccount *account;   /* of its flow, which outlives it */
     uint64_t id;            /* EVE's tx_id */
     EventList events;       /* the session adds them to the next step; see transaction_raise() */
     bool due[2];            /* by Direction. The parser sets it when take_step() has something new */
@@ -123,6 +124,12 @@ typedef struct {
     void *shared[APP_PROTO_COUNT]; /* a parser's state across flows; see Parser.free_shared */
     Transaction *retired;          /* over, but perhaps still named by a batch that is out */
 } AppContext;
+
+/* Adds one to the counter if the thing has happened. */
+static inline void app_count(AppContext *context, Counter counter, bool happened)
+{
+    context->counters->of[counter] += happened;
+}
 
 /* The application layer of one flow. Parsers read the first group, and set the second. */
 typedef struct {

@@ -20,14 +20,25 @@ bool conversation_keep_item(Conversation *conversation, Store *list, Bytes item)
     return conversation_keep(conversation, list, item) && conversation_keep(conversation, list, BYTES("\n"));
 }
 
+/* All flows share it, so none is charged. */
+Writer app_scratch(AppContext *context, size_t size)
+{
+    Store *scratch = &context->scratch;
+    scratch->length = 0;
+    if (size > scratch->capacity) {
+        PoolAccount *former = pool_charge(context->pool, NULL);
+        store_grow(scratch, context->pool, size);
+        pool_charge(context->pool, former);
+    }
+    return size > scratch->capacity ? (Writer){ 0 } : (Writer){ .at = scratch->at, .capacity = size };
+}
+
 Writer conversation_scratch(Conversation *conversation)
 {
-    Store *scratch = &conversation->context->scratch;
-    scratch->length = 0;
-    if (store_reserve(scratch, conversation->context->pool, SCRATCH_SIZE))
-        return (Writer){ .at = scratch->at, .capacity = SCRATCH_SIZE };
-    conversation_give_up(conversation, COUNT_APP_MEMCAP);
-    return (Writer){ 0 };
+    Writer writer = app_scratch(conversation->context, SCRATCH_SIZE);
+    if (writer.capacity == 0)
+        conversation_give_up(conversation, COUNT_APP_MEMCAP);
+    return writer;
 }
 
 void partial_clear(Partial *partial, Pool *pool)

@@ -46,7 +46,9 @@ bool conversation_keep(Conversation *conversation, Store *store, Bytes bytes);
 
 enum { SCRATCH_SIZE = 192 << 10 };
 
-/* A writer for the bytes of one step. */
+/* A writer for the bytes of one step, which has no room at the memory cap. */
+Writer app_scratch(AppContext *context, size_t size);
+/* The same, of SCRATCH_SIZE. At the memory cap the conversation gives up. */
 Writer conversation_scratch(Conversation *conversation);
 
 /* The start of a message or line whose end has not come. All zeros is empty. */
@@ -79,6 +81,12 @@ typedef struct {
     Bytes ending; /* LF or CRLF; empty if a further part follows */
     bool first;   /* this part starts the line */
 } Line;
+
+/* For a parser that reads only a line's first part. */
+static inline void line_count_if_cut(Conversation *conversation, Line line)
+{
+    app_count(conversation->context, COUNT_FIELD_LIMIT, line.first && line.ending.length == 0);
+}
 
 /* As partial_next_message(); returns false if `input` ran out. */
 bool partial_next_line(Partial *partial, Conversation *conversation, Bytes *input, Line *line);

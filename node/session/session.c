@@ -17,6 +17,7 @@ void *conversation_add(Conversation *conversation, const Parser *parser, size_t 
         return NULL;
     }
     transaction->parser = parser;
+    transaction->account = pool_account(context->pool);
     transaction->id = conversation->next_id++;
     *(conversation->last ? &conversation->last->next : &conversation->first) = transaction;
     conversation->last = transaction;
@@ -28,6 +29,7 @@ void *conversation_add(Conversation *conversation, const Parser *parser, size_t 
 static void retire(Conversation *conversation, Transaction **link)
 {
     Transaction *transaction = *link;
+    app_count(conversation->context, COUNT_EVENT_LIMIT, transaction->events.overflowed);
     *link = transaction->next;
     transaction->next = conversation->context->retired;
     conversation->context->retired = transaction;
@@ -216,7 +218,9 @@ void transactions_free(Transaction *list, Pool *pool)
         Transaction *transaction = list;
         list = transaction->next;
         store_clear(&transaction->decided, pool);
+        PoolAccount *former = pool_charge(pool, transaction->account);
         transaction->parser->free_transaction(transaction, pool);
+        pool_charge(pool, former);
     }
 }
 

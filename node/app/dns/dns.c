@@ -77,6 +77,8 @@ static bool read_message(Conversation *conversation, Direction direction, Bytes 
     transaction->base.due[direction] = true;
     transaction_finish(&transaction->base);
     raise_events(transaction, flaws);
+    app_count(conversation->context, COUNT_FIELD_LIMIT,
+              flaws & (DNS_FLAW_NAME_CUT | DNS_FLAW_TOO_MANY_LABELS));
     return true;
 }
 

@@ -140,6 +140,7 @@ static void read_command(Conversation *conversation, Line line)
     Exchange *exchange = add_exchange(conversation);
     if (!exchange)
         return;
+    line_count_if_cut(conversation, line);
     Bytes argument = line.text;
     exchange->command = find_command(text_split(&argument, ' '));
     exchange->starts_tls =
@@ -192,8 +193,11 @@ static void read_reply(Conversation *conversation, Line line)
     Exchange *exchange = awaiting_reply(conversation);
     if (!exchange)
         return;
+    line_count_if_cut(conversation, line);
     if (exchange->replies.length < LONGEST_REPLIES)
         conversation_keep_item(conversation, &exchange->replies, line.text);
+    else
+        app_count(conversation->context, COUNT_FIELD_LIMIT, true);
     if (line.ending.length == 0)
         transaction_raise(&exchange->base, TO_CLIENT, EVENT_FTP_RESPONSE_TOO_LONG);
     unsigned code = text_reply_code(line.text);

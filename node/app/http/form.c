@@ -43,6 +43,7 @@ static bool read_part_header(InHand hand, Body *body, Bytes boundary)
     Bytes rest = bytes_head(unread(body), MAX_PART_LINE), line = take_line(&rest);
     if (!ends_line(line) && line.length < MAX_PART_LINE)
         return false;
+    app_count(hand.conversation->context, COUNT_FIELD_LIMIT, !ends_line(line));
     body->scanned += (uint32_t)line.length;
     line = without_line_break(line);
     if (line.length > 0) {

@@ -61,8 +61,11 @@ static void join_values(FieldReader *reader, HttpField *field, Slice value)
 {
     Message *message = reader->message;
     uint32_t start = message->derived.length;
-    if (++reader->repetitions > MAX_REPETITIONS ||
-        !reserve(reader, &message->derived, (size_t)field->value.length + 2 + value.length))
+    if (++reader->repetitions > MAX_REPETITIONS) {
+        reader->faults |= FAULT_VALUE_DROPPED;
+        return;
+    }
+    if (!reserve(reader, &message->derived, (size_t)field->value.length + 2 + value.length))
         return;
     store_append(&message->derived, reader->pool, message_bytes(message, field->value));
     store_append(&message->derived, reader->pool, BYTES(", "));

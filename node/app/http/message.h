@@ -115,8 +115,9 @@ enum {
     FAULT_FOLDING = 1 << 2,
     FAULT_REPEATED = 1 << 3,
     FAULT_TWO_LENGTHS = 1 << 4,
-    FAULT_TOO_MANY = 1 << 5, /* this and the next end the reading */
-    FAULT_NO_MEMORY = 1 << 6,
+    FAULT_VALUE_DROPPED = 1 << 5,
+    FAULT_TOO_MANY = 1 << 6, /* this and the next end the reading */
+    FAULT_NO_MEMORY = 1 << 7,
 };
 
 typedef enum { SECTION_HEADER, SECTION_TRAILER } Section;

@@ -28,6 +28,7 @@ static void report_faults(const HttpReader *reader, unsigned faults)
     for (size_t i = 0; i < G_N_ELEMENTS(events); i++)
         if (faults & events[i].fault)
             reader_raise(reader, events[i].in_request, events[i].in_response);
+    app_count(reader->conversation->context, COUNT_FIELD_LIMIT, faults & FAULT_VALUE_DROPPED);
     if (faults & (FAULT_TOO_MANY | FAULT_NO_MEMORY))
         conversation_give_up(reader->conversation,
                              faults & FAULT_NO_MEMORY ? COUNT_APP_MEMCAP : COUNT_HTTP_MALFORMED);

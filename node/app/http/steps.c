@@ -108,11 +108,9 @@ Writer steps_scratch(InHand hand, size_t more)
     const Message *message = &hand_side(hand)->message;
     size_t size =
         more + 4 * ((size_t)message->text.length + message->derived.length + message->fields.length);
-    context->scratch.length = 0;
-    if (store_reserve(&context->scratch, context->pool, size))
-        return (Writer){ .at = context->scratch.at, .capacity = size };
-    context->counters->of[COUNT_APP_MEMCAP]++;
-    return (Writer){ 0 };
+    Writer writer = app_scratch(context, size);
+    app_count(context, COUNT_APP_MEMCAP, writer.capacity < size);
+    return writer;
 }
 
 static size_t field_line_length(const HttpField *field)

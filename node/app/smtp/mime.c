@@ -61,7 +61,7 @@ static void write_name_part(Writer *writer, Parameter parameter)
 /* The first header that names a part holds. */
 static void read_name(Mime *mime, Conversation *conversation, Bytes field, Bytes key)
 {
-    uint8_t name[LONGEST_NAME];
+    uint8_t name[LONGEST_NAME + 1];
     Writer writer = WRITER_OVER(name);
     while (mime->name.length == 0 && field.length > 0) {
         Parameter parameter = next_parameter(&field);
@@ -69,7 +69,8 @@ static void read_name(Mime *mime, Conversation *conversation, Bytes field, Bytes
         if (bytes_equal_nocase(text_split(&suffix, '*'), key))
             write_name_part(&writer, parameter);
     }
-    conversation_keep(conversation, &mime->name, written_since(&writer, 0));
+    app_count(conversation->context, COUNT_FIELD_LIMIT, writer.length > LONGEST_NAME);
+    conversation_keep(conversation, &mime->name, bytes_head(written_since(&writer, 0), LONGEST_NAME));
 }
 
 static unsigned nesting(const Mime *mime)
@@ -204,11 +205,12 @@ static void read_header_line(Mime *mime, Conversation *conversation, Mail *mail,
     if (line.first && (empty || (line.text.at[0] != ' ' && line.text.at[0] != '\t')))
         end_header(mime, conversation, mail);
     Bytes text = line.first ? text_trim(line.text) : line.text;
+    size_t room = LONGEST_HEADER - mime->header.length;
+    app_count(conversation->context, COUNT_FIELD_LIMIT, text.length > room);
     if (line.first && empty)
         begin_body(mime, conversation, mail);
     else
-        conversation_keep(conversation, &mime->header,
-                          bytes_head(text, LONGEST_HEADER - mime->header.length));
+        conversation_keep(conversation, &mime->header, bytes_head(text, room));
 }
 
 /* RFC 2046, section 5.1.1. The boundary of an outer part also ends the inner ones. */

@@ -144,6 +144,7 @@ static void read_client_line(Conversation *conversation, Line line)
 {
     SmtpState *state = conversation->state;
     if (!state->in_data) {
+        line_count_if_cut(conversation, line);
         if (line.first)
             read_command(conversation, line.text);
     } else if (line.first && bytes_equal(line.text, BYTES("."))) {

@@ -136,17 +136,22 @@ static void read_message(Reading *reading, uint8_t type, Bytes body)
     }
 }
 
-static size_t message_size(Bytes header)
+static bool is_known_message(uint8_t type)
 {
     /*
      * From hello_request to server_hello, new_session_ticket, from certificate to client_key_exchange, and
      * from finished to certificate_status.
      */
     static const uint32_t known_types = 0x7U | 1U << 4 | 0x3fU << 11 | 0x7U << 20;
+    return type < 32 && known_types >> type & 1;
+}
+
+static size_t message_size(Bytes header)
+{
     Cursor cursor = cursor_over(header);
     uint8_t type = cursor_u8(&cursor);
     size_t size = cursor_be(&cursor, 3);
-    return type < 32 && known_types >> type & 1 && size <= LONGEST_MESSAGE ? MESSAGE_HEADER_SIZE + size : 0;
+    return is_known_message(type) && size <= LONGEST_MESSAGE ? MESSAGE_HEADER_SIZE + size : 0;
 }
 
 /* In TLS 1.3 a ChangeCipherSpec means nothing (RFC 8446, appendix D.4), and may come before the hello. */
@@ -166,6 +171,7 @@ static void read_handshake(Reading *reading, Bytes fragment)
         if (message.length == 0)
             return;
         if (message_size(message) == 0) {
+            app_count(reading->conversation->context, COUNT_FIELD_LIMIT, is_known_message(message.at[0]));
             raise_event(reading, EVENT_TLS_INVALID_HANDSHAKE_MESSAGE);
             return;
         }
