@@ -52,9 +52,11 @@ static bool settle_oldest(Worker *worker, bool wait)
     }
     count(worker, COUNT_STEP_LIMIT, report->limits[LIMIT_STEPS]);
     count(worker, COUNT_PCRE_LIMIT, report->limits[LIMIT_PCRE]);
+    PoolAccount *account = pool_charge(worker->pool, NULL); /* the flow in hand has no part in this */
     sheet_judge(sheet, report, worker->setup.plan->ruleset, worker->judge);
     worker->setup.deliver(worker->setup.context, judge_take_findings(worker->judge), sheet->reached);
     sheet_reset(sheet, worker->flows);
+    pool_charge(worker->pool, account);
     g_queue_push_head_link(&worker->spare, g_queue_pop_head_link(&worker->closed));
     return true;
 }
@@ -233,6 +235,31 @@ static void observe(void *context, const Moment *moment)
         keep_note(worker, false);
 }
 
+static void retire(Worker *worker)
+{
+    Retired retired = flow_table_take_retired(worker->flows);
+    if (retired.flows || retired.transactions)
+        g_array_append_val(worker->open->retired, retired);
+    while (settle_oldest(worker, false))
+        ;
+}
+
+void worker_settle(Worker *worker)
+{
+    if (!worker->cancelled)
+        close_sheet(worker, worker->reached);
+    while (settle_oldest(worker, true))
+        ;
+}
+
+static void settle_up_to(void *context, Position reached)
+{
+    Worker *worker = context;
+    worker->reached = reached;
+    retire(worker);
+    worker_settle(worker);
+}
+
 void worker_replan(Worker *worker, Plan *plan, Eve *eve)
 {
     worker->setup.plan = plan;
@@ -260,6 +287,7 @@ Worker *worker_new(const WorkerSetup *setup)
         .pool = worker->pool,
         .counters = setup->counters,
         .observe = observe,
+        .settle = settle_up_to,
         .context = worker,
     };
     if (setup->rules_may_change) {
@@ -289,23 +317,6 @@ void worker_free(Worker *worker)
 size_t worker_memory(const Worker *worker)
 {
     return pool_used(worker->pool);
-}
-
-static void retire(Worker *worker)
-{
-    Retired retired = flow_table_take_retired(worker->flows);
-    if (retired.flows || retired.transactions)
-        g_array_append_val(worker->open->retired, retired);
-    while (settle_oldest(worker, false))
-        ;
-}
-
-void worker_settle(Worker *worker)
-{
-    if (!worker->cancelled)
-        close_sheet(worker, worker->reached);
-    while (settle_oldest(worker, true))
-        ;
 }
 
 void worker_take(Worker *worker, const PacketRun *run)

@@ -2,16 +2,17 @@
 #include "node/flow/flows.h"
 
 #include "node/base/prefetch.h"
-#include "node/flow/agenda.h"
+#include "node/flow/eviction.h"
 #include "node/flow/index.h"
 #include "node/flow/inner.h"
 #include "node/flow/lookahead.h"
 #include "node/flow/moments.h"
 
 enum {
-    EVICTION_SAMPLE = 16, /* flows among which the least harmful to lose is chosen */
-    HOARD_RATIO = 32,     /* of the memory that a stream has to the bytes that were sent */
-    MEMORY_RESERVE = 16,  /* flows are evicted once less than this fraction of the cap is free */
+    MEMORY_RESERVE = 16,     /* flows are evicted once less than this fraction of the cap is free */
+    LEAST_RESERVE = 1 << 20, /* or so many bytes, which a packet that begins a compressed body may need */
+    ROUNDS_PER_CAP = 64, /* a round of eviction frees this fraction more, since it waits for the reports */
+    LONGEST_ROUND = 4 << 20, /* or so many bytes, since packets wait for it */
 };
 
 struct FlowTable {
@@ -22,9 +23,11 @@ struct FlowTable {
     Agenda agenda; /* holds each flow once, no later than its deadline */
     FlowRecord *retired;
     Instant clock;
-    size_t crowded;         /* the pool's use at which eviction starts */
-    size_t eviction_cursor; /* in the agenda */
+    size_t crowded;    /* the pool's use at which eviction starts */
+    size_t round_size; /* see ROUNDS_PER_CAP */
     bool ending;
+    Lookahead lookahead;
+    Eviction eviction;
 };
 
 FlowTable *flow_table_new(const FlowTableSetup *setup)
@@ -38,18 +41,15 @@ FlowTable *flow_table_new(const FlowTableSetup *setup)
                                .event_protos = setup->event_protos,
                                .records_files = setup->records_files };
     table->seed = hash_seed_random();
-    table->crowded = pool_cap(setup->pool) - pool_cap(setup->pool) / MEMORY_RESERVE;
+    size_t cap = pool_cap(setup->pool);
+    table->crowded = cap - MAX(cap / MEMORY_RESERVE, MIN(LEAST_RESERVE, cap / 4));
+    table->round_size = MIN(cap / ROUNDS_PER_CAP, LONGEST_ROUND);
     return table;
 }
 
 static Visit visit_to(FlowTable *table, FlowRecord *record)
 {
     return (Visit){ .setup = &table->setup, .app = &table->app, .record = record };
-}
-
-static size_t record_size(uint8_t ip_proto)
-{
-    return sizeof(FlowRecord) + (ip_proto == IPPROTO_TCP ? sizeof(Tcp) : 0);
 }
 
 static void free_record(FlowRecord *record, Pool *pool)
@@ -123,6 +123,7 @@ static void end_flow(FlowTable *table, FlowRecord *record, Position position, En
     Visit visit = visit_to(table, record);
     Instant time = MIN(position.clock, table->clock);
     table->app.now = time;
+    pool_charge(table->setup.pool, &record->account);
     count_untracked(&visit);
     if (record->flow.counterpart)
         inner_end(&visit, position, time);
@@ -130,6 +131,7 @@ static void end_flow(FlowTable *table, FlowRecord *record, Position position, En
     record->history.ending = ending;
     if (table->setup.tells_ends)
         moment_after_end(&visit, position, time);
+    pool_charge(table->setup.pool, NULL);
     if (!table->ending)
         flow_index_remove(&table->index, record);
     record->ended = true;
@@ -143,6 +145,47 @@ static void retire(FlowTable *table, FlowRecord *record, Position position, Endi
     table->retired = record;
 }
 
+/* Eviction */
+
+static bool is_crowded(const FlowTable *table)
+{
+    return pool_used(table->setup.pool) > table->crowded;
+}
+
+/* Frees what has retired. */
+static void settle(FlowTable *table, Position position)
+{
+    table->setup.settle(table->setup.context, position);
+    lookahead_forget_flows(&table->lookahead);
+}
+
+/* What an evicted flow holds is still inspected, which can itself take memory: a body may yet be inflated. */
+static void evict(FlowTable *table, Position position, size_t wanted)
+{
+    size_t ceiling = pool_used(table->setup.pool) + table->round_size;
+    for (size_t freed = 0; freed < wanted && agenda_count(&table->agenda) > 0;) {
+        FlowRecord *record =
+            agenda_take(&table->agenda, eviction_choose(&table->eviction, &table->agenda)).record;
+        freed += record_held(record);
+        table->setup.counters->of[COUNT_FLOW_EVICTED] += !record->ended;
+        retire(table, record, position, ENDING_EVICTION);
+        if (pool_used(table->setup.pool) > ceiling)
+            settle(table, position);
+    }
+    settle(table, position);
+}
+
+/* No flow is evicted for memory that only waits for a report. */
+G_GNUC_NO_INLINE static void make_room(FlowTable *table, Position position)
+{
+    settle(table, position);
+    size_t used = pool_used(table->setup.pool), roomy = table->crowded - table->round_size;
+    if (used > roomy)
+        evict(table, position, used - roomy);
+}
+
+/* Time */
+
 void flow_table_advance(FlowTable *table, Instant clock)
 {
     table->clock = MAX(table->clock, clock);
@@ -150,6 +193,8 @@ void flow_table_advance(FlowTable *table, Instant clock)
         Appointment next = agenda_take(&table->agenda, 0);
         if (next.record->ended || next.record->deadline <= next.when.clock) {
             retire(table, next.record, next.when, ENDING_TIMEOUT);
+            if (is_crowded(table))
+                make_room(table, next.when);
         } else {
             next.when.clock = MIN(next.record->deadline, earliest_deadline(table, next.record));
             agenda_add(&table->agenda, next);
@@ -169,6 +214,7 @@ static void begin_ending(FlowTable *table)
     enum { FETCHED_AHEAD = 8 };
     size_t kept = 0, count = agenda_count(&table->agenda);
     table->ending = true;
+    pool_charge(table->setup.pool, NULL);
     flow_index_clear(&table->index, table->setup.pool);
     for (size_t i = 0; i < count; i++) {
         prefetch(agenda_at(&table->agenda, MIN(i + FETCHED_AHEAD, count - 1))->record, sizeof(FlowRecord));
@@ -178,6 +224,7 @@ static void begin_ending(FlowTable *table)
             *agenda_at(&table->agenda, kept++) = appointment;
         } else {
             end_flow(table, appointment.record, appointment.when, ENDING_SHUTDOWN);
+            transactions_free(g_steal_pointer(&table->app.retired), table->setup.pool);
             free_record(appointment.record, table->setup.pool);
         }
     }
@@ -194,56 +241,32 @@ bool flow_table_end_next(FlowTable *table)
     for (size_t i = 0; i < MIN(agenda_count(&table->agenda), 3); i++) /* the next two are among these */
         prefetch(agenda_at(&table->agenda, i)->record, sizeof(FlowRecord));
     retire(table, next.record, next.when, ENDING_SHUTDOWN);
+    if (is_crowded(table))
+        settle(table, next.when);
     return true;
-}
-
-/* A few segments far ahead can claim much memory for holes. */
-static bool hoards(const FlowRecord *record)
-{
-    for (Direction side = TO_SERVER; side <= TO_CLIENT && record->content; side++)
-        if (record->content->halves[side].stream.block.capacity / HOARD_RATIO > record->state.bytes[side])
-            return true;
-    return false;
-}
-
-/* First go the flows that have ended, then those that hoard, then those closest to their timeout. */
-static bool is_less_harmful(const FlowRecord *a, const FlowRecord *b)
-{
-    if (a->ended != b->ended)
-        return a->ended;
-    return hoards(a) != hoards(b) ? hoards(a) : a->deadline < b->deadline;
-}
-
-/* What an evicted flow holds is still inspected. Only its later packets lose their context. */
-static void evict(FlowTable *table, Position position)
-{
-    size_t count = agenda_count(&table->agenda);
-    if (count == 0)
-        return;
-    size_t victim = table->eviction_cursor % count;
-    for (size_t i = 0; i < EVICTION_SAMPLE; i++) {
-        size_t other = ++table->eviction_cursor % count;
-        if (is_less_harmful(agenda_at(&table->agenda, other)->record,
-                            agenda_at(&table->agenda, victim)->record))
-            victim = other;
-    }
-    FlowRecord *record = agenda_take(&table->agenda, victim).record;
-    table->setup.counters->of[COUNT_FLOW_EVICTED] += !record->ended;
-    retire(table, record, position, ENDING_EVICTION);
 }
 
 /* Packets */
 
-static FlowRecord *open_flow(FlowTable *table, const FlowKey *key, const PacketHeader *header)
+static FlowRecord *allocate_record(FlowTable *table, uint8_t ip_proto)
 {
     Pool *pool = table->setup.pool;
+    pool_charge(pool, NULL);
+    bool has_room = flow_index_reserve(&table->index, pool) && agenda_reserve(&table->agenda, pool);
+    return has_room ? pool_alloc0(pool, record_size(ip_proto)) : NULL;
+}
+
+static FlowRecord *open_flow(FlowTable *table, const FlowKey *key, const PacketHeader *header)
+{
     Counters *counters = table->setup.counters;
     uint8_t ip_proto = header->ends.ip_proto;
-    bool has_room = flow_index_reserve(&table->index, pool) && agenda_reserve(&table->agenda, pool);
-    FlowRecord *record = has_room ? pool_alloc0(pool, record_size(ip_proto)) : NULL;
+    FlowRecord *record = allocate_record(table, ip_proto);
+    if (!record) { /* the index or the agenda is full, and there is no room to double it */
+        evict(table, header->position, table->round_size);
+        record = allocate_record(table, ip_proto);
+    }
     if (!record) {
         counters->of[COUNT_FLOW_MEMCAP]++;
-        evict(table, header->position);
         return NULL;
     }
     Flow *flow = &record->flow;
@@ -298,8 +321,8 @@ static void take_packet(FlowTable *table, Packet *packet, const FlowKey *key)
 {
     const PacketHeader *header = &packet->header;
     flow_table_advance(table, header->position.clock);
-    if (pool_used(table->setup.pool) > table->crowded)
-        evict(table, header->position);
+    if (is_crowded(table))
+        make_room(table, header->position);
 
     Visit visit = visit_to(table, NULL);
     visit.packet = packet;
@@ -309,6 +332,7 @@ static void take_packet(FlowTable *table, Packet *packet, const FlowKey *key)
         return;
     }
     table->app.now = header->time;
+    pool_charge(table->setup.pool, &visit.record->account);
     if (header->flags & PACKET_DECRYPTED)
         inner_take(&visit);
     else
@@ -319,9 +343,13 @@ static void take_packet(FlowTable *table, Packet *packet, const FlowKey *key)
 
 void flow_table_take(FlowTable *table, Packet *const *packets, size_t count)
 {
-    Lookahead lookahead = { &table->index, &table->seed, table->setup.settings->track_vlans, packets, count };
-    for (size_t i = 0; i < count; i++)
-        take_packet(table, packets[i], lookahead_key(&lookahead, i));
+    table->lookahead =
+        (Lookahead){ &table->index, &table->seed, table->setup.settings->track_vlans, packets, count };
+    for (size_t i = 0; i < count; i++) {
+        take_packet(table, packets[i], lookahead_key(&table->lookahead, i));
+        if (packets[i]->header.events.overflowed)
+            table->setup.counters->of[COUNT_EVENT_LIMIT]++;
+    }
 }
 
 /* Memory */
@@ -329,6 +357,7 @@ void flow_table_take(FlowTable *table, Packet *const *packets, size_t count)
 Retired flow_table_take_retired(FlowTable *table)
 {
     FlowRecord *flows = g_steal_pointer(&table->retired);
+    pool_charge(table->setup.pool, NULL);
     return (Retired){ flows ? &flows->flow : NULL, g_steal_pointer(&table->app.retired) };
 }
 
@@ -346,12 +375,14 @@ void flow_table_free(FlowTable *table)
     if (!table)
         return;
     Pool *pool = table->setup.pool;
+    pool_charge(pool, NULL);
     for (size_t i = 0; i < agenda_count(&table->agenda); i++) {
         Visit visit = visit_to(table, agenda_at(&table->agenda, i)->record);
         if (visit.record->flow.counterpart)
             inner_drop(&visit);
         visit_drop_content(&visit);
-        free_record(visit.record, pool);
+        visit.record->next_retired = table->retired;
+        table->retired = visit.record;
     }
     flow_table_release(table, flow_table_take_retired(table));
     app_context_clear(&table->app);

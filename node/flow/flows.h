@@ -92,6 +92,12 @@ typedef struct {
 
 typedef void FlowObserver(void *context, const Moment *moment);
 
+/*
+ * Memory is short: the observer finishes with all that it was told, and releases all that has retired. No
+ * later moment is before `reached`.
+ */
+typedef void FlowSettler(void *context, Position reached);
+
 typedef struct FlowTable FlowTable;
 
 typedef struct {
@@ -105,6 +111,7 @@ typedef struct {
     Pool *pool;
     Counters *counters;
     FlowObserver *observe;
+    FlowSettler *settle;
     void *context;
 } FlowTableSetup;
 
@@ -150,4 +157,5 @@ typedef struct {
 
 /* All that retired since the last call. Never call it from the observer. */
 Retired flow_table_take_retired(FlowTable *table);
+/* From the observer, only with the pool charged to nobody: see pool_charge(). */
 void flow_table_release(FlowTable *table, Retired retired);

@@ -49,7 +49,7 @@ bool flow_index_reserve(FlowIndex *index, Pool *pool)
     FlowIndex larger = { .size = MAX(2 * index->size, FIRST_SIZE) };
     larger.slots = pool_alloc0(pool, larger.size * sizeof *larger.slots);
     if (!larger.slots)
-        return index->count < index->size - index->size / 8;
+        return index->count < index->size - index->size / 4;
     for (size_t at = 0; at < index->size; at++)
         if (index->slots[at].record)
             place(&larger, index->slots[at]);

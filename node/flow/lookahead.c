@@ -98,3 +98,9 @@ const FlowKey *lookahead_key(Lookahead *lookahead, size_t number)
             run_stage(lookahead, stage);
     return &lookahead->ring[number % LOOKAHEAD_RING].key;
 }
+
+void lookahead_forget_flows(Lookahead *lookahead)
+{
+    for (size_t i = 0; i < LOOKAHEAD_RING; i++)
+        lookahead->ring[i].guess = NULL;
+}

@@ -13,7 +13,7 @@ typedef struct {
     const FlowRecord *guess; /* its flow, most likely, while there is more of that to fetch; else NULL */
 } Upcoming;
 
-/* For one run of packets, during which no flow may be released. */
+/* For one run of packets. */
 typedef struct {
     const FlowIndex *index;
     const HashSeed *seed;
@@ -26,3 +26,6 @@ typedef struct {
 
 /* The key of a packet, valid until the next call. `number` counts up from 0. */
 const FlowKey *lookahead_key(Lookahead *lookahead, size_t number);
+
+/* Must be called when flows that it may have met were released. The keys stay. */
+void lookahead_forget_flows(Lookahead *lookahead);

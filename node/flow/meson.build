@@ -2,6 +2,7 @@ node_sources += files(
   'agenda.c',
   'application.c',
   'connection.c',
+  'eviction.c',
   'flows.c',
   'history.c',
   'index.c',

@@ -39,7 +39,8 @@ typedef struct FlowRecord {
     bool had_bad_syn;    /* so its handshake was captured, but left out for its checksum */
     bool passed;         /* by `stream.midstream-policy`: its packets give no moments */
     bool ended;          /* it is out of the index, and waits for its turn among the deadlines */
-    uint32_t last_frame; /* the low bits of its latest packet's number; a hint for the lookahead */
+    uint32_t last_frame; /* the low bits of its latest packet's number */
+    PoolAccount account; /* of its content, its transactions and its clear text */
     Instant deadline;
     FlowHistory history;
     union {
@@ -61,6 +62,17 @@ typedef struct {
 static inline bool record_is_tcp(const FlowRecord *record)
 {
     return record->flow.ends.ip_proto == IPPROTO_TCP;
+}
+
+static inline size_t record_size(uint8_t ip_proto)
+{
+    return sizeof(FlowRecord) + (ip_proto == IPPROTO_TCP ? sizeof(Tcp) : 0);
+}
+
+/* The memory that its end would free. */
+static inline size_t record_held(const FlowRecord *record)
+{
+    return record_size(record->flow.ends.ip_proto) + (size_t)MAX(record->account.bytes, 0);
 }
 
 /* As `flow:established` means it. */

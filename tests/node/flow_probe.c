@@ -76,11 +76,17 @@ static void observe(void *context, const Moment *moment)
     write_steps(probe, moment);
 }
 
+static void release_retired(void *context, G_GNUC_UNUSED Position reached)
+{
+    FlowProbe *probe = context;
+    flow_table_release(probe->table, flow_table_take_retired(probe->table));
+}
+
 const char *flow_probe_run(FlowProbe *probe, Traffic *traffic)
 {
     enum { RUN = 50 };
     Pool *pool = pool_new(probe->memcap);
-    FlowTable *table = flow_table_new(&(FlowTableSetup){
+    FlowTable *table = probe->table = flow_table_new(&(FlowTableSetup){
         .settings = &probe->settings,
         .app_settings = &app_defaults,
         .host_policy = &probe->hosts,
@@ -88,13 +94,14 @@ const char *flow_probe_run(FlowProbe *probe, Traffic *traffic)
         .pool = pool,
         .counters = &probe->counters,
         .observe = observe,
+        .settle = release_retired,
         .context = probe,
     });
     size_t count;
     Packet *const *packets = traffic_packets(traffic, &count);
     for (size_t done = 0; done < count; done += RUN) {
         flow_table_take(table, packets + done, MIN(RUN, count - done));
-        flow_table_release(table, flow_table_take_retired(table));
+        release_retired(probe, POSITION_LAST);
     }
     while (flow_table_end_next(table))
         continue;

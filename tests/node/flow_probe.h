@@ -24,6 +24,7 @@ typedef struct {
     HostPolicy hosts;
     size_t memcap;
 
+    FlowTable *table; /* during the run */
     Counters counters;
     unsigned packets;
     GString *transcript;
