@@ -13,11 +13,13 @@
 
 #include "node/capture/playlist.h"
 #include "node/capture/sequencer.h"
+#include "proto/large.h"
 
 enum {
     LONE_CHUNK_SIZE = 256 * 1024,    /* stays in one core's cache from the read to the batch */
     SHARED_CHUNK_SIZE = 1024 * 1024, /* gives each of many shards a run worth its handover */
     SLOTS_PER_SHARD = 4,
+    CHUNK_GROWTH = 5, /* the smallest packets, once decoded, make a chunk take so many times its size */
 };
 
 typedef struct {
@@ -101,6 +103,15 @@ void feed_free(Feed *feed)
     g_cond_clear(&feed->changed);
     g_mutex_clear(&feed->lock);
     g_free(feed);
+}
+
+/* Smaller chunks cost less speed than fewer do. Even a small one takes a huge page. */
+void feed_keep_within(Feed *feed, size_t memory)
+{
+    if (feed->chunk_size * CHUNK_GROWTH * SLOTS_PER_SHARD <= memory)
+        return;
+    feed->chunk_size = MIN(feed->chunk_size, LONE_CHUNK_SIZE);
+    feed->slot_count = MIN(feed->slot_count, feed->shard_count * MAX(memory / HUGE_PAGE, 1));
 }
 
 static Slot *slot_at(const Feed *feed, uint64_t index)

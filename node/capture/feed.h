@@ -52,6 +52,9 @@ Feed *feed_on_supply(Supply *supply, const CaptureSettings *settings, unsigned s
 void feed_free(Feed *feed);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Feed, feed_free)
 
+/* Before the first feed_next(): reads ahead so little that this takes about so many bytes for each shard. */
+void feed_keep_within(Feed *feed, size_t memory);
+
 typedef struct {
     Packet *const *packets;      /* in order; the caller may add events to them */
     size_t count;                /* may be 0 */

@@ -4,6 +4,8 @@
 
 #include "node/output/annex.h"
 
+enum { PATIENCE_US = 100000 };
+
 struct Strand {
     GQueue delivered; /* of Findings. This and `reached` are under the lock */
     Position reached;
@@ -15,6 +17,10 @@ struct Strand {
 struct Merge {
     GMutex lock;
     bool merging, has_news;
+    GCond merged;
+    unsigned held_back;     /* how many threads wait for that */
+    atomic_bool is_stalled; /* one has waited in vain, and nothing was written since */
+    atomic_size_t held_size;
     GPtrArray *strands;
     GPtrArray *ready; /* the strands that have findings taken; it belongs to whoever is merging */
 
@@ -36,6 +42,7 @@ Merge *merge_new(Arbiter *arbiter, Logs *logs)
 {
     Merge *merge = g_new0(Merge, 1);
     g_mutex_init(&merge->lock);
+    g_cond_init(&merge->merged);
     merge->strands = g_ptr_array_new_with_free_func(strand_free);
     merge->ready = g_ptr_array_new();
     merge->arbiter = arbiter;
@@ -50,6 +57,7 @@ void merge_free(Merge *merge)
     g_ptr_array_unref(merge->strands);
     g_ptr_array_unref(merge->ready);
     g_clear_pointer(&merge->alerted_flows, g_hash_table_unref);
+    g_cond_clear(&merge->merged);
     g_mutex_clear(&merge->lock);
     g_free(merge);
 }
@@ -73,6 +81,11 @@ static size_t size_of(const Findings *findings)
 size_t strand_held_size(const Strand *strand)
 {
     return strand->held_size;
+}
+
+size_t merge_held_size(const Merge *merge)
+{
+    return merge->held_size;
 }
 
 static const Finding *next_finding(const Strand *strand)
@@ -123,6 +136,8 @@ static void consume(Merge *merge, Strand *strand)
         logs_write(merge->logs, (LineRun){ &findings->lines, finding->first_line, finding->lines_end });
     if (++strand->next == findings->list->len) {
         strand->held_size -= size_of(findings);
+        merge->held_size -= size_of(findings);
+        merge->is_stalled = false;
         findings_free(g_queue_pop_head(&strand->taken));
         strand->next = 0;
     }
@@ -151,6 +166,7 @@ bool merge_deliver(Merge *merge, Strand *strand, Findings *findings, Position re
     g_mutex_lock(&merge->lock);
     if (findings) {
         strand->held_size += size_of(findings);
+        merge->held_size += size_of(findings);
         g_queue_push_tail(&strand->delivered, findings);
     }
     strand->reached = reached;
@@ -163,9 +179,23 @@ bool merge_deliver(Merge *merge, Strand *strand, Findings *findings, Position re
             consume(merge, earliest);
         g_mutex_lock(&merge->lock);
         merge->merging = false;
+        if (merge->held_back > 0)
+            g_cond_broadcast(&merge->merged);
     }
     g_mutex_unlock(&merge->lock);
     return logs_rest(merge->logs);
+}
+
+void merge_hold_back(Merge *merge, const Strand *strand, size_t size)
+{
+    int64_t until_us = g_get_monotonic_time() + PATIENCE_US;
+    g_mutex_lock(&merge->lock);
+    merge->held_back++;
+    while (strand->held_size > size && !merge->is_stalled)
+        if (!g_cond_wait_until(&merge->merged, &merge->lock, until_us))
+            merge->is_stalled = true;
+    merge->held_back--;
+    g_mutex_unlock(&merge->lock);
 }
 
 uint64_t merge_alert_count(const Merge *merge)

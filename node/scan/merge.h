@@ -28,5 +28,14 @@ bool merge_deliver(Merge *merge, Strand *strand, Findings *findings, Position re
 /* The memory of its findings that wait for their turn. From any thread. */
 size_t strand_held_size(const Strand *strand);
 
+/* The same of all strands. */
+size_t merge_held_size(const Merge *merge);
+
+/*
+ * Lets the strands that are behind catch up, until this one holds no more than `size`. They may be waiting
+ * for its thread in turn, so it gives up after a moment, and waits no more until they have moved.
+ */
+void merge_hold_back(Merge *merge, const Strand *strand, size_t size);
+
 /* How many alerts were written so far. From any thread. */
 uint64_t merge_alert_count(const Merge *merge);

@@ -12,6 +12,15 @@
 
 enum { LIVE_PATIENCE_US = 200000 }; /* with a GPU or a peer, after which a batch is matched here */
 
+/* Beside a lane's memory cap, fractions of it go to findings that wait, and to packets that are read ahead.
+ */
+enum {
+    FINDINGS_SHARE = 32,
+    LEAST_FINDINGS_ROOM = 1 << 20,
+    FEED_SHARE = 8,
+    ROOMY_MEMCAP = 1 << 30, /* of all lanes. From here on the feed takes what it needs to be fastest */
+};
+
 /* The way of one of the feed's shards through the scan, on one thread. */
 typedef struct {
     alignas(64) Counters counters; /* so that no two threads write to one cache line */
@@ -67,16 +76,32 @@ static void deliver_on(void *context, Strand *strand, Findings *findings, Positi
         write_stats(scan);
 }
 
-static void deliver(void *context, Findings *findings, Position reached)
-{
-    Lane *lane = context;
-    deliver_on(lane->scan, lane->strand, findings, reached);
-}
-
 static size_t lane_memcap(const Scan *scan)
 {
     const FlowSettings *flow = &scan->job.settings->flow;
     return (flow->flow_memcap + flow->stream_memcap + flow->reassembly_memcap) / scan->lane_count;
+}
+
+/* The memory for a lane's findings, while they wait for the other lanes'. */
+static size_t findings_room(const Scan *scan)
+{
+    return MAX(lane_memcap(scan) / FINDINGS_SHARE, LEAST_FINDINGS_ROOM);
+}
+
+/* Whether findings take more than `room` for each lane. Remote workers lag further, and have their own limit.
+ */
+static bool findings_exceed(const Scan *scan, size_t room)
+{
+    return !scan->shard_settings && merge_held_size(scan->merge) > scan->lane_count * room;
+}
+
+static void deliver(void *context, Findings *findings, Position reached)
+{
+    Lane *lane = context;
+    Scan *scan = lane->scan;
+    deliver_on(scan, lane->strand, findings, reached);
+    if (findings && findings_exceed(scan, findings_room(scan)))
+        merge_hold_back(scan->merge, lane->strand, findings_room(scan));
 }
 
 static WorkerSetup worker_setup(Lane *lane)
@@ -171,6 +196,8 @@ Scan *scan_new(const ScanJob *job, GError **error)
     scan->merge = merge_new(scan->arbiter, scan->logs);
     scan->lanes = g_aligned_alloc(lane_count, sizeof(Lane), alignof(Lane));
     scan->lane_count = lane_count;
+    if (lane_memcap(scan) < ROOMY_MEMCAP / lane_count)
+        feed_keep_within(feed, lane_memcap(scan) / FEED_SHARE);
     scan->shard_settings = may_share(scan) ? encode_shard_settings(scan) : NULL;
     for (unsigned i = 0; i < lane_count; i++)
         lane_init(&scan->lanes[i], scan, i);
@@ -273,6 +300,9 @@ static void take_run(Lane *lane, Worker *worker, const PacketRun *run)
     } else {
         inspect(lane, worker, run);
     }
+    /* They may be waiting for this lane's open batch, which had better close before a lane is held back. */
+    if (findings_exceed(lane->scan, findings_room(lane->scan) / 2))
+        worker_settle(worker);
     if (run->paused)
         logs_flush(lane->scan->logs, NULL);
 }
