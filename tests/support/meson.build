@@ -13,5 +13,5 @@ support_sources = files(
 )
 support = declare_dependency(
   link_with: static_library('support', support_sources, dependencies: node),
-  dependencies: node,
+  dependencies: [node, dependency('libbrotlienc')],
 )
