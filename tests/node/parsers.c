@@ -159,6 +159,21 @@ static void test_ftp_auth_tls(void)
     }
 }
 
+/* Decryption follows TCP by itself, and may go on where the flow has ended. */
+static void test_tls_revealed_late(void)
+{
+    static const Dialogue row = { .proto = APP_TLS, .turns = { ">" HANDSHAKE(CLIENT_HELLO("")), "." } };
+    g_autoptr(Player) player = player_new(&row);
+    player_play(player, &row, (Manner){ WHOLE });
+    g_assert_null(player->session.conversation.first);
+    transactions_free(g_steal_pointer(&player->context.retired), player->context.pool);
+
+    size_t used = pool_used(player->context.pool);
+    session_reveal(&player->session, TO_CLIENT, BYTES("\x02\0\0\0"));
+    session_reveal(&player->session, TO_CLIENT, BYTES("\x14\0\0\0"));
+    g_assert_cmpuint(pool_used(player->context.pool), ==, used);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -168,5 +183,6 @@ int main(int argc, char **argv)
     }
     g_test_add_func("/parsers/ftp/data-connection-is-announced-once", test_ftp_data);
     g_test_add_func("/parsers/ftp/auth-tls-is-followed-on-request", test_ftp_auth_tls);
+    g_test_add_func("/parsers/tls/nothing-is-revealed-to-a-handshake-that-is-over", test_tls_revealed_late);
     return g_test_run();
 }

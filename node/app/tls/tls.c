@@ -456,8 +456,11 @@ static void reveal(Conversation *conversation, Direction direction, Bytes messag
 static void close_side(Conversation *conversation, Direction direction)
 {
     TlsState *state = conversation->state;
-    if (state->handshake && !state->streams[direction].revealing)
-        state->handshake->base.finished[direction] = true;
+    if (!state->handshake || state->streams[direction].revealing)
+        return;
+    state->handshake->base.finished[direction] = true;
+    if (state->handshake->base.finished[direction_opposite(direction)])
+        state->handshake = NULL; /* the session takes it away, while decryption may still reveal messages */
 }
 
 static void free_transaction(Transaction *transaction, Pool *pool)
