@@ -46,7 +46,7 @@ void fuzz_decode(Bytes input)
 
 void fuzz_packets(Bytes input)
 {
-    site_scan(input, NULL);
+    site_scan(input);
 }
 
 /* The input is a key log, and a capture. */

@@ -1,16 +1,8 @@
-/* The frames of a control link with the signed records in them, the state file, and tokens. */
+/* The frames of a control link with the signed records in them, and tokens. */
 #include "node/cluster/governance.h"
 #include "tests/fuzz/input.h"
 #include "tests/fuzz/members.h"
 #include "tests/fuzz/targets.h"
-
-/* A node must be able to start on whatever it has saved. */
-static void assert_state_opens(const State *state)
-{
-    g_autoptr(GBytes) encoded = state_encode(state);
-    g_autoptr(State) opened = state_decode(bytes_of_block(encoded), NULL);
-    g_assert_nonnull(opened);
-}
 
 static void receive(Cluster *cluster, const PublicKey *peer, FrameType type, Bytes body)
 {
@@ -19,6 +11,10 @@ static void receive(Cluster *cluster, const PublicKey *peer, FrameType type, Byt
         cluster_admit(cluster, peer, body, &purpose, NULL);
     } else if (type == FRAME_JOIN) {
         g_bytes_unref(cluster_redeem(cluster, &(PublicKey){ { 7 } }, body, NULL));
+    } else if (type == FRAME_WELCOME) {
+        Cluster *stranger = member_start(NEWCOMER, state_new(&(Hash){ 0 }));
+        cluster_enter(stranger, body, NULL);
+        member_stop(stranger);
     } else if (type == FRAME_RECORDS) {
         g_autoptr(GByteArray) list = g_byte_array_new();
         list_append(list, body);
@@ -38,8 +34,7 @@ void fuzz_records(Bytes input)
         receive(cluster, &peer, parts.kind, parts.body);
         member_tick(cluster);
     }
-    assert_state_opens(cluster_state(cluster));
-    cluster_free(cluster);
+    member_stop(cluster);
 }
 
 static void add_frame(GByteArray *seed, uint8_t type, GBytes *body)
@@ -47,6 +42,20 @@ static void add_frame(GByteArray *seed, uint8_t type, GBytes *body)
     seed_add_part(seed, (Bytes){ &type, 1 });
     g_byte_array_append(seed, g_bytes_get_data(body, NULL), g_bytes_get_size(body));
     g_bytes_unref(body);
+}
+
+static void sow_welcome(void)
+{
+    Cluster *member = member_start(NEWCOMER, NULL);
+    g_autoptr(GPtrArray) records = ledger_records(cluster_ledger(member));
+    g_autoptr(GByteArray) list = g_byte_array_new(), seed = g_byte_array_new();
+    for (unsigned i = 0; i < records->len; i++)
+        list_append(list, bytes_of_block(((Record *)records->pdata[i])->encoded));
+    add_frame(
+        seed, FRAME_WELCOME,
+        fields_encode(welcome_fields, &(Welcome){ cluster_ledger(member)->cluster, bytes_of_array(list) }));
+    seed_keep("records", bytes_of_array(seed));
+    cluster_free(member);
 }
 
 void sow_records(void)
@@ -69,29 +78,7 @@ void sow_records(void)
     add_frame(others, FRAME_FETCH, fields_encode(chunk_fields, &(SetChunk){ set, 1 }));
     add_frame(others, FRAME_CHUNK, fields_encode(chunk_fields, &(SetChunk){ set, 0, 3, BYTES("set") }));
     seed_keep("records", bytes_of_array(others));
-    cluster_free(founder);
-}
-
-/* The input is a state file without its checksum. */
-void fuzz_state(Bytes input)
-{
-    Hash checksum = hash_of(input.at, input.length);
-    g_autoptr(GByteArray) file = g_byte_array_append(g_byte_array_new(), input.at, input.length);
-    State *state =
-        state_decode(bytes_of_array(g_byte_array_append(file, checksum.bytes, sizeof checksum)), NULL);
-    if (!state)
-        return;
-    Cluster *cluster = member_start(FOUNDER, state);
-    member_tick(cluster);
-    assert_state_opens(cluster_state(cluster));
-    cluster_free(cluster);
-}
-
-void sow_state(void)
-{
-    Cluster *founder = member_with_history();
-    g_autoptr(GBytes) file = state_encode(cluster_state(founder));
-    seed_keep("state", bytes_head(bytes_of_block(file), g_bytes_get_size(file) - sizeof(Hash)));
+    sow_welcome();
     cluster_free(founder);
 }
 

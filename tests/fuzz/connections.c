@@ -1,7 +1,9 @@
 /*
- * One connection through a whole scan. The input is the server's port, and then turns as in a Dialogue, with
- * these kinds beside `>`, `<`, `}`, `{` and `.`. Of each pair, the first is the client's.
+ * One connection through a worker. The input is the server's port with a choice of settings, and then turns
+ * as in a Dialogue, with these kinds beside `>`, `<`, `}`, `{` and `.`. Of each pair, the first is the
+ * client's.
  *
+ *     ~        a pause, of a second for each byte
  *     ) (      a datagram
  *     ] [      a segment out of place: its flags, its shift as a signed byte, and its payload
  *     A a      a record of TLS 1.2: its type, and the text to seal
@@ -151,6 +153,8 @@ static void take_turn(Connection *connection, char kind, Cursor body)
         traffic_udp(tcp->traffic, connection->ends[side], connection->ends[!side], cursor_rest(&body));
     } else if (strchr("][", kind)) {
         send_out_of_place(tcp, side, body);
+    } else if (kind == '~') {
+        tcp->traffic->now += (Instant)body.left * SECOND;
     } else if (kind == '.') {
         traffic_close(tcp);
     } else {
@@ -158,18 +162,56 @@ static void take_turn(Connection *connection, char kind, Cursor body)
     }
 }
 
+/* A byte of zero, as one that is missing, leaves a setting as it is. */
+static void lower(uint32_t *setting, Cursor *choices)
+{
+    uint8_t choice = cursor_u8(choices);
+    *setting = choice ? choice : *setting;
+}
+
+/* With limits that a short input can reach. */
+static ScanSettings settings_of(Cursor *choices)
+{
+    ScanSettings settings = site_get()->settings;
+    FlowSettings *flow = &settings.flow;
+    uint64_t memory = cursor_u8(choices);
+    if (memory)
+        flow->reassembly_memcap = settings.decrypt.memcap = memory * memory;
+    uint8_t flags = cursor_u8(choices);
+    flow->urgent_policy = flags % (URGENT_GAP + 1);
+    flow->async_oneside = flags & 4;
+    settings.app.ftp_follow_auth_tls = flags & 8;
+    settings.app.http.double_decode_path = settings.app.http.double_decode_query = flags & 16;
+    host_policy_add(&settings.capture.decode.host_policy, cursor_u8(choices) % HOST_SYSTEM_COUNT,
+                    "10.0.0.0/8");
+    lower(&flow->tcp_timeouts.established_s, choices);
+    lower(&flow->chunk_size[TO_SERVER], choices);
+    lower(&flow->chunk_size[TO_CLIENT], choices);
+    BodySettings *bodies[] = { &settings.app.http.request_body, &settings.app.http.response_body,
+                               &settings.app.smtp_files };
+    for (size_t i = 0; i < G_N_ELEMENTS(bodies); i++) {
+        lower(&bodies[i]->minimal_size, choices);
+        lower(&bodies[i]->window, choices);
+        lower(&bodies[i]->limit, choices);
+    }
+    lower(&flow->depth, choices);
+    return settings;
+}
+
 static Counters scan_connection(Bytes input, const char *keys)
 {
-    Cursor port = cursor_over(part_take(&input));
-    g_autofree char *server = g_strdup_printf("10.0.0.2:%u", (unsigned)cursor_be(&port, 2));
+    Cursor choices = cursor_over(part_take(&input));
+    g_autofree char *server = g_strdup_printf("10.0.0.2:%u", (unsigned)cursor_be(&choices, 2));
+    bool is_midstream = cursor_u8(&choices) & 1;
+    const ScanSettings settings = settings_of(&choices);
     g_autoptr(Traffic) traffic = traffic_new();
     Connection connection = { .ends = { "10.0.0.1:1000", server }, .schedule = schedule_new() };
-    connection.tcp = traffic_connect(traffic, connection.ends[TO_SERVER], server);
+    connection.tcp =
+        (is_midstream ? traffic_tcp : traffic_connect)(traffic, connection.ends[TO_SERVER], server);
     for (Parts parts = { input }; parts_next(&parts);)
         take_turn(&connection, (char)parts.kind, cursor_over(bytes_head(parts.body, LONGEST_TEXT)));
     schedule_free(connection.schedule);
-    g_autoptr(GBytes) pcap = traffic_pcap(traffic);
-    return site_scan(bytes_of_block(pcap), keys);
+    return site_inspect(traffic, &settings, keys);
 }
 
 void fuzz_streams(Bytes input)

@@ -16,12 +16,26 @@ bool parts_next(Parts *parts);
 
 /* Takes the first part off, whole. */
 Bytes part_take(Bytes *input);
+/* The same for a line, without its line feed. */
+Bytes line_take(Bytes *text);
+
+/*
+ * For one input in many, the same with a piece of it repeated, up to a size past the parsers' limits. Else
+ * NULL. The input's hash decides all, so a finding replays, while the corpus stays short and quick.
+ */
+GByteArray *input_stretch(Bytes input);
 
 /* Up to its first zero byte. The caller frees it. */
 char *text_of(Bytes bytes);
 
-/* An array of one Input: a file in memory. */
+/* Adds a file in memory, and gives its descriptor. */
+int inputs_add(GArray *inputs, Bytes content);
+/* An array of one such Input. */
 GArray *inputs_of(Bytes content);
+/* A path to that file. The caller frees it. */
+char *path_of(const GArray *inputs);
 
 /* Each line is one JSON object in UTF-8. */
 void assert_json_lines(Bytes text);
+/* Each message to the user is UTF-8, and goes nowhere. */
+void assert_messages_from_now(void);

@@ -5,8 +5,8 @@
  */
 #include <stdio.h>
 
-#include "net/log.h"
 #include "node/session/protocols.h"
+#include "tests/fuzz/input.h"
 #include "tests/fuzz/targets.h"
 
 typedef struct {
@@ -38,14 +38,27 @@ static const Target targets[] = {
     { "state", fuzz_state, sow_state },
     { "token", fuzz_token, sow_token },
     { "etcd", fuzz_etcd, sow_etcd },
+    { "gateway", fuzz_gateway, sow_gateway },
+    { "requests", fuzz_requests, sow_requests },
     { NULL },
 };
 
 static const Target *chosen;
 static AppProto chosen_proto;
 
+const char *__asan_default_options(void);
 int LLVMFuzzerInitialize(const int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
+
+/*
+ * A scan takes megabytes and touches few of them. By default, half of its time here goes to page faults in
+ * memory that the sanitizer has handed back to the kernel.
+ */
+const char *__asan_default_options(void)
+{
+    return "clear_shadow_mmap_threshold=16777216:quarantine_size_mb=32:allocator_release_to_os_interval_ms=-"
+           "1";
+}
 
 static void list(void)
 {
@@ -77,16 +90,11 @@ static bool choose(const char *name)
     return chosen || chosen_proto;
 }
 
-static void drop_message(G_GNUC_UNUSED void *context, G_GNUC_UNUSED LogLevel level, const char *text)
-{
-    g_assert_true(g_utf8_validate(text, -1, NULL));
-}
-
 int LLVMFuzzerInitialize(const int *argc, char ***argv)
 {
     const char *flag = *argc > 1 ? (*argv)[1] : "";
     g_log_set_always_fatal(G_LOG_LEVEL_WARNING | G_LOG_LEVEL_CRITICAL);
-    log_set_writer(drop_message, NULL);
+    assert_messages_from_now();
     if (g_str_has_prefix(flag, "--target=") && choose(flag + strlen("--target=")))
         return 0;
     if (g_str_equal(flag, "--list")) {
@@ -100,11 +108,19 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv)
     exit(0);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
+static void run(Bytes input)
 {
     if (chosen)
-        chosen->run((Bytes){ bytes, length });
+        chosen->run(input);
     else
-        fuzz_parser((Bytes){ bytes, length }, chosen_proto);
+        fuzz_parser(input, chosen_proto);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
+{
+    run((Bytes){ bytes, length });
+    g_autoptr(GByteArray) stretched = input_stretch((Bytes){ bytes, length });
+    if (stretched)
+        run(bytes_of_array(stretched));
     return 0;
 }

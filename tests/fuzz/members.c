@@ -126,3 +126,11 @@ Cluster *member_with_history(void)
     g_assert_true(cluster_replace_key(founder, &newcomer, &(PublicKey){ { 8 } }, NULL));
     return founder;
 }
+
+void member_stop(Cluster *cluster)
+{
+    g_autoptr(GBytes) encoded = state_encode(cluster_state(cluster));
+    g_autoptr(State) opened = state_decode(bytes_of_block(encoded), NULL);
+    g_assert_nonnull(opened);
+    cluster_free(cluster);
+}

@@ -18,3 +18,6 @@ void member_tick(Cluster *cluster);
 
 /* The founder after it has signed every kind of record. */
 Cluster *member_with_history(void);
+
+/* Frees it, after checking that a node could start on what it would save. */
+void member_stop(Cluster *cluster);

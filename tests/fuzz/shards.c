@@ -8,21 +8,6 @@
 #include "tests/fuzz/site.h"
 #include "tests/fuzz/targets.h"
 
-static Plan *site_plan(void)
-{
-    static Plan *plan;
-    if (!plan)
-        plan = plan_new(site_get()->ruleset);
-    return plan;
-}
-
-static void check_findings(G_GNUC_UNUSED void *context, Findings *findings, G_GNUC_UNUSED Position reached)
-{
-    if (findings)
-        assert_json_lines((Bytes){ (const uint8_t *)findings->lines.text->str, findings->lines.text->len });
-    findings_free(findings);
-}
-
 static bool take_frame(Worker *worker, PacketReader *reader, Bytes body)
 {
     if (packet_reader_begin(reader, body))
@@ -58,7 +43,7 @@ void fuzz_shard(Bytes input)
         return;
     Counters counters = { 0 };
     const WorkerSetup setup = {
-        .plan = site_plan(),
+        .plan = site->plan,
         .eve = eve_new(site->ruleset, &shard_settings->output,
                        (EveSource){ .capture = shard_settings->capture }),
         .flow_settings = &shard_settings->flow,
@@ -67,7 +52,7 @@ void fuzz_shard(Bytes input)
         .memcap = shard_settings->memcap,
         .queue = queue_new(site->dispatcher, site->matcher, NULL),
         .counters = &counters,
-        .deliver = check_findings,
+        .deliver = site_check_findings,
     };
     zone_adopt(&shard_settings->zone);
     take_frames(&setup, input);
@@ -109,7 +94,7 @@ void sow_shard(void)
 
 void fuzz_result(Bytes input)
 {
-    const ResultBounds bounds = { site_plan(), true, .sent = { TRAFFIC_START, 1000 }, .is_last = true };
+    const ResultBounds bounds = { site_get()->plan, true, .sent = { TRAFFIC_START, 1000 }, .is_last = true };
     ResultHead head;
     Findings *findings;
     if (result_decode(input, &bounds, &head, &findings) || !findings)
@@ -123,7 +108,7 @@ void fuzz_result(Bytes input)
 
 void sow_result(void)
 {
-    Findings *findings = findings_new(site_plan());
+    Findings *findings = findings_new(site_get()->plan);
     g_string_append(findings->lines.text, "{\"a\":1}");
     log_lines_close(&findings->lines, (LogLine){ 0 });
     g_autoptr(GByteArray) seed = g_byte_array_new();

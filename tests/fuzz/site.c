@@ -3,6 +3,7 @@
 #include <stdalign.h>
 
 #include "node/config/config.h"
+#include "node/decrypt/decryptor.h"
 #include "node/rules/keyword_table.h"
 #include "node/rules/options.h"
 #include "proto/batch_builder.h"
@@ -65,19 +66,18 @@ const Site *site_get(void)
         site = (Site){ settings_for_every_record(), rules_for_every_buffer() };
         site.matcher = matcher_new(site.ruleset->program, &matcher_defaults, NULL);
         site.dispatcher = dispatcher_new(ENGINE_CPU, NULL);
+        site.plan = plan_new(site.ruleset);
     }
     return &site;
 }
 
-Counters site_scan(Bytes capture, const char *keylog)
+void site_scan(Bytes capture)
 {
     const Site *site = site_get();
-    g_autoptr(GArray) inputs = inputs_of(capture), output = inputs_of(BYTES("")),
-                      keys = keylog ? inputs_of(bytes_of_text(keylog)) : NULL;
+    g_autoptr(GArray) inputs = inputs_of(capture), output = inputs_of(BYTES(""));
     const ScanJob job = {
         .settings = &site->settings,
         .inputs = inputs,
-        .keylog = keys ? &g_array_index(keys, Input, 0) : NULL,
         .ruleset = site->ruleset,
         .matcher = site->matcher,
         .dispatcher = site->dispatcher,
@@ -89,7 +89,66 @@ Counters site_scan(Bytes capture, const char *keylog)
     g_assert_true(!scan || scan_run(scan, &result, NULL));
     g_autoptr(GMappedFile) eve = g_mapped_file_new_from_fd(job.output_fd, false, NULL);
     assert_json_lines((Bytes){ (uint8_t *)g_mapped_file_get_contents(eve), g_mapped_file_get_length(eve) });
-    return result.counters;
+}
+
+void site_check_findings(G_GNUC_UNUSED void *context, Findings *findings, G_GNUC_UNUSED Position reached)
+{
+    if (findings)
+        assert_json_lines((Bytes){ (const uint8_t *)findings->lines.text->str, findings->lines.text->len });
+    findings_free(findings);
+}
+
+static void take_decrypted(Worker *worker, const WorkerSetup *setup, const DecryptSettings *settings,
+                           const char *keylog, const PacketRun *run)
+{
+    g_autoptr(GArray) file = inputs_of(bytes_of_text(keylog));
+    g_autoptr(Keys) keys = keys_new(settings, &g_array_index(file, Input, 0), false, NULL);
+    Decryptor *decryptor = decryptor_new(
+        &(DecryptorSetup){ keys, NULL, settings, setup->flow_settings, settings->memcap, setup->counters });
+    PacketRun clear;
+    for (decryptor_take(decryptor, run); decryptor_next(decryptor, &clear);)
+        worker_take(worker, &clear);
+    for (decryptor_finish(decryptor); decryptor_next(decryptor, &clear);)
+        worker_take(worker, &clear);
+    decryptor_free(decryptor);
+}
+
+static WorkerSetup worker_setup(const ScanSettings *settings, Counters *counters)
+{
+    static Eve *eve;
+    static Queue *queue;
+    const Site *site = site_get();
+    if (!eve) {
+        eve = eve_new(site->ruleset, &site->settings.output, (EveSource){ 0 });
+        queue = queue_new(site->dispatcher, site->matcher, NULL);
+    }
+    return (WorkerSetup){
+        .plan = site->plan,
+        .eve = eve,
+        .flow_settings = &settings->flow,
+        .app_settings = &settings->app,
+        .host_policy = &settings->capture.decode.host_policy,
+        .memcap = settings->flow.reassembly_memcap,
+        .queue = queue,
+        .counters = counters,
+        .deliver = site_check_findings,
+    };
+}
+
+Counters site_inspect(Traffic *traffic, const ScanSettings *settings, const char *keylog)
+{
+    Counters counters = { 0 };
+    const WorkerSetup setup = worker_setup(settings, &counters);
+    Worker *worker = worker_new(&setup);
+    PacketRun run = { .reached = { traffic->now } };
+    run.packets = traffic_packets(traffic, &run.count);
+    if (keylog)
+        take_decrypted(worker, &setup, &settings->decrypt, keylog, &run);
+    else
+        worker_take(worker, &run);
+    worker_finish(worker);
+    worker_free(worker);
+    return counters;
 }
 
 Traffic *sample_traffic(void)

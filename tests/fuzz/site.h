@@ -1,6 +1,7 @@
 /* What the targets scan with: rules that read every buffer, and a log that has every kind of record. */
 #pragma once
 
+#include "node/detect/worker.h"
 #include "node/scan/scan.h"
 #include "tests/support/traffic.h"
 
@@ -11,13 +12,17 @@ typedef struct {
     Ruleset *ruleset;
     Matcher *matcher;
     Dispatcher *dispatcher;
+    Plan *plan;
 } Site;
 
 /* Made at the first call. */
 const Site *site_get(void);
 
-/* Scans a capture, with a key log unless that is NULL, and checks that the output is JSON. */
-Counters site_scan(Bytes capture, const char *keylog);
+/* These three check that the output is JSON. */
+void site_scan(Bytes capture);
+FindingsSink site_check_findings;
+/* A scan less its reading and its merge, which take most of a short one's time. `keylog` may be NULL. */
+Counters site_inspect(Traffic *traffic, const ScanSettings *settings, const char *keylog);
 
 /* A few packets of several protocols, on which some of the rules alert. */
 Traffic *sample_traffic(void);

@@ -20,15 +20,19 @@ void fuzz_decrypt(Bytes input), sow_decrypt(void);
 void fuzz_parser(Bytes input, unsigned proto);
 void fuzz_recognition(Bytes input), sow_recognition(void);
 
-/* texts.c */
+/* rules.c */
 void fuzz_rules(Bytes input);
 void fuzz_bundle(Bytes input), sow_bundle(void);
+
+/* texts.c */
 void fuzz_config(Bytes input), sow_config(void);
 void fuzz_keylog(Bytes input), sow_keylog(void);
 void fuzz_eve_line(Bytes input), sow_eve_line(void);
 
-/* work.c */
+/* frames.c */
 void fuzz_frame(Bytes input), sow_frame(void);
+
+/* work.c */
 void fuzz_batch(Bytes input), sow_batch(void);
 void fuzz_report(Bytes input), sow_report(void);
 
@@ -38,8 +42,16 @@ void fuzz_result(Bytes input), sow_result(void);
 
 /* cluster.c */
 void fuzz_records(Bytes input), sow_records(void);
-void fuzz_state(Bytes input), sow_state(void);
 void fuzz_token(Bytes input), sow_token(void);
+
+/* stores.c */
+void fuzz_state(Bytes input), sow_state(void);
 
 /* etcd.c */
 void fuzz_etcd(Bytes input), sow_etcd(void);
+
+/* gateway.c */
+void fuzz_gateway(Bytes input), sow_gateway(void);
+
+/* requests.c */
+void fuzz_requests(Bytes input), sow_requests(void);

@@ -1,82 +1,22 @@
-/* What people write: rules and the files beside them, settings, and key logs. And lines of EVE. */
+/* What people write: settings, and key logs. And lines of EVE. */
 #include <jansson.h>
 
 #include "node/config/config.h"
 #include "node/config/dump.h"
 #include "node/config/setting.h"
 #include "node/decrypt/keylog.h"
-#include "node/detect/plan.h"
-#include "node/rules/overlay.h"
+#include "node/output/redaction.h"
 #include "node/shard/json_check.h"
 #include "proto/eve_line.h"
 #include "tests/fuzz/input.h"
-#include "tests/fuzz/site.h"
 #include "tests/fuzz/targets.h"
-#include "tests/support/rules.h"
-
-static void compile_and_match(const Bundle *bundle, Bytes payload)
-{
-    g_autoptr(GArray) problems = problems_new();
-    g_autoptr(Ruleset) ruleset = ruleset_bind(bundle, &(RuleSettings){ 0 }, problems, NULL);
-    for (unsigned i = 0; i < problems->len; i++)
-        g_assert_true(g_utf8_validate(g_array_index(problems, Problem, i).message, -1, NULL));
-    if (!ruleset || ruleset->count == 0)
-        return;
-    plan_unref(plan_new(ruleset));
-    g_autoptr(Matcher) matcher = matcher_new(ruleset->program, &matcher_defaults, NULL);
-    MatcherScratch *scratch = matcher_scratch_new(matcher);
-    Report report = { 0 };
-    matcher_run(scratch, sample_batch(payload), &report);
-    report_clear(&report);
-    matcher_scratch_free(scratch);
-}
-
-/* Each part is a file: its EntryKind, its name, a line feed, and its content. The rules run on the input. */
-void fuzz_rules(Bytes input)
-{
-    g_autoptr(GArray) entries = bundle_entries_new();
-    for (Parts parts = { input }; parts_next(&parts);) {
-        BundleEntry entry = { parts.kind % (ENTRY_THRESHOLD + 1),
-                              g_strdelimit(text_of(parts.body), "\n", 0) };
-        Bytes content = bytes_after(parts.body, strlen(entry.name) + 1);
-        entry.content = g_bytes_new(content.at, content.length);
-        g_array_append_val(entries, entry);
-    }
-    g_autoptr(Bundle) bundle = bundle_new(entries, NULL);
-    if (bundle)
-        compile_and_match(bundle, input);
-}
-
-void fuzz_bundle(Bytes input)
-{
-    g_autoptr(GBytes) encoded = g_bytes_new(input.at, input.length);
-    g_autoptr(Bundle) bundle = bundle_decode(encoded, NULL);
-    if (!bundle)
-        return;
-    g_autoptr(Overlay) overlay = overlay_new(bundle);
-    overlay_disable(overlay, 1, 1);
-    overlay_suppress(overlay, 1, 2, "10.0.0.0/8");
-    uint32_t left_out;
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Bundle) overlaid = overlay_apply(overlay, bundle, &left_out, &error);
-    g_assert_true(!overlaid != !error);
-}
-
-void sow_bundle(void)
-{
-    g_autoptr(Bundle) bundle = bundle_of_files((const char *[]){
-        "a.rules",
-        "alert ip any any -> any any (sid:1;)\nalert ip any any -> any any \\\n(gid:1; sid:2; rev:3;)",
-        "threshold.config", "suppress gen_id 1, sig_id 2", "names.lst", "YQ==\n", NULL });
-    seed_keep("bundle", bytes_of_block(bundle->encoded));
-}
 
 void fuzz_config(Bytes input)
 {
     if (input.length == 0 || memmem(input.at, input.length, "include", strlen("include")))
         return; /* it would read any file of this host */
     g_autoptr(GArray) inputs = inputs_of(input);
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", g_array_index(inputs, Input, 0).fd);
+    g_autofree char *path = path_of(inputs);
     g_autoptr(GError) error = NULL;
     g_autoptr(Config) config = config_load(path, NULL, &error);
     g_autoptr(GString) dump = g_string_new(NULL);
@@ -134,6 +74,9 @@ void fuzz_eve_line(Bytes input)
 {
     int64_t time_us;
     eve_line_time(input, &time_us);
+    g_autofree char *redacted = record_redact(input);
+    if (redacted)
+        assert_json_lines(bytes_of_text(redacted));
     if (json_is_compact_object(input) || eve_line_is_sound(input)) {
         g_assert_true(g_utf8_validate_len((const char *)input.at, input.length, NULL));
         json_error_t error = { 0 };
@@ -146,6 +89,7 @@ void fuzz_eve_line(Bytes input)
 
 void sow_eve_line(void)
 {
-    seed_keep("eve-line", BYTES("{\"timestamp\":\"2023-11-14T22:13:20.000000+0000\","
-                                "\"a\":[1,-0.5e+3,true,false,null,{\"\":\"\\n\\\\ é\"}]}"));
+    seed_keep("eve-line",
+              BYTES("{\"timestamp\":\"2023-11-14T22:13:20.000000+0000\","
+                    "\"decrypted\":true,\"a\":[1,-0.5e+3,true,false,null,{\"\":\"\\n\\\\ é\"}]}"));
 }
