@@ -51,7 +51,7 @@ static bool list_into(GPtrArray *paths, const char *path, bool recursive, GError
     g_autoptr(GDir) folder = g_dir_open(path, 0, error);
     if (!folder)
         return false;
-    for (const char *name; (name = g_dir_read_name(folder));) {
+    for (const char *name; errno = 0, (name = g_dir_read_name(folder));) {
         g_autofree char *entry = g_build_filename(path, name, NULL);
         if (name[0] == '.' || !g_file_test(entry, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
             continue;
@@ -60,7 +60,7 @@ static bool list_into(GPtrArray *paths, const char *path, bool recursive, GError
         if (!enters || !list_into(paths, entry, true, NULL))
             g_ptr_array_add(paths, g_steal_pointer(&entry));
     }
-    return true;
+    return errno == 0 || FAIL(error, "cannot list %s: %s", path, g_strerror(errno));
 }
 
 GPtrArray *folder_list(const char *path, bool recursive, GError **error)
@@ -162,4 +162,10 @@ bool write_fully(int fd, Bytes bytes)
         bytes = bytes_after(bytes, count);
     }
     return true;
+}
+
+bool writes_have_arrived(int fd)
+{
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    return copy < 0 ? fsync(fd) == 0 || errno == EINVAL : close(copy) == 0;
 }

@@ -9,9 +9,10 @@
 
 /* An open file or pipe. */
 typedef struct {
-    char *name; /* for messages */
-    int fd;     /* negative for a file of a folder that would not open */
-    int cause;  /* the errno of that */
+    char *name;    /* for messages */
+    int fd;        /* negative for a file of a folder that would not open */
+    int cause;     /* the errno of that */
+    uint64_t size; /* of a capture's file when it was first read, or 0. It must not shrink from then on */
 } Input;
 
 bool input_is_open(const Input *input, GError **error);
@@ -46,3 +47,5 @@ void remove_own_file(const char *path, const struct stat *made);
 
 /* To a descriptor that blocks. On failure errno says why. */
 bool write_fully(int fd, Bytes bytes);
+/* Has a file system that keeps its errors for close(), as NFS does, give them now. Sets errno if it fails. */
+bool writes_have_arrived(int fd);

@@ -52,8 +52,8 @@ static bool read_up_to(Chunk *chunk, uint64_t end)
     end = MIN(end, cut->input_size);
     if (!cut->unread || end <= from || chunk->read_error)
         return false;
-    size_t got =
-        file_read_at(cut->input->fd, from, chunk->bytes + chunk->length, end - from, &chunk->read_error);
+    size_t got = file_read_sized(cut->input->fd, cut->input_size, from, chunk->bytes + chunk->length,
+                                 end - from, &chunk->read_error);
     chunk->length += got;
     return got > 0;
 }

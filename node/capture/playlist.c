@@ -31,20 +31,30 @@ static Track *track_at(const Playlist *playlist, unsigned index)
     return index < playlist->tracks->len ? &g_array_index(playlist->tracks, Track, index) : NULL;
 }
 
-static bool add_track(Playlist *playlist, const Input *input, GError **error)
+/* A file whose start cannot be read has no place in the order. Damage is told when it is met again. */
+static bool find_first_time(Track *track, GError **error)
+{
+    g_autoptr(Reader) reader = g_steal_pointer(&track->reader);
+    g_autoptr(Chunk) scratch = chunk_new(PROBE_SIZE, 1, NULL, NULL);
+    while (reader_first_time(reader) == END_OF_TIME && !reader_is_done(reader))
+        reader_cut(reader, scratch, PROBE_SIZE);
+    explicit_bzero(scratch->bytes, scratch->length); /* they may be secrets */
+    track->first_time = reader_first_time(reader);
+    return track->first_time != END_OF_TIME ||
+           !g_error_matches(scratch->read_error, G_FILE_ERROR, G_FILE_ERROR_IO) ||
+           FAIL(error, "cannot read %s: %s", track->input->name, scratch->read_error->message);
+}
+
+static bool add_track(Playlist *playlist, Input *input, GError **error)
 {
     Reader *reader = reader_open(input, playlist->supply.stop_fd, error);
     if (!reader)
         return false;
     Track track = { input, reader_file_size(reader), END_OF_TIME, reader };
-    if (track.size > 0) {
-        g_autoptr(Chunk) scratch = chunk_new(PROBE_SIZE, 1, NULL, NULL);
-        while (reader_first_time(reader) == END_OF_TIME && !reader_is_done(reader))
-            reader_cut(reader, scratch, PROBE_SIZE);
-        explicit_bzero(scratch->bytes, scratch->length); /* they may be secrets */
-        track.first_time = reader_first_time(reader);
-        clear_track(&track);
-    }
+    if (track.size > 0 && input->size == 0) /* later playlists of these inputs may be made side by side */
+        input->size = track.size;
+    if (track.size > 0 && !find_first_time(&track, error))
+        return false;
     g_array_append_val(playlist->tracks, track);
     return true;
 }
@@ -66,7 +76,7 @@ static bool add_tracks(Playlist *playlist, GArray *inputs, GError **error)
     Remarks remarks = playlist->supply.remarks;
     g_autoptr(GError) last_cause = NULL;
     for (unsigned i = 0; i < inputs->len; i++) {
-        const Input *input = &g_array_index(inputs, Input, i);
+        Input *input = &g_array_index(inputs, Input, i);
         if (is_folder(input)) {
             g_ptr_array_add(remarks.notices,
                             g_strdup_printf("%s is a folder, and was not entered", input->name));

@@ -60,8 +60,8 @@ Reader *reader_open(const Input *input, int stop_fd, GError **error)
 
     g_autoptr(Reader) reader = g_new0(Reader, 1);
     reader->input = input;
-    reader->source = source_new(input->fd, is_file, stop_fd);
-    reader->file_size = is_file ? status.st_size : 0;
+    reader->file_size = is_file ? MAX((uint64_t)status.st_size, input->size) : 0;
+    reader->source = source_new(input->fd, reader->file_size, is_file, stop_fd);
     reader->is_plain_file = is_file;
     reader->carry = g_byte_array_new();
     reader->first_time = END_OF_TIME;

@@ -13,7 +13,7 @@ enum { COMPRESSED_BLOCK_SIZE = 64 * 1024, PIPE_SIZE = 1024 * 1024 };
 struct Source {
     int fd, stop_fd;
     bool is_file;
-    uint64_t position;
+    uint64_t position, file_size;
 
     const Codec *codec; /* NULL unless it is compressed */
     void *stream;       /* the codec's state; NULL between two streams */
@@ -24,7 +24,7 @@ struct Source {
 
 static void set_read_error(GError **error, const char *cause)
 {
-    g_set_error_literal(error, PICKET_ERROR, ERROR_FAILED, cause);
+    g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_IO, cause);
 }
 
 size_t file_read_at(int fd, uint64_t offset, uint8_t *to, size_t size, GError **error)
@@ -43,10 +43,19 @@ size_t file_read_at(int fd, uint64_t offset, uint8_t *to, size_t size, GError **
     return done;
 }
 
-Source *source_new(int fd, bool is_file, int stop_fd)
+size_t file_read_sized(int fd, uint64_t file_size, uint64_t offset, uint8_t *to, size_t size, GError **error)
+{
+    size_t got = file_read_at(fd, offset, to, size, error);
+    if (got < size && offset + got < file_size && !*error)
+        set_read_error(error, "it has shrunk since it was opened");
+    return got;
+}
+
+Source *source_new(int fd, uint64_t file_size, bool is_file, int stop_fd)
 {
     Source *source = g_new0(Source, 1);
     source->fd = fd;
+    source->file_size = file_size;
     source->is_file = is_file;
     source->stop_fd = stop_fd;
     if (!is_file)
@@ -80,8 +89,9 @@ static size_t read_pipe(const Source *source, uint8_t *to, size_t size, GError *
 
 static size_t read_plain(Source *source, uint8_t *to, size_t size, GError **error)
 {
-    size_t got = source->is_file ? file_read_at(source->fd, source->position, to, size, error)
-                                 : read_pipe(source, to, size, error);
+    size_t got = source->is_file
+                     ? file_read_sized(source->fd, source->file_size, source->position, to, size, error)
+                     : read_pipe(source, to, size, error);
     source->position += got;
     return got;
 }
@@ -102,11 +112,16 @@ static bool decode(Source *source, CodecWindow *window, GError **error)
             window->in = bytes_after(window->in, 1);
         if (!source->stream && window->in.length == 0)
             break;
+        errno = 0;
         if (!source->stream)
             source->stream = codec->open();
         size_t before = window->in.length + window->room;
         CodecOutcome outcome = source->stream ? codec->step(source->stream, window) : CODEC_DAMAGED;
         moves = window->in.length + window->room < before || outcome == CODEC_ENDED;
+        if (outcome == CODEC_DAMAGED && errno == ENOMEM) {
+            set_read_error(error, "there is no memory to decompress it");
+            return false;
+        }
         if (outcome == CODEC_DAMAGED || (!moves && window->in.length > 0))
             return FAIL(error, "its %s data cannot be decompressed", codec->name);
         if (outcome == CODEC_ENDED)
@@ -120,8 +135,10 @@ static bool refill(Source *source, Bytes *in, GError **error)
     g_autoptr(GError) cause = NULL;
     *in = (Bytes){ source->compressed,
                    read_plain(source, source->compressed, sizeof source->compressed, &cause) };
-    if (cause)
-        return FAIL(error, "%s", cause->message);
+    if (cause) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
     return in->length > 0 || (source->stream && FAIL(error, "its %s data is cut short", source->codec->name));
 }
 

@@ -4,6 +4,7 @@
 #include <pcap/pcap.h>
 #include <unistd.h>
 
+#include "net/inputs.h"
 #include "node/decode/checksum.h"
 #include "node/decode/decode.h"
 #include "proto/error.h"
@@ -36,7 +37,8 @@ FrameWriter *frame_writer_new(int fd, const char *name, GError **error)
 
 bool frame_writer_close(FrameWriter *writer, GError **error)
 {
-    if (writer->cause == 0 && pcap_dump_flush(writer->dumper) != 0)
+    if (writer->cause == 0 && (pcap_dump_flush(writer->dumper) != 0 ||
+                               !writes_have_arrived(fileno(pcap_dump_file(writer->dumper)))))
         writer->cause = errno;
     bool written =
         writer->cause == 0 || FAIL(error, "cannot write %s: %s", writer->name, g_strerror(writer->cause));

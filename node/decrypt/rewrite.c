@@ -168,5 +168,11 @@ Feed *rewrite_run(const Rewrite *rewrite, GError **error)
     Rewriter rewriter = { rewrite, opened };
     keys_look_ahead(rewrite->decryption.keys, rewrite->inputs);
     g_autoptr(Feed) surveyed = read_through(&rewriter, survey, &(Counters){ 0 }, error);
-    return surveyed ? read_through(&rewriter, transcribe, rewrite->decryption.counters, error) : NULL;
+    Feed *feed = surveyed ? read_through(&rewriter, transcribe, rewrite->decryption.counters, error) : NULL;
+
+    /* What only the first pass could not read is left encrypted. */
+    const GPtrArray *missed = feed && feed_faults(feed)->len == 0 ? feed_faults(surveyed) : NULL;
+    for (guint i = 0; missed && i < missed->len; i++)
+        feed_add_fault(feed, missed->pdata[i]);
+    return feed;
 }

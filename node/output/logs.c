@@ -134,13 +134,14 @@ void logs_write(Logs *logs, LineRun run)
     }
 }
 
-static bool pass_on(Logs *logs, bool flushes, GError **error)
+/* `flush` may be NULL. */
+static bool pass_on(Logs *logs, void (*flush)(Sink *), GError **error)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = lock(logs);
     const Sink *failed = NULL;
     for (unsigned i = 0; i < logs->settings.log_count; i++) {
-        if (flushes)
-            sink_flush(logs->sinks[i]);
+        if (flush)
+            flush(logs->sinks[i]);
         if (logs->pace == LOGS_PATIENT && sink_tally(logs->sinks[i]).error)
             failed = logs->sinks[i];
     }
@@ -153,12 +154,17 @@ static bool pass_on(Logs *logs, bool flushes, GError **error)
 
 bool logs_rest(Logs *logs)
 {
-    return pass_on(logs, logs->pace == LOGS_LIVE, NULL);
+    return pass_on(logs, logs->pace == LOGS_LIVE ? sink_flush : NULL, NULL);
 }
 
 bool logs_flush(Logs *logs, GError **error)
 {
-    return pass_on(logs, true, error);
+    return pass_on(logs, sink_flush, error);
+}
+
+bool logs_finish(Logs *logs, GError **error)
+{
+    return pass_on(logs, sink_finish, error);
 }
 
 /* Whoever holds the lock may be waiting for a reader, so the next to take it then does the work. */

@@ -33,6 +33,8 @@ void logs_write(Logs *logs, LineRun run);
 bool logs_rest(Logs *logs);
 /* Passes on all that is held. Fails if a patient log has ever failed. */
 bool logs_flush(Logs *logs, GError **error);
+/* The same after the last line, with the errors that closing would give. */
+bool logs_finish(Logs *logs, GError **error);
 
 /* Each log is opened by name again before it gets another line, as logrotate asks with SIGHUP. */
 void logs_reopen(Logs *logs);

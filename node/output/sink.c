@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "net/inputs.h"
 #include "net/log.h"
 #include "node/output/outlet.h"
 #include "proto/error.h"
@@ -30,7 +31,8 @@ struct Sink {
         atomic_int error;
     } tally;
     bool in_trouble;
-    bool ends_scan; /* it has failed while it was waited for, and its owner says so */
+    bool is_unturned; /* it could not be opened again, so the earlier outlet serves */
+    bool ends_scan;   /* it has failed while it was waited for, and its owner says so */
 };
 
 static void report_trouble(Sink *sink, const char *cause, const char *outcome)
@@ -42,6 +44,8 @@ static void report_trouble(Sink *sink, const char *cause, const char *outcome)
 
 static void report_recovery(Sink *sink)
 {
+    if (sink->is_unturned)
+        return;
     if (sink->in_trouble)
         log_notice("%s is written again (records lost so far: %" G_GUINT64_FORMAT ")", sink->name,
                    sink->tally.lost);
@@ -193,6 +197,7 @@ static void turn_if_due(Sink *sink)
     if (sink->turn_at == 0 || sink->begun > 0 || time(NULL) < sink->turn_at)
         return;
     int cause = connect_anew(sink);
+    sink->is_unturned = cause != 0;
     if (cause)
         report_trouble(sink, g_strerror(cause), "trying again each second");
 }
@@ -202,6 +207,16 @@ void sink_flush(Sink *sink)
     turn_if_due(sink);
     if (sink->held->len > 0)
         drain(sink, 0);
+}
+
+/* What a file has lost in this way cannot be counted. */
+void sink_finish(Sink *sink)
+{
+    sink_flush(sink);
+    if (sink->outlet.fd >= 0 && sink->outlet.kind == OUTLET_FILE && !writes_have_arrived(sink->outlet.fd)) {
+        sink->tally.error = errno;
+        report_trouble(sink, g_strerror(errno), "its last records may be missing");
+    }
 }
 
 void sink_put(Sink *sink, Bytes line)
@@ -224,7 +239,7 @@ void sink_reopen(Sink *sink)
 {
     if (sink->is_borrowed)
         return;
-    sink_flush(sink);
+    sink_finish(sink);
     sink->turn_at = time(NULL);
     turn_if_due(sink);
 }

@@ -21,6 +21,8 @@ void sink_free(Sink *sink);
 /* `line` lacks its line break. It may be held until sink_flush(). */
 void sink_put(Sink *sink, Bytes line);
 void sink_flush(Sink *sink);
+/* The same, and it learns of the errors that a file would give when it is closed. */
+void sink_finish(Sink *sink);
 void sink_reopen(Sink *sink);
 
 typedef struct {

@@ -379,7 +379,7 @@ bool scan_run(Scan *scan, ScanResult *result, GError **error)
     int64_t start_us = g_get_monotonic_time();
     bool ran = run_lanes(scan, error);
     write_stats(scan);
-    bool written = logs_flush(scan->logs, ran ? error : NULL);
+    bool written = logs_finish(scan->logs, ran ? error : NULL);
     sum_up(scan, result);
     if (result->counters.of[COUNT_SHARD_LOST] > 0)
         feed_add_fault(scan->feed,

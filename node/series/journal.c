@@ -185,11 +185,12 @@ static bool merge_into_log(const Journal *journal, MergeInput *inputs, GError **
     Appender appender = { sink_on_descriptor(&output_defaults.logs[0].destination, log->fd, log->name,
                                              &waits),
                           { log->fd, (uint64_t)journal->logging_at, file_size(log->fd) } };
-    merge_by_time(inputs, journal->logging->len, append_line, &appender);
+    bool is_read = merge_by_time(inputs, journal->logging->len, append_line, &appender, error);
     sink_flush(appender.sink);
     int cause = sink_tally(appender.sink).error;
     sink_free(appender.sink);
-    return cause ? FAIL(error, "cannot write %s: %s", log->name, g_strerror(cause)) : sync_file(log, error);
+    return is_read &&
+           (cause ? FAIL(error, "cannot write %s: %s", log->name, g_strerror(cause)) : sync_file(log, error));
 }
 
 static bool finish_logging(Journal *journal, GError **error)
@@ -323,10 +324,12 @@ static bool read_line(Journal *journal, Bytes text, bool is_first, GError **erro
 /* A last line that lacks its end was never acted on. `length` gets the size of the others. */
 static bool read_steps(Journal *journal, uint64_t *length, GError **error)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(journal->steps->fd, false, error);
-    if (!file)
-        return false;
-    Bytes rest = { (const uint8_t *)g_mapped_file_get_contents(file), g_mapped_file_get_length(file) };
+    uint64_t size = file_size(journal->steps->fd);
+    g_autofree uint8_t *text = g_malloc(size);
+    g_autoptr(GError) cause = NULL;
+    Bytes rest = { text, file_read_at(journal->steps->fd, 0, text, size, &cause) };
+    if (cause)
+        return FAIL(error, "cannot read %s: %s", journal->steps->name, cause->message);
     for (const uint8_t *end; rest.length > 0 && (end = memchr(rest.at, '\n', rest.length));) {
         Bytes line = bytes_head(rest, (size_t)(end - rest.at) + 1);
         if (!read_line(journal, line, *length == 0, error))

@@ -176,7 +176,9 @@ static bool scan_file(Series *series, File *file, const Spool *spool, FileState 
     ScanSettings settings = *series->job.settings;
     settings.threads = file->place.threads;
     settings.shards = file->place.is_away ? SHARDS_ALL : settings.shards;
-    g_autoptr(GArray) inputs = g_array_append_vals(g_array_new(false, false, sizeof(Input)), file->input, 1);
+    Input input = *file->input;
+    input.size = file->size; /* which its key names */
+    g_autoptr(GArray) inputs = g_array_append_vals(g_array_new(false, false, sizeof(Input)), &input, 1);
     ScanJob job = series->job;
     job.settings = &settings;
     job.inputs = inputs;

@@ -105,8 +105,9 @@ bool file_append_extent(int fd, const char *name, FileExtent extent, GError **er
     g_autofree uint8_t *buffer = g_malloc(COPY_SIZE);
     for (; extent.at < extent.end; extent.at += COPY_SIZE) {
         size_t length = MIN(COPY_SIZE, extent.end - extent.at);
-        if (file_read_at(extent.fd, extent.at, buffer, length, NULL) < length)
-            return FAIL(error, "cannot read back the records for %s", name);
+        g_autoptr(GError) cause = NULL;
+        if (file_read_sized(extent.fd, extent.end, extent.at, buffer, length, &cause) < length)
+            return FAIL(error, "cannot read back the records for %s: %s", name, cause->message);
         if (!file_append(fd, name, (Bytes){ buffer, length }, error))
             return false;
     }

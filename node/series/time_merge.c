@@ -1,6 +1,7 @@
 #include "node/series/time_merge.h"
 
 #include "node/capture/source.h"
+#include "proto/error.h"
 #include "proto/eve_line.h"
 #include "proto/fields.h"
 
@@ -8,6 +9,7 @@ enum { ALL_READS_SIZE = 16 << 20, LEAST_READ = 2 << 10, MOST_READ = 256 << 10, M
 
 typedef struct {
     MergeInput *input;
+    GError **failure; /* of any reader */
     size_t read_size;
     GByteArray *buffer;
     size_t used; /* of the buffer, up to the end of `line` */
@@ -27,11 +29,11 @@ static bool read_more(Reader *reader)
     reader->used = 0;
     size_t held = reader->buffer->len, wanted = MIN(MAX(reader->read_size, held), left->end - left->at);
     g_byte_array_set_size(reader->buffer, held + wanted);
-    size_t got = file_read_at(left->fd, left->at, reader->buffer->data + held, wanted, NULL);
+    size_t got = file_read_at(left->fd, left->at, reader->buffer->data + held, wanted, reader->failure);
     g_byte_array_set_size(reader->buffer, held + got);
     left->at += got;
     input->bad_lines += got == 0 && held + wanted > 0;
-    return got > 0;
+    return got > 0 && !*reader->failure;
 }
 
 /* Of a line that is too long only the end is kept, which is no sound record. */
@@ -73,17 +75,18 @@ static int compare_readers(const void *a, const void *b, G_GNUC_UNUSED void *con
     return (left > right) - (left < right);
 }
 
-void merge_by_time(MergeInput *inputs, size_t count, LineTaker *take, void *context)
+bool merge_by_time(MergeInput *inputs, size_t count, LineTaker *take, void *context, GError **error)
 {
+    g_autoptr(GError) failure = NULL;
     g_autofree Reader *readers = g_new(Reader, count);
     g_autoptr(GSequence) order = g_sequence_new(NULL);
     for (size_t i = 0; i < count; i++) {
         size_t read_size = CLAMP(ALL_READS_SIZE / count, LEAST_READ, MOST_READ);
-        readers[i] = (Reader){ &inputs[i], read_size, g_byte_array_sized_new(LEAST_READ) };
-        if (read_record(&readers[i]))
+        readers[i] = (Reader){ &inputs[i], &failure, read_size, g_byte_array_sized_new(LEAST_READ) };
+        if (!failure && read_record(&readers[i]))
             g_sequence_insert_sorted(order, &readers[i], compare_readers, NULL);
     }
-    while (!g_sequence_is_empty(order)) {
+    while (!failure && !g_sequence_is_empty(order)) {
         GSequenceIter *first = g_sequence_get_begin_iter(order);
         Reader *reader = g_sequence_get(first);
         if (!take(context, reader->line))
@@ -95,4 +98,6 @@ void merge_by_time(MergeInput *inputs, size_t count, LineTaker *take, void *cont
     }
     for (size_t i = 0; i < count; i++)
         g_byte_array_unref(readers[i].buffer);
+    return !failure ||
+           FAIL(error, "cannot read back the records that wait for the log: %s", failure->message);
 }

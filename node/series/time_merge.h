@@ -13,5 +13,6 @@ typedef struct {
 /* Returns false to end the merge. `line` lacks its line break. */
 typedef bool LineTaker(void *context, Bytes line);
 
-/* Of records with the same time, those of the earlier input come first. */
-void merge_by_time(MergeInput *inputs, size_t count, LineTaker *take, void *context);
+/* Of records with the same time, those of the earlier input come first. An input that cannot be read ends it.
+ */
+bool merge_by_time(MergeInput *inputs, size_t count, LineTaker *take, void *context, GError **error);

@@ -57,7 +57,7 @@ static void test_merge(void)
         spool_seal(spool);
     }
     g_autoptr(GString) letters = g_string_new(NULL);
-    merge_by_time(inputs, G_N_ELEMENTS(inputs), take_letter, letters);
+    g_assert_true(merge_by_time(inputs, G_N_ELEMENTS(inputs), take_letter, letters, NULL));
     g_assert_cmpstr(letters->str, ==, "abcde");
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
         g_assert_cmpuint(inputs[i].bad_lines, ==, rows[i].bad_lines);

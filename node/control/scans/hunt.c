@@ -62,9 +62,9 @@ static void merge_spools(void *data)
         inputs[i] = (MergeInput){ spool_extent(remotes[i]->spool), remotes[i]->spool };
 
     Sink *sink = sink_on_descriptor(&output_defaults.logs[0].destination, log->fd, log->name, &hunt->waits);
-    merge_by_time(inputs, hunt->remotes->len, put_line, sink);
-    sink_flush(sink);
-    if (sink_tally(sink).error)
+    bool is_read = merge_by_time(inputs, hunt->remotes->len, put_line, sink, &hunt->error);
+    sink_finish(sink);
+    if (is_read && sink_tally(sink).error)
         (void)FAIL(&hunt->error, "cannot write %s: %s", log->name, g_strerror(sink_tally(sink).error));
     sink_free(sink);
     for (guint i = 0; i < hunt->remotes->len; i++)
