@@ -1,7 +1,10 @@
 #include "net/listener.h"
 
+#include <errno.h>
 #include <event2/listener.h>
+#include <stdbool.h>
 
+#include "net/log.h"
 #include "net/loop.h"
 
 enum { REST_MS = 200 };
@@ -11,19 +14,25 @@ struct Listener {
     struct event *rest;
     AcceptFunction *accepted;
     void *context;
+    bool in_trouble;
 };
 
 static void on_accept(G_GNUC_UNUSED struct evconnlistener *socket, evutil_socket_t fd,
                       G_GNUC_UNUSED struct sockaddr *address, G_GNUC_UNUSED int size, void *data)
 {
-    const Listener *listener = data;
+    Listener *listener = data;
+    listener->in_trouble = false;
     listener->accepted(fd, listener->context);
 }
 
-static void on_error(struct evconnlistener *socket, void *listener)
+static void on_error(struct evconnlistener *socket, void *data)
 {
+    Listener *listener = data;
+    if (!listener->in_trouble)
+        log_refusal("cannot accept a connection: %s; trying again", g_strerror(errno));
+    listener->in_trouble = true;
     evconnlistener_disable(socket);
-    timer_start(((Listener *)listener)->rest, REST_MS);
+    timer_start(listener->rest, REST_MS);
 }
 
 static void on_rested(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *listener)

@@ -1,5 +1,6 @@
 #include "net/loop.h"
 
+#include <errno.h>
 #include <event2/thread.h>
 #include <pthread.h>
 #include <signal.h>
@@ -29,7 +30,7 @@ struct event_base *loop_new(void)
     pthread_once(&prepared, prepare_process);
     struct event_base *loop = event_base_new();
     if (!loop)
-        g_error("cannot make an event loop");
+        g_error("cannot make an event loop: %s", g_strerror(errno));
     return loop;
 }
 

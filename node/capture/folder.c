@@ -55,8 +55,13 @@ static bool has_no_writer(int fd)
 static bool take_if_whole(Folder *folder, const char *path, const struct stat *status)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0 && (errno == EMFILE || errno == ENOENT))
+    if (fd < 0 && errno == ENOENT)
         return false;
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM)) {
+        if (folder->inputs->len == 0)
+            log_refusal("cannot open %s: %s; trying again", path, g_strerror(errno));
+        return false;
+    }
     if (fd < 0) {
         log_warning("cannot open %s: %s; it was skipped", path, g_strerror(errno));
         return true;
@@ -74,8 +79,10 @@ static GHashTable *identities_new(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
+/* The files may take all descriptors but one, which their playlist needs. */
 static void take_new_files(Folder *folder, const GPtrArray *paths)
 {
+    int spare = fcntl(folder->supply.stop_fd, F_DUPFD_CLOEXEC, 0);
     g_autoptr(GHashTable) earlier = folder->taken;
     folder->taken = identities_new();
     for (unsigned i = 0; i < paths->len; i++) {
@@ -86,6 +93,8 @@ static void take_new_files(Folder *folder, const GPtrArray *paths)
         if (g_hash_table_contains(earlier, identity) || take_if_whole(folder, paths->pdata[i], &status))
             g_hash_table_add(folder->taken, g_steal_pointer(&identity));
     }
+    if (spare >= 0)
+        close(spare);
 }
 
 static void list_again(Folder *folder)

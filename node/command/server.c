@@ -134,12 +134,19 @@ static void admit(CommandServer *server, int fd)
 static void *accept_clients(void *data)
 {
     CommandServer *server = data;
+    bool in_trouble = false;
     while (poll(&(struct pollfd){ server->fd, POLLIN }, 1, -1), !server->is_closing) {
         int fd = accept4(server->fd, NULL, NULL, SOCK_CLOEXEC);
-        if (fd >= 0)
+        if (fd >= 0) {
+            in_trouble = false;
             admit(server, fd);
-        else if (errno != EAGAIN)
+        } else if (errno != EAGAIN && !server->is_closing) {
+            if (!in_trouble)
+                log_warning("cannot accept a client of the command socket: %s; trying again",
+                            g_strerror(errno));
+            in_trouble = true;
             g_usleep(REST_US);
+        }
     }
     return NULL;
 }

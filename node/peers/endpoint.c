@@ -18,34 +18,6 @@ struct Switchboard {
     Carrier carriers[];
 };
 
-Switchboard *switchboard_new(unsigned threads)
-{
-    Switchboard *board = g_malloc0(sizeof *board + threads * sizeof(Carrier));
-    g_mutex_init(&board->lock);
-    g_cond_init(&board->emptied);
-    board->count = threads;
-    return board;
-}
-
-void switchboard_free(Switchboard *board)
-{
-    g_mutex_lock(&board->lock);
-    while (board->open_count > 0)
-        g_cond_wait(&board->emptied, &board->lock);
-    g_mutex_unlock(&board->lock);
-
-    for (Carrier *carrier = board->carriers; carrier < board->carriers + board->count && carrier->loop;
-         carrier++) {
-        event_active(carrier->stop, 0, 0);
-        g_thread_join(carrier->thread);
-        event_free(carrier->stop);
-        event_base_free(carrier->loop);
-    }
-    g_cond_clear(&board->emptied);
-    g_mutex_clear(&board->lock);
-    g_free(board);
-}
-
 static void on_stop(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *loop)
 {
     event_base_loopbreak(loop);
@@ -57,6 +29,39 @@ static void *carry(void *loop)
     return NULL;
 }
 
+/* A loop takes descriptors, which may have run out by the time a link needs one. */
+Switchboard *switchboard_new(unsigned threads)
+{
+    Switchboard *board = g_malloc0(sizeof *board + threads * sizeof(Carrier));
+    g_mutex_init(&board->lock);
+    g_cond_init(&board->emptied);
+    board->count = threads;
+    for (Carrier *carrier = board->carriers; carrier < board->carriers + threads; carrier++) {
+        carrier->loop = loop_new();
+        carrier->stop = evtimer_new(carrier->loop, on_stop, carrier->loop);
+        carrier->thread = g_thread_new("work-link", carry, carrier->loop);
+    }
+    return board;
+}
+
+void switchboard_free(Switchboard *board)
+{
+    g_mutex_lock(&board->lock);
+    while (board->open_count > 0)
+        g_cond_wait(&board->emptied, &board->lock);
+    g_mutex_unlock(&board->lock);
+
+    for (Carrier *carrier = board->carriers; carrier < board->carriers + board->count; carrier++) {
+        event_active(carrier->stop, 0, 0);
+        g_thread_join(carrier->thread);
+        event_free(carrier->stop);
+        event_base_free(carrier->loop);
+    }
+    g_cond_clear(&board->emptied);
+    g_mutex_clear(&board->lock);
+    g_free(board);
+}
+
 static struct event_base *take_place(Switchboard *board)
 {
     g_mutex_lock(&board->lock);
@@ -65,11 +70,6 @@ static struct event_base *take_place(Switchboard *board)
 
     Carrier *carrier = &board->carriers[board->next];
     board->next = (board->next + 1) % board->count;
-    if (!carrier->loop) {
-        carrier->loop = loop_new();
-        carrier->stop = evtimer_new(carrier->loop, on_stop, carrier->loop);
-        carrier->thread = g_thread_new("work-link", carry, carrier->loop);
-    }
     return carrier->loop;
 }
 
