@@ -66,6 +66,17 @@ static GPtrArray *rule_paths(const Config *config)
     return paths;
 }
 
+Bundle *rules_gather(const Config *config, const char *const *rule_files, GError **error)
+{
+    RulePaths paths = {
+        .paths = rule_files,
+        .classification_file = if_present(config->classification_file),
+        .reference_file = if_present(config->reference_file),
+        .threshold_file = if_present(config->threshold_file),
+    };
+    return bundle_gather(&paths, error);
+}
+
 bool rules_load(const Config *config, LoadedRules *rules, GError **error)
 {
     if (config->rule_files->len == 0 && !config->stands_in) {
@@ -73,13 +84,7 @@ bool rules_load(const Config *config, LoadedRules *rules, GError **error)
         return false;
     }
     g_autoptr(GPtrArray) files = rule_paths(config);
-    RulePaths paths = {
-        .paths = (const char *const *)files->pdata,
-        .classification_file = if_present(config->classification_file),
-        .reference_file = if_present(config->reference_file),
-        .threshold_file = if_present(config->threshold_file),
-    };
-    g_autoptr(Bundle) source = bundle_gather(&paths, error);
+    g_autoptr(Bundle) source = rules_gather(config, (const char *const *)files->pdata, error);
     if (!source)
         return false;
 

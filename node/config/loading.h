@@ -13,6 +13,10 @@ typedef struct {
 void loaded_rules_clear(LoadedRules *rules);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LoadedRules, loaded_rules_clear)
 
+/* These files, of which there may be none, with the classification, reference and threshold files of
+ * `config`. */
+Bundle *rules_gather(const Config *config, const char *const *rule_files, GError **error);
+
 /* Binds `source` to this site's variables and compiles it. Skipped rules are added to `problems`. */
 bool rules_compile(const Config *config, Bundle *source, GArray *problems, LoadedRules *rules,
                    GError **error);

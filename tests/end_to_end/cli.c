@@ -60,6 +60,12 @@ static const ScriptRow rows[] = {
     { "rules/bad-one-is-fatal", SCAN "-S invalid.rules --init-errors-fatal", 1, "*sid 2*" },
     { "rules/none-usable", "picket -r capture -S unsupported.rules", 1, "*no usable rule*" },
     { "rules/missing", "picket -r capture -S gone.rules", 1, "*gone.rules*" },
+    { "rules/on-a-node-keep-its-classes-and-thresholds",
+      "echo 'config classification: lab,Of the lab,2' >classes; echo 'suppress gen_id 1, sig_id 2' >limits;"
+      "echo 'alert tcp any any -> any any (content:\"GET\"; classtype:lab; sid:2;)' | sed 'p; s/sid:2/sid:3/' >r.rules;"
+      "set -- --set classification-file=classes --set threshold-file=limits; picket -r capture -S r.rules -l lone $*;"
+      "picket --state state --engine cpu $* & echo $! >node.pid; await 'picketctl --state state status';"
+      "picketctl --state state scan capture -S r.rules && cmp eve.json lone/eve.json && cat eve.json", 0, "*1 alert*Of the lab*" },
     { "check/good", "picket -T -S good.rules --summary s && cat s", 0, "*\"loaded\": 1,*" },
     { "check/no-rules", "echo 'engine: cpu' >c; picket -T -c c --summary s && cat s", 0, "c is valid*\"loaded\": 0,*" },
     { "check/bad-filter", "picket -T -S good.rules --set bpf-filter=port", 1, "*BPF filter*" },

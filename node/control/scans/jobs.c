@@ -147,9 +147,16 @@ static json_t *describe(const Job *job)
 
 /* On the job's thread */
 
+/* As with `picket -r`, -S takes the place of the rules, and not of the classification or the thresholds. */
 static bool load_own_rules(Job *job, GError **error)
 {
-    job->own_rules = compiled_set_new(job->request->node->config, job->request->attached.bundle, error);
+    const Config *config = job->request->node->config;
+    g_autoptr(Bundle) set = bundle_decode(job->request->attached.bundle, error);
+    g_autoptr(Bundle) local = set ? rules_gather(config, (const char *[]){ NULL }, error) : NULL;
+    if (!local)
+        return false;
+    g_autoptr(Overlay) overlay = overlay_new(local->entries->len > 0 ? local : NULL);
+    job->own_rules = compiled_set_overlaid(config, set, overlay, error);
     if (job->own_rules)
         job->binding = binding_ref(job->own_rules->binding);
     return job->own_rules != NULL;
