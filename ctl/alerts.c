@@ -1,9 +1,8 @@
 /* `picketctl alerts`: fetches the members' alerts page by page, and prints them in the order of their times.
  */
-#include <errno.h>
-
 #include "ctl/invocation.h"
 #include "ctl/table.h"
+#include "net/process.h"
 #include "proto/duration.h"
 #include "proto/error.h"
 #include "proto/eve_line.h"
@@ -123,7 +122,7 @@ static bool print_round(Viewer *viewer, GError **error)
     g_array_set_size(viewer->alerts, 0);
     if (viewer->style == STYLE_ARRAY)
         puts(viewer->printed > 0 ? "\n]" : "[]");
-    return fflush(stdout) == 0 || FAIL(error, "cannot write the output: %s", g_strerror(errno));
+    return standard_output_finish("", error);
 }
 
 /* Fetching */

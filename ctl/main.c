@@ -3,6 +3,7 @@
 
 #include "ctl/invocation.h"
 #include "ctl/table.h"
+#include "net/process.h"
 #include "proto/error.h"
 
 #define DEFAULT_STATE_FOLDER "/var/lib/picket"
@@ -238,8 +239,9 @@ static int show(const json_t *reply, View *view, bool as_json)
         print_json(result, error);
     else if (result)
         view(result);
-    if (fflush(stdout) != 0) {
-        perror("picketctl: cannot write the output");
+    g_autoptr(GError) failure = NULL;
+    if (!standard_output_finish("", &failure)) {
+        fprintf(stderr, "picketctl: %s\n", failure->message);
         status = ERROR_FAILED;
     }
     for (size_t i = 0; i < json_array_size(notes); i++)
@@ -253,6 +255,7 @@ static int show(const json_t *reply, View *view, bool as_json)
 
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
+    process_prepare();
     setlocale(LC_CTYPE, "");
     g_auto(Options) options = { 0 };
     g_autoptr(GError) error = NULL;

@@ -205,7 +205,7 @@ static bool list_folder(const char *folder, GTree *paths, GError **error)
     g_autoptr(GDir) dir = g_dir_open(folder, 0, &cause);
     if (!dir)
         return FAIL(error, "%s", cause->message);
-    for (const char *name; (name = g_dir_read_name(dir));) {
+    for (const char *name; errno = 0, (name = g_dir_read_name(dir));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         if (!g_file_test(path, G_FILE_TEST_IS_DIR))
             g_tree_insert(paths, g_steal_pointer(&path), NULL);
@@ -213,7 +213,7 @@ static bool list_folder(const char *folder, GTree *paths, GError **error)
                  !list_folder(path, paths, error))
             return false;
     }
-    return true;
+    return errno == 0 || FAIL(error, "cannot list %s: %s", folder, g_strerror(errno));
 }
 
 /* Adds those files of a folder or archive that belong to a rule set. A NULL content is read from disk. */
@@ -243,6 +243,8 @@ static bool add_folder(Gathering *gathering, const char *folder, GError **error)
 static Archive *open_archive(Bytes bytes)
 {
     Archive *archive = archive_read_new();
+    if (!archive)
+        g_error("out of memory");
     archive_read_support_filter_gzip(archive);
     archive_read_support_filter_bzip2(archive);
     archive_read_support_filter_xz(archive);
@@ -255,8 +257,11 @@ static Archive *open_archive(Bytes bytes)
     return archive;
 }
 
+/* Only errno tells of a lack of memory, which libarchive takes for damage or for an empty file. */
 static bool fail_damaged(Archive *archive, const char *path, GError **error)
 {
+    if (errno == ENOMEM)
+        return FAIL(error, "%s: %s", path, g_strerror(errno));
     const char *cause = archive_errno(archive) ? archive_error_string(archive) : NULL;
     return FAIL(error, "%s: the archive is damaged: %s", path, cause ? cause : "it is cut short");
 }
@@ -316,10 +321,11 @@ static bool add_named(Gathering *gathering, const char *path, GError **error)
     g_autoptr(GBytes) file = read_file(path, error);
     if (!file)
         return false;
+    errno = 0;
     g_autoptr(Archive) archive = open_archive(bytes_in(file));
     struct archive_entry *member;
     int status = archive_read_next_header(archive, &member);
-    if (status < ARCHIVE_WARN)
+    if (status < ARCHIVE_WARN || (status == ARCHIVE_EOF && errno == ENOMEM))
         return fail_damaged(archive, path, error);
     if (status != ARCHIVE_EOF && archive_format(archive) != ARCHIVE_FORMAT_RAW)
         return add_archive(gathering, archive, member, path, error);

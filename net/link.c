@@ -2,6 +2,7 @@
 
 #include <openssl/ssl.h>
 
+#include "net/log.h"
 #include "net/loop.h"
 #include "net/transport.h"
 #include "proto/fields.h"
@@ -234,8 +235,11 @@ static void find_room(Link *link)
         arrival->body = link->owner.handlers->place(link, &arrival->header, link->owner.context);
     if (!arrival->body)
         arrival->body = arrival->own_body = g_try_malloc(arrival->header.length + 1);
-    if (!arrival->body)
-        doom(link, LINK_LOST, "there is no memory for a frame of %u bytes", arrival->header.length);
+    if (!arrival->body) {
+        log_refusal("a link is closed, as there is no memory for a frame of %u bytes",
+                    arrival->header.length);
+        doom(link, LINK_LOST, "there is no memory for its frame");
+    }
 }
 
 static void admit_header(Link *link)

@@ -7,11 +7,12 @@ net_sources = files(
   'listener.c',
   'log.c',
   'loop.c',
+  'process.c',
   'socket.c',
   'throttle.c',
   'transport.c',
 )
-net_deps = [proto, archive, event, openssl]
+net_deps = [proto, archive, event, jansson, openssl]
 net = declare_dependency(
   link_with: static_library('net', net_sources, dependencies: net_deps),
   dependencies: net_deps,

@@ -1,5 +1,6 @@
 #include "node/capture/filter.h"
 
+#include <errno.h>
 #include <linux/filter.h>
 #include <pcap.h>
 
@@ -36,10 +37,13 @@ static bool compile(CaptureFilter *filter, uint32_t link_type, const char *expre
     if (!pcap)
         return FAIL(error, "out of memory");
     struct bpf_program *program = &filter->programs[link_type];
+    errno = 0;
     bool optimised = pcap_compile(pcap, program, expression, 1, PCAP_NETMASK_UNKNOWN) == 0 ||
                      FAIL(error, "the BPF filter '%s' is invalid: %s", expression, pcap_geterr(pcap));
     if (optimised || pcap_compile(pcap, program, expression, 0, PCAP_NETMASK_UNKNOWN) == 0)
         filter->runs_here[link_type] = !needs_kernel(program);
+    if (!optimised && errno == ENOMEM)
+        g_error("out of memory for the BPF filter");
     pcap_close(pcap);
     return optimised;
 }

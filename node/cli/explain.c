@@ -1,8 +1,7 @@
 /* `picket explain SID`: says why a rule did or did not alert. */
-#include <stdio.h>
-
-#include "node/cli/commands.h"
 #include "node/explain/explain.h"
+#include "net/process.h"
+#include "node/cli/commands.h"
 #include "proto/error.h"
 
 bool command_explain(const Invocation *invocation, GError **error)
@@ -21,6 +20,5 @@ bool command_explain(const Invocation *invocation, GError **error)
 
     g_autoptr(GString) account = g_string_new(NULL);
     bool done = explain_rule(name, invocation->config, &rules, inputs, account, error);
-    fputs(account->str, stdout);
-    return done;
+    return standard_output_finish(account->str, done ? error : NULL) && done;
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "gpu/dispatch/dispatcher.h"
+#include "net/process.h"
 #include "node/cli/commands.h"
 #include "node/config/leftovers.h"
 #include "node/decrypt/keys.h"
@@ -85,6 +86,7 @@ static int run_configured(Candidate command, Invocation invocation)
         leftovers_report(config);
     if (command.kind != KIND_ENGINE || service_start(invocation.service, invocation.options->detach, &error))
         command.run(&invocation, &error);
+    standard_output_finish("", error ? NULL : &error);
     service_end(invocation.service, error);
     return status_of(error);
 }
@@ -108,6 +110,7 @@ static void relay(G_GNUC_UNUSED const char *domain, GLogLevelFlags level, const 
 
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
+    process_prepare();
     setlocale(LC_CTYPE, "");
     raise_descriptor_limit();
     g_log_set_handler(NULL, G_LOG_LEVEL_MESSAGE | G_LOG_LEVEL_INFO, relay, NULL);

@@ -247,7 +247,8 @@ static bool read_file(Walk walk, unsigned depth, GError **error)
     yaml_document_t yaml;
     /* libyaml skips a byte-order mark but counts it as a column, after which it refuses a `%YAML` line. */
     Bytes input = bytes_after_order_mark((Bytes){ (const uint8_t *)text, length });
-    yaml_parser_initialize(&parser);
+    if (!yaml_parser_initialize(&parser))
+        g_error("out of memory");
     yaml_parser_set_input_string(&parser, input.at, input.length);
     if (!yaml_parser_load(&parser, &yaml))
         return FAIL(error, "%s:%zu: not valid YAML: %s%s", walk.path, parser.problem_mark.line + 1,

@@ -75,6 +75,8 @@ static void on_frame(G_GNUC_UNUSED Link *link, const FrameHeader *header, Bytes 
     } else if (caller->bundle_room) {
         g_bytes_unref(caller->attached.bundle);
         caller->attached.bundle = g_bytes_new_take(g_steal_pointer(&caller->bundle_room), body.length);
+    } else if (header->type == FRAME_BUNDLE) {
+        drop_caller(caller, "the node has no memory for the rules");
     }
 }
 

@@ -29,6 +29,8 @@ static bool check_regex(Draft *draft, const char *regex, uint32_t *options, uint
     }
     if (!error)
         return true;
+    if (error == PCRE2_ERROR_HEAP_FAILED)
+        g_error("out of memory for regular expressions");
     /* PCRE2 has these from 10.43 on. */
     if (error == PCRE2_ERROR_LOOKBEHIND_NOT_FIXED_LENGTH)
         return draft_lack(draft, "lookbehind", "a lookbehind of varying length");

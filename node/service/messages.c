@@ -7,6 +7,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "net/process.h"
 #include "node/base/json.h"
 
 struct Messages {
@@ -178,16 +179,22 @@ Messages *messages_open(const MessageSettings *settings, const char *folder)
     return messages;
 }
 
+static void replace_descriptor(Messages *messages, int fd)
+{
+    process_tell_end_to(fd);
+    if (messages->fd >= 0)
+        close(messages->fd);
+    messages->fd = fd;
+}
+
 /* Puts `fd` in the place of the former file. Without one, standard error serves if it is not in use. */
 static void switch_file(Messages *messages, int fd)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&messages->lock);
     if (fd < 0 && messages->held && !messages->outputs[TO_CONSOLE].enabled)
         fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-    if (fd >= 0 && messages->fd >= 0)
-        close(messages->fd);
     if (fd >= 0)
-        messages->fd = fd;
+        replace_descriptor(messages, fd);
 
     g_autoptr(GString) held = g_steal_pointer(&messages->held);
     if (held && fd >= 0)
@@ -211,8 +218,7 @@ void messages_close(Messages *messages)
     if (messages->held)
         messages_open_file(messages);
     log_set_writer(NULL, NULL);
-    if (messages->fd >= 0)
-        close(messages->fd);
+    replace_descriptor(messages, -1);
     g_mutex_clear(&messages->lock);
     g_free(messages->folder);
     g_free(messages->path);

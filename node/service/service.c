@@ -82,20 +82,11 @@ static bool write_pid_file(Service *service, const char *path, GError **error)
     return FAIL(error, "cannot write %s: %s", path, g_strerror(cause));
 }
 
-/*
- * A log whose reader has left, or which has reached a limit on file size, is to fail like one on a full disk.
- * The signals to reload and to reopen may come before anything attends to them.
- */
-static void ignore_signals(void)
-{
-    static const int numbers[] = { SIGPIPE, SIGXFSZ, SIGUSR2, SIGHUP };
-    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
-        signal(numbers[i], SIG_IGN);
-}
-
 bool service_start(Service *service, bool detach, GError **error)
 {
-    ignore_signals();
+    /* The signals to reload and to reopen may come before anything attends to them. */
+    signal(SIGUSR2, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
     const char *pid_file = service->settings->pid_file;
     return (!detach || enter_background(service, error)) &&
            (!pid_file || write_pid_file(service, pid_file, error));
