@@ -3,13 +3,13 @@ programs = {}
 subdir('support')
 subdir('bench')
 demo = executable('picket-demo', 'support/demo.c', dependencies: support)
-foreach folder : ['proto', 'net', 'gpu', 'node', 'decrypt', 'limits', 'cluster', 'end_to_end', 'properties', 'fuzz']
+foreach folder : ['proto', 'net', 'gpu', 'node', 'decrypt', 'limits', 'cluster', 'end_to_end', 'faults', 'properties', 'fuzz']
   subdir(folder)
 endforeach
 
 # A test finds the built programs through PICKET_BUILD, and conf/ and docs/ through PICKET_SOURCE.
 test_environment = {'PICKET_BUILD': meson.project_build_root(), 'PICKET_SOURCE': meson.project_source_root()}
-under_test = [picket, picketctl, picket_stand_in, demo, make_flood]
+under_test = [picket, picketctl, picket_stand_in, demo, make_flood, saboteur]
 foreach name, sources : programs
   program = executable('test-' + name, sources, dependencies: support)
   test(name, program, protocol: 'tap', env: test_environment, depends: under_test, timeout: 600)
