@@ -42,7 +42,7 @@ glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
 base_deps = [glib, dependency('threads'), cc.find_library('m')]
 archive = dependency('libarchive')
 brotli = dependency('libbrotlidec')
-codecs = [cc.find_library('bz2'), dependency('liblz4'), dependency('liblzma'), dependency('libzstd'), dependency('zlib')]
+codecs = [cc.find_library('bz2'), dependency('liblz4'), dependency('liblzma'), dependency('libzstd')]
 event = [dependency('libevent'), dependency('libevent_openssl'), dependency('libevent_pthreads')]
 isal = dependency('libisal')
 jansson = dependency('jansson')
@@ -53,6 +53,7 @@ pcap = dependency('libpcap', include_type: 'system')
 pcre2 = dependency('libpcre2-8')
 psl = dependency('libpsl')
 yaml = dependency('yaml-0.1')
+zlib = dependency('zlib')
 
 subdir('proto')
 subdir('net')

@@ -12,7 +12,7 @@ gpu_sources = files(
   'matcher/finder.c',
   'matcher/matcher.c',
 )
-gpu_deps = [proto, isal, magic, openssl, pcre2, psl]
+gpu_deps = [proto, magic, openssl, pcre2, psl, zlib]
 gpu_c_args = []
 subdir('filter')
 subdir('cuda')

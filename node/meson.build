@@ -6,7 +6,7 @@ foreach stage : ['base', 'decode', 'capture', 'parse', 'app', 'session', 'flow',
   subdir(stage)
 endforeach
 
-node_deps = [proto, net, gpu, archive, brotli, codecs, isal, jansson, nghttp2, openssl, pcap, yaml]
+node_deps = [proto, net, gpu, archive, brotli, codecs, isal, jansson, nghttp2, openssl, pcap, yaml, zlib]
 node = declare_dependency(
   link_with: static_library('node', node_sources, dependencies: node_deps),
   dependencies: node_deps,

@@ -74,9 +74,12 @@ static Bytes subject_bytes(const Subject *subject)
 static void transform(Machine *machine, const Section *section, Subject *subject)
 {
     Interpreter *interpreter = (Interpreter *)machine;
-    Bytes result = transformer_apply(interpreter->transformer, section->transforms, subject_bytes(subject));
-    subject->at = result.at;
-    subject->length = result.length;
+    Transformed result =
+        transformer_apply(interpreter->transformer, section->transforms, subject_bytes(subject));
+    subject->at = result.bytes.at;
+    subject->length = result.bytes.length;
+    if (result.gave_up)
+        machine->failure = VERDICT_PCRE_LIMIT;
 }
 
 /* A relative expression sees nothing before the cursor, so `^` matches there. */

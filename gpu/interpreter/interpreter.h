@@ -17,8 +17,13 @@
 /* The places to go back to: a stack that forgets its oldest entry when it is full. */
 typedef struct {
     OpPlace places[MAX_RETRIES];
-    uint32_t top, count;
+    uint32_t top, count; /* they differ by the entries that were forgotten */
 } Retries;
+
+PORTABLE void retries_clear(Retries *retries)
+{
+    retries->top = retries->count = 0;
+}
 
 PORTABLE TryResult machine_step(Machine *machine, const Subject *subject, OpPlace *place, uint32_t end)
 {
@@ -54,7 +59,7 @@ PORTABLE uint32_t machine_pass_over(Machine *machine, uint32_t from, uint32_t en
 PORTABLE bool machine_run_ops(Machine *machine, const Subject *subject, uint32_t first, uint32_t end)
 {
     Retries retries;
-    retries.top = retries.count = 0;
+    retries_clear(&retries);
     bool cursor_known = true;
     for (OpPlace place = { first, 0, 0 };;) {
         uint32_t next =
@@ -62,7 +67,7 @@ PORTABLE bool machine_run_ops(Machine *machine, const Subject *subject, uint32_t
         if (next == end)
             return true;
         if (next != place.op)
-            retries.count = 0;
+            retries_clear(&retries);
         if (machine->steps_left == 0) {
             machine->failure = VERDICT_OUT_OF_STEPS;
             return false;
@@ -75,12 +80,14 @@ PORTABLE bool machine_run_ops(Machine *machine, const Subject *subject, uint32_t
         if (step == TRY_FINISHED)
             return true;
         if (step == TRY_COMMITTED || step == TRY_HOPELESS)
-            retries.count = 0;
+            retries_clear(&retries);
         if (step == TRY_FAILED || step == TRY_HOPELESS) {
             if (machine_host(machine) && machine_host(machine)->failed)
                 machine_host(machine)->failed(machine, subject, tried);
-            if (retries.count == 0)
+            if (retries.count == 0) {
+                machine->failure = retries.top > 0 ? VERDICT_OUT_OF_STEPS : machine->failure;
                 return false;
+            }
             retries.count--;
             place = retries.places[--retries.top % MAX_RETRIES];
             continue;

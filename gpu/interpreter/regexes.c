@@ -3,6 +3,12 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+/*
+ * For a regex that has no machine code. PCRE2's own limit is 20 GB, and a runner keeps what it has once
+ * taken. Machine code has 32 KiB of stack instead, as in Suricata.
+ */
+enum { HEAP_LIMIT_KIB = 16 << 10 };
+
 typedef struct {
     gsize once;
     pcre2_code *code; /* NULL if it does not compile */
@@ -27,6 +33,7 @@ Regexes *regexes_new(const Program *program, const MatcherSettings *settings)
     regexes->limits = pcre2_match_context_create(NULL);
     if (!regexes->limits)
         g_error("out of memory for regular expressions");
+    pcre2_set_heap_limit(regexes->limits, HEAP_LIMIT_KIB);
     if (settings->pcre_match_limit)
         pcre2_set_match_limit(regexes->limits, settings->pcre_match_limit);
     if (settings->pcre_depth_limit)
@@ -68,21 +75,40 @@ static bool lacks_lower_bound(Bytes rest)
     return end > 2 && end < rest.length && rest.at[end] == '}';
 }
 
-/* Suricata's PCRE2 reads `{,5}` as `{0,5}`, and one before 10.43 as plain text. So the 0 is written out. */
-static GString *with_lower_bounds(Bytes pattern)
+/* The length of `rest` up to and with `closer`, or all of it. */
+static size_t length_through(Bytes rest, Bytes closer)
+{
+    const uint8_t *found = memmem(rest.at, rest.length, closer.at, closer.length);
+    return found ? (size_t)(found - rest.at) + closer.length : rest.length;
+}
+
+/* How much of `rest` is an escape, a quotation, a comment, a class's start or a POSIX name; else 1. */
+static size_t item_length(Bytes rest, bool in_class)
+{
+    if (bytes_start_with(rest, BYTES("\\Q")))
+        return length_through(rest, BYTES("\\E"));
+    if (rest.at[0] == '\\')
+        return bytes_start_with(rest, BYTES("\\c")) ? 3 : 2;
+    if (in_class) {
+        Bytes name =
+            bytes_head(rest, bytes_start_with(rest, BYTES("[:")) ? length_through(rest, BYTES("]")) : 0);
+        return name.length > 3 && name.at[name.length - 2] == ':' ? name.length : 1;
+    }
+    if (bytes_start_with(rest, BYTES("(?#")))
+        return length_through(rest, BYTES(")"));
+    return bytes_start_with(rest, BYTES("[^]")) ? 3 : bytes_start_with(rest, BYTES("[]")) ? 2 : 1;
+}
+
+GString *regex_with_lower_bounds(Bytes pattern)
 {
     GString *text = g_string_sized_new(pattern.length + 1);
-    bool in_class = false, in_quote = false, escaped = false;
-    for (size_t i = 0; i < pattern.length; i++) {
-        char letter = (char)pattern.at[i];
-        g_string_append_c(text, letter);
-        if (escaped && (letter == 'Q' || letter == 'E'))
-            in_quote = letter == 'Q';
-        else if (!escaped && !in_quote && (letter == '[' || letter == ']'))
-            in_class = letter == '[';
-        else if (!escaped && !in_quote && !in_class && lacks_lower_bound(bytes_after(pattern, i)))
+    for (bool in_class = false; pattern.length > 0;) {
+        Bytes item = bytes_head(pattern, item_length(pattern, in_class));
+        g_string_append_len(text, (const char *)item.at, (gssize)item.length);
+        if (!in_class && lacks_lower_bound(pattern))
             g_string_append_c(text, '0');
-        escaped = !escaped && letter == '\\';
+        in_class = in_class ? item.at[0] != ']' : item.at[0] == '[';
+        pattern = bytes_after(pattern, item.length);
     }
     return text;
 }
@@ -91,19 +117,13 @@ static void compile(const Program *program, const Regex *regex, Compiled *compil
 {
     int error;
     PCRE2_SIZE error_offset;
-    g_autoptr(GString) pattern =
-        with_lower_bounds((Bytes){ program_bytes(program) + regex->pattern.first, regex->pattern.count });
+    g_autoptr(GString) pattern = regex_with_lower_bounds(
+        (Bytes){ program_bytes(program) + regex->pattern.first, regex->pattern.count });
     compiled->code =
         pcre2_compile((PCRE2_SPTR)pattern->str, pattern->len, regex->options, &error, &error_offset, NULL);
-    if (!compiled->code || pcre2_jit_compile(compiled->code, PCRE2_JIT_COMPLETE) != 0)
-        return;
-
-    /* A pattern can turn the JIT off, or ask for UTF, which traffic must then be checked to be. */
-    size_t native_size = 0;
-    uint32_t options = 0;
-    pcre2_pattern_info(compiled->code, PCRE2_INFO_JITSIZE, &native_size);
-    pcre2_pattern_info(compiled->code, PCRE2_INFO_ALLOPTIONS, &options);
-    compiled->is_native = native_size > 0 && !(options & PCRE2_UTF);
+    bool has_machine_code = compiled->code && pcre2_jit_compile(compiled->code, PCRE2_JIT_COMPLETE) == 0;
+    /* Only pcre2_match() heeds the settings that a pattern can begin with: (*NO_JIT), (*UTF), (*NOTEMPTY). */
+    compiled->is_native = has_machine_code && !g_str_has_prefix(pattern->str, "(*");
 }
 
 static const Compiled *compiled_regex(Regexes *regexes, uint32_t regex)

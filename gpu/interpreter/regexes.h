@@ -7,6 +7,9 @@
 #include "proto/bytes.h"
 #include "proto/program.h"
 
+/* Writes `{,5}` as `{0,5}`. Suricata's PCRE2 reads it so, and one before 10.43 as plain text. */
+GString *regex_with_lower_bounds(Bytes pattern);
+
 /* Shared between threads. It borrows the program. */
 typedef struct Regexes Regexes;
 

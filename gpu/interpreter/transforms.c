@@ -1,9 +1,10 @@
 #include "gpu/interpreter/transforms.h"
 
-#include <isa-l/igzip_lib.h>
+#define ZLIB_CONST
 #include <libpsl.h>
 #include <magic.h>
 #include <openssl/evp.h>
+#include <zlib.h>
 
 #include "gpu/interpreter/byte_ops.h"
 #include "gpu/interpreter/encodings.h"
@@ -15,7 +16,8 @@ enum {
 
 typedef struct {
     Run transforms; /* empty in an entry that is unused */
-    Bytes input, output;
+    Bytes input;
+    Transformed output;
     Room room;
 } Result;
 
@@ -26,7 +28,6 @@ struct Transformer {
     magic_t magic;
     bool magic_tried;
     EVP_MD_CTX *digest;
-    struct inflate_state *inflater;
     Room spare;
     Result cache[CACHE_SIZE];
     unsigned next_victim;
@@ -38,6 +39,7 @@ typedef struct {
     const Transform *transform;
     Bytes in;
     uint8_t *out;
+    bool *gave_up;
 } Call;
 
 uint8_t *room_for(Room *room, size_t length)
@@ -178,6 +180,7 @@ static size_t xor_with_key(Call call)
 static size_t pcrexform(Call call)
 {
     RegexResult result = regex_run(call.transformer->runner, call.transform->regex, call.in, 0);
+    *call.gave_up |= result.outcome == REGEX_GAVE_UP;
     return emit(call, result.group.at ? result.group : call.in);
 }
 
@@ -192,21 +195,21 @@ static size_t from_base64(Call call)
     return length > 0 ? length : emit(call, call.in);
 }
 
-/* What is there before an error, or before the cap, is kept. */
+/* What is there before an error, or before the cap, is kept. ISA-L would not say how much that is. */
 static size_t inflate_data(Call call)
 {
-    Transformer *transformer = call.transformer;
-    if (!transformer->inflater)
-        transformer->inflater = g_new(struct inflate_state, 1);
-    struct inflate_state *state = transformer->inflater;
-    isal_inflate_init(state);
-    state->crc_flag = call.transform->code == TRANSFORM_GUNZIP ? ISAL_GZIP : ISAL_ZLIB;
-    state->next_in = (uint8_t *)call.in.at;
-    state->avail_in = call.in.length;
-    state->next_out = call.out;
-    state->avail_out = call.transform->bytes;
-    isal_inflate(state);
-    return call.transform->bytes - state->avail_out;
+    enum { GZIP_BITS = 16 + MAX_WBITS };
+    z_stream stream = {
+        .next_in = call.in.at,
+        .avail_in = call.in.length,
+        .next_out = call.out,
+        .avail_out = call.transform->bytes,
+    };
+    if (inflateInit2(&stream, call.transform->code == TRANSFORM_GUNZIP ? GZIP_BITS : MAX_WBITS) != Z_OK)
+        g_error("out of memory for zlib");
+    inflate(&stream, Z_FINISH);
+    inflateEnd(&stream);
+    return call.transform->bytes - stream.avail_out;
 }
 
 /* `domain` gives the name that was registered, and `tld` the public suffix that it was registered under. */
@@ -220,15 +223,20 @@ static size_t domain_part(Call call)
     return part ? emit(call, bytes_of_text(part)) : 0;
 }
 
+/* Each thread may use a handle of its own, but libmagic does not say that two can load at once. */
 static magic_t open_magic(const char *file)
 {
+    static GMutex lock;
+    static bool warned;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     magic_t magic = magic_open(MAGIC_NONE);
     if (magic && magic_load(magic, file) == 0)
         return magic;
 
-    static gint warned;
-    if (g_atomic_int_compare_and_exchange(&warned, 0, 1))
-        g_message("file.magic rules cannot match: %s", magic ? magic_error(magic) : "libmagic did not start");
+    const char *reason = magic ? magic_error(magic) : NULL;
+    if (!warned)
+        g_message("file.magic rules cannot match: %s", reason ? reason : "libmagic did not start");
+    warned = true;
     g_clear_pointer(&magic, magic_close);
     return NULL;
 }
@@ -280,7 +288,6 @@ void transformer_free(Transformer *transformer)
         g_free(transformer->cache[i].room.at);
     g_free(transformer->spare.at);
     g_clear_pointer(&transformer->magic, magic_close);
-    g_free(transformer->inflater);
     EVP_MD_CTX_free(transformer->digest);
     g_free(transformer);
 }
@@ -314,7 +321,7 @@ static size_t output_bound(const Transform *transform, Bytes input)
     return transforms[transform->code] == inflate_data ? transform->bytes : input.length + MAX_GROWTH;
 }
 
-Bytes transformer_apply(Transformer *transformer, Run chain, Bytes input)
+Transformed transformer_apply(Transformer *transformer, Run chain, Bytes input)
 {
     const Transform *table = program_transforms(transformer->program);
     for (int i = 0; i < CACHE_SIZE; i++)
@@ -323,13 +330,15 @@ Bytes transformer_apply(Transformer *transformer, Run chain, Bytes input)
 
     Result *result = &transformer->cache[transformer->next_victim++ % CACHE_SIZE];
     result->transforms = chain;
-    result->input = result->output = input;
+    result->input = input;
+    result->output = (Transformed){ input };
     /* As in Suricata, no transform changes an empty buffer. */
-    for (uint32_t i = 0; i < chain.count && result->output.length > 0; i++) {
+    for (uint32_t i = 0; i < chain.count && result->output.bytes.length > 0; i++) {
         Room written = transformer->spare;
-        Call call = { transformer, &table[chain.first + i], result->output };
+        Call call = { transformer, &table[chain.first + i], result->output.bytes,
+                      .gave_up = &result->output.gave_up };
         call.out = room_for(&written, output_bound(call.transform, call.in));
-        result->output = (Bytes){ call.out, transforms[call.transform->code](call) };
+        result->output.bytes = (Bytes){ call.out, transforms[call.transform->code](call) };
         transformer->spare = result->room;
         result->room = written;
     }

@@ -21,5 +21,9 @@ void transformer_free(Transformer *transformer);
 /* Drops all results, because the bytes that they came from have changed. */
 void transformer_forget(Transformer *transformer);
 
-/* The result is padded as a span is, and valid until the next call. */
-Bytes transformer_apply(Transformer *transformer, Run chain, Bytes input);
+typedef struct {
+    Bytes bytes;  /* padded as a span is, and valid until the next call */
+    bool gave_up; /* a pcrexform reached a limit, and so changed nothing */
+} Transformed;
+
+Transformed transformer_apply(Transformer *transformer, Run chain, Bytes input);

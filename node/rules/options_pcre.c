@@ -2,14 +2,16 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "gpu/interpreter/regexes.h"
 #include "node/rules/options.h"
 
 /* Returns 0 or PCRE2's error code. The optimisations are left out: they take time and find no error. */
 static int try_regex(const char *regex, uint32_t options, size_t *offset, uint32_t *captures)
 {
     int error;
+    g_autoptr(GString) pattern = regex_with_lower_bounds(bytes_of_text(regex));
     pcre2_code *code =
-        pcre2_compile((PCRE2_SPTR)regex, PCRE2_ZERO_TERMINATED,
+        pcre2_compile((PCRE2_SPTR)pattern->str, pattern->len,
                       options | PCRE2_NO_AUTO_POSSESS | PCRE2_NO_START_OPTIMIZE, &error, offset, NULL);
     if (!code)
         return error;

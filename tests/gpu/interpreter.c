@@ -1,6 +1,7 @@
 /* A rule's options on one unit give a verdict. The odd ones among these are Suricata's. */
 #include "gpu/interpreter/interpreter.h"
 #include "gpu/interpreter/host_interpreter.h"
+#include "gpu/interpreter/regexes.h"
 #include "proto/batch_builder.h"
 #include "tests/support/rules.h"
 
@@ -132,6 +133,9 @@ static void test_regexes(void)
         { "pcre:\"/\\d/\"; content:\"x\"; within:1;", TEXT("1 2x"), TEXT("1 x") },
         { "pcre:\"/\\d/\"; content:\"x\"; distance:0; content:\"y\";", TEXT("y1x"), TEXT("yx1") },
         { "pcre:\"/^a{,2}b[{,2}]\\{,2}/\";", TEXT("aab,{,2}"), TEXT("aab0{,2}") },
+        { "pcre:\"/(*NOTEMPTY)a*/\";", TEXT("ba"), TEXT("b") },
+        { "pcre:\"/^[]{,2}][[:alpha:]{,2}]/\";", TEXT("]{"), TEXT("]0") },
+        { "pcre:\"/^[^]{,2}](?#[)\\Q[{,1}\\E\\c[a{,2}$/\";", TEXT("0[{,1}\33aa"), TEXT("0[{,1}\33aaa") },
     };
     assert_pairs(rows, G_N_ELEMENTS(rows), BUF_PACKET);
 }
@@ -202,6 +206,11 @@ static void test_transforms(void)
         { "domain;", TEXT("www.example.co.uk"), "example.co.uk" },
         { "tld;", TEXT("www.example.co.uk"), "co.uk" },
         { "zlib_deflate;", TEXT("\x78\x9c\x4b\x4c\x4a\x06\x00\x02\x4d\x01\x27"), "abc" },
+        /* A copy from before the start follows the text. */
+        { "zlib_deflate;",
+          TEXT(
+              "\x78\x9c\x4b\x4c\x4a\x4e\xc1\xa2\x34\x31\x2f\x45\x21\x37\xbf\x28\x55\xa1\x24\xb5\xa2\x04\x00"),
+          "abcd" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
         g_autofree char *options = g_strdup_printf("http.header; %s content:\"%s\"; startswith; endswith;",
@@ -256,11 +265,41 @@ static void test_limits(void)
     assert_verdict("content:\"a\"; content:\"b\"; within:1;", pieces, VERDICT_OUT_OF_STEPS);
     assert_verdict("content:\"a\"; content:\"b\"; distance:0;", pieces, VERDICT_NO_MATCH);
     assert_verdict("pcre:\"/^(?:a|aa)+\\d/\";", pieces, VERDICT_PCRE_LIMIT);
+    assert_verdict("http.uri; pcrexform:\"^(?:a|aa)+(\\d)\"; bsize:1;",
+                   (Piece[MAX_PIECES]){ { BUF_HTTP_URI, bytes_of_text(run) } }, VERDICT_PCRE_LIMIT);
 
     g_autoptr(GString) chain = g_string_new("content:\"a\";");
     for (int i = 0; i < 2 * MAX_RETRIES; i++)
         g_string_append(chain, " content:\"a\"; within:5;");
     assert_verdict(chain->str, pieces, VERDICT_MATCH);
+}
+
+static void test_forgotten_retries(void)
+{
+    g_autoptr(GString) chain = g_string_new("content:\"a\";");
+    g_autoptr(GString) text = g_string_new("a");
+    for (int i = 0; i <= MAX_RETRIES; i++) {
+        g_string_append_printf(chain, " content:\"|%02x|\"; within:5;", 0x80 + i);
+        g_string_append_c(text, (char)(0x80 + i));
+    }
+    g_string_append(chain, " content:\"z\"; within:1;");
+    g_string_append(text, "yyyyy");
+    assert_verdict(chain->str, (Piece[MAX_PIECES]){ { BUF_PACKET, bytes_of_text(text->str) } },
+                   VERDICT_OUT_OF_STEPS);
+}
+
+/* With no other limit, PCRE2 would take a quarter of a gigabyte for this. */
+static void test_regex_heap(void)
+{
+    g_autofree char *run = g_strnfill(1 << 20, 'a');
+    g_autoptr(Ruleset) ruleset =
+        ruleset_of_text("alert ip any any -> any any (pcre:\"/(*NO_JIT)^(?:a|b)+$/\"; sid:1;)");
+    Regexes *regexes = regexes_new(ruleset_program(ruleset), &(MatcherSettings){ 0 });
+    RegexRunner *runner = regex_runner_new(regexes);
+    g_assert_cmpint(regex_run(runner, 0, bytes_head(bytes_of_text(run), 10000), 0).outcome, ==, REGEX_MATCH);
+    g_assert_cmpint(regex_run(runner, 0, bytes_of_text(run), 0).outcome, ==, REGEX_GAVE_UP);
+    regex_runner_free(runner);
+    regexes_free(regexes);
 }
 
 static void test_first_pass(void)
@@ -304,6 +343,8 @@ int main(int argc, char **argv)
     g_test_add_func("/interpreter/transforms", test_transforms);
     g_test_add_func("/interpreter/windows-numbers-and-absent-buffers", test_spans);
     g_test_add_func("/interpreter/limits-are-counted", test_limits);
+    g_test_add_func("/interpreter/limits-count-forgotten-retries", test_forgotten_retries);
+    g_test_add_func("/interpreter/limits-bound-the-heap-of-a-regex", test_regex_heap);
     g_test_add_func("/interpreter/first-pass-passes-over-the-host", test_first_pass);
     g_test_add_func("/interpreter/explains-the-furthest-failure", test_explanation);
     return g_test_run();

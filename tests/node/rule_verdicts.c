@@ -80,6 +80,7 @@ static const Row invalid[] = {
     { "tcp| content:\"a\"; fast_pattern; content:\"b\"; fast_pattern;", "only one" },
     { "tcp| content:\"a\"; fast_pattern:only; offset:1;", "cannot have a position" },
     { "tcp| pcre:\"/(a/\";", "missing closing parenthesis" },
+    { "tcp| pcre:\"/a+{,5}/\";", "does not follow a repeatable item" },
     { "tcp| pcre:\"/a/K\";", "'K' is not a flag" },
     { "tcp| pcre:\"/a/R\";", "needs a content or pcre before it" },
     { "tcp| http.uri; content:\"a\"; pcre:\"/a/P\";", "http.uri is set" },
