@@ -1,6 +1,8 @@
 /* The HTTP parser. The buffers expected of malformed messages are those that Suricata 8 gives. */
 #include <isa-l/igzip_lib.h>
+#include <zlib.h>
 
+#include "node/app/http/coding.h"
 #include "node/app/http/http.h"
 #include "tests/support/dialogue.h"
 #include "tests/support/scanning.h"
@@ -109,8 +111,12 @@ static const Dialogue rows[] = {
     { "coding/of-a-request", APP_HTTP, { POST "Content-Encoding: deflate\r\nContent-Length: 21\r\n\r\n" ZLIB },
       { BUF_FILE_DATA }, INFLATED },
     { "coding/none-after-all", APP_HTTP, { GET, OK "Content-Encoding: gzip\r\n\r\nordinary text", "." },
-      { BUF_FILE_DATA }, "file.data=ordinary text|",
-      .uncut = "only the piece that fails to decode is kept" },
+      { BUF_FILE_DATA }, "file.data=ordinary text|" },
+    { "coding/damaged-after-its-text", APP_HTTP,
+      { GET, OK "Content-Encoding: gzip\r\n\r\n#1f8b0800 00000000 0003 00 0200 fdff#hi#ff#", "." }, { BUF_FILE_SIZE },
+      "filesize=20|", .uncut = "the piece that fails to decode follows as it was sent" },
+    { "coding/text-that-ends-before-it-fails", APP_HTTP, { GET, OK "Content-Encoding: gzip\r\n\r\n<p>", "." },
+      { BUF_FILE_DATA }, "file.data=<p>|" },
 };
 /* clang-format on */
 
@@ -228,6 +234,64 @@ static void test_bomb(void)
     }
 }
 
+enum { TEXT_SIZE = 80000, TEXT_ROOM = 8 * TEXT_SIZE };
+
+/* Returns the length of all that a decoder writes, a little at a time. */
+static size_t decode_all(Bytes stream, uint8_t out[TEXT_ROOM])
+{
+    Pool *pool = pool_new(PLAYER_MEMORY_CAP);
+    BodyDecoder *decoder = decoder_new(CODING_DEFLATE, TEXT_ROOM, pool);
+    size_t length = 0;
+    for (DecoderStatus status = DECODER_FULL; status == DECODER_FULL && length < TEXT_ROOM;) {
+        size_t size = MIN(20000, TEXT_ROOM - length);
+        status = decoder_run(decoder, &stream, out + length, &size);
+        length += size;
+    }
+    decoder_free(decoder);
+    pool_free(pool);
+    return length;
+}
+
+/* With any byte changed, a stream gives what zlib makes of it, less at most one copy's length. */
+static void test_damaged_streams(void)
+{
+    static uint8_t text[TEXT_SIZE], packed[TEXT_SIZE], wanted[TEXT_ROOM], got[TEXT_ROOM];
+    for (size_t i = 0; i < TEXT_SIZE; i++)
+        text[i] = (uint8_t)(i % 300 + i / 10000);
+    z_stream packer = { .next_in = text, .avail_in = TEXT_SIZE, .next_out = packed, .avail_out = TEXT_SIZE };
+    g_assert_cmpint(deflateInit2(&packer, 6, Z_DEFLATED, MAX_WBITS, 8, Z_FIXED), ==, Z_OK);
+    g_assert_cmpint(deflate(&packer, Z_FINISH), ==, Z_STREAM_END);
+    deflateEnd(&packer);
+
+    unsigned cut_short = 0;
+    for (size_t place = 3; place < packer.total_out; place++) {
+        packed[place] ^= 0x5a;
+        uLongf wanted_length = TEXT_ROOM;
+        uncompress(wanted, &wanted_length, packed, packer.total_out);
+        size_t length = decode_all((Bytes){ packed, packer.total_out }, got);
+        g_assert_cmpmem(got, length, wanted, MIN(length, wanted_length));
+        g_assert_cmpuint(length + 258, >=, wanted_length);
+        cut_short += length < wanted_length;
+        packed[place] ^= 0x5a;
+    }
+    g_assert_cmpuint(cut_short, >, 0);
+}
+
+static void test_surplus(void)
+{
+    for (unsigned has_more = 0; has_more <= 1; has_more++) {
+        const Dialogue row = { "",
+                               APP_HTTP,
+                               { GET, OK "Content-Encoding: deflate\r\n\r\n" ZLIB, has_more ? "<" ZLIB : "<",
+                                 "." },
+                               { BUF_FILE_DATA } };
+        g_autoptr(Player) player = player_new(&row);
+        player_play(player, &row, (Manner){ WHOLE });
+        g_assert_cmpstr(player->transcript->str, ==, INFLATED);
+        g_assert_cmpuint(player->counters.of[COUNT_HTTP_UNDECODED], ==, has_more);
+    }
+}
+
 /* An alert is written long after its step, when the parser may have gone on. */
 static void test_describes_the_past(void)
 {
@@ -290,6 +354,8 @@ int main(int argc, char **argv)
     g_test_add_func("/http/body/is-cut-into-windows", test_windows);
     g_test_add_func("/http/body/without-a-limit-takes-bounded-memory", test_unlimited_body);
     g_test_add_func("/http/body/matches-beside-an-earlier-raw-content", test_raw_content_beside_body);
+    g_test_add_func("/http/coding/what-follows-a-stream-is-counted", test_surplus);
+    g_test_add_func("/http/coding/damage-leaves-only-true-bytes", test_damaged_streams);
     g_test_add_func("/http/coding/bomb-is-stopped", test_bomb);
     g_test_add_func("/http/eve/describes-the-past", test_describes_the_past);
     g_test_add_func("/http/memory/may-run-out-anywhere", test_memory_cap);

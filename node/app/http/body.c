@@ -10,6 +10,8 @@ enum {
     BOMB_SIZE = 1 << 20,
     BOMB_RATIO = 2048,
     MAX_FILES = 1024,
+    TELLING_SIZE = 512,  /* text that is taken for DEFLATE or Brotli fails within so many bytes */
+    LONGEST_TRAILER = 8, /* gzip's (RFC 1952 2.3) */
 };
 
 static void count(BodyInHand hand, Counter counter)
@@ -66,6 +68,7 @@ void body_clear(Body *body, Pool *pool)
     free_decoders(body);
     store_clear(&body->bytes, pool);
     store_clear(&body->files, pool);
+    store_clear(&body->undecided, pool);
 }
 
 /* The first offset that a step or the reading of a form may still need. */
@@ -152,10 +155,8 @@ static DecoderStatus decode_into_body(BodyInHand hand, CodingLayer *layer, Bytes
         return DECODER_ENDED;
     }
     DecoderStatus status = decoder_run(layer->decoder, input, kept->at + kept->length, &size);
-    if (status != DECODER_FAILED || layer->produced > 0) {
-        kept->length += (uint32_t)size;
-        layer->produced += size;
-    }
+    kept->length += (uint32_t)size;
+    layer->produced += size;
     return status;
 }
 
@@ -165,14 +166,30 @@ static DecoderStatus decode_into_layer(BodyInHand hand, unsigned depth, Bytes *i
     uint8_t out[LAYER_STRIDE];
     size_t size = sizeof out;
     DecoderStatus status = decoder_run(layer->decoder, input, out, &size);
-    if (status != DECODER_FAILED || layer->produced > 0) {
-        layer->produced += size;
-        pass(hand, depth + 1, (Bytes){ out, size });
-    }
+    layer->produced += size;
+    pass(hand, depth + 1, (Bytes){ out, size });
     return status;
 }
 
-/* Bytes that do not decode are inspected as they are, since a label may simply be wrong. */
+/* Bytes that do not decode are inspected as they are, after any that did, since a label may be wrong. */
+static void pass_undecoded(BodyInHand hand, unsigned depth, Bytes bytes)
+{
+    CodingLayer *layer = &hand.body->layers[depth];
+    if (layer->decoder)
+        count(hand, COUNT_HTTP_UNDECODED);
+    g_clear_pointer(&layer->decoder, decoder_free);
+    pass(hand, depth + 1, bytes);
+}
+
+/* As in Suricata, what follows a stream is not inspected, though it be another member of gzip. */
+static void end_layer(BodyInHand hand, CodingLayer *layer, size_t surplus)
+{
+    if (layer->surplus <= LONGEST_TRAILER && layer->surplus + surplus > LONGEST_TRAILER)
+        count(hand, COUNT_HTTP_UNDECODED);
+    layer->surplus += surplus;
+    layer->ended = true;
+}
+
 static void pass(BodyInHand hand, unsigned depth, Bytes bytes)
 {
     Body *body = hand.body;
@@ -184,25 +201,20 @@ static void pass(BodyInHand hand, unsigned depth, Bytes bytes)
     }
     CodingLayer *layer = &body->layers[depth];
     DecoderStatus status = layer->decoder ? DECODER_FULL : DECODER_FAILED;
-    for (Bytes input = bytes; status == DECODER_FULL && !body->complete && !is_bomb(hand, layer);)
+    Bytes input = bytes;
+    while (status == DECODER_FULL && !body->complete && !is_bomb(hand, layer))
         status = depth + 1 == body->layer_count ? decode_into_body(hand, layer, &input)
                                                 : decode_into_layer(hand, depth, &input);
-    if (status != DECODER_FAILED)
-        return;
-    if (layer->decoder)
-        count(hand, COUNT_HTTP_UNDECODED);
-    g_clear_pointer(&layer->decoder, decoder_free);
-    pass(hand, depth + 1, bytes);
+    if (status == DECODER_FAILED)
+        pass_undecoded(hand, depth, bytes);
+    else if (status == DECODER_ENDED && !body->complete)
+        end_layer(hand, layer, input.length);
 }
 
-bool body_append(BodyInHand hand, Bytes bytes)
+/* Returns false for a bomb. */
+static bool decode(BodyInHand hand, Bytes bytes)
 {
     Body *body = hand.body;
-    if (body->complete) {
-        note_cut(hand);
-        return true;
-    }
-    body->encoded_size += bytes.length;
     pass(hand, 0, bytes);
 
     bool bomb = false;
@@ -213,4 +225,41 @@ bool body_append(BodyInHand hand, Bytes bytes)
     if (body->complete || body_size(body) == body_limit(hand.settings))
         body_complete(hand);
     return !bomb;
+}
+
+bool body_flush(BodyInHand hand, bool is_whole)
+{
+    Body *body = hand.body;
+    const CodingLayer *outermost = body->layers;
+    Bytes bytes = store_bytes(&body->undecided);
+    if (bytes.length == 0)
+        return true;
+    bool is_harmless = decode(hand, bytes);
+    if (is_whole && outermost->decoder && !outermost->ended && outermost->produced == 0)
+        pass_undecoded(hand, 0, bytes);
+    store_clear(&body->undecided, hand.context->pool);
+    return is_harmless;
+}
+
+/* A decoder would swallow a shorter start of a text whose label is wrong, and fail only on the next piece. */
+static bool is_telling(Bytes start)
+{
+    return start.length >= TELLING_SIZE || bytes_start_with(start, BYTES("\x1f\x8b"));
+}
+
+bool body_append(BodyInHand hand, Bytes bytes)
+{
+    Body *body = hand.body;
+    if (body->complete) {
+        note_cut(hand);
+        return true;
+    }
+    bool waits = body->undecided.length > 0 ||
+                 (body->layer_count > 0 && body->encoded_size == 0 && !is_telling(bytes));
+    body->encoded_size += bytes.length;
+    if (!waits)
+        return decode(hand, bytes);
+    if (!store_append(&body->undecided, hand.context->pool, bytes))
+        return body_flush(hand, false) && decode(hand, bytes);
+    return !is_telling(store_bytes(&body->undecided)) || body_flush(hand, false);
 }

@@ -22,6 +22,8 @@ enum { MAX_LAYERS = 4, FILE_HEAD_SIZE = 4096 };
 typedef struct {
     BodyDecoder *decoder; /* NULL once it has failed, and the bytes pass as they are */
     uint64_t produced;
+    uint64_t surplus; /* the input that came after the end of its stream */
+    bool ended;
 } CodingLayer;
 
 /* All zeros is empty. */
@@ -39,6 +41,7 @@ typedef struct {
     uint8_t layer_count;
     CodingLayer layers[MAX_LAYERS]; /* the outermost first */
     uint64_t encoded_size;
+    Store undecided; /* the first bytes, while they are too few to show whether the label is true */
 
     bool is_form; /* the rest is for one that is */
     Slice boundary;
@@ -90,6 +93,8 @@ void body_expect(BodyInHand hand, uint64_t length);
 
 /* Decodes and keeps bytes from the wire. Returns false if they turn out to be a compression bomb. */
 bool body_append(BodyInHand hand, Bytes bytes);
+/* The same for the bytes that wait for more. `is_whole` says that they are the entire body. */
+bool body_flush(BodyInHand hand, bool is_whole);
 /* No more bytes come. */
 void body_complete(BodyInHand hand);
 void body_clear(Body *body, Pool *pool);

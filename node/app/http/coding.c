@@ -6,7 +6,7 @@
 
 #include "node/parse/blocks.h"
 
-enum { MAX_WRAPPER = 70000 };
+enum { MAX_WRAPPER = 70000, LONGEST_COPY = 258 /* RFC 1951 3.2.5 */ };
 
 struct BodyDecoder {
     Pool *pool;
@@ -14,6 +14,7 @@ struct BodyDecoder {
     struct inflate_state *inflate;
     Store held;     /* the first bytes, while they are too few to show where the wrapper ends */
     bool unwrapped; /* the header of gzip, zlib or Brotli is behind */
+    bool damaged;   /* `inflate` has failed */
     uint64_t reach;
 };
 
@@ -114,9 +115,31 @@ static bool measure_wrapper(Bytes start, size_t *length)
     return !cursor.overrun;
 }
 
-/* The checksum at the end is not verified: a body is inspected whether or not it is intact. */
-static DecoderStatus run_inflate(struct inflate_state *state, Bytes *input, uint8_t *out, size_t *size)
+/* ISA-L decodes up to 64 KiB ahead, and reports damage before it has handed all of that out. */
+static DecoderStatus drain_inflate(struct inflate_state *state, uint8_t *out, size_t *size)
 {
+    Bytes decoded = { state->tmp_out_buffer, (size_t)MAX(state->tmp_out_valid, 0) };
+    Bytes piece = bytes_head(bytes_after(decoded, (size_t)state->tmp_out_processed), *size);
+    memcpy(out, piece.at, piece.length);
+    state->tmp_out_processed += (int32_t)piece.length;
+    *size = piece.length;
+    return piece.length > 0 ? DECODER_FULL : DECODER_FAILED;
+}
+
+/* ISA-L can count a bad copy's bytes as written, though they hold whatever was in that memory before. */
+static void drop_last_copy(struct inflate_state *state, size_t *size)
+{
+    int32_t ahead = CLAMP(state->tmp_out_valid - state->tmp_out_processed, 0, LONGEST_COPY);
+    state->tmp_out_valid -= ahead;
+    *size -= MIN(*size, (size_t)(LONGEST_COPY - ahead));
+}
+
+/* The checksum at the end is not verified: a body is inspected whether or not it is intact. */
+static DecoderStatus run_inflate(BodyDecoder *decoder, Bytes *input, uint8_t *out, size_t *size)
+{
+    struct inflate_state *state = decoder->inflate;
+    if (decoder->damaged)
+        return drain_inflate(state, out, size);
     Bytes given = bytes_head(*input, INT32_MAX);
     state->next_in = (uint8_t *)given.at;
     state->avail_in = (uint32_t)given.length;
@@ -125,8 +148,11 @@ static DecoderStatus run_inflate(struct inflate_state *state, Bytes *input, uint
     int result = isal_inflate(state);
     *input = bytes_after(*input, given.length - state->avail_in);
     *size -= state->avail_out;
-    if (result != ISAL_DECOMP_OK)
-        return DECODER_FAILED;
+    decoder->damaged = result != ISAL_DECOMP_OK;
+    if (decoder->damaged && result != ISAL_INVALID_BLOCK)
+        drop_last_copy(state, size);
+    if (decoder->damaged)
+        return state->avail_out == 0 ? DECODER_FULL : DECODER_FAILED;
     if (state->block_state == ISAL_BLOCK_FINISH)
         return DECODER_ENDED;
     return state->avail_out == 0 ? DECODER_FULL : DECODER_HUNGRY;
@@ -152,8 +178,8 @@ static DecoderStatus unwrap(BodyDecoder *decoder, Bytes *input)
     /* There is no wrapper, and a byte or two were held back. That is too little to give any output. */
     uint8_t none;
     Bytes first = bytes_head(store_bytes(&decoder->held), earlier);
-    return run_inflate(decoder->inflate, &first, &none, &(size_t){ 1 }) == DECODER_FAILED ? DECODER_FAILED
-                                                                                          : DECODER_FULL;
+    return run_inflate(decoder, &first, &none, &(size_t){ 1 }) == DECODER_FAILED ? DECODER_FAILED
+                                                                                 : DECODER_FULL;
 }
 
 DecoderStatus decoder_run(BodyDecoder *decoder, Bytes *input, uint8_t *out, size_t *size)
@@ -164,7 +190,7 @@ DecoderStatus decoder_run(BodyDecoder *decoder, Bytes *input, uint8_t *out, size
         return run_brotli(decoder, input, out, size);
     DecoderStatus status = decoder->unwrapped ? DECODER_FULL : unwrap(decoder, input);
     if (status == DECODER_FULL)
-        return run_inflate(decoder->inflate, input, out, size);
+        return run_inflate(decoder, input, out, size);
     *size = 0;
     return status;
 }

@@ -21,5 +21,6 @@ void decoder_free(BodyDecoder *decoder);
 
 /*
  * Takes from `input` and adds to `out`, which has room for `*size` bytes; `size` becomes the number written.
+ * That holds for a failure too.
  */
 DecoderStatus decoder_run(BodyDecoder *decoder, Bytes *input, uint8_t *out, size_t *size);

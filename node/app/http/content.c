@@ -100,18 +100,9 @@ static void find_files(InHand hand)
         open_file(hand);
 }
 
-void content_take(InHand hand, Bytes bytes, uint64_t expected)
+static void follow_growth(InHand hand, bool was_empty)
 {
     Body *body = &hand_side(hand)->body;
-    if (bytes.length == 0 || !bodies_are_wanted(hand))
-        return;
-    if (body->encoded_size == 0) {
-        add_layers(hand);
-        body_expect(hand_body(hand), expected);
-    }
-    bool was_empty = body_size(body) == 0;
-    if (!body_append(hand_body(hand), bytes))
-        hand_raise(hand, EVENT_HTTP_COMPRESSION_BOMB);
     if (was_empty && body_size(body) > 0)
         find_files(hand);
 
@@ -124,9 +115,29 @@ void content_take(InHand hand, Bytes bytes, uint64_t expected)
         hand.transaction->base.due[hand.direction] = true;
 }
 
+void content_take(InHand hand, Bytes bytes, uint64_t expected)
+{
+    Body *body = &hand_side(hand)->body;
+    if (bytes.length == 0 || !bodies_are_wanted(hand))
+        return;
+    if (body->encoded_size == 0) {
+        add_layers(hand);
+        body_expect(hand_body(hand), expected);
+    }
+    bool was_empty = body_size(body) == 0;
+    if (!body_append(hand_body(hand), bytes))
+        hand_raise(hand, EVENT_HTTP_COMPRESSION_BOMB);
+    follow_growth(hand, was_empty);
+}
+
 void content_end(InHand hand, FileState state)
 {
     Body *body = &hand_side(hand)->body;
+    if (body->undecided.length > 0) {
+        if (!body_flush(hand_body(hand), state == FILE_CLOSED))
+            hand_raise(hand, EVENT_HTTP_COMPRESSION_BOMB);
+        follow_growth(hand, true);
+    }
     body_complete(hand_body(hand));
     if (body->is_form)
         form_read(hand);
