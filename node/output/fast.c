@@ -16,11 +16,22 @@ static void put_time(GString *out, Instant time)
     append_decimal(out, (uint64_t)(MAX(time, 0) % SECOND), 6);
 }
 
+static bool is_control(gunichar letter)
+{
+    GUnicodeType type = g_unichar_type(letter);
+    return type == G_UNICODE_CONTROL || type == G_UNICODE_LINE_SEPARATOR ||
+           type == G_UNICODE_PARAGRAPH_SEPARATOR;
+}
+
 /* The file is read on terminals, and a rule's author is not to drive those. */
 static void put_text(GString *out, const char *text)
 {
-    for (; text && *text; text++)
-        g_string_append_c(out, g_ascii_iscntrl(*text) ? '.' : *text);
+    while (text && *text) {
+        gunichar letter = g_utf8_get_char_validated(text, -1);
+        bool is_valid = g_unichar_validate(letter);
+        g_string_append_unichar(out, is_valid && !is_control(letter) ? letter : '.');
+        text = is_valid ? g_utf8_next_char(text) : text + 1;
+    }
 }
 
 static void put_end(GString *out, const char *lead, const Address *address, bool ipv6, unsigned port)
