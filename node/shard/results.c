@@ -1,7 +1,7 @@
 #include "node/shard/results.h"
 
-#include "node/shard/json_check.h"
 #include "node/shard/wire.h"
+#include "proto/eve_line.h"
 #include "proto/fields.h"
 
 enum { HEAD_ANSWERS = 1 << 0, HEAD_CROWDED = 1 << 1 };
@@ -99,7 +99,7 @@ static const char *read_lines(Cursor *cursor, LogLines *lines)
         Bytes text = cursor_counted(cursor, 4);
         if (cursor->overrun)
             break;
-        if (!json_is_compact_object(text))
+        if (!eve_line_is_sound(text))
             return "a record is not one line of JSON";
         g_string_append_len(lines->text, (const char *)text.at, (gssize)text.length);
         log_lines_close(lines, (LogLine){ 0 });

@@ -6,7 +6,6 @@
 #include "node/config/setting.h"
 #include "node/decrypt/keylog.h"
 #include "node/output/redaction.h"
-#include "node/shard/json_check.h"
 #include "proto/eve_line.h"
 #include "tests/fuzz/input.h"
 #include "tests/fuzz/targets.h"
@@ -77,7 +76,7 @@ void fuzz_eve_line(Bytes input)
     g_autofree char *redacted = record_redact(input);
     if (redacted)
         assert_json_lines(bytes_of_text(redacted));
-    if (json_is_compact_object(input) || eve_line_is_sound(input)) {
+    if (eve_line_is_sound(input)) {
         g_assert_true(g_utf8_validate_len((const char *)input.at, input.length, NULL));
         json_error_t error = { 0 };
         json_auto_t *record = json_loadb((const char *)input.at, input.length, JSON_ALLOW_NUL, &error);

@@ -1,8 +1,8 @@
 /* What travels between an origin and a remote worker: it arrives as it was, or is refused. */
-#include "node/shard/json_check.h"
 #include "node/shard/packets.h"
 #include "node/shard/results.h"
 #include "node/shard/settings.h"
+#include "proto/eve_line.h"
 #include "proto/work.h"
 #include "tests/support/rules.h"
 #include "tests/support/traffic.h"
@@ -223,11 +223,11 @@ static void test_json(void)
         "{\"a\":\"\\",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(good); i++)
-        g_assert_true(json_is_compact_object(bytes_of_text(good[i])));
+        g_assert_true(eve_line_is_sound(bytes_of_text(good[i])));
     for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
-        g_assert_false(json_is_compact_object(bytes_of_text(bad[i])));
+        g_assert_false(eve_line_is_sound(bytes_of_text(bad[i])));
     g_autofree char *brackets = g_strnfill(1 << 20, '['), *deep = g_strconcat("{\"a\":", brackets, NULL);
-    g_assert_false(json_is_compact_object(bytes_of_text(deep)));
+    g_assert_false(eve_line_is_sound(bytes_of_text(deep)));
 }
 
 int main(int argc, char **argv)
