@@ -60,10 +60,8 @@ Dispatcher *dispatcher_begin(EngineChoice choice)
     return dispatcher;
 }
 
-bool dispatcher_complete(Dispatcher *dispatcher, Matcher *matcher, GError **error)
+bool dispatcher_complete(Dispatcher *dispatcher, GError **error)
 {
-    if (dispatcher->gpu_starter && matcher)
-        matcher_index(matcher);
     if (dispatcher->schedule.choice != ENGINE_GPU)
         return true;
     g_clear_pointer(&dispatcher->gpu_starter, g_thread_join);
@@ -76,7 +74,7 @@ bool dispatcher_complete(Dispatcher *dispatcher, Matcher *matcher, GError **erro
 Dispatcher *dispatcher_new(EngineChoice choice, GError **error)
 {
     g_autoptr(Dispatcher) dispatcher = dispatcher_begin(choice);
-    return dispatcher_complete(dispatcher, NULL, error) ? g_steal_pointer(&dispatcher) : NULL;
+    return dispatcher_complete(dispatcher, error) ? g_steal_pointer(&dispatcher) : NULL;
 }
 
 void dispatcher_free(Dispatcher *dispatcher)

@@ -25,12 +25,9 @@ typedef struct Dispatcher Dispatcher;
 /* Fails only for ENGINE_GPU on a host with no usable GPU. */
 Dispatcher *dispatcher_new(EngineChoice choice, GError **error);
 
-/*
- * dispatcher_new() in two steps, so that GPUs start while the rules load. The second also gets ready what a
- * GPU needs of the matcher, unless that is NULL. After a failure the dispatcher can only be freed.
- */
+/* The same in two steps, so that GPUs start while the rules load. After a failure it can only be freed. */
 Dispatcher *dispatcher_begin(EngineChoice choice);
-bool dispatcher_complete(Dispatcher *dispatcher, Matcher *matcher, GError **error);
+bool dispatcher_complete(Dispatcher *dispatcher, GError **error);
 
 /* Its queues are freed first. Waits until no engine reads a buffer. */
 void dispatcher_free(Dispatcher *dispatcher);

@@ -252,7 +252,6 @@ Index *index_build(const Program *program, FilterAlgorithm algorithm)
     block_add(builder.block, &index, sizeof index);
     add_plans(&builder, &index);
 
-    index.key_count = keys->len;
     index.keys = block_add(builder.block, keys->data, keys->len * sizeof(Key));
     index.rules = sorter_finish(&builder.rules, keys->len, builder.block);
     index.size = builder.block->len;

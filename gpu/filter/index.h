@@ -129,7 +129,7 @@ enum { VIEW_TO_CLIENT = 1 << 0, VIEW_REPEATED = 1 << 1, VIEW_NOT_TCP = 1 << 2, V
 
 typedef struct Index {
     uint32_t size; /* of the whole block */
-    uint32_t keys, key_count;
+    uint32_t keys;
     Buckets rules;                            /* of uint32_t, by key */
     uint32_t plans[VIEW_COUNT][BUFFER_COUNT]; /* 0 for none */
 } Index;

@@ -32,7 +32,7 @@ struct MatcherScratch {
     MatchBounds bounds;
 };
 
-Matcher *matcher_new(GBytes *program, const MatcherSettings *settings, GError **error G_GNUC_UNUSED)
+Matcher *matcher_new(GBytes *program, const MatcherSettings *settings)
 {
     Matcher *matcher = g_atomic_rc_box_new(Matcher);
     matcher->program = g_bytes_ref(program);

@@ -14,7 +14,7 @@ extern const MatcherSettings matcher_defaults;
 typedef struct Matcher Matcher;
 
 /* Keeps a reference to `program`, which holds one Program. */
-Matcher *matcher_new(GBytes *program, const MatcherSettings *settings, GError **error);
+Matcher *matcher_new(GBytes *program, const MatcherSettings *settings);
 Matcher *matcher_ref(Matcher *matcher);
 void matcher_unref(Matcher *matcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Matcher, matcher_unref)

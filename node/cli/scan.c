@@ -145,7 +145,7 @@ bool command_scan(const Invocation *invocation, GError **error)
     dispatcher_expect(dispatcher, total_size(inputs), config->scan.threads);
     g_auto(LoadedRules) rules = { 0 };
     if (!rules_load(config, &rules, error) || !rules_are_usable(rules.ruleset, config, error) ||
-        !dispatcher_complete(dispatcher, rules.matcher, error))
+        !dispatcher_complete(dispatcher, error))
         return false;
 
     ScanJob job = {

@@ -7,9 +7,8 @@
 bool cluster_found(Cluster *cluster, GError **error);
 
 /* A token is known only to the admin that made it, since a newcomer trusts no other key. */
-bool cluster_invite_many(Cluster *cluster, Role role, uint64_t lifetime_s, uint64_t uses, Token *token,
-                         GError **error);
-bool cluster_invite(Cluster *cluster, Role role, uint64_t lifetime_s, Token *token, GError **error);
+bool cluster_invite(Cluster *cluster, Role role, uint64_t lifetime_s, uint64_t uses, Token *token,
+                    GError **error);
 
 typedef enum { TOKEN_OPEN, TOKEN_USED, TOKEN_EXPIRED, TOKEN_REVOKED } TokenState;
 

@@ -66,8 +66,8 @@ static void make_room(const Cluster *cluster, GArray *invitations)
     g_array_remove_index(invitations, victim);
 }
 
-bool cluster_invite_many(Cluster *cluster, Role role, uint64_t lifetime_s, uint64_t uses, Token *token,
-                         GError **error)
+bool cluster_invite(Cluster *cluster, Role role, uint64_t lifetime_s, uint64_t uses, Token *token,
+                    GError **error)
 {
     if (!cluster_may(cluster, RIGHT_GOVERN, error) || !cluster_takes_changes(cluster, error))
         return false;
@@ -88,11 +88,6 @@ bool cluster_invite_many(Cluster *cluster, Role role, uint64_t lifetime_s, uint6
     audit(cluster, "%s invited %s, for %" PRIu64 " s, with token %.12s", member_name(cluster_me(cluster)),
           whom, lifetime_s, hash_text(&invitation.secret).text);
     return true;
-}
-
-bool cluster_invite(Cluster *cluster, Role role, uint64_t lifetime_s, Token *token, GError **error)
-{
-    return cluster_invite_many(cluster, role, lifetime_s, 1, token, error);
 }
 
 static bool has_redeemed(const Ledger *ledger, const PublicKey *key, const Invitation *invitation)

@@ -18,7 +18,7 @@ bool rules_compile(const Config *config, Bundle *source, GArray *problems, Loade
     rules->source = bundle_ref(source);
     rules->ruleset = ruleset_bind(source, &config->rules, problems, error);
     if (rules->ruleset)
-        rules->matcher = matcher_new(rules->ruleset->program, &config->matcher, error);
+        rules->matcher = matcher_new(rules->ruleset->program, &config->matcher);
     return rules->matcher != NULL;
 }
 

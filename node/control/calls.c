@@ -23,7 +23,7 @@ Letter letter_decode(Bytes body)
                      g_bytes_new(enclosure.at, enclosure.length) };
 }
 
-void letter_clear(Letter *letter)
+static void letter_clear(Letter *letter)
 {
     json_decref(letter->json);
     g_bytes_unref(letter->enclosure);

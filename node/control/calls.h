@@ -15,7 +15,6 @@ typedef struct {
 } Letter;
 
 Letter letter_decode(Bytes body);
-void letter_clear(Letter *letter);
 /* On the member's control link, if there is one. `enclosure` may be empty. */
 void letter_send(Node *node, const PublicKey *to, FrameType type, uint64_t id, const json_t *json,
                  Bytes enclosure);

@@ -64,7 +64,7 @@ enum {
 
 typedef struct {
     uint32_t sequence, acknowledgement;
-    uint32_t timestamp, timestamp_echo;
+    uint32_t timestamp;
     uint16_t window, urgent_pointer, mss;
     uint8_t flags;   /* TCP_FIN and so on */
     uint8_t options; /* TCP_HAS_* */

@@ -60,10 +60,8 @@ static void take_tcp_option(Decoding *d, uint8_t type, Bytes data)
     TcpFields *tcp = &d->packet->header.tcp;
     switch (type) {
     case OPTION_TIMESTAMP:
-        if (admit(d, TCP_HAS_TIMESTAMP, data.length == 8)) {
+        if (admit(d, TCP_HAS_TIMESTAMP, data.length == 8))
             tcp->timestamp = be32(data.at);
-            tcp->timestamp_echo = be32(data.at + 4);
-        }
         break;
     case OPTION_MSS:
         if (admit(d, TCP_HAS_MSS, data.length == 2))

@@ -100,8 +100,8 @@ Binding *binding_compile(Bundle *source, GBytes *terms, const MatcherSettings *l
     MatcherSettings settings = *local;
     settings.pcre_match_limit = decoded.pcre_match_limit;
     settings.pcre_depth_limit = decoded.pcre_depth_limit;
-    g_autoptr(Matcher) matcher = matcher_new(ruleset->program, &settings, error);
-    return matcher ? assemble(source, terms, ruleset, matcher) : NULL;
+    g_autoptr(Matcher) matcher = matcher_new(ruleset->program, &settings);
+    return assemble(source, terms, ruleset, matcher);
 }
 
 Plan *binding_plan(Binding *binding)

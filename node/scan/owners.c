@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "node/output/annex.h"
-
 enum {
     MAX_REMOTE_WORKERS = 16,
     SILENCE_LIMIT_US = 30 * G_USEC_PER_SEC,

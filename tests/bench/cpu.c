@@ -12,7 +12,7 @@ Matcher *matcher_with_filter(const Bench *bench, FilterAlgorithm algorithm)
 {
     MatcherSettings settings = bench->config->matcher;
     settings.filter = algorithm;
-    return matcher_new(bench->rules.ruleset->program, &settings, NULL);
+    return matcher_new(bench->rules.ruleset->program, &settings);
 }
 
 static void time_filter(const Bench *bench, const NamedFilter *filter)

@@ -99,7 +99,7 @@ static void collect_promises(Story *story, Host *host)
 static void enrol(Story *story, Host *admin, Host *host, Role role, bool is_flaky)
 {
     Token token;
-    if (!cluster_invite(admin->cluster, role, 60, &token, NULL))
+    if (!cluster_invite(admin->cluster, role, 60, 1, &token, NULL))
         return;
     if (is_flaky)
         host_join(host, admin, &token, true, NULL);

@@ -3,7 +3,7 @@
 void enrol(Host *admin, Host *host, Role role)
 {
     Token token;
-    g_assert_true(cluster_invite(admin->cluster, role, 60, &token, NULL));
+    g_assert_true(cluster_invite(admin->cluster, role, 60, 1, &token, NULL));
     g_assert_true(host_join(host, admin, &token, false, NULL));
 }
 

@@ -39,7 +39,7 @@ static void test_token_is_bound_to_its_first_key(void)
     g_autoptr(World) world = settled("a--");
     Host *admin = &world->hosts[0], *first = &world->hosts[1], *second = &world->hosts[2];
     Token token;
-    cluster_invite(admin->cluster, ROLE_WORKER, 60, &token, NULL);
+    cluster_invite(admin->cluster, ROLE_WORKER, 60, 1, &token, NULL);
     g_assert_false(host_join(first, admin, &token, true, NULL));
     host_crash(admin, true);
     host_start(admin);
@@ -156,7 +156,7 @@ static void test_returning_node_remembers(void)
     g_assert_true(cluster_leave(sensor->cluster, false, NULL));
     Token token;
     g_assert_true(cluster_remove(unaware->cluster, &sensor->self.key, NULL));
-    g_assert_true(cluster_invite(unaware->cluster, ROLE_SENSOR, 60, &token, NULL));
+    g_assert_true(cluster_invite(unaware->cluster, ROLE_SENSOR, 60, 1, &token, NULL));
     g_assert_false(host_join(sensor, unaware, &token, false, NULL));
 }
 

@@ -67,7 +67,7 @@ static void found_and_join(State *states[2])
     Cluster *founder = start(FOUNDER, state_new(&(Hash){ 0 })),
             *newcomer = start(NEWCOMER, state_new(&(Hash){ 0 }));
     Token token;
-    g_assert_true(cluster_found(founder, NULL) && cluster_invite(founder, ROLE_ADMIN, 60, &token, NULL));
+    g_assert_true(cluster_found(founder, NULL) && cluster_invite(founder, ROLE_ADMIN, 60, 1, &token, NULL));
     g_autoptr(GBytes) request = cluster_join_request(newcomer, &token);
     g_autoptr(GBytes) welcome =
         cluster_redeem(founder, &cluster_self(newcomer)->key, bytes_of_block(request), NULL);
@@ -120,7 +120,7 @@ Cluster *member_with_history(void)
     push(founder, "on trial", &(PushTerms){ "a" });
     const Override override = { OVERRIDE_SUPPRESS, 1, 2, "10.0.0.0/8", "a,b", START_S + 600, "noisy" };
     g_assert_true(cluster_override(founder, &override, NULL));
-    g_assert_true(cluster_invite_many(founder, ROLE_WORKER, 60, 5, &token, NULL));
+    g_assert_true(cluster_invite(founder, ROLE_WORKER, 60, 5, &token, NULL));
     g_assert_true(cluster_set_recovery_key(founder, &(Signer){ { { 9 } }, sign }, NULL));
     g_assert_true(cluster_set_role(founder, &newcomer, ROLE_WORKER, NULL));
     g_assert_true(cluster_replace_key(founder, &newcomer, &(PublicKey){ { 8 } }, NULL));

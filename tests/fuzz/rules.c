@@ -19,7 +19,7 @@ static void compile_and_match(const Bundle *bundle, Bytes payload)
     if (!ruleset || ruleset->count == 0)
         return;
     plan_unref(plan_new(ruleset));
-    g_autoptr(Matcher) matcher = matcher_new(ruleset->program, &matcher_defaults, NULL);
+    g_autoptr(Matcher) matcher = matcher_new(ruleset->program, &matcher_defaults);
     MatcherScratch *scratch = matcher_scratch_new(matcher);
     Report report = { 0 };
     matcher_run(scratch, sample_batch(payload), &report);

@@ -64,7 +64,7 @@ const Site *site_get(void)
     static Site site;
     if (!site.ruleset) {
         site = (Site){ settings_for_every_record(), rules_for_every_buffer() };
-        site.matcher = matcher_new(site.ruleset->program, &matcher_defaults, NULL);
+        site.matcher = matcher_new(site.ruleset->program, &matcher_defaults);
         site.dispatcher = dispatcher_new(ENGINE_CPU, NULL);
         site.plan = plan_new(site.ruleset);
     }

@@ -55,7 +55,7 @@ static uint64_t candidates_of(const char *rule)
     g_autoptr(Matcher) compiled = workload_matcher(rule, FILTER_AUTO);
     const Program *program = matcher_program(compiled);
     g_autoptr(GBytes) bytes = g_bytes_new(program, program->size);
-    g_autoptr(Matcher) matcher = matcher_new(bytes, &(MatcherSettings){ .profiles_rules = true }, NULL);
+    g_autoptr(Matcher) matcher = matcher_new(bytes, &(MatcherSettings){ .profiles_rules = true });
     g_autofree BatchHeader *batch = workload_batch(1, 100);
     Report report = run_matcher(matcher, batch);
     report_clear(&report);

@@ -130,7 +130,7 @@ Matcher *workload_matcher(const char *rules, FilterAlgorithm filter)
 
     MatcherSettings settings = matcher_defaults;
     settings.filter = filter;
-    return matcher_new(ruleset->program, &settings, NULL);
+    return matcher_new(ruleset->program, &settings);
 }
 
 static uint16_t add_span(GRand *random, BatchBuilder *builder, Span span)

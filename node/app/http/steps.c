@@ -57,14 +57,6 @@ static void add_slice(const Filling *filling, Buffer buffer, Slice slice, uint8_
         step_add_absent(filling->step, buffer, flags);
 }
 
-static void add_unless_empty(const Filling *filling, Buffer buffer, Bytes bytes, uint8_t flags)
-{
-    if (bytes.length > 0)
-        step_add(filling->step, buffer, bytes, flags);
-    else
-        step_add_absent(filling->step, buffer, flags);
-}
-
 static void add_line(const Filling *filling)
 {
     const HttpTransaction *transaction = filling->hand.transaction;
@@ -202,16 +194,17 @@ static void add_header(const Filling *filling)
         return;
 
     uint8_t flags = flags_for(filling, NEWS_HEADER);
-    add_unless_empty(filling, BUF_HTTP_START, head, flags);
+    step_add_unless_empty(filling->step, BUF_HTTP_START, head, flags);
     if (step_wants(step, BUF_HTTP_HEADER_RAW))
-        add_unless_empty(filling, BUF_HTTP_HEADER_RAW, raw_header(filling, filling->scratch),
-                         flags_for(filling, NEWS_HEADER | NEWS_TRAILER));
+        step_add_unless_empty(filling->step, BUF_HTTP_HEADER_RAW, raw_header(filling, filling->scratch),
+                              flags_for(filling, NEWS_HEADER | NEWS_TRAILER));
     if (step_wants(step, BUF_HTTP_HEADER_NAMES))
-        add_unless_empty(filling, BUF_HTTP_HEADER_NAMES, message_field_names(message, filling->scratch),
-                         flags);
+        step_add_unless_empty(filling->step, BUF_HTTP_HEADER_NAMES,
+                              message_field_names(message, filling->scratch), flags);
     if (step_wants(step, BUF_HTTP_HEADER))
-        add_unless_empty(filling, BUF_HTTP_HEADER, without_cookie(filling, lines, filling->scratch),
-                         flags_for(filling, NEWS_HEADER | NEWS_TRAILER_FIELDS));
+        step_add_unless_empty(filling->step, BUF_HTTP_HEADER,
+                              without_cookie(filling, lines, filling->scratch),
+                              flags_for(filling, NEWS_HEADER | NEWS_TRAILER_FIELDS));
 }
 
 static bool body_window_is_due(BodyInHand hand)

@@ -36,7 +36,7 @@ bool serve_invite(Request *request, GError **error)
     if ((role_text && !role_parse(role_text, &role, error)) ||
         (lifetime_text && !duration_parse("--ttl", lifetime_text, &lifetime_s, error)) ||
         (uses_text && !parse_uses(uses_text, &uses, error)) ||
-        !cluster_invite_many(request->node->cluster, role, lifetime_s, uses, &token, error))
+        !cluster_invite(request->node->cluster, role, lifetime_s, uses, &token, error))
         return false;
     g_autofree char *text = token_format(&token);
     Hash id = token_id(&token);
