@@ -113,13 +113,30 @@ static const char *skip_blanks(const char *at, const char *end)
     return at;
 }
 
-/* Whether a comma stands within `dataset` or `datarep`, in a line that is no comment. */
-static bool is_in_list_option(const char *start, const char *comma, char line_end)
+/* Where a search through a rule file stands. It only moves on, so no byte is looked at again and again. */
+typedef struct {
+    const char *at;
+    char line_end;
+    bool in_list_option, in_comment;
+} RulePlace;
+
+static bool is_list_option(const char *option)
 {
-    const char *option = memrchr(start, ';', comma - start), *line = memrchr(start, line_end, comma - start);
-    option = option ? skip_blanks(option + 1, comma) : comma;
-    return (!g_ascii_strncasecmp(option, "dataset", 7) || !g_ascii_strncasecmp(option, "datarep", 7)) &&
-           *skip_blanks(line ? line : start, comma) != '#';
+    return !g_ascii_strncasecmp(option, "dataset", 7) || !g_ascii_strncasecmp(option, "datarep", 7);
+}
+
+/* Moves to a comma, and says whether that stands within `dataset` or `datarep`, in a line that is no comment.
+ */
+static bool reaches_list_option(RulePlace *place, const char *comma)
+{
+    const char *option = memrchr(place->at, ';', comma - place->at);
+    const char *line = memrchr(place->at, place->line_end, comma - place->at);
+    if (option)
+        place->in_list_option = is_list_option(skip_blanks(option + 1, comma));
+    if (line)
+        place->in_comment = *skip_blanks(line, comma) == '#';
+    place->at = comma;
+    return place->in_list_option && !place->in_comment;
 }
 
 /* As for the rules' parser, letter case does not count, and a text with no LF ends its lines with CR. */
@@ -127,11 +144,12 @@ static bool add_lists(Gathering *gathering, const char *rule_path, Bytes rules, 
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const char *start = (const char *)rules.at, *end = start + rules.length;
-    char line_end = memchr(start, '\n', rules.length) ? '\n' : '\r';
+    RulePlace place = { start, memchr(start, '\n', rules.length) ? '\n' : '\r',
+                        .in_comment = *skip_blanks(start, end - 1) == '#' };
     for (const char *comma = start; (comma = memchr(comma, ',', end - comma)); comma++) {
         const char *word = skip_blanks(comma + 1, end);
         if (end - word < 5 || !g_ascii_isspace(word[4]) || g_ascii_strncasecmp(word, "load", 4) != 0 ||
-            !is_in_list_option(start, comma, line_end))
+            !reaches_list_option(&place, comma))
             continue;
         const char *path = skip_blanks(word + 4, end), *stop = path;
         while (stop < end && !strchr(",;\\\r\n", *stop))

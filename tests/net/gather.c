@@ -133,6 +133,18 @@ static void test_lists_however_typed(void)
     }
 }
 
+/* To look back from each comma for the start of its option would take an hour. */
+static void test_lists_in_a_long_line(void)
+{
+    g_autoptr(GString) text = g_string_new("(a");
+    while (text->len < 32 << 20)
+        g_string_append(text, ",load t.lst");
+    enter_folder();
+    write_files(LIST("a.rules", g_string_append(text, "; dataset:isset,s,load s.lst;)")->str, "s.lst", "1",
+                     "t.lst", "2"));
+    expect(LIST("a.rules"), "a.rules s.lst");
+}
+
 static void test_archive_sees_no_other_file(void)
 {
     enter_folder();
@@ -208,6 +220,7 @@ int main(int argc, char **argv)
     g_test_add_func("/gather/names", test_names);
     g_test_add_func("/gather/utf16", test_utf16);
     g_test_add_func("/gather/lists-however-typed", test_lists_however_typed);
+    g_test_add_func("/gather/lists-in-a-long-line", test_lists_in_a_long_line);
     g_test_add_func("/gather/archive-sees-no-other-file", test_archive_sees_no_other_file);
     g_test_add_func("/gather/faults", test_faults);
     g_test_add_func("/bundle/encoding", test_encoding);
