@@ -118,6 +118,21 @@ static const Dialogue rows[] = {
 };
 /* clang-format on */
 
+/* Each of the record's 60,000 empty strings is an answer in EVE, with a name of six times 1,024 bytes. */
+static void test_dns_long_record(void)
+{
+    g_autofree char *label = g_strnfill(63, '\1'), *strings = g_strnfill(2 * 60000, '0');
+    g_autoptr(GString) turn = g_string_new("<2(#0007 8180 0000 0001 0000 0000#");
+    for (int i = 0; i < 16; i++)
+        g_string_append_printf(turn, "1(%s)", label);
+    g_string_append_printf(turn, "#00 0010 0001 0000003c#2(#%s#))", strings);
+    const Dialogue row = { .proto = APP_DNS, .turns = { turn->str } };
+    g_autoptr(Player) player = player_new(&row);
+    player_play(player, &row, (Manner){ WHOLE });
+    g_assert_cmpuint(player->eve->len, <, (1 << 20) + 8192);
+    g_assert_true(g_str_has_suffix(player->eve->str, "\"rdata\":\"\"}],\"truncated\":true}}"));
+}
+
 static void test_ftp_data(void)
 {
     static const Dialogue row = {
@@ -181,6 +196,7 @@ int main(int argc, char **argv)
         g_autofree char *path = g_strconcat("/parsers/", rows[i].name, NULL);
         g_test_add_data_func(path, &rows[i], dialogue_test);
     }
+    g_test_add_func("/parsers/dns/eve-is-cut-at-a-mebibyte", test_dns_long_record);
     g_test_add_func("/parsers/ftp/data-connection-is-announced-once", test_ftp_data);
     g_test_add_func("/parsers/ftp/auth-tls-is-followed-on-request", test_ftp_auth_tls);
     g_test_add_func("/parsers/tls/nothing-is-revealed-to-a-handshake-that-is-over", test_tls_revealed_late);

@@ -2,6 +2,9 @@
 
 #include "node/base/json.h"
 
+/* Each record repeats its name, and so does each string of a TXT record: one message could give 400 MB. */
+enum { LONGEST_OBJECT = 1 << 20 };
+
 /* clang-format off */
 static const char *const type_names[] = {
     [1] = "A", "NS", "MD", "MF", "CNAME", "SOA", "MB", "MG", "MR", "NULL", "WKS", "PTR", "HINFO", "MINFO", "MX",
@@ -152,7 +155,8 @@ static void put_data(GString *out, const char *key, DnsRecord *record)
     }
 }
 
-static void put_record(GString *out, DnsSection section, DnsRecord *record, bool name_cut)
+/* From here on, `end` is the length of `out` at which no further entry begins. */
+static void put_record(GString *out, size_t end, DnsSection section, DnsRecord *record, bool name_cut)
 {
     do {
         json_open_object(out, NULL);
@@ -165,14 +169,14 @@ static void put_record(GString *out, DnsSection section, DnsRecord *record, bool
             put_data(out, data_key(record->type), record);
         }
         json_close_object(out);
-    } while (record->type == DNS_TXT && record->data.cursor.left > 0);
+    } while (record->type == DNS_TXT && record->data.cursor.left > 0 && out->len < end);
 }
 
-static void put_section(GString *out, DnsReader *reader, DnsSection section, unsigned count)
+static void put_section(GString *out, size_t end, DnsReader *reader, DnsSection section, unsigned count)
 {
     static const char *const keys[] = { "queries", "answers", "authorities", "additionals" };
     bool opened = false;
-    for (; count > 0; count--) {
+    for (; count > 0 && out->len < end; count--) {
         uint8_t name[DNS_NAME_LIMIT];
         reader->flaws = 0;
         DnsRecord record = dns_read_record(reader, section, &WRITER_OVER(name));
@@ -181,7 +185,7 @@ static void put_section(GString *out, DnsReader *reader, DnsSection section, uns
         if (!opened)
             json_open_array(out, keys[section]);
         opened = true;
-        put_record(out, section, &record, reader->flaws & DNS_FLAW_NAME_CUT);
+        put_record(out, end, section, &record, reader->flaws & DNS_FLAW_NAME_CUT);
     }
     if (opened)
         json_close_array(out);
@@ -200,10 +204,10 @@ static uint64_t answer_types(DnsReader *reader, unsigned count)
     return types;
 }
 
-static void put_group(GString *out, DnsReader reader, unsigned count, unsigned type)
+static void put_group(GString *out, size_t end, DnsReader reader, unsigned count, unsigned type)
 {
     json_open_array(out, type_names[type]);
-    for (; count > 0; count--) {
+    for (; count > 0 && out->len < end; count--) {
         uint8_t name[DNS_NAME_LIMIT];
         DnsRecord record = dns_read_record(&reader, DNS_ANSWERS, &WRITER_OVER(name));
         for (bool more = record.type == type; more; more = type == DNS_TXT && record.data.cursor.left > 0)
@@ -212,11 +216,12 @@ static void put_group(GString *out, DnsReader reader, unsigned count, unsigned t
     json_close_array(out);
 }
 
-static void put_answers(GString *out, DnsReader *reader, unsigned count, const RecordOptions *options)
+static void put_answers(GString *out, size_t end, DnsReader *reader, unsigned count,
+                        const RecordOptions *options)
 {
     DnsReader start = *reader;
     if (!options || options->dns_detailed)
-        put_section(out, reader, DNS_ANSWERS, count);
+        put_section(out, end, reader, DNS_ANSWERS, count);
     if (!options || count == 0)
         return;
     *reader = start;
@@ -225,7 +230,7 @@ static void put_answers(GString *out, DnsReader *reader, unsigned count, const R
         return;
     json_open_object(out, "grouped");
     for (; types; types &= types - 1)
-        put_group(out, start, count, (unsigned)__builtin_ctzll(types));
+        put_group(out, end, start, count, (unsigned)__builtin_ctzll(types));
     json_close_object(out);
 }
 
@@ -261,6 +266,7 @@ static void put_flags(GString *out, uint16_t flags)
 void dns_put_eve(GString *out, Bytes message, const DnsHeader *header, Direction direction, uint64_t tx_id,
                  const RecordOptions *options)
 {
+    size_t end = out->len + LONGEST_OBJECT;
     json_open_object(out, "dns");
     json_put_number(out, "version", 3);
     json_put_text(out, "type", direction == TO_SERVER ? "request" : "response");
@@ -273,8 +279,10 @@ void dns_put_eve(GString *out, Bytes message, const DnsHeader *header, Direction
     DnsReader reader = dns_reader(message);
     for (DnsSection section = 0; section < DNS_SECTION_COUNT; section++)
         if (section == DNS_ANSWERS)
-            put_answers(out, &reader, header->counts[section], options);
+            put_answers(out, end, &reader, header->counts[section], options);
         else
-            put_section(out, &reader, section, header->counts[section]);
+            put_section(out, end, &reader, section, header->counts[section]);
+    if (out->len >= end)
+        json_put_bool(out, "truncated", true);
     json_close_object(out);
 }
