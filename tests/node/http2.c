@@ -81,9 +81,15 @@ static const Dialogue rows[] = {
       { BUF_HTTP_REQUEST_BODY }, "http.request_body=ab|http.request_body=xy|" },
     { "streams/reset", APP_HTTP2, { ASK, "<" DATA(MORE, "01", "a"), ">" RESET("01") },
       { BUF_FILE_DATA }, "file.data=a|", "'state':'TRUNCATED'" },
+    { "fields/an-empty-block-is-no-news", APP_HTTP2,
+      { PREFACE HEADERS(OPEN, "01", GET("/a")), ">" HEADERS(OPEN, "01", ""), ">" HEADERS(WHOLE_MESSAGE, "01", "") },
+      { BUF_HTTP_URI }, "http.uri=/a|" },
     { "dns/in-the-path", APP_HTTP2,
       { ">" HEADERS(WHOLE_MESSAGE, "01", GET("/?x&dns=AAABAAABAAAAAAAAAWEAAAEAAQ") FIELD("accept", DNS_TYPE)) },
       { BUF_DNS_QUERY }, "dns.query=a|", "'rrname':'a'" },
+    { "dns/first-in-the-query", APP_HTTP2,
+      { ">" HEADERS(WHOLE_MESSAGE, "01", GET("/?dns=AAABAAABAAAAAAAAAWEAAAEAAQ&x") FIELD("accept", DNS_TYPE)) },
+      { BUF_DNS_QUERY }, "dns.query=a|" },
     { "dns/in-a-body", APP_HTTP2,
       { ASK, "<" HEADERS(OPEN, "01", FIELD("content-type", DNS_TYPE))
              DATA(MORE, "01", "#0000 8183 0001 0000 0000 0000#") DATA(LAST, "01", "1(b)#00 0001 0001#") },
@@ -101,9 +107,9 @@ static const Dialogue rows[] = {
 
 static void feed_frame(Player *player, uint8_t type, uint8_t flags, uint16_t stream, Bytes payload)
 {
-    const uint8_t header[] = {
-        0, 0, (uint8_t)payload.length, type, flags, 0, 0, stream >> 8, (uint8_t)stream
-    };
+    uint8_t header[9] = { [3] = type, flags };
+    bytes_put_be(header, payload.length, 3);
+    bytes_put_be(header + 5, stream, 4);
     dialogue_feed(&player->session, TO_SERVER, (Bytes){ header, sizeof header });
     dialogue_feed(&player->session, TO_SERVER, payload);
 }
@@ -145,6 +151,25 @@ static void test_field_limit(void)
     assert_next_request_is_seen(player);
 }
 
+/* The 82 bytes of each stream decode to 240,000. The first frame has earned enough for 129 of them. */
+static void test_field_bomb(void)
+{
+    g_autoptr(Player) player = player_new(&only_uri);
+    g_autofree char *value = g_strnfill(4000, 'v'), *repeats = g_strnfill(60, '\xbe');
+    g_autofree char *remembered = g_strconcat("\x40\x01n\x7f\xa1\x1e", value, NULL);
+    feed_frame(player, 1, 5, 1, bytes_of_text(remembered));
+    for (uint16_t i = 1; i <= 150; i++) {
+        feed_frame(player, 1, 5, 2 * i + 1, bytes_of_text(repeats));
+        feed_frame(player, 3, 0, 2 * i + 1, BYTES("\0\0\0\0"));
+        player_take_steps(player, &player->session, TO_SERVER);
+        transactions_free(g_steal_pointer(&player->context.retired), player->context.pool);
+        if (i == 120)
+            g_assert_cmpuint(player->counters.of[COUNT_FIELD_LIMIT], ==, 0);
+    }
+    g_assert_cmpuint(player->counters.of[COUNT_FIELD_LIMIT], >, 0);
+    assert_next_request_is_seen(player);
+}
+
 static void test_upgrade(void)
 {
     static const char rules[] =
@@ -178,6 +203,7 @@ int main(int argc, char **argv)
     g_test_add_func("/http2/streams/oldest-gives-way", test_stream_limit);
     g_test_add_func("/http2/streams/outlast-a-flood-of-pings", test_control_flood);
     g_test_add_func("/http2/fields/are-limited", test_field_limit);
+    g_test_add_func("/http2/fields/grow-no-more-than-a-body", test_field_bomb);
     g_test_add_func("/http2/upgrade/request-is-stream-1", test_upgrade);
     g_test_add_func("/http2/memory/may-run-out-anywhere", test_memory_cap);
     return g_test_run();

@@ -32,13 +32,24 @@ static void take_message(InHand hand)
 /* The value of `dns` in the query of a path, or nothing. */
 static Bytes find_variable(Bytes path)
 {
+    const Bytes name = BYTES("dns="), later_name = BYTES("&dns=");
     text_split(&path, '?');
-    while (path.length > 0) {
-        Bytes value = text_split(&path, '&');
-        if (bytes_equal(text_split(&value, '='), BYTES("dns")))
-            return value;
+    if (!bytes_start_with(path, name)) {
+        const uint8_t *found = memmem(path.at, path.length, later_name.at, later_name.length);
+        path = bytes_after(path, found ? (size_t)(found - path.at) + 1 : path.length);
     }
-    return path;
+    path = bytes_after(path, name.length);
+    return text_split(&path, '&');
+}
+
+/* A path stands only in a request's first header (RFC 9113 8.1), so no later one has it read again. */
+static Bytes variable_of(InHand hand)
+{
+    const HttpSide *side = hand_side(hand);
+    const Message *message = &side->message;
+    if (hand.direction == TO_CLIENT || side->known & NEWS_HEADER || !names_dns(message, BYTES("accept")))
+        return BYTES("");
+    return find_variable(message_bytes(message, message_last_value(message, MAX_FIELDS, BYTES(":path"))));
 }
 
 /* It is in base64url, without padding (RFC 8484 4.1). */
@@ -61,10 +72,8 @@ void doh_read_header(InHand hand)
     const Message *message = &side->message;
     if (side->length > 0 || side->dns.length > 0)
         return;
-    Bytes variable =
-        find_variable(message_bytes(message, message_last_value(message, MAX_FIELDS, BYTES(":path"))));
-    bool in_path = hand.direction == TO_SERVER && variable.length >= DNS_HEADER_SIZE &&
-                   find_byte(variable, '\0') == variable.length && names_dns(message, BYTES("accept"));
+    Bytes variable = variable_of(hand);
+    bool in_path = variable.length >= DNS_HEADER_SIZE && find_byte(variable, '\0') == variable.length;
     side->body_is_dns = !in_path && names_dns(message, BYTES("content-type"));
     if (in_path)
         read_variable(hand, variable);

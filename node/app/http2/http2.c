@@ -13,6 +13,9 @@ enum { HEADER_SIZE = 9, PRIORITY_SIZE = 5, STREAM_ID_SIZE = 4, STREAM_ID_MASK = 
 
 enum { MAX_SIZE_UPDATES = 2 }; /* RFC 7541, section 4.2; more must not crowd out the fields */
 
+/* One byte can name a field of the table that is 256 KiB long. So fields may grow no more than a body may. */
+enum { BOMB_SIZE = 1 << 20, BOMB_RATIO = 2048 };
+
 typedef struct {
     uint32_t length, stream_id;
     uint8_t type, flags;
@@ -32,6 +35,7 @@ typedef struct {
     uint8_t lead_length;
     Http2FrameHeader frame;
     uint32_t content_left, padding_left;
+    uint64_t frame_bytes, field_bytes; /* of all frames so far, and of the fields that were kept of them */
     Block block;
     Hpack hpack;
 } Side;
@@ -59,6 +63,18 @@ static void count(const Reader *reader, Counter counter)
 
 /* Field blocks */
 
+static bool keep_field(const Reader *reader, InHand hand, Bytes name, Bytes value)
+{
+    Side *side = reader->side;
+    uint64_t field_bytes = side->field_bytes + name.length + value.length;
+    if (field_bytes > BOMB_SIZE + BOMB_RATIO * side->frame_bytes) {
+        count(reader, COUNT_FIELD_LIMIT);
+        return false;
+    }
+    side->field_bytes = field_bytes;
+    return stream_add_field(hand, name, value);
+}
+
 /* Fields that are not kept are decoded all the same, since they change the table. */
 static void decode_block(const Reader *reader, InHand hand)
 {
@@ -71,7 +87,7 @@ static void decode_block(const Reader *reader, InHand hand)
     for (unsigned updates = MIN(hpack_count_size_updates(rest), MAX_SIZE_UPDATES); updates > 0; updates--)
         keeping = keeping && stream_add_field(hand, BYTES(""), BYTES(""));
     while ((status = hpack_next(&side->hpack, pool, &rest, &name, &value)) == HPACK_FIELD)
-        keeping = keeping && stream_add_field(hand, name, value);
+        keeping = keeping && keep_field(reader, hand, name, value);
 
     if (side->block.cut)
         hpack_forget(&side->hpack);
@@ -81,18 +97,27 @@ static void decode_block(const Reader *reader, InHand hand)
         count(reader, COUNT_HTTP2_UNDECODED);
 }
 
+/* A further block with no field is no news. Else each empty frame would have all fields inspected again. */
+static void read_block(const Reader *reader, InHand hand)
+{
+    const Block *block = &reader->side->block;
+    const HttpSide *side = hand_side(hand);
+    unsigned fields_before = message_field_count(&side->message);
+    decode_block(reader, hand);
+    if (!(side->known & (block->is_promise ? NEWS_FIELDS : NEWS_HEADER)) ||
+        message_field_count(&side->message) > fields_before)
+        (block->is_promise ? stream_end_promise : stream_end_fields)(hand);
+    if (block->ends_stream)
+        stream_end_side(hand, FILE_CLOSED);
+}
+
 static void end_block(const Reader *reader)
 {
     Block *block = &reader->side->block;
     if (!block->open)
         return;
     InHand hand = open_stream(reader, block->stream_id);
-    decode_block(reader, hand);
-    if (hand.transaction) {
-        (block->is_promise ? stream_end_promise : stream_end_fields)(hand);
-        if (block->ends_stream)
-            stream_end_side(hand, FILE_CLOSED);
-    }
+    (hand.transaction ? read_block : decode_block)(reader, hand);
     store_clear(&block->bytes, reader->conversation->context->pool);
     *block = (Block){ 0 };
 }
@@ -204,6 +229,7 @@ static void begin_content(const Reader *reader, Cursor fixed)
     }
     side->content_left = side->frame.length - (uint32_t)around;
     side->padding_left = (uint32_t)padding;
+    side->frame_bytes += HEADER_SIZE + side->frame.length;
     if (has_fields(&side->frame))
         begin_block(reader, fixed);
     if (side->content_left == 0)
