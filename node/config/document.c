@@ -236,6 +236,30 @@ static bool walk_root(const Walk *walk, unsigned depth, GError **error)
     return walk_node(walk, root, depth, error);
 }
 
+static void start_parser(yaml_parser_t *parser, Bytes text)
+{
+    if (!yaml_parser_initialize(parser))
+        g_error("out of memory");
+    yaml_parser_set_input_string(parser, text.at, text.length);
+}
+
+/* libyaml takes time by the square of the depth, so that is checked before it loads the whole text. */
+static bool check_nesting(const char *path, Bytes text, GError **error)
+{
+    g_auto(yaml_parser_t) parser;
+    start_parser(&parser, text);
+    unsigned depth = 0;
+    for (yaml_event_t event; yaml_parser_parse(&parser, &event) && event.type != YAML_NO_EVENT;) {
+        depth += event.type == YAML_MAPPING_START_EVENT || event.type == YAML_SEQUENCE_START_EVENT;
+        depth -= event.type == YAML_MAPPING_END_EVENT || event.type == YAML_SEQUENCE_END_EVENT;
+        size_t line = event.start_mark.line + 1;
+        yaml_event_delete(&event);
+        if (depth > MAX_DEPTH + 1)
+            return FAIL(error, "%s:%zu: nested too deeply", path, line);
+    }
+    return true;
+}
+
 static bool read_file(Walk walk, unsigned depth, GError **error)
 {
     g_autofree char *text = NULL;
@@ -243,13 +267,14 @@ static bool read_file(Walk walk, unsigned depth, GError **error)
     if (!g_file_get_contents(walk.path, &text, &length, error))
         return false;
 
-    g_auto(yaml_parser_t) parser;
-    yaml_document_t yaml;
     /* libyaml skips a byte-order mark but counts it as a column, after which it refuses a `%YAML` line. */
     Bytes input = bytes_after_order_mark((Bytes){ (const uint8_t *)text, length });
-    if (!yaml_parser_initialize(&parser))
-        g_error("out of memory");
-    yaml_parser_set_input_string(&parser, input.at, input.length);
+    if (!check_nesting(walk.path, input, error))
+        return false;
+
+    g_auto(yaml_parser_t) parser;
+    yaml_document_t yaml;
+    start_parser(&parser, input);
     if (!yaml_parser_load(&parser, &yaml))
         return FAIL(error, "%s:%zu: not valid YAML: %s%s", walk.path, parser.problem_mark.line + 1,
                     parser.problem ? parser.problem : "out of memory",

@@ -99,6 +99,15 @@ static void test_alert_log_is_chosen(void)
     g_assert_cmpstr(config->scan.output.logs[0].destination.filename, ==, "alerts.json");
 }
 
+/* To load it would take libyaml hours. */
+static void test_deep_nesting(void)
+{
+    g_autofree char *brackets = g_strnfill(1 << 21, '[');
+    g_autoptr(GError) error = NULL;
+    g_assert_null(load(brackets, "", NULL, &error));
+    g_assert_true(g_str_has_suffix(error->message, "main.yaml:1: nested too deeply"));
+}
+
 static void test_faults(void)
 {
     static const char *const cases[][2] = {
@@ -153,5 +162,6 @@ int main(int argc, char **argv)
     g_test_add_func("/config/warns-by-name", test_warnings);
     g_test_add_func("/config/faults-are-located", test_faults);
     g_test_add_func("/config/sample-has-the-defaults", test_sample_has_the_defaults);
+    g_test_add_func("/config/deep-nesting-is-refused-at-once", test_deep_nesting);
     return g_test_run();
 }
