@@ -180,9 +180,10 @@ static bool compile_option(Draft *draft, const Spelling *spelling, char *value, 
     return false;
 }
 
+/* Only a rule's first fault is told, so the search through all keywords is spared for the others. */
 static void refuse_name(Draft *draft, const char *name)
 {
-    const char *nearest = keyword_nearest(name);
+    const char *nearest = draft->parsed.verdict < VERDICT_INVALID ? keyword_nearest(name) : NULL;
     if (nearest)
         draft_refuse(draft, "unknown keyword '%s'; did you mean '%s'?", name, nearest);
     else
