@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "net/log.h"
@@ -45,6 +46,13 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+/* What cannot be looked at may be a file too, and whoever opens it will name the cause. */
+static bool may_be_file_or_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) : errno != ENOENT;
+}
+
 /* A link to a folder is not followed, since it may lead in a circle. */
 static bool list_into(GPtrArray *paths, const char *path, bool recursive, GError **error)
 {
@@ -53,7 +61,7 @@ static bool list_into(GPtrArray *paths, const char *path, bool recursive, GError
         return false;
     for (const char *name; errno = 0, (name = g_dir_read_name(folder));) {
         g_autofree char *entry = g_build_filename(path, name, NULL);
-        if (name[0] == '.' || !g_file_test(entry, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
+        if (name[0] == '.' || !may_be_file_or_folder(entry))
             continue;
         bool enters = recursive && g_file_test(entry, G_FILE_TEST_IS_DIR) &&
                       !g_file_test(entry, G_FILE_TEST_IS_SYMLINK);

@@ -18,7 +18,7 @@ typedef struct {
     Supply supply;
     Input itself; /* of the empty chunks between files */
     FolderSettings settings;
-    GHashTable *taken; /* the identities of files that were read and are still there */
+    GHashTable *taken; /* the identities of files that were read or warned of, and are still there */
     int64_t next_listing_us;
     bool is_unlisted; /* the latest listing failed */
 
@@ -79,6 +79,22 @@ static GHashTable *identities_new(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
+/* Returns what to remember the file by, or NULL if it is to be looked at again. */
+static char *take_if_new(Folder *folder, const char *path, GHashTable *earlier)
+{
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        if (errno != ENOENT && !g_hash_table_contains(earlier, path))
+            log_warning("cannot open %s: %s; waiting for it", path, g_strerror(errno));
+        return g_strdup(path);
+    }
+    if (!S_ISREG(status.st_mode) || status.st_size == 0)
+        return NULL;
+    g_autofree char *identity = identity_of(&status);
+    bool is_taken = g_hash_table_contains(earlier, identity) || take_if_whole(folder, path, &status);
+    return is_taken ? g_steal_pointer(&identity) : NULL;
+}
+
 /* The files may take all descriptors but one, which their playlist needs. */
 static void take_new_files(Folder *folder, const GPtrArray *paths)
 {
@@ -86,12 +102,9 @@ static void take_new_files(Folder *folder, const GPtrArray *paths)
     g_autoptr(GHashTable) earlier = folder->taken;
     folder->taken = identities_new();
     for (unsigned i = 0; i < paths->len; i++) {
-        struct stat status;
-        if (stat(paths->pdata[i], &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-            continue;
-        g_autofree char *identity = identity_of(&status);
-        if (g_hash_table_contains(earlier, identity) || take_if_whole(folder, paths->pdata[i], &status))
-            g_hash_table_add(folder->taken, g_steal_pointer(&identity));
+        char *identity = take_if_new(folder, paths->pdata[i], earlier);
+        if (identity)
+            g_hash_table_add(folder->taken, identity);
     }
     if (spare >= 0)
         close(spare);

@@ -79,6 +79,13 @@ static const ScriptRow rows[] = {
       STORY "needs unsanitized; ulimit -c 0; for signal in ABRT SEGV; do start_node; kill -$signal $pid; wait $pid" STATUS "rm node.*; done",
       0, "*exit 134\n*exit 139\n" },
 
+    { "unreachable/in-a-folder", "mkdir in; cp capture in; ln -s loop in/loop; picket -r in -S good.rules" STATUS "wc -l <eve.json",
+      0, "*in/loop: Too many levels*exit 3\n1\n" },
+    { "unreachable/in-a-watched-folder",
+      STORY "mkdir in; ln -s loop in/loop; start watcher -r in --pcap-file-continuous --set pcap-file.delay=0 -S good.rules;"
+      "await 'grep loop watcher.log'; cp capture in; await 'test -s eve.json'; stop; grep -c 'loop: Too many levels' watcher.log",
+      0, "exit 0\n1\n" },
+
     { "shrinking/explanation",
       STORY "sabotage 'shrink 1 0'; eval env $fault SABOTAGE_FILE=capture SABOTAGE_SIZE=24 " EXPLAIN, 1, "*capture*has shrunk*" },
 };
