@@ -156,6 +156,34 @@ static void test_archive_sees_no_other_file(void)
     expect(LIST("set.tar"), "a.rules");
 }
 
+/* As from `-S <(command)`, which has no size to go by. */
+static void test_pipe(void)
+{
+    g_autofree char *text = g_strnfill(PIPE_BUF, '#');
+    int ends[2];
+    g_assert_no_errno(pipe(ends));
+    g_assert_cmpint(write(ends[1], text, PIPE_BUF), ==, PIPE_BUF);
+    close(ends[1]);
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", ends[0]);
+    g_autoptr(Bundle) bundle = gather(LIST(path), strrchr(path, '/') + 1);
+    GBytes *content = g_array_index(bundle->entries, BundleEntry, 0).content;
+    g_assert_cmpmem(g_bytes_get_data(content, NULL), g_bytes_get_size(content), text, PIPE_BUF);
+    close(ends[0]);
+}
+
+/* The files before the cut must not pass for the whole set. A tar file is made of blocks of 512 bytes. */
+static void test_archive_cut_after_its_first_file(void)
+{
+    enum { IN_SECOND_HEADER = 2 * 512 + 100, IN_SECOND_FILE = 3 * 512 + 1 };
+    enter_folder();
+    write_archive("set.tar", LIST("a.rules", "# a", "b.rules", "# b"));
+    expect(LIST("set.tar"), "a.rules b.rules");
+    g_assert_no_errno(truncate("set.tar", IN_SECOND_FILE));
+    expect(LIST("set.tar"), "set.tar: the archive is damaged: *");
+    g_assert_no_errno(truncate("set.tar", IN_SECOND_HEADER));
+    expect(LIST("set.tar"), "set.tar: the archive is damaged: *");
+}
+
 static void test_faults(void)
 {
     enter_folder();
@@ -222,6 +250,8 @@ int main(int argc, char **argv)
     g_test_add_func("/gather/lists-however-typed", test_lists_however_typed);
     g_test_add_func("/gather/lists-in-a-long-line", test_lists_in_a_long_line);
     g_test_add_func("/gather/archive-sees-no-other-file", test_archive_sees_no_other_file);
+    g_test_add_func("/gather/pipe", test_pipe);
+    g_test_add_func("/gather/archive-cut-after-its-first-file", test_archive_cut_after_its_first_file);
     g_test_add_func("/gather/faults", test_faults);
     g_test_add_func("/bundle/encoding", test_encoding);
     int status = g_test_run();

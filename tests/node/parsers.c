@@ -4,6 +4,7 @@
 
 /* clang-format off */
 #define QUESTION "1(www)1(Example)1(org)#00 0001 0001#"
+#define RECORD(type, data) "#c00c " type " 0001 0000003c#2(" data ")"
 #define RANDOM "rrrrrrrrrrrrrrrrrrrrrrrrrrrrrrrr"
 #define HANDSHAKE(messages) "#16 0303#2(" messages ")"
 #define SNI "#0000#2(2(#00#2(a.example)))"
@@ -13,12 +14,13 @@
 #define DER(tag, content) "#" tag " 82#2(" content ")"
 #define ATTRIBUTE(oid, tag, value) DER("31", DER("30", DER("06", "#" oid "#") DER(tag, value)))
 #define ALGORITHM DER("30", DER("06", "#2a8648ce3d040302#"))
-#define CERTIFICATE(not_after) DER("30", DER("30", \
+#define CERTIFICATE(not_after) CERTIFICATE_FOR(DER("82", "b.example"), not_after)
+#define CERTIFICATE_FOR(names, not_after) DER("30", DER("30", \
     DER("02", "#0085ab#") ALGORITHM DER("30", ATTRIBUTE("550403", "1e", "#00#C#00#A")) \
     DER("30", DER("17", "200101000000Z") DER("18", not_after)) \
     DER("30", ATTRIBUTE("550406", "13", "NL") ATTRIBUTE("2a0304", "04", "#ab#") ATTRIBUTE("550403", "0c", "a")) \
     DER("30", ALGORITHM DER("03", "#00#k")) \
-    DER("a3", DER("30", DER("30", DER("06", "#551d11#") DER("04", DER("30", DER("82", "b.example"))))))) \
+    DER("a3", DER("30", DER("30", DER("06", "#551d11#") DER("04", DER("30", names)))))) \
     ALGORITHM DER("03", "#00#s"))
 #define SSH_PACKET(payload) "4(#04#" payload "#00000000#)"
 #define KEXINIT SSH_PACKET("#14#cccccccccccccccc4(kex)4(k)4(ec)4(es)4(mc)4(ms)4(cc)4(cs)4()4()#0000000000#")
@@ -36,6 +38,20 @@ static const Dialogue rows[] = {
       "dns.response.rrname=www.Example.org|dns.response.rrname=www.Example.org|"
       "dns.response.rrname=cdn.Example.org|dns.response.rrname=cdn.Example.org|dns.rcode=3|",
       "{'rrname':'cdn.Example.org','rrtype':'A','ttl':60,'rdata':'1.2.3.4'}]" },
+    { "dns/each-kind-of-record", APP_DNS,
+      { "<2(#0007 8180 0001 0004 0001 0001#" QUESTION RECORD("000f", "#000a#1(mx)#c010#") RECORD("0010", "1(a)1(b)")
+        RECORD("0021", "#0001 0002 0003#1(s)#00#") RECORD("002c", "#01 02 abcd#")
+        RECORD("0006", "1(ns)#00#1(me)#00 00000001 00000002 00000003 00000004 00000005#")
+        "#00 0029 1000 00000000#2(#000a#2(#beef#)))" },
+      { BUF_DNS_RRTYPE }, "dns.rrtype=15|dns.rrtype=16|dns.rrtype=33|dns.rrtype=44|",
+      "'rrtype':'MX','ttl':60,'rdata':'mx.Example.org'},"
+      "{'rrname':'www.Example.org','rrtype':'TXT','ttl':60,'rdata':'a'},"
+      "{'rrname':'www.Example.org','rrtype':'TXT','ttl':60,'rdata':'b'},"
+      "{'rrname':'www.Example.org','rrtype':'SRV','ttl':60,'srv':{'priority':1,'weight':2,'port':3,'name':'s'}},"
+      "{'rrname':'www.Example.org','rrtype':'SSHFP','ttl':60,'sshfp':{'fingerprint':'ab:cd','algo':1,'type':2}}],"
+      "'authorities':[{'rrname':'www.Example.org','rrtype':'SOA','ttl':60,"
+      "'soa':{'mname':'ns','rname':'me','serial':1,'refresh':2,'retry':3,'expire':4,'minimum':5}}],"
+      "'additionals':[{'rrname':'','rrtype':'OPT','ttl':0,'opt':[{'code':10,'data':'beef'}]}]" },
     { "dns/pointer-loop", APP_DNS, { ">2(#0007 0000 0001 0000 0000 0000#1(a)#c00e 0001 0001#)" },
       { BUF_DNS_QUERY, BUF_APP_EVENT },
       "dns.query=a|app-layer-event=dns.name_too_long|app-layer-event=dns.infinite_loop|" },
@@ -62,6 +78,17 @@ static const Dialogue rows[] = {
       "tls.cert_subject=C=NL, OID(1.2.3.4)=AB, CN=a|tls.cert_issuer=CN=CA|tls.cert_serial=00:85:AB|"
       "tls.subjectaltname=b.example|tls_cert_notafter=2840140800|tls_cert_valid=1|",
       "'notbefore':'2020-01-01T00:00:00','notafter':'2060-01-01T00:00:00'" },
+    { "tls/each-kind-of-alternative-name-and-a-time-zone", APP_TLS,
+      { "<" HANDSHAKE("#0b#3(3(3(" CERTIFICATE_FOR(
+            DER("87", "#c0000201#") DER("81", "a@b") DER("a4", DER("30", ATTRIBUTE("550403", "0c", "d")))
+            DER("88", "#2a03#") DER("a0", DER("06", "#2a04#")), "20600101013000+0130") ")))") },
+      { BUF_TLS_SUBJECTALTNAME, BUF_TLS_CERT_NOT_AFTER },
+      "tls.subjectaltname=[192, 0, 2, 1]|tls.subjectaltname=RFC822Name(a@b)|tls.subjectaltname=DirectoryName(CN=d)|"
+      "tls.subjectaltname=RegisteredID(1.2.3)|tls.subjectaltname=OtherName(1.2.4, [...])|"
+      "tls_cert_notafter=2840140800|" },
+    { "tls/first-of-two-names-holds", APP_TLS, { ">" HANDSHAKE(CLIENT_HELLO(SNI "#0000#2(2(#00#2(b.example)))")) },
+      { BUF_TLS_SNI, BUF_APP_EVENT },
+      "tls.sni=a.example|app-layer-event=tls.multiple_sni_extensions|app-layer-event=tls.multiple_sni_extensions|" },
     { "tls/certificate-with-a-bad-date", APP_TLS,
       { "<" HANDSHAKE("#0b#3(3(3(" CERTIFICATE("20601301000000Z") ")))") }, { BUF_TLS_CERT_SUBJECT, BUF_APP_EVENT },
       "app-layer-event=tls.certificate_invalid_date|app-layer-event=tls.certificate_invalid_date|" },
@@ -76,6 +103,10 @@ static const Dialogue rows[] = {
     { "tls/heartbleed", APP_TLS, { ">#18 0302#2(#01 4000#)" }, { BUF_APP_EVENT },
       "app-layer-event=tls.overflow_heartbeat_message|app-layer-event=tls.invalid_ssl_record|"
       "app-layer-event=tls.overflow_heartbeat_message|app-layer-event=tls.invalid_ssl_record|" },
+    { "tls/ciphered-heartbeat-that-answers-too-much", APP_TLS,
+      { ">#14 0303#2(#01#)#18 0303#2(ask)", "<#18 0303#2(a long answer)" }, { BUF_APP_EVENT },
+      "app-layer-event=tls.dataleak_heartbeat_mismatch|app-layer-event=tls.invalid_ssl_record|"
+      "app-layer-event=tls.dataleak_heartbeat_mismatch|app-layer-event=tls.invalid_ssl_record|" },
 
     { "ssh/handshake", APP_SSH,
       { "<SSH-1.99-srv_1 comment\r\n", ">SSH-2.0-cl-i\n" KEXINIT, "<" KEXINIT SSH_PACKET("#15#") "noise",
@@ -100,6 +131,10 @@ static const Dialogue rows[] = {
       "smtp.helo=me|smtp.mail_from=<a@b>|smtp.rcpt_to=<c@d>|file.name=q|file.data=qAb\r\n|"
       "file.name=b;1|file.data=abcde|file.name=p|file.data=one\r\ntwo|",
       "'email':{'to':['c@d','\\'E, F\\' <e@f>'],'status':'PARSE_DONE','attachment':['q','b;1','p']}" },
+    { "smtp/name-with-a-character-set", APP_SMTP,
+      { ENVELOPE, ">DATA\r\n", "<354 go\r\n",
+        ">Cc: g@h\r\nContent-Disposition: attachment; filename*=utf-8'en'a.txt\r\n\r\nb\r\n.\r\n" },
+      { BUF_FILE_NAME }, "file.name=a.txt|", "'email':{'cc':['g@h']" },
     { "smtp/chunks", APP_SMTP,
       { ENVELOPE, ">BDAT 31\r\nContent-Type: a/b; name=c\r\n\r\nabBDAT 2 LAST\r\ncdQUIT\r\n" },
       { BUF_FILE_DATA, BUF_FILE_SIZE }, "file.data=abcd|filesize=4|" },
