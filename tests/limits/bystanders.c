@@ -26,7 +26,7 @@ static const char rules[] =
 
 typedef struct {
     const char *name, *flood;
-    unsigned parts;
+    size_t parts;
     const char *flags;
     const char *counter;
     bool takes_old_fragments; /* as its own are just like the bystander's, and younger */

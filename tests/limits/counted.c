@@ -13,7 +13,7 @@ typedef struct {
     const char *name;
     unsigned port;
     const char *lead, *repeated, *end;
-    unsigned most;
+    size_t most;
 } Row;
 
 static const Row rows[] = {
@@ -32,7 +32,7 @@ static json_int_t counted(const Traffic *traffic, const char *counter)
     return scanned_blind(scanned, counter);
 }
 
-static json_int_t counted_of_text(const Row *row, unsigned repeats)
+static json_int_t counted_of_text(const Row *row, size_t repeats)
 {
     g_autoptr(GString) text = g_string_new(row->lead);
     while (repeats-- > 0)
