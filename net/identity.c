@@ -49,7 +49,9 @@ static X509 *wrap_in_certificate(EVP_PKEY *pair)
 static int accept_any_ed25519_key(X509_STORE_CTX *store, G_GNUC_UNUSED void *unused)
 {
     const EVP_PKEY *key = X509_get0_pubkey(X509_STORE_CTX_get0_cert(store));
-    return key && EVP_PKEY_get_id(key) == EVP_PKEY_ED25519;
+    bool is_accepted = key && EVP_PKEY_get_id(key) == EVP_PKEY_ED25519;
+    X509_STORE_CTX_set_error(store, is_accepted ? X509_V_OK : X509_V_ERR_CERT_REJECTED);
+    return is_accepted;
 }
 
 static SSL_CTX *tls_settings_new(EVP_PKEY *pair)

@@ -53,6 +53,7 @@ struct Link {
     bool is_secured;   /* the handshake is done */
     bool is_announced; /* `ready` was called for this owner */
     bool is_mute;      /* a write failed. The input is still read to its end, which may say why */
+    bool is_late;      /* the deadline has passed, but what has arrived meanwhile may still meet it */
     bool in_turn;      /* a handler may be running, so closing and handing over wait for the turn's end */
     bool is_closed;
     LinkEnd end;
@@ -355,7 +356,7 @@ static void detach(Link *link)
 static void shut(Link *link, const char *reason)
 {
     link->is_closed = true;
-    if (link->is_secured) {
+    if (link->is_secured && link->end != LINK_BAD_TLS) { /* SSL_get_error(3) forbids any call after that */
         if (reason)
             enqueue(link, FRAME_GOODBYE, 0, bytes_head(bytes_of_text(reason), FRAME_MAX_TEXT), BYTES(""));
         write_turn(link);
@@ -397,12 +398,13 @@ static void take_turn(Link *link)
 static void on_event(evutil_socket_t fd, short what, void *data)
 {
     Link *link = data;
-    if (fd < 0 && what == EV_TIMEOUT)
-        doom(link, LINK_STALLED, "the other end did not finish its greeting in time");
+    link->is_late = fd < 0 && what == EV_TIMEOUT;
     link->in_turn = true;
     event_remove_timer(link->readable);
     event_add(link->readable, NULL);
     take_turn(link);
+    if (link->is_late && goes_on(link))
+        doom(link, LINK_STALLED, "the other end did not finish its greeting in time");
     if (link->end_reason && !link->is_closed && !link->next_owner.loop) {
         shut(link, link->end >= LINK_STALLED ? link->end_reason : NULL);
         link->owner.handlers->closed(link, link->end, link->end_reason, link->owner.context);
@@ -469,6 +471,7 @@ void link_set_throttle(Link *link, Throttle *throttle)
 
 void link_set_deadline(Link *link, unsigned ms)
 {
+    link->is_late = false;
     if (ms > 0)
         timer_start(link->deadline, ms);
     else

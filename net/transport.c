@@ -17,8 +17,8 @@ typedef union {
 Transport transport_open(int fd, SSL *tls)
 {
     evutil_make_socket_nonblocking(fd);
-    if (tls)
-        SSL_set_fd(tls, fd);
+    if (tls && !SSL_set_fd(tls, fd))
+        g_error("out of memory for a link");
     return (Transport){ .fd = fd, .tls = tls, .descriptor = -1 };
 }
 
@@ -54,9 +54,13 @@ static Io tls_outcome(const Transport *transport, int result, size_t count)
         return (Io){ .status = IO_WANTS_WRITE };
     case SSL_ERROR_SSL: {
         const char *reason = ERR_reason_error_string(ERR_get_error());
+        ERR_clear_error(); /* the queue is the thread's, and others read it too */
         return (Io){ .status = IO_BAD_TLS, .reason = reason ? reason : "unknown error" };
     }
     default:
+        /* OpenSSL 3.0 takes it for a failure if the flush after a key update meets a full socket. */
+        if (errno == EAGAIN && SSL_want_write(transport->tls))
+            return (Io){ .status = IO_WANTS_WRITE };
         return errno ? (Io){ .status = IO_LOST, .reason = g_strerror(errno) } : end_of_stream;
     }
 }
@@ -72,12 +76,26 @@ static Io socket_outcome(ssize_t count, IoStatus when_blocked)
     return (Io){ .status = IO_LOST, .reason = g_strerror(errno) };
 }
 
+/* Once it takes the other end to have shut down, OpenSSL returns from the read. */
+static void count_aside(int is_sent, G_GNUC_UNUSED int version, int content_type,
+                        G_GNUC_UNUSED const void *message, G_GNUC_UNUSED size_t length, SSL *tls, void *data)
+{
+    Transport *transport = data;
+    if (!is_sent && content_type == SSL3_RT_HANDSHAKE && ++transport->asides > TRANSPORT_MAX_ASIDES)
+        SSL_set_shutdown(tls, SSL_RECEIVED_SHUTDOWN);
+}
+
 Io transport_handshake(Transport *transport)
 {
     if (!transport->tls)
         return (Io){ .status = IO_DONE };
     forget_errors();
-    return tls_outcome(transport, SSL_do_handshake(transport->tls), 0);
+    Io io = tls_outcome(transport, SSL_do_handshake(transport->tls), 0);
+    if (io.status == IO_DONE) {
+        SSL_set_msg_callback(transport->tls, count_aside);
+        SSL_set_msg_callback_arg(transport->tls, transport);
+    }
+    return io;
 }
 
 static Io read_local(Transport *transport, struct iovec room)
@@ -105,6 +123,10 @@ Io transport_read(Transport *transport, uint8_t *room, size_t size)
     size_t count = 0;
     forget_errors();
     int result = SSL_read_ex(transport->tls, room, size, &count);
+    if (transport->asides > TRANSPORT_MAX_ASIDES)
+        return (Io){ .status = IO_BAD_TLS, .reason = "handshake messages keep coming, and no data" };
+    if (result == 1)
+        transport->asides = 0;
     return tls_outcome(transport, result, count);
 }
 
@@ -124,6 +146,14 @@ static Io write_local(const Transport *transport, Bytes bytes, int descriptor)
     return socket_outcome(sendmsg(transport->fd, &message, MSG_NOSIGNAL), IO_WANTS_WRITE);
 }
 
+/* Writes are partial, so each is one record. The update goes out ahead of the next. */
+static void count_record(Transport *transport)
+{
+    if (++transport->records_under_key >= TRANSPORT_RECORDS_PER_KEY &&
+        SSL_key_update(transport->tls, SSL_KEY_UPDATE_NOT_REQUESTED))
+        transport->records_under_key = 0;
+}
+
 Io transport_write(Transport *transport, Bytes bytes, int descriptor)
 {
     if (!transport->tls)
@@ -131,6 +161,8 @@ Io transport_write(Transport *transport, Bytes bytes, int descriptor)
     size_t count = 0;
     forget_errors();
     int result = SSL_write_ex(transport->tls, bytes.at, bytes.length, &count);
+    if (result == 1)
+        count_record(transport);
     return tls_outcome(transport, result, count);
 }
 

@@ -5,9 +5,19 @@
 
 typedef struct {
     int fd;
-    SSL *tls;       /* NULL on a Unix socket */
-    int descriptor; /* the one that was passed last and is not yet taken, or -1 */
+    SSL *tls;                   /* NULL on a Unix socket */
+    int descriptor;             /* the one that was passed last and is not yet taken, or -1 */
+    unsigned records_under_key; /* that were written since the last key update */
+    unsigned asides;            /* handshake messages that have come since the last data */
 } Transport;
+
+enum {
+    /* RFC 8446, 5.5 allows AES-GCM 2^24.5, which a work link sends in minutes. OpenSSL does not count them.
+     */
+    TRANSPORT_RECORDS_PER_KEY = 1 << 22,
+    /* OpenSSL reads these for as long as they come, without returning. */
+    TRANSPORT_MAX_ASIDES = 8,
+};
 
 typedef enum { IO_DONE, IO_WANTS_READ, IO_WANTS_WRITE, IO_LOST, IO_BAD_TLS } IoStatus;
 
@@ -17,7 +27,7 @@ typedef struct {
     const char *reason; /* IO_LOST and IO_BAD_TLS: a static string */
 } Io;
 
-/* Takes over `fd` and `tls`. No call on a transport blocks. */
+/* Takes over `fd` and `tls`. No call on a transport blocks. It must not move after its handshake. */
 Transport transport_open(int fd, SSL *tls);
 void transport_close(Transport *transport);
 

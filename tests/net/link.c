@@ -246,6 +246,33 @@ static void test_handshake_fails(Fixture *f, const void *clear_text)
     g_assert_false(f->near.is_ready);
 }
 
+static void on_late_frame(Link *link, const FrameHeader *header, Bytes body, void *context)
+{
+    link_set_deadline(link, 0);
+    on_frame(link, header, body, context);
+}
+
+static void send_unpolled(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *fixture)
+{
+    g_autoptr(GByteArray) frame = g_byte_array_new();
+    append_frame(frame, FRAME_PROGRESS, 1, BYTES("in time"));
+    g_assert_cmpint(write(((Fixture *)fixture)->fds[1], frame->data, frame->len), ==, frame->len);
+}
+
+/* As when a process goes on after Ctrl-Z: its timers fire before it has polled its sockets again. */
+static void test_deadline_after_pause(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    static const LinkHandlers patient = { .ready = on_ready, .frame = on_late_frame, .closed = on_closed };
+    f->near.link = link_new_local(f->loop, f->fds[0], &patient, &f->near);
+    RUN_UNTIL(f, f->near.is_ready);
+    event_base_once(f->loop, -1, EV_TIMEOUT, send_unpolled, f, NULL);
+    link_set_deadline(f->near.link, 1);
+    g_usleep(20000);
+    event_base_loop(f->loop, EVLOOP_NONBLOCK);
+    g_assert_cmpstr(f->near.reason, ==, NULL);
+    g_assert_cmpuint(f->near.count, ==, 1);
+}
+
 static void test_signatures(void)
 {
     g_autoptr(Identity) made = identity_generate();
@@ -284,6 +311,7 @@ int main(int argc, char **argv)
     add("/link/refuses/oversized", test_bad_header, GUINT_TO_POINTER(LINK_OVERSIZED_FRAME));
     add("/link/refuses/peer-that-never-reads", test_peer_never_reads, NULL);
     add("/link/passes-a-descriptor", test_descriptor, NULL);
+    add("/link/reads-before-it-calls-a-stall", test_deadline_after_pause, NULL);
     add("/link/tls/large-borrowed-frame", test_large_borrowed_frame, NULL);
     add("/link/tls/goodbye-gives-the-reason", test_goodbye, NULL);
     add("/link/tls/moves-to-another-loop", test_hand_over, NULL);
