@@ -111,26 +111,34 @@ static void announce(const Node *node)
         log_notice("no rules yet: they arrive with `picketctl rules push`");
 }
 
-static void run(Node *node, Service *service)
+typedef struct event Catcher;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catcher, event_free)
+
+static Catcher *catch_signal(const Node *node, int number, event_callback_fn react, void *subject)
 {
-    struct event *signals[] = {
-        evsignal_new(node->loop, SIGTERM, on_signal, node),
-        evsignal_new(node->loop, SIGINT, on_signal, node),
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
-        event_add(signals[i], NULL);
+    Catcher *catcher = evsignal_new(node->loop, number, react, subject);
+    event_add(catcher, NULL);
+    return catcher;
+}
+
+/* A script takes the control socket as the sign that the node is up, and may signal it at once. */
+static bool run(Node *node, Service *service, GError **error)
+{
+    g_autoptr(Catcher) terminate G_GNUC_UNUSED = catch_signal(node, SIGTERM, on_signal, node);
+    g_autoptr(Catcher) interrupt G_GNUC_UNUSED = catch_signal(node, SIGINT, on_signal, node);
+    g_autoptr(Catcher) hangup G_GNUC_UNUSED = /* a sensor sees to this one itself */
+        node->node_sensor ? NULL : catch_signal(node, SIGHUP, on_hangup, service);
+    node->control_socket = control_socket_open(node, error);
+    if (!node->control_socket)
+        return false;
     web_watch(node->web, node->loop, monitor_read, node);
-    struct event *hangup = evsignal_new(node->loop, SIGHUP, on_hangup, service);
-    if (!node->node_sensor) /* or else its sensor sees to it */
-        event_add(hangup, NULL);
     announce(node);
     service_ready(service);
     node_wake(node);
-    event_base_dispatch(node->loop);
-    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
-        event_free(signals[i]);
-    event_free(hangup);
+    if (event_base_dispatch(node->loop) < 0)
+        return FAIL(error, "cannot wait for events any longer");
     log_notice("stopped");
+    return true;
 }
 
 /* Starting and stopping */
@@ -218,7 +226,6 @@ static bool open_store(Node *node, const char *folder, GError **error)
     return node->identity != NULL;
 }
 
-/* The control socket comes last, so that a script can take it as the sign that the node is up. */
 static bool start(Node *node, const char *folder, const SensorSetup *sensor, GError **error)
 {
     const ClusterSettings *settings = &node->config->cluster;
@@ -233,8 +240,7 @@ static bool start(Node *node, const char *folder, const SensorSetup *sensor, GEr
     node->node_sensor = sensor ? node_sensor_new(node, sensor, error) : NULL;
     library_set_layer(node->library,
                       node_sensor_has_own_rules(node->node_sensor) ? NULL : layer_read(node->config));
-    node->control_socket = node->node_sensor || !sensor ? control_socket_open(node, error) : NULL;
-    return node->control_socket != NULL;
+    return node->node_sensor || !sensor;
 }
 
 /* Tasks finish first, because their last steps use all the other parts. */
@@ -285,8 +291,5 @@ bool daemon_run(const char *state_folder, const Config *config, Service *service
     node.library = library_new(&node);
     node.jobs = jobs_new();
     node.work_links = work_links_new(&node);
-    if (!start(&node, state_folder, sensor, error))
-        return false;
-    run(&node, service);
-    return true;
+    return start(&node, state_folder, sensor, error) && run(&node, service, error);
 }

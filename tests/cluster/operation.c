@@ -1,8 +1,11 @@
 /* Real nodes on loopback, used as an operator would. */
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "net/socket.h"
 #include "proto/fields.h"
 #include "tests/cluster/operator.h"
 #include "tests/support/scanning.h"
@@ -275,6 +278,24 @@ static void test_stopping_lets_a_scan_finish(void)
     g_assert_cmpint(test_node_stop(node, 0), ==, 0);
 }
 
+static void test_stopping_at_once(void)
+{
+    g_autoptr(TestNode) node = test_node_new("node");
+    g_assert_no_errno(mkdir(node->state_folder, 0700));
+    const char *socket = test_node_path(node, "state/" CONTROL_SOCKET_NAME);
+    g_autofree char *line = g_strdup_printf("'%s/picket' --state '%s' --engine cpu", g_getenv("PICKET_BUILD"),
+                                            node->state_folder);
+    struct pollfd news = { .fd = inotify_init1(IN_CLOEXEC), .events = POLLIN };
+    g_assert_no_errno(inotify_add_watch(news.fd, node->state_folder, IN_CREATE));
+    for (int round = 0; round < 10; round++) {
+        test_node_spawn(node, line);
+        for (char events[4096]; access(socket, F_OK) != 0;)
+            g_assert_true(poll(&news, 1, 60000) == 1 && read(news.fd, events, sizeof events) > 0);
+        g_assert_cmpint(test_node_stop(node, SIGTERM), ==, 0);
+    }
+    close(news.fd);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -290,5 +311,6 @@ int main(int argc, char **argv)
     g_test_add_func("/operation/scan-through-a-peer", test_scan_through_a_peer);
     g_test_add_func("/operation/jobs", test_jobs);
     g_test_add_func("/operation/stopping-lets-a-scan-finish", test_stopping_lets_a_scan_finish);
+    g_test_add_func("/operation/stopping-as-soon-as-the-socket-is-there", test_stopping_at_once);
     return g_test_run();
 }
