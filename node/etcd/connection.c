@@ -93,6 +93,8 @@ static struct bufferevent *tls_stream(EtcdConnection *connection, struct event_b
 {
     const char *host = connection->endpoint->host;
     SSL *tls = SSL_new(settings);
+    if (!tls)
+        g_error("out of memory for a connection to etcd");
     SSL_set_app_data(tls, connection);
     SSL_set_verify(tls, SSL_VERIFY_PEER, note_distrust);
     if (!X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), host) &&

@@ -55,6 +55,8 @@ static bool settings_fit(const EtcdSettings *settings, const GPtrArray *endpoint
         return MISUSE(error, "cluster.etcd.cert-file and cluster.etcd.key-file go together");
     if (!settings->user != !settings->password_file)
         return MISUSE(error, "cluster.etcd.user and cluster.etcd.password-file go together");
+    if (settings->user && !g_utf8_validate(settings->user, -1, NULL))
+        return MISUSE(error, "cluster.etcd.user is not UTF-8");
     for (guint i = 0; i < endpoints->len; i++) {
         const EtcdEndpoint *endpoint = endpoints->pdata[i];
         if (!endpoint->uses_tls && (settings->ca_file || settings->cert_file))
@@ -98,6 +100,8 @@ SSL_CTX *etcd_tls_settings(const EtcdSettings *settings, GError **error)
 {
     static char no_passphrase[] = "";
     SSL_CTX *tls = SSL_CTX_new(TLS_client_method());
+    if (!was_loaded(tls != NULL, "TLS", error))
+        return NULL;
     SSL_CTX_set_min_proto_version(tls, TLS1_2_VERSION);
     SSL_CTX_set_default_passwd_cb_userdata(tls, no_passphrase);
     if (!load_files(tls, settings, error))

@@ -601,6 +601,8 @@ static void test_bad_settings(void)
         { "--etcd https://127.0.0.1:1 --set cluster.etcd.cert-file=a.pem", "go together" },
         { "--etcd http://127.0.0.1:1 --set cluster.etcd.user=a --set cluster.etcd.password-file=/no/file",
           "/no/file" },
+        { "--etcd http://127.0.0.1:1 --set cluster.etcd.user=\xff --set cluster.etcd.password-file=a",
+          "UTF-8" },
         { "--etcd http://127.0.0.1:1 --set cluster.etcd.lease=1", "from 3 to" },
         { "--set 'cluster.zone=a b'", "cluster.zone takes" },
         { "--set cluster.prune-after=soon", "cluster.prune-after takes" },
