@@ -7,6 +7,7 @@ enum {
     ELECTION_MS = 3000, /* a failure that is younger may be only a change of leader */
     ONE_TRY_MS = 1000,
     CONFIRM_MS = 15000,
+    CONFIRM_TO_MEMBER_MS = 5000, /* which waits 8 s for an answer */
 };
 
 static bool is_one_of(const Request *request, const char *const *commands)
@@ -41,17 +42,21 @@ static bool is_worth_waiting(const Request *request, Arrears arrears)
     return (arrears.is_behind || arrears.failure) && waited_ms < CATCH_UP_MS && !request->is_interrupted;
 }
 
+bool etcd_gate_pass(Request *request, GError **error)
+{
+    request->gate.is_inside = true;
+    request->gate.unstored = cluster_arrears(request->node->cluster).unstored;
+    node_wake(request->node);
+    return request->gate.serve(request, error);
+}
+
 /* If etcd is away the command is served all the same, and the cluster refuses whatever would be a change. */
 static bool await_catch_up(Request *request, GError **error)
 {
-    Arrears arrears = cluster_arrears(request->node->cluster);
-    if (is_worth_waiting(request, arrears))
+    if (is_worth_waiting(request, cluster_arrears(request->node->cluster)))
         return request_wait(request, await_catch_up);
-    request->gate.is_inside = true;
-    request->gate.unstored = arrears.unstored;
     request->received_ms = steady_ms();
-    node_wake(request->node);
-    return request->gate.serve(request, error);
+    return etcd_gate_pass(request, error);
 }
 
 bool etcd_gate_enter(Request *request, GError **error)
@@ -73,16 +78,19 @@ bool etcd_gate_leave(Request *request, GError **error)
 {
     EtcdGate *gate = &request->gate;
     Arrears arrears = cluster_arrears(request->node->cluster);
-    if (!gate->is_inside || arrears.unstored <= gate->unstored) {
+    /* Once it waits, the count may fall for what was owed before it. */
+    if (!gate->is_inside || arrears.unstored <= (gate->done_ms ? 0 : gate->unstored)) {
         if (gate->is_inside && arrears.failure)
             request_note(request, "Note: etcd is away, so this may be out of date (%s)", arrears.failure);
         return true;
     }
     gate->done_ms = gate->done_ms ? gate->done_ms : steady_ms();
-    if (steady_ms() - gate->done_ms < CONFIRM_MS && !request->is_interrupted)
+    int64_t patience_ms = request->is_remote ? CONFIRM_TO_MEMBER_MS : CONFIRM_MS;
+    if (steady_ms() - gate->done_ms < patience_ms && !request->is_interrupted)
         return request_wait(request, do_nothing);
     g_set_error(error, PICKET_ERROR, ERROR_PARTIAL,
-                "the change is in force on this node, which stores it in etcd as soon as it can (%s)",
+                "the change is in force on %s, which stores it in etcd as soon as it can (%s)",
+                request->is_remote ? member_name(cluster_me(request->node->cluster)) : "this node",
                 arrears.failure ? arrears.failure : "etcd has not confirmed it");
     return false;
 }

@@ -19,5 +19,7 @@ typedef struct {
 
 /* Serves a local request with its gate's `serve`, now or at a later step. */
 bool etcd_gate_enter(Request *request, GError **error);
+/* Serves it at once, as befits a change that another member asks for: that one has caught up. */
+bool etcd_gate_pass(Request *request, GError **error);
 /* For a request that has succeeded. It may have it wait on, or turn it into one that is done in part. */
 bool etcd_gate_leave(Request *request, GError **error);

@@ -192,8 +192,12 @@ static bool await_forwarded(Request *request, GError **error)
     const char *message = json_string_value(json_object_get(reply, "error"));
     json_array_extend(request->notes, json_object_get(reply, "notes"));
     request->result = json_incref(json_object_get(reply, "result"));
-    return (json_is_integer(status) && json_integer_value(status) == 0) ||
-           FAIL(error, "%s", message ? message : "the other node did not understand the request");
+    if (json_is_integer(status) && json_integer_value(status) == 0)
+        return true;
+    g_set_error_literal(error, PICKET_ERROR,
+                        json_integer_value(status) == ERROR_PARTIAL ? ERROR_PARTIAL : ERROR_FAILED,
+                        message ? message : "the other node did not understand the request");
+    return false;
 }
 
 bool request_forward(Request *request, const Member *member, Answerer *unanswered)
@@ -293,7 +297,8 @@ static void serve_member(Requests *requests, const PublicKey *peer, const FrameH
         refuse_unknown(ticket);
     } else if (key_equal(peer, &requests->node->self.key) ||
                member_has(ledger_member(cluster_ledger(requests->node->cluster), peer), kind->right)) {
-        proceed(ticket, kind->serve);
+        ticket->request.gate.serve = kind->serve;
+        proceed(ticket, kind->is_change ? etcd_gate_pass : kind->serve);
     } else {
         cluster_count(requests->node->cluster, REFUSED_ROLE);
         answer_with(ticket, ERROR_FAILED, "only an admin may ask that of another node");

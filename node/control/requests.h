@@ -38,7 +38,8 @@ typedef struct {
     const char *name;
     Answerer *serve;
     size_t fewest_arguments;
-    Right right; /* that another member must have to ask it */
+    Right right;    /* that another member must have to ask it */
+    bool is_change; /* then another member too is answered only once etcd has it */
 } RequestKind;
 
 /* `local` is what `picketctl` may ask, and `remote` what another member may. */

@@ -27,8 +27,8 @@ static const RequestKind local_requests[] = { COMMANDS(AS_REQUEST){ NULL } };
 
 static const RequestKind remote_requests[] = {
     { "status", serve_status },
-    { "drain", serve_drain, .right = RIGHT_GOVERN },
-    { "resume", serve_resume, .right = RIGHT_GOVERN },
+    { "drain", serve_drain, .right = RIGHT_GOVERN, .is_change = true },
+    { "resume", serve_resume, .right = RIGHT_GOVERN, .is_change = true },
     { "errand", serve_errand, .right = RIGHT_GOVERN },
     { "recent-alerts", serve_recent_alerts, .right = RIGHT_GOVERN },
     { "replace-key", serve_replace_key },

@@ -437,6 +437,26 @@ static void test_mesh_moves_in(Fixture *f)
     ctl_succeeds(late, "join %s", token);
 }
 
+/* The admin is still of the mesh, so only the sensor misses etcd. If it is quick to, it refuses. */
+static void test_drain_is_stored_first(Fixture *f)
+{
+    g_ptr_array_add(f->nodes, f->admin = test_node_found("admin", ""));
+    TestNode *sensor = test_node_join(f->admin, "sensor", "sensor", "");
+    g_ptr_array_add(f->nodes, sensor);
+    restart(f, sensor);
+    WAIT_UNTIL(etcd_has_all_of(f, sensor) && test_node_sees(sensor, "admin", "state", "alive"));
+    ctl_succeeds(f->admin, "drain sensor");
+    g_assert_cmpint(test_node_count(sensor, "etcd.unstored"), ==, 0);
+
+    kill(f->etcd->members[0]->pid, SIGSTOP);
+    CtlRun *run = ctl(f->admin, "resume sensor");
+    kill(f->etcd->members[0]->pid, SIGCONT);
+    if (run->status == 1)
+        ctl_expect(run, 1, "etcd is away");
+    else
+        ctl_expect(run, 3, "the change is in force on sensor");
+}
+
 static unsigned count_links(TestNode *node)
 {
     g_autoptr(CtlRun) run = ctl(node, "--json status");
@@ -648,6 +668,7 @@ int main(int argc, char **argv)
         { "/fleet/newcomer-under-a-wrong-prefix", test_newcomer_under_a_wrong_prefix, 1 },
         { "/fleet/prefix-is-deleted", test_prefix_is_deleted, 1 },
         { "/fleet/mesh-moves-in", test_mesh_moves_in, 1 },
+        { "/fleet/drain-is-stored-first", test_drain_is_stored_first, 1 },
         { "/fleet/few-links", test_few_links, 1 },
         { "/fleet/members-that-cannot-be-dialled", test_members_that_cannot_be_dialled, 1 },
         { "/fleet/work-stays-in-its-zone", test_work_stays_in_its_zone, 1 },
