@@ -231,3 +231,8 @@ PoolBuffer *dispatcher_take_buffer(Dispatcher *dispatcher)
     buffer_pool_pin(buffer);
     return buffer;
 }
+
+void dispatcher_trim(Dispatcher *dispatcher)
+{
+    buffer_pool_trim(dispatcher->pool);
+}

@@ -99,6 +99,8 @@ void queue_submit(Queue *queue);
 /* For a batch that arrives before its queue is known. buffer_pool_give_back() or queue_serve() takes it. */
 typedef struct PoolBuffer PoolBuffer;
 PoolBuffer *dispatcher_take_buffer(Dispatcher *dispatcher);
+/* When some work has ended. Otherwise the process keeps the buffers of its busiest moment for good. */
+void dispatcher_trim(Dispatcher *dispatcher);
 
 /*
  * Matches a peer's batch and waits for the report, which is valid until the next call. NULL if it went beyond

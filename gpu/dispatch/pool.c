@@ -108,3 +108,11 @@ void buffer_pool_give_back(PoolBuffer *buffer)
         g_thread_pool_push(pool->pinner, pool, NULL);
     g_mutex_unlock(&pool->lock);
 }
+
+void buffer_pool_trim(BufferPool *pool)
+{
+    g_mutex_lock(&pool->lock);
+    for (const PoolBuffer *buffer = pool->unpinned; buffer; buffer = buffer->next)
+        madvise(buffer->bytes, BATCH_MAX_SIZE, MADV_DONTNEED);
+    g_mutex_unlock(&pool->lock);
+}

@@ -29,3 +29,5 @@ PoolBuffer *buffer_pool_take(BufferPool *pool);
  * its bytes. */
 void buffer_pool_pin(PoolBuffer *buffer);
 void buffer_pool_give_back(PoolBuffer *buffer);
+/* Returns the pages of the unused buffers to the system, unless they are pinned. */
+void buffer_pool_trim(BufferPool *pool);

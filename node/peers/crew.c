@@ -2,7 +2,7 @@
 
 enum {
     BENCH_QUEUES = 8,
-    IDLE_US = 10 * G_USEC_PER_SEC, /* then a thread lets go of the rules that it last used */
+    IDLE_US = 10 * G_USEC_PER_SEC, /* then a thread lets go of the rules and buffers that it used */
 };
 
 struct Crew {
@@ -37,6 +37,8 @@ static void bench_clear(Bench *bench)
 {
     for (int i = 0; i < BENCH_QUEUES; i++)
         g_clear_pointer(&bench->queues[i], queue_free);
+    if (bench->next_victim > 0)
+        dispatcher_trim(bench->dispatcher);
     *bench = (Bench){ bench->dispatcher };
 }
 

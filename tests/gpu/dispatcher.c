@@ -2,6 +2,8 @@
  * The dispatcher with stand-in engines that answer when the test says so, and with the host's GPU if it has
  * one.
  */
+#include <sys/mman.h>
+
 #include "gpu/dispatch/pool.h"
 #include "tests/gpu/workload.h"
 
@@ -289,6 +291,24 @@ static void test_cancel_on_the_gpu(Fixture *f, G_GNUC_UNUSED const void *row)
     g_assert_cmpuint(dispatcher_status(dispatcher).batches.cpu, ==, 0);
 }
 
+static bool is_resident(const PoolBuffer *buffer)
+{
+    unsigned char pages[1];
+    g_assert_no_errno(mincore(buffer->bytes, 1, pages));
+    return pages[0] & 1;
+}
+
+static void test_trimming(Fixture *f, G_GNUC_UNUSED const void *row)
+{
+    PoolBuffer *held = dispatcher_take_buffer(f->dispatcher), *spare = dispatcher_take_buffer(f->dispatcher);
+    held->bytes[0] = spare->bytes[0] = 1;
+    buffer_pool_give_back(spare);
+    dispatcher_trim(f->dispatcher);
+    g_assert_false(is_resident(spare));
+    g_assert_cmpuint(held->bytes[0], ==, 1);
+    buffer_pool_give_back(held);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -297,6 +317,7 @@ int main(int argc, char **argv)
         void (*run)(Fixture *, const void *);
     } tests[] = {
         { "/dispatcher/cpu/reuses-one-buffer", &ON_CPU, test_cpu_reuses_one_buffer },
+        { "/dispatcher/cpu/gives-back-spare-memory", &ON_CPU, test_trimming },
         { "/dispatcher/cpu/gives-up-beyond-its-bounds", &ON_CPU, test_serving_keeps_bounds },
         { "/dispatcher/gpu/keeps-order-and-credits", &ON_GPU, test_order_and_credits },
         { "/dispatcher/gpu/error-falls-back-to-the-cpu", &ON_GPU, test_error_falls_back },

@@ -125,8 +125,10 @@ void job_free(Job *job)
     g_clear_pointer(&job->binding, binding_unref);
     compiled_set_free(job->own_rules);
     g_clear_error(&job->error);
-    if (job->is_started)
+    if (job->is_started) {
+        dispatcher_trim(job->request->node->dispatcher);
         heap_trim();
+    }
     g_free(job->name);
     g_free(job);
 }
