@@ -11,5 +11,5 @@ const CounterInfo *counter_info(Counter counter)
 void counters_add(Counters *sum, const Counters *part)
 {
     for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
-        sum->of[counter] += __atomic_load_n(&part->of[counter], __ATOMIC_RELAXED);
+        counters_raise(sum, counter, __atomic_load_n(&part->of[counter], __ATOMIC_RELAXED));
 }

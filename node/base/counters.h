@@ -119,5 +119,12 @@ typedef struct {
 } CounterInfo;
 
 const CounterInfo *counter_info(Counter counter);
+
+/* One thread at a time raises counters, while others may read them. This takes no locked instruction. */
+static inline void counters_raise(Counters *counters, Counter counter, uint64_t amount)
+{
+    __atomic_store_n(&counters->of[counter], counters->of[counter] + amount, __ATOMIC_RELAXED);
+}
+
 /* `part` may be that of a worker at work. */
 void counters_add(Counters *sum, const Counters *part);

@@ -118,7 +118,7 @@ static uint32_t drop(Defrag *defrag, Datagram *datagram)
 static void expire(Defrag *defrag, Instant clock, Counters *counters)
 {
     for (Datagram *oldest; (oldest = g_queue_peek_head(&defrag->by_age)) && oldest->deadline < clock;)
-        counters->of[COUNT_FRAGMENTS_INCOMPLETE] += drop(defrag, oldest);
+        counters_raise(counters, COUNT_FRAGMENTS_INCOMPLETE, drop(defrag, oldest));
 }
 
 void defrag_finish(Defrag *defrag, Counters *counters)
@@ -131,7 +131,7 @@ static void *allocate(Defrag *defrag, size_t size, const Datagram *spared, Count
 {
     void *block;
     while (!(block = pool_alloc(defrag->pool, size)) && g_queue_peek_head(&defrag->by_age) != spared)
-        counters->of[COUNT_DEFRAG_MEMCAP] += drop(defrag, g_queue_peek_head(&defrag->by_age));
+        counters_raise(counters, COUNT_DEFRAG_MEMCAP, drop(defrag, g_queue_peek_head(&defrag->by_age)));
     return block;
 }
 
@@ -317,23 +317,23 @@ static void take_fragment(Defrag *defrag, Decoder *decoder, const Fragment *frag
     Counters *counters = &decoder->counters;
     expire(defrag, clock, counters);
     if (!check_size(fragment, fragment->headers.length, fragment->offset + fragment->data.length)) {
-        counters->of[COUNT_MALFORMED_IP]++;
+        counters_raise(counters, COUNT_MALFORMED_IP, 1);
         return;
     }
     Datagram *datagram = datagram_of(defrag, fragment, clock, counters);
     if (!datagram || !add_piece(defrag, datagram, fragment, counters)) {
-        counters->of[COUNT_DEFRAG_MEMCAP]++;
+        counters_raise(counters, COUNT_DEFRAG_MEMCAP, 1);
         return;
     }
     if (!is_complete(datagram)) {
         if (datagram->held_size > MAX_HELD_SIZE)
-            counters->of[COUNT_FRAGMENT_LIMIT] += drop(defrag, datagram);
+            counters_raise(counters, COUNT_FRAGMENT_LIMIT, drop(defrag, datagram));
         return;
     }
     if (check_size(fragment, datagram->head->headers_size, datagram->size))
         reassemble(defrag, datagram, decoder, fragment);
     else
-        counters->of[COUNT_MALFORMED_IP] += datagram->piece_count;
+        counters_raise(counters, COUNT_MALFORMED_IP, datagram->piece_count);
     drop(defrag, datagram);
 }
 

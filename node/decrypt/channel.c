@@ -43,7 +43,7 @@ static void enter(TlsChannel *channel, Direction side, Epoch epoch)
 void channel_count(TlsChannel *channel, Counter reason)
 {
     uint32_t bit = 1U << (reason - COUNT_TLS_NO_KEY);
-    channel->front->counters->of[reason] += !(channel->counted & bit);
+    counters_raise(channel->front->counters, reason, !(channel->counted & bit));
     channel->counted |= bit;
 }
 
@@ -139,7 +139,7 @@ static bool try_key(TlsChannel *channel, TrafficKey *key, uint64_t sequence, Byt
 static void note_failure(TlsChannel *channel)
 {
     if (channel->proven)
-        channel->front->counters->of[COUNT_TLS_BAD_TAG]++;
+        counters_raise(channel->front->counters, COUNT_TLS_BAD_TAG, 1);
     else if (++channel->doubts == MAX_DOUBTS)
         channel_abandon(channel, COUNT_TLS_WRONG_KEY);
 }
@@ -353,8 +353,8 @@ static void explain_failure(TlsChannel *channel, Direction side)
     ChannelSide *own = &channel->sides[side];
     own->sequence++;
     if (own->epoch == EPOCH_EARLY && channel->early_data == EARLY_REFUSED && own->keys[EPOCH_HANDSHAKE] &&
-        channel->proven)
-        channel->front->counters->of[COUNT_TLS_EARLY_REFUSED]++; /* it may be under another suite */
+        channel->proven) /* it may be under another suite */
+        counters_raise(channel->front->counters, COUNT_TLS_EARLY_REFUSED, 1);
     else if (own->keys[own->epoch])
         note_failure(channel);
     else if (own->epoch == EPOCH_EARLY && own->keys[EPOCH_HANDSHAKE])

@@ -229,7 +229,7 @@ static Connection *add(Connections *all, const FlowKey *key, const PacketHeader 
 {
     Connection *connection = pool_alloc0(all->front->pool, sizeof *connection);
     if (!connection) {
-        all->front->counters->of[COUNT_TLS_MEMCAP] += header->payload_size > 0;
+        counters_raise(all->front->counters, COUNT_TLS_MEMCAP, header->payload_size > 0);
         return NULL;
     }
     Connection **bucket = &all->buckets[key->hash & all->bucket_mask];

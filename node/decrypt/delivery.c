@@ -122,7 +122,7 @@ static void deliver_text(Delivery *delivery, const Item *item, Bytes text)
     if (own->next - own->acked > MAX_UNACKNOWLEDGED)
         add_segment(delivery, item, direction_opposite(item->side), 0, BYTES(""));
     add_segment(delivery, item, item->side, TCP_PSH, text);
-    delivery->counters->of[COUNT_TLS_CLEAR_BYTES] += text.length;
+    counters_raise(delivery->counters, COUNT_TLS_CLEAR_BYTES, text.length);
 }
 
 /* The sequence numbers go on, as if each SYN had come just before the side's next byte. */
@@ -180,7 +180,7 @@ static void take_record(Delivery *delivery, const Item *item)
     TrafficKey *key = traffic_key_in_force(item->key, &sequence);
     const uint8_t *text = opened_text(delivery, item, key, sequence);
     if (!text) {
-        delivery->counters->of[COUNT_TLS_BAD_TAG]++;
+        counters_raise(delivery->counters, COUNT_TLS_BAD_TAG, 1);
         leave_gap(item);
         return;
     }
@@ -190,7 +190,7 @@ static void take_record(Delivery *delivery, const Item *item)
     else if (content.type == HANDSHAKE &&
              ends_with_key_update(&item->flow->sides[item->side], content.bytes) &&
              !traffic_key_update(key, delivery->schedule, sequence))
-        delivery->counters->of[COUNT_TLS_MEMCAP]++;
+        counters_raise(delivery->counters, COUNT_TLS_MEMCAP, 1);
 }
 
 void delivery_take(Delivery *delivery, const Item *item)

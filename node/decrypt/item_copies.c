@@ -126,7 +126,7 @@ void item_copies_end_run(ItemCopies *copies, const PacketRun *run)
 void item_copies_deliver(ItemCopies *copies, Delivery *delivery, int64_t patience_us)
 {
     if (copies->batch && cipher_batch_finish(copies->batch, patience_us))
-        delivery->counters->of[COUNT_TLS_GPU_RECORDS] += cipher_batch_count(copies->batch);
+        counters_raise(delivery->counters, COUNT_TLS_GPU_RECORDS, cipher_batch_count(copies->batch));
     delivery_reset(delivery);
     for (uint32_t i = 0, stream = 0; i < copies->entries->len; i++) {
         Entry *entry = &g_array_index(copies->entries, Entry, i);

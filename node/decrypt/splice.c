@@ -54,7 +54,7 @@ static void open_channel(Splice *splice, Front *front)
     if (splice->channel)
         *splice->channel = (TlsChannel){ front, splice->name };
     else
-        front->counters->of[COUNT_TLS_MEMCAP]++;
+        counters_raise(front->counters, COUNT_TLS_MEMCAP, 1);
 }
 
 static void open_clear_flow(Splice *splice, Front *front)
@@ -129,7 +129,7 @@ static void take_payload(Splice *splice, Front *front, Direction direction, uint
     SpliceSide *side = &splice->sides[direction];
     TlsChannel *channel = splice->channel;
     if (channel && channel_is_lost(channel, direction)) {
-        front->counters->of[COUNT_ENCRYPTED_BYTES] += channel->proven ? payload.length : 0;
+        counters_raise(front->counters, COUNT_ENCRYPTED_BYTES, channel->proven ? payload.length : 0);
         read_up_to(side, front->pool, MAX(side->read, offset + payload.length));
     } else if (!channel || !side->is_tls) {
         size_t preamble = preamble_of(splice, direction, offset, payload);

@@ -82,7 +82,7 @@ static void open_moment(Arbiter *arbiter, const Finding *finding)
     arbiter->moment_alerts = 0;
     arbiter->moment_passed =
         arbiter->has_passed_flows && finding->has_flow && tally_find(arbiter->tally, &key, finding->time);
-    arbiter->counters->of[COUNT_PASSED] += arbiter->moment_passed;
+    counters_raise(arbiter->counters, COUNT_PASSED, arbiter->moment_passed);
 }
 
 static void obey(Arbiter *arbiter, const Finding *finding, Action action)
@@ -127,9 +127,9 @@ bool arbiter_admits(Arbiter *arbiter, Plan *plan, const Finding *finding)
         open_moment(arbiter, finding);
     const MarkOp *failed = NULL;
     Ruling ruling = rule_on(arbiter, finding, &failed);
-    arbiter->counters->of[COUNT_ALERTS_SUPPRESSED] += ruling == RULING_THRESHOLD;
-    arbiter->counters->of[COUNT_ALERT_LIMIT] += ruling == RULING_ALERT_LIMIT;
-    arbiter->counters->of[COUNT_ALERTS] += ruling == RULING_ALERT;
+    counters_raise(arbiter->counters, COUNT_ALERTS_SUPPRESSED, ruling == RULING_THRESHOLD);
+    counters_raise(arbiter->counters, COUNT_ALERT_LIMIT, ruling == RULING_ALERT_LIMIT);
+    counters_raise(arbiter->counters, COUNT_ALERTS, ruling == RULING_ALERT);
     if (ruling == RULING_ALERT && arbiter->ranking)
         ranking_count(arbiter->ranking, &plan->ruleset->rules[finding->rule]);
 

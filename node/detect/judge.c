@@ -54,7 +54,7 @@ static bool memo_is_held(const Store *store, Memo memo)
 static void memo_add(Judge *judge, Store *store, Memo memo)
 {
     if (!store_append(store, judge->pool, (Bytes){ (const uint8_t *)&memo, sizeof memo }))
-        judge->counters->of[COUNT_MARK_MEMCAP]++;
+        counters_raise(judge->counters, COUNT_MARK_MEMCAP, 1);
 }
 
 static Store *store_of(const Judge *judge, MarkScope scope)
@@ -330,7 +330,7 @@ void judge_decide(Judge *judge, const Occasion *occasion, LineRun annex)
     for (unsigned i = 0; i < judge->candidates->len; i++)
         testify(judge, g_array_index(judge->candidates, Candidate, i).rule, RULING_PROPOSED, NULL);
     if (occasion->flow && occasion->flow->passed) {
-        judge->counters->of[COUNT_PASSED] += occasion->cause == CAUSE_PACKET;
+        counters_raise(judge->counters, COUNT_PASSED, occasion->cause == CAUSE_PACKET);
     } else if (judge->candidates->len > 0) {
         keep_matches(judge, occasion->direction);
         act_on_matches(judge, occasion);

@@ -118,7 +118,7 @@ static void make_room(Tally *tally, Instant now)
         if (is_live && !must_give_way(tally, line)) {
             send_to_back(tally, line);
         } else {
-            tally->counters->of[COUNT_THRESHOLD_MEMCAP] += is_live;
+            counters_raise(tally->counters, COUNT_THRESHOLD_MEMCAP, is_live);
             forget(tally, line);
         }
     }

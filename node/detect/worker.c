@@ -32,7 +32,7 @@ struct Worker {
 
 static void count(Worker *worker, Counter counter, uint64_t amount)
 {
-    worker->setup.counters->of[counter] += amount;
+    counters_raise(worker->setup.counters, counter, amount);
 }
 
 /*

@@ -167,7 +167,7 @@ static void evict(FlowTable *table, Position position, size_t wanted)
         FlowRecord *record =
             agenda_take(&table->agenda, eviction_choose(&table->eviction, &table->agenda)).record;
         freed += record_held(record);
-        table->setup.counters->of[COUNT_FLOW_EVICTED] += !record->ended;
+        counters_raise(table->setup.counters, COUNT_FLOW_EVICTED, !record->ended);
         retire(table, record, position, ENDING_EVICTION);
         if (pool_used(table->setup.pool) > ceiling)
             settle(table, position);
@@ -266,7 +266,7 @@ static FlowRecord *open_flow(FlowTable *table, const FlowKey *key, const PacketH
         record = allocate_record(table, ip_proto);
     }
     if (!record) {
-        counters->of[COUNT_FLOW_MEMCAP]++;
+        counters_raise(counters, COUNT_FLOW_MEMCAP, 1);
         return NULL;
     }
     Flow *flow = &record->flow;
@@ -287,8 +287,8 @@ static FlowRecord *open_flow(FlowTable *table, const FlowKey *key, const PacketH
     flow_index_insert(&table->index, record);
     Position when = { earliest_deadline(table, record), SERIAL_FLOW_END + header->position.serial };
     agenda_add(&table->agenda, (Appointment){ when, record });
-    counters->of[COUNT_FLOWS]++;
-    counters->of[COUNT_TCP_FLOWS] += ip_proto == IPPROTO_TCP;
+    counters_raise(counters, COUNT_FLOWS, 1);
+    counters_raise(counters, COUNT_TCP_FLOWS, ip_proto == IPPROTO_TCP);
     return record;
 }
 
@@ -348,7 +348,7 @@ void flow_table_take(FlowTable *table, Packet *const *packets, size_t count)
     for (size_t i = 0; i < count; i++) {
         take_packet(table, packets[i], lookahead_key(&table->lookahead, i));
         if (packets[i]->header.events.overflowed)
-            table->setup.counters->of[COUNT_EVENT_LIMIT]++;
+            counters_raise(table->setup.counters, COUNT_EVENT_LIMIT, 1);
     }
 }
 

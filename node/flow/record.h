@@ -84,7 +84,7 @@ static inline bool record_is_established(const FlowRecord *record)
 
 static inline void visit_count(const Visit *visit, Counter counter, uint64_t amount)
 {
-    visit->setup->counters->of[counter] += amount;
+    counters_raise(visit->setup->counters, counter, amount);
 }
 
 static inline void visit_raise(const Visit *visit, Event event)

@@ -128,7 +128,7 @@ typedef struct {
 /* Adds one to the counter if the thing has happened. */
 static inline void app_count(AppContext *context, Counter counter, bool happened)
 {
-    context->counters->of[counter] += happened;
+    counters_raise(context->counters, counter, happened);
 }
 
 /* The application layer of one flow. Parsers read the first group, and set the second. */

@@ -3,7 +3,7 @@
 void conversation_give_up(Conversation *conversation, Counter reason)
 {
     if (!conversation->deaf)
-        conversation->context->counters->of[reason]++;
+        counters_raise(conversation->context->counters, reason, 1);
     conversation->deaf = conversation->failed = true;
 }
 

@@ -21,7 +21,7 @@ static void add_counts(Assignment *assignment, const Counters *totals)
     for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
         uint64_t *counted = &assignment->counted.of[counter];
         if (totals->of[counter] > *counted) {
-            assignment->output->counters->of[counter] += totals->of[counter] - *counted;
+            counters_raise(assignment->output->counters, counter, totals->of[counter] - *counted);
             *counted = totals->of[counter];
         }
     }

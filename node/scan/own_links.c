@@ -65,6 +65,6 @@ PacketRun own_links_sift(OwnLinks *links, const PacketRun *run, GPtrArray *kept,
         if (!is_own(links, &run->packets[i]->header.ends))
             kept->pdata[rest.count++] = run->packets[i];
     g_rw_lock_reader_unlock(&links->lock);
-    counters->of[COUNT_CLUSTER_LINKS] += run->count - rest.count;
+    counters_raise(counters, COUNT_CLUSTER_LINKS, run->count - rest.count);
     return rest;
 }

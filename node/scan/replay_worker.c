@@ -113,8 +113,8 @@ static void count_losses(const ReplayWorker *replay)
 {
     Fingerprint first = replay->assignment->given, again = replay->given;
     if (first.count != again.count || first.sum != again.sum)
-        replay->assignment->output->counters->of[COUNT_SHARD_LOST] +=
-            again.count < first.count ? first.count - again.count : first.count;
+        counters_raise(replay->assignment->output->counters, COUNT_SHARD_LOST,
+                       again.count < first.count ? first.count - again.count : first.count);
 }
 
 void replay_workers_catch_up(GPtrArray *replays, const ScanJob *job, ShardMap *map, Position until,

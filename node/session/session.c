@@ -8,12 +8,12 @@ void *conversation_add(Conversation *conversation, const Parser *parser, size_t 
 {
     AppContext *context = conversation->context;
     if (conversation->open_count == MAX_OPEN_TRANSACTIONS) {
-        context->counters->of[COUNT_TRANSACTION_LIMIT]++;
+        counters_raise(context->counters, COUNT_TRANSACTION_LIMIT, 1);
         return NULL;
     }
     Transaction *transaction = pool_alloc0(context->pool, size);
     if (!transaction) {
-        context->counters->of[COUNT_APP_MEMCAP]++;
+        counters_raise(context->counters, COUNT_APP_MEMCAP, 1);
         return NULL;
     }
     transaction->parser = parser;
@@ -94,7 +94,7 @@ void app_count_unparsed(AppContext *context, AppProto proto)
 {
     const BlindSpot *spot = protocol_table[proto].blind_spot;
     if (spot)
-        context->counters->of[spot->counter] += wants_any(context, spot->first, spot->last);
+        counters_raise(context->counters, spot->counter, wants_any(context, spot->first, spot->last));
 }
 
 void session_start(Session *session, AppProto proto)
@@ -106,7 +106,7 @@ void session_start(Session *session, AppProto proto)
     if (parser->state_size > 0) {
         session->conversation.state = pool_alloc0(context->pool, parser->state_size);
         if (!session->conversation.state) {
-            context->counters->of[COUNT_APP_MEMCAP]++;
+            counters_raise(context->counters, COUNT_APP_MEMCAP, 1);
             return;
         }
     }
@@ -134,7 +134,7 @@ void session_gap(Session *session, Direction direction, size_t missing)
         session->parser->gap(stir(session), direction, missing);
     } else {
         session->conversation.deaf = session->conversation.failed = true;
-        session->conversation.context->counters->of[COUNT_APP_GAP]++;
+        counters_raise(session->conversation.context->counters, COUNT_APP_GAP, 1);
     }
 }
 

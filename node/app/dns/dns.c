@@ -53,7 +53,7 @@ static bool refuse(Conversation *conversation, Event event)
     DnsTransaction *last = (DnsTransaction *)conversation->last;
     if (last && last->base.parser == &dns_parser && last->base.due[last->direction])
         transaction_raise(&last->base, last->direction, event);
-    conversation->context->counters->of[COUNT_DNS_MALFORMED]++;
+    counters_raise(conversation->context->counters, COUNT_DNS_MALFORMED, 1);
     return false;
 }
 

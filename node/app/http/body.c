@@ -16,7 +16,7 @@ enum {
 
 static void count(BodyInHand hand, Counter counter)
 {
-    hand.context->counters->of[counter]++;
+    counters_raise(hand.context->counters, counter, 1);
 }
 
 HttpFile *body_open_file(const Body *body)

@@ -36,7 +36,7 @@ static bool find_coding(InHand hand, Bytes name, Coding *coding)
     *coding = CODING_DEFLATE;
     if (contains_nocase(name, BYTES("gzip")) || contains_nocase(name, BYTES("deflate")))
         return true;
-    hand.conversation->context->counters->of[COUNT_HTTP_UNDECODED]++;
+    counters_raise(hand.conversation->context->counters, COUNT_HTTP_UNDECODED, 1);
     return false;
 }
 
@@ -52,7 +52,7 @@ static void add_layers(InHand hand)
             continue;
         if (count == limit) {
             hand_raise(hand, EVENT_HTTP_TOO_MANY_ENCODING_LAYERS);
-            hand.conversation->context->counters->of[COUNT_HTTP_UNDECODED]++;
+            counters_raise(hand.conversation->context->counters, COUNT_HTTP_UNDECODED, 1);
             break;
         }
         codings[count++] = coding;
@@ -82,7 +82,7 @@ static void open_file(InHand hand)
         find_in_field(hand, FIELD_CONTENT_DISPOSITION, BYTES("filename="), &file.name))
         file.named_by = TO_CLIENT;
     if (!file.name.present) {
-        hand.conversation->context->counters->of[COUNT_HTTP_NAMELESS]++;
+        counters_raise(hand.conversation->context->counters, COUNT_HTTP_NAMELESS, 1);
         return;
     }
     body_add_file(hand_body(hand), file);

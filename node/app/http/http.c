@@ -159,8 +159,8 @@ static void read_chunk_end(HttpReader *reader)
 
 static void ignore(HttpReader *reader)
 {
-    reader->conversation->context->counters->of[COUNT_HTTP_STRAY_BYTES] +=
-        take_bytes(&reader->input, SIZE_MAX).length;
+    counters_raise(reader->conversation->context->counters, COUNT_HTTP_STRAY_BYTES,
+                   take_bytes(&reader->input, SIZE_MAX).length);
 }
 
 /* The parser */

@@ -30,7 +30,7 @@ static HttpTransaction *add_transaction(Conversation *conversation)
         conversation->deaf = true;
         return NULL;
     }
-    conversation->context->counters->of[COUNT_HTTP_TRANSACTIONS]++;
+    counters_raise(conversation->context->counters, COUNT_HTTP_TRANSACTIONS, 1);
     transaction->base.finished[TO_CLIENT] = reader_for(conversation, TO_CLIENT).stream->closed;
     return transaction;
 }

@@ -21,7 +21,7 @@ static bool read_header(const HttpSide *side, DnsHeader *header)
 static void take_message(InHand hand)
 {
     if (!read_header(hand_side(hand), &(DnsHeader){ 0 })) {
-        hand.conversation->context->counters->of[COUNT_DNS_MALFORMED]++;
+        counters_raise(hand.conversation->context->counters, COUNT_DNS_MALFORMED, 1);
         return;
     }
     hand_announce(hand, NEWS_DNS);
@@ -90,7 +90,7 @@ void doh_add_data(InHand hand, Bytes bytes)
     }
     side->body_is_dns = false;
     store_clear(&side->dns, hand.conversation->context->pool);
-    hand.conversation->context->counters->of[COUNT_DNS_MALFORMED]++;
+    counters_raise(hand.conversation->context->counters, COUNT_DNS_MALFORMED, 1);
     hand_raise(hand, hand.direction == TO_SERVER ? EVENT_HTTP2_DNS_REQUEST_TOO_LONG
                                                  : EVENT_HTTP2_DNS_RESPONSE_TOO_LONG);
 }

@@ -58,7 +58,7 @@ static InHand open_stream(const Reader *reader, uint32_t id)
 
 static void count(const Reader *reader, Counter counter)
 {
-    reader->conversation->context->counters->of[counter]++;
+    counters_raise(reader->conversation->context->counters, counter, 1);
 }
 
 /* Field blocks */

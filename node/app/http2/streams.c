@@ -27,7 +27,7 @@ static void make_room(Conversation *conversation)
             oldest = each;
     if (open < MAX_OPEN_STREAMS)
         return;
-    conversation->context->counters->of[COUNT_HTTP2_STREAM_LIMIT]++;
+    counters_raise(conversation->context->counters, COUNT_HTTP2_STREAM_LIMIT, 1);
     stream_reset(conversation, (HttpTransaction *)oldest);
 }
 
@@ -47,7 +47,7 @@ InHand streams_open(Conversation *conversation, Direction direction, uint32_t id
     if (!transaction) {
         make_room(conversation);
         transaction = add_transaction(conversation, id);
-        conversation->context->counters->of[COUNT_HTTP_TRANSACTIONS] += transaction != NULL;
+        counters_raise(conversation->context->counters, COUNT_HTTP_TRANSACTIONS, transaction != NULL);
     }
     return (InHand){ conversation, transaction, direction };
 }
@@ -107,7 +107,7 @@ bool stream_add_field(InHand hand, Bytes name, Bytes value)
     HttpField field;
     if (message->fields.length == MAX_FIELDS * sizeof field ||
         message->text.length + length > MAX_FIELD_BYTES) {
-        context->counters->of[COUNT_HTTP2_FIELD_LIMIT]++;
+        counters_raise(context->counters, COUNT_HTTP2_FIELD_LIMIT, 1);
         return false;
     }
     if (!store_reserve(&message->text, context->pool, length) ||

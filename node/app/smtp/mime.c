@@ -87,7 +87,7 @@ static void read_content_type(Mime *mime, Conversation *conversation, Bytes valu
     if (boundary.length > 0 && nesting(mime) < MAX_NESTING)
         conversation_keep_item(conversation, &mime->boundaries, boundary);
     else if (boundary.length > 0)
-        conversation->context->counters->of[COUNT_MAIL_LIMIT]++;
+        counters_raise(conversation->context->counters, COUNT_MAIL_LIMIT, 1);
     read_name(mime, conversation, value, BYTES("name"));
     mime->is_message = text_starts_with(value, BYTES("message/rfc822"));
 }
@@ -120,7 +120,7 @@ static void end_header(Mime *mime, Conversation *conversation, Mail *mail)
 static void open_file(Mime *mime, Conversation *conversation, Mail *mail)
 {
     if (mail->attachment_count == MAIL_MAX_ATTACHMENTS) {
-        conversation->context->counters->of[COUNT_MAIL_LIMIT]++;
+        counters_raise(conversation->context->counters, COUNT_MAIL_LIMIT, 1);
         return;
     }
     Attachment *attachment = pool_alloc0(conversation->context->pool, sizeof *attachment);

@@ -84,7 +84,7 @@ static void read_rcpt_to(Conversation *conversation, Mail *mail, Bytes argument)
 {
     text_split(&argument, ':');
     if (mail->recipient_count == MAIL_MAX_RECIPIENTS)
-        conversation->context->counters->of[COUNT_MAIL_LIMIT]++;
+        counters_raise(conversation->context->counters, COUNT_MAIL_LIMIT, 1);
     else if (conversation_keep_item(conversation, &mail->recipients, first_word(argument)))
         mail->recipient_count++;
 }
