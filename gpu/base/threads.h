@@ -103,13 +103,13 @@ PORTABLE uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t choices)
     return picked;
 }
 
-/* Returns the value before. */
+/* Returns the value before. Like those of CUDA, these two order no other access. */
 PORTABLE uint32_t atomic_add(uint32_t *counter, uint32_t amount)
 {
 #ifdef __CUDA_ARCH__
     return atomicAdd(counter, amount);
 #else
-    return __sync_fetch_and_add(counter, amount);
+    return __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED);
 #endif
 }
 
@@ -119,7 +119,9 @@ PORTABLE uint64_t atomic_claim(uint64_t *slot, uint64_t value)
 #ifdef __CUDA_ARCH__
     return atomicCAS((unsigned long long *)slot, 0, value);
 #else
-    return __sync_val_compare_and_swap(slot, 0, value);
+    uint64_t held = 0;
+    __atomic_compare_exchange_n(slot, &held, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    return held;
 #endif
 }
 

@@ -3,8 +3,9 @@
 #include <glib.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { HOST = -1, POISON = 0xa5 };
+enum { HOST = -1, POISON = 0xa5, VAST_SIZE = 8 << 20, FENCE_SIZE = 64 << 10, ALIGNMENT = 16 };
 
 typedef struct {
     uint8_t *start;
@@ -120,28 +121,46 @@ static void add_region(void *memory, size_t size, int device)
         g_slist_prepend(runtime.regions, g_memdup2(&(Region){ memory, size, device }, sizeof(Region)));
 }
 
-static void remove_region(void *memory, int device)
+/* Returns its size. */
+static size_t remove_region(void *memory, int device)
 {
-    Region *region = region_with(memory, 1);
+    g_autofree Region *region = region_with(memory, 1);
     g_assert_true(region && region->start == memory && region->device == device);
     LOCKED;
     runtime.regions = g_slist_remove(runtime.regions, region);
-    g_free(region);
+    return region->size;
+}
+
+/* A sanitizer's free() goes over the whole block. So a vast one is mapped, and ends at pages that fault. */
+static void *map_fenced(size_t size)
+{
+    size_t lead = -size % FENCE_SIZE;
+    uint8_t *pages = mmap(NULL, lead + size + FENCE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    g_assert_no_errno(mprotect(pages, lead + size, PROT_READ | PROT_WRITE));
+    return pages + lead / ALIGNMENT * ALIGNMENT;
+}
+
+static void unmap_fenced(uint8_t *block, size_t size)
+{
+    size_t lead = -size % FENCE_SIZE;
+    g_assert_no_errno(munmap(block - lead / ALIGNMENT * ALIGNMENT, lead + size + FENCE_SIZE));
 }
 
 /* Only the start is poisoned, so that memory which is never used costs nothing. */
 static cudaError_t allocate(void **memory, size_t size, int device)
 {
-    *memory = memset(g_malloc(size), POISON, MIN(size, 64 << 10));
+    *memory = memset(size >= VAST_SIZE ? map_fenced(size) : g_malloc(size), POISON, MIN(size, 64 << 10));
     add_region(*memory, size, device);
     return cudaSuccess;
 }
 
 static cudaError_t release(void *memory, int device)
 {
-    if (memory)
-        remove_region(memory, device);
-    g_free(memory);
+    size_t size = memory ? remove_region(memory, device) : 0;
+    if (size >= VAST_SIZE)
+        unmap_fenced(memory, size);
+    else
+        g_free(memory);
     return cudaSuccess;
 }
 
