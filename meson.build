@@ -12,17 +12,20 @@ add_project_arguments(
   '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
   cc.get_supported_arguments(
     '-Wshadow', '-Wvla', '-Wformat=2', '-Wmissing-prototypes', '-Wstrict-prototypes',
-    '-Wno-missing-field-initializers', '-fstack-protector-strong', '-fstack-clash-protection',
+    '-Wno-missing-field-initializers',
   ),
   language: 'c',
 )
-add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 
-# Ubuntu's compiler, or a packager, may have chosen a level already. The checks would hide calls from the sanitizers.
-if (get_option('optimization') in ['2', '3', 's'] and get_option('b_sanitize') == 'none' and
-    cc.get_define('_FORTIFY_SOURCE', args: '-O2') == '')
-  add_project_arguments('-D_FORTIFY_SOURCE=2', language: 'c')
+# Ubuntu's compiler, or a packager, may have chosen a level of _FORTIFY_SOURCE already. Its checks would hide calls
+# from the sanitizers.
+is_fortified = get_option('optimization') in ['2', '3', 's'] and get_option('b_sanitize') == 'none'
+hardening_args = cc.get_supported_arguments('-fstack-protector-strong', '-fstack-clash-protection')
+if is_fortified and cc.get_define('_FORTIFY_SOURCE', args: '-O2') == ''
+  hardening_args += '-D_FORTIFY_SOURCE=2'
 endif
+add_project_arguments(hardening_args, language: 'c')
+add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 
 # Only picket is optimised as a whole, as that takes half a minute. The tests link the same objects' plain code.
 picket_link_args = []

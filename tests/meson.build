@@ -25,3 +25,6 @@ test('full-disk', files('cluster/full-disk'), protocol: 'tap', env: test_environ
 foreach name : ['manual', 'monitoring', 'package']
   test(name, files('end_to_end' / name), protocol: 'tap', env: test_environment, depends: under_test, timeout: 600)
 endforeach
+if is_fortified
+  test('hardening', files('end_to_end/hardening'), protocol: 'tap', env: test_environment, depends: under_test, timeout: 600)
+endif

@@ -47,7 +47,7 @@ if get_option('werror')
   nvcc_args += '-Werror=all-warnings'
 endif
 nvcc_command = [nvcc, nvcc_args, '-std=c++17', '-O2', '--threads=0', '-I' + meson.project_source_root(),
-                '-Xcompiler=-fPIC,-fno-exceptions,-fno-threadsafe-statics',
+                '-Xcompiler=' + ','.join(['-fPIC', '-fno-exceptions', '-fno-threadsafe-statics'] + hardening_args),
                 '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']
 
 gpu_sources += cuda_host_sources
