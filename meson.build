@@ -42,6 +42,9 @@ endif
 
 root = include_directories('.')
 glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
+if get_option('b_sanitize') == 'thread'
+  subdir('tests/threads')
+endif
 base_deps = [glib, dependency('threads'), cc.find_library('m')]
 archive = dependency('libarchive')
 brotli = dependency('libbrotlidec')
