@@ -1,8 +1,10 @@
 #include "node/peers/crew.h"
 
+#include "node/base/heap.h"
+
 enum {
     BENCH_QUEUES = 8,
-    IDLE_US = 10 * G_USEC_PER_SEC, /* then a thread lets go of the rules and buffers that it used */
+    IDLE_US = 10 * G_USEC_PER_SEC, /* a thread lets go of rules that it has not used for so long */
 };
 
 struct Crew {
@@ -15,31 +17,49 @@ struct Crew {
     GPtrArray *threads;
 };
 
+typedef struct {
+    const Matcher *matcher; /* kept alive by the queue */
+    Queue *queue;
+    int64_t used_us; /* 0 while it is empty */
+} Seat;
+
 struct Bench {
     Dispatcher *dispatcher;
-    const Matcher *matchers[BENCH_QUEUES]; /* each is kept alive by its queue */
-    Queue *queues[BENCH_QUEUES];
-    unsigned next_victim;
+    Seat seats[BENCH_QUEUES];
 };
+
+/* That matcher's, or else the one that was used least lately. */
+static Seat *find_seat(Bench *bench, const Matcher *matcher)
+{
+    Seat *found = bench->seats;
+    for (Seat *seat = bench->seats; seat < bench->seats + BENCH_QUEUES && found->matcher != matcher; seat++)
+        if (seat->matcher == matcher || seat->used_us < found->used_us)
+            found = seat;
+    return found;
+}
 
 Queue *bench_queue(Bench *bench, Matcher *matcher)
 {
-    for (int i = 0; i < BENCH_QUEUES; i++)
-        if (bench->matchers[i] == matcher)
-            return bench->queues[i];
-    unsigned i = bench->next_victim++ % BENCH_QUEUES;
-    g_clear_pointer(&bench->queues[i], queue_free);
-    bench->matchers[i] = matcher;
-    return bench->queues[i] = queue_new(bench->dispatcher, matcher, NULL);
+    Seat *seat = find_seat(bench, matcher);
+    if (seat->matcher != matcher) {
+        g_clear_pointer(&seat->queue, queue_free);
+        *seat = (Seat){ matcher, queue_new(bench->dispatcher, matcher, NULL) };
+    }
+    seat->used_us = g_get_monotonic_time();
+    return seat->queue;
 }
 
-static void bench_clear(Bench *bench)
+/* Also between jobs, or a thread that is never idle would keep each rule set that a push has replaced. */
+static void bench_drop_unused(Bench *bench, int64_t since_us)
 {
-    for (int i = 0; i < BENCH_QUEUES; i++)
-        g_clear_pointer(&bench->queues[i], queue_free);
-    if (bench->next_victim > 0)
+    for (Seat *seat = bench->seats; seat < bench->seats + BENCH_QUEUES; seat++) {
+        if (!seat->queue || seat->used_us > since_us)
+            continue;
+        queue_free(seat->queue);
+        *seat = (Seat){ 0 };
         dispatcher_trim(bench->dispatcher);
-    *bench = (Bench){ bench->dispatcher };
+        heap_trim();
+    }
 }
 
 /* NULL after an idle spell, or with `*stops` set when the crew has nothing more to do. */
@@ -66,8 +86,7 @@ static void *work(void *data)
         CrewJob *job = next_job(crew, &stops);
         if (job)
             job->run(job, &bench);
-        else
-            bench_clear(&bench);
+        bench_drop_unused(&bench, stops ? INT64_MAX : g_get_monotonic_time() - IDLE_US);
     }
     return NULL;
 }
