@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "net/socket.h"
+#include "node/base/heap.h"
 #include "node/cluster/fleet/fleet.h"
 #include "node/control/control_socket.h"
 #include "node/control/members/enrolment.h"
@@ -277,6 +278,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Node, node_clear)
 bool daemon_run(const char *state_folder, const Config *config, Service *service, const SensorSetup *sensor,
                 GError **error)
 {
+    heap_keep_little();
     g_auto(Node) node = { .config = config,
                           .state_folder = state_folder,
                           .host = &daemon_host,
