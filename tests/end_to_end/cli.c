@@ -66,6 +66,10 @@ static const ScriptRow rows[] = {
       "set -- --set classification-file=classes --set threshold-file=limits; picket -r capture -S r.rules -l lone $*;"
       "picket --state state --engine cpu $* & echo $! >node.pid; await 'picketctl --state state status';"
       "picketctl --state state scan capture -S r.rules && cmp eve.json lone/eve.json && cat eve.json", 0, "*1 alert*Of the lab*" },
+    { "rules/faults-of-a-nodes-files-are-told-by-a-scan-and-not-by-a-push",
+      "echo nonsense >limits; picket --state state --engine cpu --set threshold-file=limits & echo $! >node.pid;"
+      "set -- picketctl --state state; await \"$* status\"; $* init && $* rules push good.rules >pushed 2>&1 &&"
+      "! grep limits pushed && $* scan capture -S good.rules", 0, "*error: *limits:1: *" },
     { "check/good", "picket -T -S good.rules --summary s && cat s", 0, "*\"loaded\": 1,*" },
     { "check/no-rules", "echo 'engine: cpu' >c; picket -T -c c --summary s && cat s", 0, "c is valid*\"loaded\": 0,*" },
     { "check/bad-filter", "picket -T -S good.rules --set bpf-filter=port", 1, "*BPF filter*" },

@@ -67,7 +67,7 @@ static bool conclude_push(Request *request, const Push *push, GError **error)
     json_object_set_new(request->result, "nodes", describe_nodes(push));
     json_object_set_new(request->result, "unchanged", json_boolean(push->phase == PUSH_UNCHANGED));
     if (compiled && push->phase != PUSH_UNCHANGED)
-        request_note_problems(request, compiled);
+        request_note_problems(request, compiled->problems);
     if (push->phase == PUSH_FAILED)
         return FAIL(error, "nothing was changed: %s", push->reason);
     if (push->phase == PUSH_LOST)

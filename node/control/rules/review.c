@@ -44,7 +44,7 @@ static bool conclude_check(Request *request, GError **error)
     const Ruleset *ruleset = compiled->binding->ruleset;
     g_autofree char *objection = compiled_set_objection(compiled);
     request->result = json_compiled_set(compiled);
-    request_note_problems(request, compiled);
+    request_note_problems(request, compiled->problems);
     request_note(request, "Set %s: %u loaded, %u invalid, %u unsupported.", hash_text(&ruleset->hash).text,
                  ruleset->count, ruleset->invalid, ruleset->unsupported);
     return !objection || FAIL(error, "the set cannot be pushed: %s", objection);

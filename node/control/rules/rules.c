@@ -2,7 +2,7 @@
 
 enum { MIN_HASH_PREFIX = 6, MAX_PROBLEMS_SHOWN = 10000 };
 
-static void note_problems(Request *request, const GArray *problems)
+void request_note_problems(Request *request, const GArray *problems)
 {
     for (guint i = 0; i < MIN(problems->len, MAX_PROBLEMS_SHOWN); i++) {
         const Problem *problem = &g_array_index(problems, Problem, i);
@@ -11,12 +11,6 @@ static void note_problems(Request *request, const GArray *problems)
     }
     if (problems->len > MAX_PROBLEMS_SHOWN)
         request_note(request, "and %u more", problems->len - MAX_PROBLEMS_SHOWN);
-}
-
-void request_note_problems(Request *request, const CompiledSet *compiled)
-{
-    note_problems(request, compiled->problems);
-    note_problems(request, compiled->overlay_problems);
 }
 
 bool request_has_bundle(const Request *request, GError **error)

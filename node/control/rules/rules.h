@@ -6,7 +6,7 @@
 
 bool request_has_bundle(const Request *request, GError **error);
 /* A note for each rule that did not load. */
-void request_note_problems(Request *request, const CompiledSet *compiled);
+void request_note_problems(Request *request, const GArray *problems);
 json_t *json_compiled_set(const CompiledSet *compiled);
 json_t *json_names(const char *names);
 /* A set of the history or the trial, by the start of its hash. */

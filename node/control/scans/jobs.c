@@ -229,8 +229,10 @@ void request_note_output(Request *request)
 bool job_conclude(Job *job, GError **error)
 {
     Request *request = job->request;
-    if (job->own_rules)
-        request_note_problems(request, job->own_rules);
+    if (job->own_rules) {
+        request_note_problems(request, job->own_rules->problems);
+        request_note_problems(request, job->own_rules->overlay_problems);
+    }
     if (job->error) {
         g_propagate_error(error, g_steal_pointer(&job->error));
         return false;
