@@ -1,6 +1,6 @@
 #include "node/control/calls.h"
 
-#include "node/control/mesh.h"
+#include "node/control/links.h"
 #include "node/control/requests.h"
 
 enum { ANSWER_MS = 8000 };
@@ -40,7 +40,7 @@ void letter_send(Node *node, const PublicKey *to, FrameType type, uint64_t id, c
         requests_receive(node->requests, to, &(FrameHeader){ .type = type, .id = id }, bytes_of_array(body));
         node_wake(node);
     } else {
-        mesh_send(node->mesh, to, type, id, bytes_of_array(body));
+        links_send(node->links, to, type, id, bytes_of_array(body));
     }
 }
 

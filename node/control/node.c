@@ -1,7 +1,7 @@
 #include "node/control/node.h"
 
 #include "node/cluster/fleet/fleet.h"
-#include "node/control/mesh.h"
+#include "node/control/links.h"
 #include "node/control/work_links.h"
 
 void node_wake(Node *node)
@@ -60,7 +60,7 @@ static bool switch_key(Node *node, GError **error)
         return false;
     identity_free(node->identity);
     node->identity = g_steal_pointer(&node->next_identity);
-    mesh_close_all(node->mesh, "the node has a new key");
+    links_close_all(node->links, "the node has a new key");
     work_links_forget(node->work_links);
     node_start_cluster(node, state_copy(cluster_state(node->cluster)));
     return true;

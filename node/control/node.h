@@ -14,7 +14,7 @@
 #include "proto/error.h"
 
 typedef struct ControlSocket ControlSocket;
-typedef struct Mesh Mesh;
+typedef struct Links Links;
 typedef struct Requests Requests;
 typedef struct Enrolment Enrolment;
 typedef struct Library Library;
@@ -47,7 +47,7 @@ typedef struct {
     Recent *recent;
     Web *web; /* NULL without --http */
 
-    Mesh *mesh;
+    Links *links;
     Requests *requests;
     ControlSocket *control_socket;
     Enrolment *enrolment;

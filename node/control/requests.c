@@ -29,18 +29,6 @@ typedef struct {
     Answerer *unanswered;
 } Ticket;
 
-json_t *json_hash(const Hash *hash)
-{
-    return hash_is_set(hash) ? json_string(hash_text(hash).text) : json_null();
-}
-
-json_t *json_key(const PublicKey *key)
-{
-    Hash same;
-    memcpy(&same, key, sizeof same);
-    return json_hash(&same);
-}
-
 Attachments attachments_new(void)
 {
     return (Attachments){ .captures = inputs_new(), .logs = inputs_new(), .keylogs = inputs_new() };

@@ -104,7 +104,3 @@ Answerer request_unanswered;
 Request *request_detach(const Request *request, Answerer *serve);
 /* The reply that the request would get now. `error` may be NULL. The caller owns it. */
 json_t *request_reply(const Request *request, const GError *error);
-
-/* A hash as a JSON string, or as null. */
-json_t *json_hash(const Hash *hash);
-json_t *json_key(const PublicKey *key);

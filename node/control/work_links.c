@@ -1,6 +1,6 @@
 #include "node/control/work_links.h"
 
-#include "node/control/mesh.h"
+#include "node/control/links.h"
 
 enum { DIAL_FIRST_WAIT_MS = 100, DIAL_LONGEST_WAIT_MS = 2000 };
 
@@ -107,8 +107,8 @@ static void dial_work_links(const Node *node, Watched *watched)
         return;
     }
     const char *address = member_address(ledger_member(cluster_ledger(node->cluster), &watched->key));
-    for (unsigned count = mesh_work_links_under_way(node->mesh, &watched->key); count < missing; count++)
-        mesh_dial(node->mesh, &watched->key, address, PURPOSE_WORK);
+    for (unsigned count = links_work_links_under_way(node->links, &watched->key); count < missing; count++)
+        links_dial(node->links, &watched->key, address, PURPOSE_WORK);
     watched->dial_wait_ms = CLAMP(2 * watched->dial_wait_ms, DIAL_FIRST_WAIT_MS, DIAL_LONGEST_WAIT_MS);
     watched->dial_due_ms = steady_ms() + g_random_int_range(watched->dial_wait_ms / 2, watched->dial_wait_ms);
 }

@@ -7,8 +7,8 @@
 #include "node/base/heap.h"
 #include "node/cluster/fleet/fleet.h"
 #include "node/control/control_socket.h"
+#include "node/control/links.h"
 #include "node/control/members/enrolment.h"
-#include "node/control/mesh.h"
 #include "node/control/requests.h"
 #include "node/control/rules/library.h"
 #include "node/control/scans/jobs.h"
@@ -66,7 +66,7 @@ static void on_step(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, 
     node_take_up_granted_key(node);
     library_step(node->library);
     cluster_tick(node->cluster);
-    mesh_step(node->mesh);
+    links_step(node->links);
     enrolment_step(node->enrolment);
     node_sensor_step(node->node_sensor, !library_active(node->library) && cluster_is_loading(node->cluster));
     vitals_update(node);
@@ -185,7 +185,7 @@ static bool listen_for_peers(Node *node, GError **error)
     g_autofree char *reachable = socket_reachable_address(fd, settings->listen);
     g_strlcpy(node->self.address, settings->advertise ? settings->advertise : reachable,
               sizeof node->self.address);
-    mesh_listen(node->mesh, fd);
+    links_listen(node->links, fd);
     return true;
 }
 
@@ -248,14 +248,14 @@ static bool start(Node *node, const char *folder, const SensorSetup *sensor, GEr
 static void node_clear(Node *node)
 {
     g_clear_pointer(&node->node_sensor, node_sensor_free);
-    mesh_stop(node->mesh);
+    links_stop(node->links);
     background_free(node->background);
     g_autoptr(GError) error = NULL;
     if (node->cluster && !cluster_flush(node->cluster, &error))
         log_warning("%s", error->message);
     requests_free(node->requests);
     g_clear_pointer(&node->control_socket, control_socket_close);
-    mesh_free(node->mesh);
+    links_free(node->links);
     work_links_free(node->work_links);
     jobs_free(node->jobs);
     recent_free(node->recent);
@@ -288,7 +288,7 @@ bool daemon_run(const char *state_folder, const Config *config, Service *service
     node.background = background_new(node.loop);
     node.throttle.bytes_per_second = config->cluster.max_send_rate;
     node.recent = recent_new(config->cluster.recent_alerts);
-    node.mesh = mesh_new(&node);
+    node.links = links_new(&node);
     node.requests = requests_new(&node, local_requests, remote_requests);
     node.library = library_new(&node);
     node.jobs = jobs_new();

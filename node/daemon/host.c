@@ -1,6 +1,6 @@
 #include "node/daemon/host.h"
 
-#include "node/control/mesh.h"
+#include "node/control/links.h"
 #include "node/control/rules/library.h"
 
 static Clock host_now(G_GNUC_UNUSED void *node)
@@ -62,17 +62,17 @@ static void host_audit(void *node, const char *sentence)
 
 static void host_dial(void *node, const PublicKey *peer, const char *address)
 {
-    mesh_dial(((Node *)node)->mesh, peer, address, PURPOSE_CONTROL);
+    links_dial(((Node *)node)->links, peer, address, PURPOSE_CONTROL);
 }
 
 static void host_hang_up(void *node, const PublicKey *peer, const char *reason)
 {
-    mesh_hang_up(((Node *)node)->mesh, peer, reason);
+    links_hang_up(((Node *)node)->links, peer, reason);
 }
 
 static void host_send(void *node, const PublicKey *peer, FrameType type, Bytes body)
 {
-    mesh_send(((Node *)node)->mesh, peer, type, 0, body);
+    links_send(((Node *)node)->links, peer, type, 0, body);
 }
 
 static GBytes *host_read_set(void *node, const Hash *set)

@@ -1,8 +1,9 @@
 /* The commands that show the members and one node. */
 #include "node/daemon/status.h"
 
+#include "node/control/json_digest.h"
+#include "node/control/links.h"
 #include "node/control/members/enrolment.h"
-#include "node/control/mesh.h"
 #include "node/control/requests.h"
 #include "node/control/rules/library.h"
 #include "node/control/rules/rules.h"
@@ -167,7 +168,7 @@ static void put_links(json_t *status, const Node *node)
     put_count(refused, "bad_work", work.refused);
     g_array_unref(work.peers);
 
-    const char *last_refusal = mesh_last_refusal(node->mesh);
+    const char *last_refusal = links_last_refusal(node->links);
     json_object_set_new(status, "links", links);
     json_object_set_new(status, "etcd", describe_etcd(node->cluster));
     json_object_set_new(status, "refused", refused);

@@ -1,7 +1,7 @@
 #include "node/control/members/enrolment.h"
 
 #include "net/log.h"
-#include "node/control/mesh.h"
+#include "node/control/links.h"
 #include "proto/duration.h"
 
 enum { FIRST_WAIT_MS = 500, LONGEST_WAIT_MS = 10000, PRUNE_PERIOD_MS = 2000 };
@@ -78,7 +78,7 @@ static void join(Enrolment *enrolment)
     if (g_file_get_contents(enrolment->settings->token_file, &text, NULL, &error) &&
         token_parse(text, &token, &error) && cluster_may_use_token(node->cluster, &token, &error) &&
         node_shed_former_key(node, &error))
-        mesh_join(node->mesh, &token, on_join_ended, enrolment);
+        links_join(node->links, &token, on_join_ended, enrolment);
     else
         on_join_ended(enrolment, error->message);
 }

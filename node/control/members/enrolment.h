@@ -4,7 +4,7 @@
 #include "node/control/node.h"
 
 Enrolment *enrolment_new(Node *node, GError **error);
-/* Stop the mesh first, which ends a join that is under way. */
+/* Stop the links first, which ends a join that is under way. */
 void enrolment_free(Enrolment *enrolment);
 
 void enrolment_step(Enrolment *enrolment);

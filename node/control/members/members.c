@@ -1,5 +1,6 @@
 /* The commands that change who is in the cluster. */
-#include "node/control/mesh.h"
+#include "node/control/json_digest.h"
+#include "node/control/links.h"
 #include "node/control/requests.h"
 #include "proto/duration.h"
 
@@ -78,7 +79,7 @@ bool serve_join(Request *request, GError **error)
         return false;
     request->data = g_new0(Joining, 1);
     request->free_data = g_free;
-    mesh_join(node->mesh, &token, on_join_ended, request->data);
+    links_join(node->links, &token, on_join_ended, request->data);
     return request_wait(request, await_join);
 }
 
@@ -249,7 +250,7 @@ bool serve_rekey(Request *request, GError **error)
                request_wait(request, await_new_key);
     json_auto_t *body = json_pack("{ss s[o]}", "command", "replace-key", "arguments", json_key(key));
     g_autofree char *text = json_dumps(body, JSON_COMPACT);
-    mesh_send(node->mesh, &admin->key, FRAME_REQUEST, 0, bytes_of_text(text));
+    links_send(node->links, &admin->key, FRAME_REQUEST, 0, bytes_of_text(text));
     return request_wait(request, await_new_key);
 }
 

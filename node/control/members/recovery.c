@@ -1,6 +1,7 @@
 /* `recovery-key` and `recover`. The private key comes in the request, and the node keeps nothing of it. */
 #include "node/cluster/recovery.h"
 
+#include "node/control/json_digest.h"
 #include "node/control/requests.h"
 
 typedef bool KeyUse(Cluster *cluster, const Signer *key, GError **error);

@@ -1,6 +1,7 @@
 /* The commands that give out tokens, list them and take them back. */
 #include <inttypes.h>
 
+#include "node/control/json_digest.h"
 #include "node/control/requests.h"
 #include "proto/duration.h"
 

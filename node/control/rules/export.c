@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "net/inputs.h"
+#include "node/control/json_digest.h"
 #include "node/control/rules/rules.h"
 
 static bool write_export(Request *request, GError **error)

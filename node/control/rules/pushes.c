@@ -1,4 +1,5 @@
 /* The commands that change the rule set: `rules push`, `promote` and `rollback`. */
+#include "node/control/json_digest.h"
 #include "node/control/rules/rules.h"
 
 static const char *const progress_names[] = {

@@ -1,4 +1,5 @@
 /* `rules reload`, which reads the layer again. */
+#include "node/control/json_digest.h"
 #include "node/control/rules/rules.h"
 #include "node/control/sensor/node_sensor.h"
 

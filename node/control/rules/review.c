@@ -1,4 +1,5 @@
 /* `rules check` and `rules diff`. */
+#include "node/control/json_digest.h"
 #include "node/control/rules/rules.h"
 
 enum { BEFORE, AFTER, SIDES };

@@ -1,5 +1,7 @@
 #include "node/control/rules/rules.h"
 
+#include "node/control/json_digest.h"
+
 enum { MIN_HASH_PREFIX = 6, MAX_PROBLEMS_SHOWN = 10000 };
 
 void request_note_problems(Request *request, const GArray *problems)

@@ -1,5 +1,6 @@
 /* `rules status` and `rules history`. */
 #include "node/cluster/overrides.h"
+#include "node/control/json_digest.h"
 #include "node/control/rules/rules.h"
 #include "proto/duration.h"
 

@@ -1,4 +1,4 @@
-#include "node/control/mesh.h"
+#include "node/control/links.h"
 
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -16,10 +16,10 @@ enum {
     MAX_STRANGERS = 128, /* links that were accepted and have yet to greet */
 };
 
-struct Mesh {
+struct Links {
     Node *node;
     Listener *listener;
-    GQueue connections;        /* the oldest first */
+    GQueue all;                /* the oldest first */
     GQueue newcomers;          /* those of them that await a grant */
     GHashTable *control_links; /* from a member's key to its Connection */
     int cancel_fd;
@@ -36,7 +36,7 @@ typedef enum {
 } Stage;
 
 typedef struct {
-    Mesh *mesh;
+    Links *links;
     Stage stage;
     LinkSide side;
     Purpose purpose;
@@ -52,19 +52,19 @@ typedef struct {
 
 static Cluster *cluster_of(const Connection *connection)
 {
-    return connection->mesh->node->cluster;
+    return connection->links->node->cluster;
 }
 
-static const char *name_of(const Mesh *mesh, const PublicKey *key)
+static const char *name_of(const Links *links, const PublicKey *key)
 {
-    return member_name(ledger_member(cluster_ledger(mesh->node->cluster), key));
+    return member_name(ledger_member(cluster_ledger(links->node->cluster), key));
 }
 
-static Connection *connection_new(Mesh *mesh, Connection model)
+static Connection *connection_new(Links *links, Connection model)
 {
     Connection *connection = g_memdup2(&model, sizeof model);
-    connection->mesh = mesh;
-    g_queue_push_tail(&mesh->connections, connection);
+    connection->links = links;
+    g_queue_push_tail(&links->all, connection);
     return connection;
 }
 
@@ -73,9 +73,9 @@ static void connection_free(Connection *connection, const char *goodbye)
     if (connection->link)
         link_close(connection->link, goodbye);
     if (connection->stage == STAGE_ESTABLISHED)
-        g_hash_table_remove(connection->mesh->control_links, &connection->key);
-    g_queue_remove(&connection->mesh->connections, connection);
-    g_queue_remove(&connection->mesh->newcomers, connection);
+        g_hash_table_remove(connection->links->control_links, &connection->key);
+    g_queue_remove(&connection->links->all, connection);
+    g_queue_remove(&connection->links->newcomers, connection);
     g_clear_error(&connection->connect_error);
     g_bytes_unref(connection->join_request);
     g_free(connection->address);
@@ -92,21 +92,22 @@ static void fail(Connection *connection, const char *reason, bool was_heard)
     else if (connection->side == LINK_DIALLED && connection->purpose == PURPOSE_CONTROL)
         cluster_dial_failed(cluster_of(connection), &connection->key, reason, was_heard);
     else if (connection->side == LINK_DIALLED)
-        peers_dial_failed(connection->mesh->node->peers, name_of(connection->mesh, &connection->key), reason);
-    node_wake(connection->mesh->node);
+        peers_dial_failed(connection->links->node->peers, name_of(connection->links, &connection->key),
+                          reason);
+    node_wake(connection->links->node);
     connection_free(connection, reason);
 }
 
-static void note_refusal(Mesh *mesh, const PublicKey *key, const char *place, const char *reason)
+static void note_refusal(Links *links, const PublicKey *key, const char *place, const char *reason)
 {
-    g_snprintf(mesh->last_refusal, sizeof mesh->last_refusal, "%s (%s): %s", name_of(mesh, key), place,
+    g_snprintf(links->last_refusal, sizeof links->last_refusal, "%s (%s): %s", name_of(links, key), place,
                reason);
-    log_refusal("refused %s", mesh->last_refusal);
+    log_refusal("refused %s", links->last_refusal);
 }
 
 static void refuse(Connection *connection, const char *reason)
 {
-    note_refusal(connection->mesh, &connection->key, connection->address, reason);
+    note_refusal(connection->links, &connection->key, connection->address, reason);
     fail(connection, reason, true);
 }
 
@@ -128,13 +129,13 @@ static void send_block(const Connection *connection, FrameType type, GBytes *tak
 /* When both ends dial at once, both keep the link that the lower key dialled. */
 static bool yields_to(const Connection *connection, const Connection *rival)
 {
-    bool our_key_is_lower = key_compare(&connection->mesh->node->self.key, &connection->key) < 0;
+    bool our_key_is_lower = key_compare(&connection->links->node->self.key, &connection->key) < 0;
     return connection->side != rival->side && (rival->side == LINK_DIALLED) == our_key_is_lower;
 }
 
 static void establish_control(Connection *connection)
 {
-    Connection *rival = g_hash_table_lookup(connection->mesh->control_links, &connection->key);
+    Connection *rival = g_hash_table_lookup(connection->links->control_links, &connection->key);
     if (rival && yields_to(connection, rival)) {
         connection_free(connection, NULL);
         return;
@@ -143,15 +144,15 @@ static void establish_control(Connection *connection)
         connection_free(rival, NULL);
     connection->stage = STAGE_ESTABLISHED;
     link_set_channel(connection->link, CHANNEL_CONTROL);
-    g_hash_table_insert(connection->mesh->control_links, &connection->key, connection);
+    g_hash_table_insert(connection->links->control_links, &connection->key, connection);
     cluster_link_up(cluster_of(connection), &connection->key);
 }
 
 static void establish_work(Connection *connection)
 {
     link_set_channel(connection->link, CHANNEL_WORK);
-    work_links_adopt(connection->mesh->node->work_links, &connection->key, g_steal_pointer(&connection->link),
-                     connection->side == LINK_DIALLED);
+    work_links_adopt(connection->links->node->work_links, &connection->key,
+                     g_steal_pointer(&connection->link), connection->side == LINK_DIALLED);
     connection_free(connection, NULL);
 }
 
@@ -176,7 +177,7 @@ static void receive_join(Connection *connection, Bytes body)
 {
     connection->stage = STAGE_AWAITING_GRANT;
     connection->join_request = g_bytes_new(body.at, body.length);
-    g_queue_push_tail(&connection->mesh->newcomers, connection);
+    g_queue_push_tail(&connection->links->newcomers, connection);
 }
 
 /* Only a good token earns a link more time. The newcomer closes it when it has read the welcome. */
@@ -189,28 +190,28 @@ static void answer_join(Connection *connection, const Application *application)
     }
     link_set_deadline(connection->link, GRANT_MS);
     if (application->welcome) {
-        g_queue_remove(&connection->mesh->newcomers, connection);
+        g_queue_remove(&connection->links->newcomers, connection);
         connection->stage = STAGE_WELCOMED;
         send_block(connection, FRAME_WELCOME, application->welcome);
-        node_wake(connection->mesh->node);
+        node_wake(connection->links->node);
     }
 }
 
 /* Those that come while one change is under way share the next, so a fleet needs few to start. */
-void mesh_step(Mesh *mesh)
+void links_step(Links *links)
 {
-    Connection *connections[MAX_APPLICATIONS];
+    Connection *applicants[MAX_APPLICATIONS];
     Application applications[MAX_APPLICATIONS];
     size_t count = 0;
-    for (const GList *item = mesh->newcomers.head; item && count < MAX_APPLICATIONS; item = item->next) {
-        Connection *connection = connections[count] = item->data;
+    for (const GList *item = links->newcomers.head; item && count < MAX_APPLICATIONS; item = item->next) {
+        Connection *connection = applicants[count] = item->data;
         applications[count++] = (Application){ connection->key, bytes_of_block(connection->join_request) };
     }
-    if (count == 0 || cluster_arrears(mesh->node->cluster).is_busy)
+    if (count == 0 || cluster_arrears(links->node->cluster).is_busy)
         return;
-    cluster_redeem_all(mesh->node->cluster, applications, count);
+    cluster_redeem_all(links->node->cluster, applications, count);
     for (size_t i = 0; i < count; i++)
-        answer_join(connections[i], &applications[i]);
+        answer_join(applicants[i], &applications[i]);
 }
 
 static void receive_welcome(Connection *connection, Bytes body)
@@ -260,14 +261,14 @@ static void on_ready(Link *link, void *data)
 static void on_frame(G_GNUC_UNUSED Link *link, const FrameHeader *header, Bytes body, void *data)
 {
     Connection *connection = data;
-    Node *node = connection->mesh->node;
+    Node *node = connection->links->node;
     PublicKey peer = connection->key;
     if (connection->stage != STAGE_ESTABLISHED)
         receive_greeting(connection, header->type, body);
     else if (header->type == FRAME_REQUEST || header->type == FRAME_REPLY || header->type == FRAME_REFUSAL)
         requests_receive(node->requests, &peer, header, body);
     else if (!cluster_receive(node->cluster, &peer, header->type, body))
-        note_refusal(node->mesh, &peer, "its control link",
+        note_refusal(node->links, &peer, "its control link",
                      cluster_sighting(node->cluster, &peer).last_error);
     node_wake(node);
 }
@@ -287,7 +288,7 @@ static void on_closed(G_GNUC_UNUSED Link *link, LinkEnd end, const char *reason,
     /* A member that is frozen stalls every dial, which its last error tells well enough. */
     if (end >= LINK_BAD_TLS && !(end == LINK_STALLED && connection->side == LINK_DIALLED)) {
         cluster_count(cluster_of(connection), refusals[end]);
-        note_refusal(connection->mesh, &connection->key, connection->address, reason);
+        note_refusal(connection->links, &connection->key, connection->address, reason);
     }
     fail(connection, reason, end == LINK_REFUSED);
 }
@@ -296,7 +297,7 @@ static const LinkHandlers handlers = { .ready = on_ready, .frame = on_frame, .cl
 
 static void begin_greeting(Connection *connection, int fd)
 {
-    Node *node = connection->mesh->node;
+    Node *node = connection->links->node;
     connection->stage = STAGE_GREETING;
     connection->link = link_new_tls(node->loop, fd, node->identity, connection->side, &handlers, connection);
     link_set_deadline(connection->link, GREETING_MS);
@@ -305,11 +306,11 @@ static void begin_greeting(Connection *connection, int fd)
 /* Accepting */
 
 /* The oldest gives way, so that links that stall cannot keep a member out. */
-static void make_room_for_stranger(Mesh *mesh)
+static void make_room_for_stranger(Links *links)
 {
     Connection *oldest = NULL;
     unsigned count = 0;
-    for (const GList *item = mesh->connections.tail; item; item = item->prev) {
+    for (const GList *item = links->all.tail; item; item = item->prev) {
         Connection *connection = item->data;
         if (connection->side == LINK_ACCEPTED && connection->stage != STAGE_ESTABLISHED) {
             oldest = connection;
@@ -320,17 +321,17 @@ static void make_room_for_stranger(Mesh *mesh)
         refuse_for(oldest, REFUSED_CROWDED, "too many links are waiting to greet");
 }
 
-static void on_accepted(int fd, void *mesh)
+static void on_accepted(int fd, void *links)
 {
-    make_room_for_stranger(mesh);
+    make_room_for_stranger(links);
     socket_tune(fd);
     begin_greeting(
-        connection_new(mesh, (Connection){ .side = LINK_ACCEPTED, .address = socket_peer_host(fd) }), fd);
+        connection_new(links, (Connection){ .side = LINK_ACCEPTED, .address = socket_peer_host(fd) }), fd);
 }
 
-void mesh_listen(Mesh *mesh, int fd)
+void links_listen(Links *links, int fd)
 {
-    mesh->listener = listener_new(mesh->node->loop, fd, on_accepted, mesh);
+    links->listener = listener_new(links->node->loop, fd, on_accepted, links);
 }
 
 /* Dialling */
@@ -338,7 +339,7 @@ void mesh_listen(Mesh *mesh, int fd)
 static void connect_slowly(void *data)
 {
     Connection *connection = data;
-    connection->fd = socket_connect(connection->address, CONNECT_MS, connection->mesh->cancel_fd,
+    connection->fd = socket_connect(connection->address, CONNECT_MS, connection->links->cancel_fd,
                                     &connection->connect_error);
 }
 
@@ -350,63 +351,63 @@ static void on_connected(void *data)
         return;
     }
     begin_greeting(connection, connection->fd);
-    if (connection->mesh->is_stopped)
+    if (connection->links->is_stopped)
         fail(connection, "the node is stopping", false);
 }
 
-static void dial(Mesh *mesh, const char *address, Connection model)
+static void dial(Links *links, const char *address, Connection model)
 {
     model.side = LINK_DIALLED;
     model.address = g_strdup(address);
-    background_run(mesh->node->background, connect_slowly, on_connected, connection_new(mesh, model));
+    background_run(links->node->background, connect_slowly, on_connected, connection_new(links, model));
 }
 
-void mesh_dial(Mesh *mesh, const PublicKey *peer, const char *address, Purpose purpose)
+void links_dial(Links *links, const PublicKey *peer, const char *address, Purpose purpose)
 {
-    dial(mesh, address, (Connection){ .key = *peer, .purpose = purpose });
+    dial(links, address, (Connection){ .key = *peer, .purpose = purpose });
 }
 
-void mesh_join(Mesh *mesh, const Token *token, JoinEnded *ended, void *context)
+void links_join(Links *links, const Token *token, JoinEnded *ended, void *context)
 {
-    dial(mesh, token->address,
+    dial(links, token->address,
          (Connection){
              .key = token->inviter,
-             .join_request = cluster_join_request(mesh->node->cluster, token),
+             .join_request = cluster_join_request(links->node->cluster, token),
              .join_ended = ended,
              .join_context = context,
          });
 }
 
-unsigned mesh_work_links_under_way(const Mesh *mesh, const PublicKey *peer)
+unsigned links_work_links_under_way(const Links *links, const PublicKey *peer)
 {
     unsigned count = 0;
-    for (const GList *item = mesh->connections.head; item; item = item->next) {
+    for (const GList *item = links->all.head; item; item = item->next) {
         const Connection *connection = item->data;
         count += connection->purpose == PURPOSE_WORK && key_equal(&connection->key, peer);
     }
     return count;
 }
 
-/* The mesh as a whole */
+/* All of them */
 
-bool mesh_send(Mesh *mesh, const PublicKey *peer, FrameType type, uint64_t id, Bytes body)
+bool links_send(Links *links, const PublicKey *peer, FrameType type, uint64_t id, Bytes body)
 {
-    const Connection *connection = g_hash_table_lookup(mesh->control_links, peer);
+    const Connection *connection = g_hash_table_lookup(links->control_links, peer);
     if (connection)
         link_send(connection->link, type, id, body);
     return connection != NULL;
 }
 
-void mesh_hang_up(Mesh *mesh, const PublicKey *peer, const char *reason)
+void links_hang_up(Links *links, const PublicKey *peer, const char *reason)
 {
-    Connection *connection = g_hash_table_lookup(mesh->control_links, peer);
+    Connection *connection = g_hash_table_lookup(links->control_links, peer);
     if (connection)
         connection_free(connection, reason);
 }
 
-void mesh_close_all(Mesh *mesh, const char *reason)
+void links_close_all(Links *links, const char *reason)
 {
-    g_autoptr(GList) all = g_list_copy(mesh->connections.head);
+    g_autoptr(GList) all = g_list_copy(links->all.head);
     for (const GList *item = all; item; item = item->next) {
         Connection *connection = item->data;
         if (connection->stage == STAGE_ESTABLISHED)
@@ -416,30 +417,31 @@ void mesh_close_all(Mesh *mesh, const char *reason)
     }
 }
 
-const char *mesh_last_refusal(const Mesh *mesh)
+const char *links_last_refusal(const Links *links)
 {
-    return mesh->last_refusal;
+    return links->last_refusal;
 }
 
-Mesh *mesh_new(Node *node)
+Links *links_new(Node *node)
 {
-    Mesh *mesh = g_new(Mesh, 1);
-    *mesh =
-        (Mesh){ .node = node, .control_links = digest_table_new(NULL), .cancel_fd = eventfd(0, EFD_CLOEXEC) };
-    return mesh;
+    Links *links = g_new(Links, 1);
+    *links = (Links){ .node = node,
+                      .control_links = digest_table_new(NULL),
+                      .cancel_fd = eventfd(0, EFD_CLOEXEC) };
+    return links;
 }
 
-void mesh_stop(Mesh *mesh)
+void links_stop(Links *links)
 {
-    mesh->is_stopped = true;
-    eventfd_write(mesh->cancel_fd, 1);
-    g_clear_pointer(&mesh->listener, listener_free);
-    mesh_close_all(mesh, "the node is stopping");
+    links->is_stopped = true;
+    eventfd_write(links->cancel_fd, 1);
+    g_clear_pointer(&links->listener, listener_free);
+    links_close_all(links, "the node is stopping");
 }
 
-void mesh_free(Mesh *mesh)
+void links_free(Links *links)
 {
-    g_hash_table_unref(mesh->control_links);
-    close(mesh->cancel_fd);
-    g_free(mesh);
+    g_hash_table_unref(links->control_links);
+    close(links->cancel_fd);
+    g_free(links);
 }
