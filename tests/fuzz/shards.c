@@ -100,8 +100,11 @@ void fuzz_result(Bytes input)
     if (result_decode(input, &bounds, &head, &findings) || !findings)
         return;
     Arbiter *arbiter = arbiter_new(&detect_defaults, &head.counters, NULL);
-    for (unsigned i = 0; i < findings->list->len; i++)
-        arbiter_admits(arbiter, findings->plan, &g_array_index(findings->list, Finding, i));
+    for (unsigned i = 0; i < findings->list->len; i++) {
+        const Finding *finding = &g_array_index(findings->list, Finding, i);
+        if (finding->kind == FINDING_MATCH)
+            arbiter_admits(arbiter, findings->plan, finding);
+    }
     arbiter_free(arbiter);
     findings_free(findings);
 }
