@@ -1,7 +1,7 @@
 project('picket', 'c',
   version: '0.2.0',
   meson_version: '>= 1.0.0',
-  default_options: ['c_std=c17', 'warning_level=2', 'optimization=2', 'debug=true', 'b_pie=true'],
+  default_options: ['c_std=c17', 'warning_level=2', 'optimization=3', 'debug=true', 'b_pie=true'],
 )
 
 cc = meson.get_compiler('c')
@@ -31,7 +31,7 @@ add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 picket_link_args = []
 if (get_option('lto') and cc.get_id() == 'gcc' and get_option('optimization') in ['2', '3'] and
     get_option('b_sanitize') == 'none' and not get_option('b_lto'))
-  add_project_arguments('-O3', '-flto', '-ffat-lto-objects', language: 'c')
+  add_project_arguments('-flto', '-ffat-lto-objects', language: 'c')
   add_project_link_arguments('-fno-lto', language: 'c')
   picket_link_args = ['-flto=auto']
 endif
