@@ -1,5 +1,5 @@
 project('picket', 'c',
-  version: '0.2.0',
+  version: '0.3.0',
   meson_version: '>= 1.0.0',
   default_options: ['c_std=c17', 'warning_level=2', 'optimization=3', 'debug=true', 'b_pie=true'],
 )

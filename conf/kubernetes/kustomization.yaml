@@ -27,4 +27,4 @@ configMapGenerator:
 images:
   - name: picket
     newName: localhost/picket
-    newTag: 0.2.0
+    newTag: 0.3.0
