@@ -171,7 +171,7 @@ static void compilation_init(Compilation *compilation, const Bundle *source, con
         .places = g_hash_table_new(hash_id, NULL),
         .own_thresholds = g_array_new(FALSE, FALSE, sizeof(Threshold)),
     };
-    storage->ruleset.hash = source->hash;
+    storage->ruleset.hash = storage->ruleset.source_hash = source->hash;
     storage->source = g_bytes_ref(source->encoded);
     storage->strings = g_string_chunk_new(STRING_BLOCK_SIZE);
     emitter_init(&compilation->emitter, source, settings, storage->strings);

@@ -144,7 +144,8 @@ typedef struct {
     uint32_t mark_count;
     bool tests_checksums;
     uint32_t invalid, unsupported; /* rules; malformed lines of the other files count as invalid too */
-    Hash hash;                     /* of the source */
+    Hash hash;                     /* that names it: of the source, less what a node lays over that */
+    Hash source_hash;              /* of all the source */
     Hash digest;                   /* of the program: equal wherever source and variables compile alike */
 } Ruleset;
 

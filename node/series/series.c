@@ -109,7 +109,7 @@ static Hash key_of(const ScanJob *job, const Input *input, const struct stat *st
     char *file = g_strjoin(" ", version, base, NULL);
     unsigned repeats = GPOINTER_TO_UINT(g_hash_table_lookup(seen, file));
     g_autofree char *text =
-        g_strdup_printf("%s/%u/%s %s %d %s %s", file, repeats, hash_text(&job->ruleset->hash).text,
+        g_strdup_printf("%s/%u/%s %s %d %s %s", file, repeats, hash_text(&job->ruleset->source_hash).text,
                         hash_text(&job->ruleset->digest).text, capture->decode.verify_checksums, keylog,
                         capture->filter ? capture->filter : "");
     g_hash_table_replace(seen, file, GUINT_TO_POINTER(repeats + 1));

@@ -66,6 +66,10 @@ static const ScriptRow rows[] = {
       "set -- --set classification-file=classes --set threshold-file=limits; picket -r capture -S r.rules -l lone $*;"
       "picket --state state --engine cpu $* & echo $! >node.pid; await 'picketctl --state state status';"
       "picketctl --state state scan capture -S r.rules && cmp eve.json lone/eve.json && cat eve.json", 0, "*1 alert*Of the lab*" },
+    { "rules/new-thresholds-of-a-node-undo-a-finished-scan",
+      "echo 'suppress gen_id 1, sig_id 1' >limits; picket --state state --engine cpu --set threshold-file=limits & echo $! >node.pid;"
+      "await 'picketctl --state state status'; scan() { picketctl --state state scan capture -S good.rules --independent >said 2>&1;"
+      " wc -l <eve.json; }; scan; echo '# none' >limits; scan; scan", 0, "*\n0\n1\n1\n*" },
     { "rules/faults-of-a-nodes-files-are-told-by-a-scan-and-not-by-a-push",
       "echo nonsense >limits; picket --state state --engine cpu --set threshold-file=limits & echo $! >node.pid;"
       "set -- picketctl --state state; await \"$* status\"; $* init && $* rules push good.rules >pushed 2>&1 &&"
