@@ -81,10 +81,10 @@ void report_unset_flowbits(const Ruleset *ruleset, GArray *problems)
             const char *name = ruleset->mark_names[op->name];
             g_autofree char *cause =
                 g_strdup_printf("the flowbit '%s' is tested, but no loaded rule sets it", name);
-            tally_add(tally, name, PROBLEM_WARNING, (SourcePlace){ rule->file, rule->line, rule->sid },
-                      cause);
+            problem_tally_add(tally, name, PROBLEM_WARNING,
+                              (SourcePlace){ rule->file, rule->line, rule->sid }, cause);
         }
     }
-    tally_report(tally, problems);
+    problem_tally_report(tally, problems);
     problem_tally_free(tally);
 }

@@ -99,8 +99,8 @@ ProblemTally *problem_tally_new(void)
     return tally;
 }
 
-void tally_add(ProblemTally *tally, const char *subject, ProblemKind kind, SourcePlace place,
-               const char *cause)
+void problem_tally_add(ProblemTally *tally, const char *subject, ProblemKind kind, SourcePlace place,
+                       const char *cause)
 {
     Subject *known = g_hash_table_lookup(tally->by_name, subject);
     if (known) {
@@ -115,7 +115,7 @@ void tally_add(ProblemTally *tally, const char *subject, ProblemKind kind, Sourc
     g_hash_table_insert(tally->by_name, g_strdup(subject), known);
 }
 
-void tally_report(const ProblemTally *tally, GArray *problems)
+void problem_tally_report(const ProblemTally *tally, GArray *problems)
 {
     g_autoptr(GString) others = g_string_new(NULL);
     for (unsigned i = 0; i < tally->subjects->len; i++) {

@@ -28,8 +28,8 @@ typedef struct ProblemTally ProblemTally;
 
 ProblemTally *problem_tally_new(void);
 /* Counts a rule under `subject`. Only the first rule's `kind` and `cause` are kept, and its file borrowed. */
-void tally_add(ProblemTally *tally, const char *subject, ProblemKind kind, SourcePlace place,
-               const char *cause);
+void problem_tally_add(ProblemTally *tally, const char *subject, ProblemKind kind, SourcePlace place,
+                       const char *cause);
 /* Reports the subjects in the order of their first rules. */
-void tally_report(const ProblemTally *tally, GArray *problems);
+void problem_tally_report(const ProblemTally *tally, GArray *problems);
 void problem_tally_free(ProblemTally *tally);

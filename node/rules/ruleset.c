@@ -43,8 +43,8 @@ static void report_failure(Compilation *compilation, const Draft *draft, SourceP
     bool unsupported = parsed->verdict == VERDICT_UNSUPPORTED;
     compilation->storage->ruleset.unsupported += unsupported;
     g_autofree char *cause = g_strconcat("skipped: ", draft->cause->str, NULL);
-    tally_add(compilation->tally, unsupported ? parsed->lacking : cause,
-              unsupported ? PROBLEM_UNSUPPORTED : PROBLEM_WARNING, place, cause);
+    problem_tally_add(compilation->tally, unsupported ? parsed->lacking : cause,
+                      unsupported ? PROBLEM_UNSUPPORTED : PROBLEM_WARNING, place, cause);
 }
 
 static void *id_of(const RuleInfo *rule)
@@ -84,8 +84,8 @@ static void take_rule(Compilation *compilation, Draft *draft, const Lines *lines
         return;
     }
     for (unsigned i = 0; i < draft->warnings->len; i++)
-        tally_add(compilation->tally, draft->warnings->pdata[i], PROBLEM_WARNING, place,
-                  draft->warnings->pdata[i]);
+        problem_tally_add(compilation->tally, draft->warnings->pdata[i], PROBLEM_WARNING, place,
+                          draft->warnings->pdata[i]);
 
     emitter_add(&compilation->emitter, draft);
     parsed->info.text = lines->text;
@@ -118,7 +118,7 @@ static void read_rules(Compilation *compilation, const Bundle *source, const Rul
     }
     draft_free(draft);
     catalog_free(catalog);
-    tally_report(compilation->tally, compilation->problems);
+    problem_tally_report(compilation->tally, compilation->problems);
 }
 
 static void apply_thresholds(Compilation *compilation, const Bundle *source)
