@@ -65,7 +65,8 @@ static uint8_t narrow_window(uint8_t first, uint64_t reach)
 {
     enum { IS_WIDE = 1, WIDTH_MASK = 7 << 1, WIDTH_BASE = 17, WINDOW_GAP = 16 };
     unsigned needed = MAX(g_bit_storage(reach + WINDOW_GAP), WIDTH_BASE + 1) - WIDTH_BASE;
-    bool is_too_wide = first & IS_WIDE && (first & WIDTH_MASK) >> 1 > needed;
+    unsigned asked = (first & WIDTH_MASK) >> 1;
+    bool is_too_wide = first & IS_WIDE && asked > needed;
     return is_too_wide ? (uint8_t)((first & ~WIDTH_MASK) | needed << 1) : first;
 }
 
