@@ -132,7 +132,7 @@ void device_tables_free(DeviceTables *tables)
     cudaFree((void *)tables->shelves);
 }
 
-/* The totals follow the set, so that one call zeroes both. */
+/* The answer follows the set, so that one call zeroes both. */
 static DeviceJob job_for(const CudaChannel *channel, const DeviceTables *tables, const Group *group)
 {
     Tiling *tiling = channel->tiling;
@@ -160,7 +160,7 @@ static DeviceJob job_for(const CudaChannel *channel, const DeviceTables *tables,
 
 static cudaError_t run_job(const CudaChannel *channel, const DeviceJob *job)
 {
-    CUDA_TRY(cudaMemsetAsync(job->listed, 0, set_size(job->capacity) + sizeof(JobTotals), channel->stream));
+    CUDA_TRY(cudaMemsetAsync(job->listed, 0, set_size(job->capacity) + sizeof(Answer), channel->stream));
     for (Stage stage = 0; stage < STAGE_COUNT; stage++)
         CUDA_TRY(kernels_launch(job, stage, &channel->shape, channel->stream));
     CUDA_TRY(cudaMemcpyAsync(channel->answer, job->totals, sizeof(Answer), cudaMemcpyDeviceToHost,
@@ -177,8 +177,9 @@ static cudaError_t collect(const CudaChannel *channel, const DeviceJob *job, con
     Answer *answer = channel->answer;
     for (uint32_t i = 0; i < answer->totals.results; i++) {
         if (i > 0 && i % ANSWER_RESULTS == 0) {
-            CUDA_TRY(cudaMemcpyAsync(answer->results, job->results + i, sizeof answer->results,
-                                     cudaMemcpyDeviceToHost, channel->stream));
+            size_t size = MIN(answer->totals.results - i, ANSWER_RESULTS) * sizeof(UnitPair);
+            CUDA_TRY(cudaMemcpyAsync(answer->results, job->results + i, size, cudaMemcpyDeviceToHost,
+                                     channel->stream));
             CUDA_TRY(wait_for_stream(channel));
         }
         UnitPair result = answer->results[i % ANSWER_RESULTS];
