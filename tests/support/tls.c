@@ -54,7 +54,9 @@ TlsSite *tls_site_new(void)
     SSL_CTX_sess_set_new_cb(client, keep_session);
     SSL_CTX_set_session_id_context(server, (const uint8_t *)"test", 4);
     SSL_CTX_set_max_early_data(server, MAX_EARLY_DATA);
-    SSL_CTX_set_options(server, SSL_OP_ALLOW_CLIENT_RENEGOTIATION);
+    /* Against replays, OpenSSL 3.0.20 spends a ticket on the first hello, and so cannot resume after a retry.
+     */
+    SSL_CTX_set_options(server, SSL_OP_ALLOW_CLIENT_RENEGOTIATION | SSL_OP_NO_ANTI_REPLAY);
     return site;
 }
 
