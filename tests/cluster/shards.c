@@ -259,7 +259,8 @@ static Counts scan_and_kill(Fixture *f, TestNode *victim)
     return end_scan(f);
 }
 
-/* The windows of several peers hold the whole capture, so the victim may be done before it is killed. */
+/* The windows of several peers hold the whole capture, so they are fed slowly. Even so it may take two tries.
+ */
 static void test_killed(Fixture *f, G_GNUC_UNUSED const void *row)
 {
     Counts counts;
@@ -477,7 +478,9 @@ int main(int argc, char **argv)
         { "/shards/stay/with-a-key-log", test_none_away, { 1, "--tls-keylog /dev/null" } },
         { "/shards/stay/from-the-first-key-on", test_late_keys, { 1 } },
         { "/shards/peer/is-killed", test_killed, { 1 } },
-        { "/shards/peer/one-of-three-is-killed", test_killed, { 3, "--threads 2", "--threads 2" } },
+        { "/shards/peer/one-of-three-is-killed",
+          test_killed,
+          { 3, "--threads 2 --set cluster.max-send-rate=160Mbit", "--threads 2" } },
         { "/shards/peer/is-frozen", test_frozen, { 1 } },
         { "/shards/peer/is-drained", test_drained, { 1 } },
         { "/shards/peer/joins", test_joins, { 0 } },
