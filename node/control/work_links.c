@@ -49,13 +49,13 @@ static void drop_former_members(WorkLinks *work_links)
         publish(work_links);
 }
 
-/* NULL for the second of two members with one name, since work links go by name. */
+/* Of two members with one name it gives the first, since work links go by name. */
 static Watched *watch(WorkLinks *work_links, const Member *member, bool *has_changed)
 {
     for (guint i = 0; i < work_links->members->len; i++) {
         Watched *watched = &g_array_index(work_links->members, Watched, i);
         if (g_str_equal(watched->name, member_name(member)))
-            return key_equal(&watched->key, &member->key) ? watched : NULL;
+            return watched;
     }
     Watched fresh = { .key = member->key, .health = HEALTH_SUSPECT };
     g_strlcpy(fresh.name, member_name(member), sizeof fresh.name);
@@ -67,7 +67,7 @@ static Watched *watch(WorkLinks *work_links, const Member *member, bool *has_cha
 static void follow(WorkLinks *work_links, const Member *member, bool *has_changed)
 {
     Watched *watched = watch(work_links, member, has_changed);
-    if (!watched)
+    if (!key_equal(&watched->key, &member->key))
         return;
     Sighting seen = cluster_sighting(work_links->node->cluster, &member->key);
     if (seen.health != watched->health)

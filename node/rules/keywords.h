@@ -46,7 +46,6 @@ typedef struct {
     Buffer buffer;
     const char *modifier; /* the older spelling, which follows a content */
     uint64_t protocols;   /* those that have it; 0 for all */
-    bool is_of_files;     /* in place of `protocols`: those with TRAIT_FILES have it */
     PatternCheck *check;  /* also of a transform */
 
     /* For a keyword that reads a number. */
@@ -57,6 +56,7 @@ typedef struct {
     uint16_t family;   /* UNIT_IPV4 or UNIT_IPV6, if only one has it */
     uint8_t ip_proto;  /* likewise; also of a buffer */
 
+    bool is_of_files; /* in place of `protocols`: those with TRAIT_FILES have it */
     TransformCode transform;
     const char *alias; /* another name for the keyword */
 } Keyword;

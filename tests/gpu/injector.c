@@ -96,11 +96,11 @@ static const DeviceJob *perhaps_spoilt(DeviceJob *job)
 
 /* CUDA's header may rename a function by a macro, which these expand before they use its name. */
 #define REAL(name) G_PASTE(__real_, name)
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are lists and types */
 #define WRAPPER(name, parameters)                                         \
     cudaError_t REAL(name) parameters, G_PASTE(__wrap_, name) parameters; \
     cudaError_t G_PASTE(__wrap_, name) parameters
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are lists and types */
 #define AS_PLAIN(name, parameters, arguments)                       \
     WRAPPER(name, parameters)                                       \
     {                                                               \
@@ -117,7 +117,7 @@ static const DeviceJob *perhaps_spoilt(DeviceJob *job)
     WRAPPER(name, (Type subject))                                            \
     {                                                                        \
         cudaError_t outcome = REAL(name)(subject), error = error_for(#name); \
-        resources -= subject ? released : 0;                                 \
+        resources -= subject && released;                                    \
         return error != cudaSuccess ? error : outcome;                       \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */

@@ -15,7 +15,7 @@ typedef struct {
 } CudaFault;
 
 /* Takes the place of the fault before. */
-void inject(CudaFault fault);
+void inject(CudaFault next);
 bool injected_fault_struck(void);
 
 /* From now on the matcher's kernels get a null pointer, which costs a real GPU its context. */

@@ -259,7 +259,7 @@ static void test_pasted_lines(void)
 {
     g_autofree char *messages = NULL;
     g_autoptr(Ruleset) ruleset =
-        bind_files(FILES("a.rules", RULE("sid:1;"), "reference.config", "config\u00a0reference: wiki x",
+        bind_files(FILES("a.rules", (RULE("sid:1;")), "reference.config", "config\u00a0reference: wiki x",
                          "threshold.config", "suppress\u00a0gen_id 1, sig_id 1"),
                    &messages);
     g_assert_cmpuint(ruleset->invalid, ==, 2);

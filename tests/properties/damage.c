@@ -150,7 +150,8 @@ int main(int argc, char **argv)
         capture_path ? traffic_of_file(capture_path) : varied_traffic(site);
     whole.scanning =
         (Scanning){ rules ? rules : own_rules, .flags = every_record_flags, .keylog = site->keylog->str };
-    g_autoptr(Scanned) scanned = whole.scanned = scan_traffic(traffic, whole.scanning);
+    g_autoptr(Scanned) scanned = scan_traffic(traffic, whole.scanning);
+    whole.scanned = scanned;
 
     if (!capture_path)
         g_test_add_func("/whole/gives-every-record", own_traffic_gives_every_record);
